@@ -1,0 +1,35 @@
+"""Learn the automaton behind a log of episodes, plan on it, and check its properties."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from langrdp.core.episodes import Episodes as Episodes
+    from langrdp.core.errors import LangRDPError as LangRDPError
+    from langrdp.core.errors import LangRDPWarning as LangRDPWarning
+    from langrdp.core.model_file import load as load
+    from langrdp.core.rdp import RDP as RDP
+
+# Each name loads on first use: numba, polars and sympy take most of a second apiece.
+_HOMES = {
+    "Episodes": "core.episodes",
+    "LangRDPError": "core.errors",
+    "LangRDPWarning": "core.errors",
+    "RDP": "core.rdp",
+    "load": "core.model_file",
+}
+_MODULES = ("envs",)
+
+__all__ = sorted(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            return import_module(f"langrdp.{name}")
+        if name in _HOMES:
+            return getattr(import_module(f"langrdp.{_HOMES[name]}"), name)
+        raise AttributeError(f"module 'langrdp' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, *_MODULES]

@@ -1,0 +1,29 @@
+"""The `langrdp` command. Each subcommand imports the library late, so that help is instant."""
+
+import sys
+import warnings
+
+import typer
+
+from langrdp.cli.console import err
+from langrdp.core.errors import LangRDPError, LangRDPWarning
+
+BAD_INPUT = 2
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def _root() -> None:
+    """Learn the automaton behind a log of episodes, plan on it, and check its properties."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", LangRDPWarning)
+        warnings.showwarning = lambda message, *_, **__: err.print(f"warning: {message}")
+        try:
+            app(arguments, prog_name="langrdp")
+        except LangRDPError as error:
+            err.print(f"error: {error}")
+            sys.exit(BAD_INPUT)

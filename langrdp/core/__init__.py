@@ -1,0 +1,1 @@
+"""Immutable, validated values that every other package shares."""

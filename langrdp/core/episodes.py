@@ -1,0 +1,130 @@
+"""A log in memory, as integer codes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from langrdp.core.alphabet import Alphabet
+from langrdp.core.arrays import Bools, Floats, Ints, Words
+from langrdp.core.labels import plain, text
+from langrdp.core.shards import Log, Shards, local_shards, thread_count
+
+SHARD_STEPS = 2**21
+THREAD_STEPS = 2**17  # fewer steps than this are not worth a thread
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Episodes(Log):
+    """Episodes in memory. Episode `i` takes `steps[offsets[i]:offsets[i + 1]]`."""
+
+    alphabet: Alphabet
+    horizon: int
+    first: Ints  # int32: each episode's first observation
+    steps: Ints  # int32
+    offsets: Ints  # int64, from 0
+    ended: Bools  # whether each episode ended by itself, and was not merely cut off
+    keys: Words  # a stable, uniform hash of each episode's key, from which folds are taken
+    exact_rewards: Floats | None = None  # each step's reward, where the alphabet's are bins
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "n_episodes", len(self.first))
+        object.__setattr__(self, "n_steps", len(self.steps))
+
+    @classmethod
+    def from_arrays(
+        cls,
+        actions: ArrayLike,
+        observations: ArrayLike,
+        rewards: ArrayLike,
+        *,
+        lengths: ArrayLike | None = None,
+    ) -> Episodes:
+        """Episodes from arrays of shapes (n, H), (n, H + 1) and (n, H)."""
+        acts, seen, earned = np.asarray(actions), np.asarray(observations), np.asarray(rewards)
+        n, width = acts.shape
+        length = np.full(n, width) if lengths is None else np.asarray(lengths)
+        taken = np.arange(width) < length[:, None]
+
+        def code(values: Any) -> tuple[tuple[Any, ...], Ints]:
+            known: dict[Any, int] = {}
+            raw = np.array([known.setdefault(value, len(known)) for value in values.tolist()])
+            by_text = {text(label): plain(label) for label in known}
+            order = {key: i for i, key in enumerate(sorted(by_text))}
+            return tuple(map(by_text.get, order)), np.array([order[text(x)] for x in known])[raw]
+
+        action_labels, a = code(acts[taken])
+        observation_labels, o = code(np.concatenate([seen[:, 0], seen[:, 1:][taken]]))
+        values, r = np.unique(earned[taken].astype(float), return_inverse=True)
+        shape = len(action_labels), len(observation_labels), len(values)
+        used, steps = np.unique(np.ravel_multi_index((a, o[n:], r), shape), return_inverse=True)
+        triples = np.transpose(np.unravel_index(used, shape)).tolist()
+        return cls(
+            Alphabet(
+                action_labels,
+                observation_labels,
+                tuple(values.tolist()),
+                tuple(map(tuple, triples)),
+            ),
+            int(length.max()),
+            o[:n].astype(np.int32),
+            steps.astype(np.int32),
+            np.concatenate([[0], np.cumsum(length)]),
+            np.full(n, length.min() < length.max()),
+            mix(np.arange(n, dtype=np.uint64)),
+        )
+
+    def __len__(self) -> int:
+        return self.n_episodes
+
+    def __getitem__(self, index: int) -> list[Any]:
+        """An episode as a trace: its first observation, then its steps."""
+        index = range(len(self))[index]
+        span = slice(self.offsets[index], self.offsets[index + 1])
+        steps = [self.alphabet.step(code) for code in self.steps[span].tolist()]
+        if self.exact_rewards is not None:
+            exact = self.exact_rewards[span].tolist()
+            steps = [step._replace(reward=r) for step, r in zip(steps, exact, strict=True)]
+        return [self.alphabet.observations[self.first[index]], *steps]
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<Episodes: {len(self):,} episodes, {self.n_steps:,} steps, horizon {self.horizon}>"
+
+    def shards(self) -> AbstractContextManager[Shards]:
+        count = max(1, min(thread_count(), self.n_steps // THREAD_STEPS))
+        count *= -(-self.n_steps // (count * SHARD_STEPS))
+        cuts = np.searchsorted(self.offsets, np.linspace(0, self.n_steps, count + 1)[1:-1])
+        bounds = sorted({0, *cuts.tolist(), len(self)})
+        parts = [self.part(start, stop) for start, stop in pairwise(bounds)]
+        return local_shards([partial(lambda part: part, part) for part in parts])
+
+    def part(self, start: int, stop: int) -> Episodes:
+        """Episodes `start` to `stop`, under the whole log's alphabet and horizon."""
+        span = slice(self.offsets[start], self.offsets[stop])
+        return replace(
+            self,
+            first=self.first[start:stop],
+            steps=self.steps[span],
+            offsets=self.offsets[start : stop + 1] - self.offsets[start],
+            ended=self.ended[start:stop],
+            keys=self.keys[start:stop],
+            exact_rewards=None if self.exact_rewards is None else self.exact_rewards[span],
+        )
+
+
+def mix(keys: Words) -> Words:
+    """SplitMix64's hash of each integer."""
+    keys = keys + np.uint64(0x9E3779B97F4A7C15)
+    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return keys ^ (keys >> np.uint64(31))

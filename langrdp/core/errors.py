@@ -1,0 +1,83 @@
+"""What the library raises and warns of."""
+
+import difflib
+import importlib
+import numbers
+import warnings
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class LangRDPError(Exception):
+    """Bad input. The message says what is wrong, where, and what to do."""
+
+
+class ArgumentError(LangRDPError, ValueError):
+    """An argument has a value that makes no sense."""
+
+
+class LogError(LangRDPError):
+    """A log cannot be read as episodes."""
+
+
+class PatternError(LangRDPError):
+    """DSL text cannot be parsed, or means nothing."""
+
+
+class ModelError(LangRDPError):
+    """A model, or its file, is inconsistent."""
+
+
+class WorldError(LangRDPError):
+    """A world, or its file, is inconsistent."""
+
+
+class LimitError(LangRDPError):
+    """The job is past a stated limit of size."""
+
+
+class FileError(LangRDPError):
+    """A file cannot be opened or written."""
+
+
+class MissingExtraError(LangRDPError, ImportError):
+    """An optional dependency is not installed."""
+
+
+class LangRDPWarning(UserWarning):
+    """A doubt about a result."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, LangRDPWarning, stacklevel=3)
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the closest choice, with a space before it; or nothing."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+
+
+def whole_number(name: str, value: object, least: int = 1) -> int:
+    """The argument `name` as an int, if it is one and is large enough."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ArgumentError(f"{name}={value!r} must be a whole number, at least {least}.")
+    return int(value)
+
+
+def fraction(name: str, value: object) -> float:
+    """The argument `name` as a float, if it lies strictly between 0 and 1."""
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
+        raise ArgumentError(f"{name}={value!r} must be a number between 0 and 1.")
+    return float(value)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"This needs {module}, which is not installed. Install langrdp with its "
+            f"'{extra}' extra: in a checkout, pip install '.[{extra}]'."
+        ) from error

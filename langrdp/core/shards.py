@@ -1,0 +1,128 @@
+"""The seam between a learner and its log: queries go out, and replies that add come back."""
+
+from __future__ import annotations
+
+import operator
+import os
+import tempfile
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from functools import reduce
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from langrdp.core.alphabet import Alphabet
+    from langrdp.core.episodes import Episodes
+
+DEFAULT_MEMORY = 512 * 2**20
+
+
+class Addable(Protocol):
+    def __add__(self, other: Self, /) -> Self: ...
+
+
+Reply = TypeVar("Reply", bound=Addable)
+Arrays: TypeAlias = tuple[NDArray[Any], ...]
+
+
+class Scratch:
+    """Room for what shards work out: memory up to a budget in bytes, and files after that."""
+
+    def __init__(self, memory: int = DEFAULT_MEMORY) -> None:
+        self._free = memory
+        self._lock = threading.Lock()
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
+
+    def keep(self, array: NDArray[Any]) -> NDArray[Any] | Path:
+        with self._lock:
+            if array.nbytes <= max(self._free, 4096):
+                self._free -= array.nbytes
+                return array
+            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="langrdp-")
+        handle, name = tempfile.mkstemp(".npy", dir=self._folder.name)
+        with os.fdopen(handle, "wb") as file:
+            np.save(file, array)
+        return Path(name)
+
+    def close(self) -> None:
+        if self._folder:
+            self._folder.cleanup()
+
+
+class Shard:
+    """Some of a log's episodes, and what earlier queries worked out from them.
+
+    Everything that it keeps can be worked out again, so a lost shard costs only time.
+    """
+
+    def __init__(self, load: Callable[[], Episodes], scratch: Scratch) -> None:
+        self.load = load
+        self._scratch = scratch
+        self._kept: dict[Hashable, list[NDArray[Any] | Path]] = {}
+
+    def cached(self, key: Hashable, compute: Callable[[], Arrays]) -> Arrays:
+        """The arrays under `key`, computed on first use. Writes to them last."""
+        if key not in self._kept:
+            self._kept[key] = [self._scratch.keep(array) for array in compute()]
+        return tuple(
+            np.asarray(np.load(kept, mmap_mode="r+")) if isinstance(kept, Path) else kept
+            for kept in self._kept[key]
+        )
+
+
+class Shards(Protocol):
+    def ask(self, query: Callable[[Shard], Reply], *, light: bool = False) -> Reply:
+        """The sum of every shard's reply. A query must pickle, and may be run more than once.
+
+        A `light` query is too quick to be worth a thread.
+        """
+
+
+class Log(ABC):
+    """Episodes wherever they are held: what a learner may know without asking the shards."""
+
+    alphabet: Alphabet
+    horizon: int  # no episode is longer
+    n_episodes: int
+    n_steps: int
+
+    @abstractmethod
+    def shards(self) -> AbstractContextManager[Shards]:
+        """The shards, which keep what they work out until the block ends."""
+
+
+class LocalShards:
+    """Shards of this process, asked on a pool of threads."""
+
+    def __init__(self, shards: Sequence[Shard], pool: ThreadPoolExecutor) -> None:
+        self._shards, self._pool = shards, pool
+
+    def ask(self, query: Callable[[Shard], Reply], *, light: bool = False) -> Reply:
+        apply = map if light or len(self._shards) == 1 else self._pool.map
+        replies: Iterator[Reply] = apply(query, self._shards)
+        return reduce(operator.add, replies)
+
+
+def thread_count() -> int:
+    """The cores that this process may use, or numba's usual setting for fewer."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(os.environ.get("NUMBA_NUM_THREADS") or cores or 1)
+
+
+@contextmanager
+def local_shards(
+    loaders: Sequence[Callable[[], Episodes]], memory: int = DEFAULT_MEMORY
+) -> Iterator[Shards]:
+    scratch, pool = Scratch(memory), ThreadPoolExecutor(thread_count())
+    try:
+        yield LocalShards([Shard(load, scratch) for load in loaders], pool)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        scratch.close()
