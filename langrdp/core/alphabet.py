@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
+from math import prod
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.errors import ArgumentError, LogError
+from langrdp.core.errors import ArgumentError, LimitError, LogError
 from langrdp.core.labels import Label, quoted, text
+
+MAX_SYMBOLS = 1_000_000
 
 
 class Step(NamedTuple):
@@ -30,6 +34,8 @@ class Alphabet:
     A *step* code numbers the (action, observation, reward) triples that the log holds.
     A *move* code numbers what the automaton reads: the (action, observation) pairs among
     those steps, and after them each observation as a first observation.
+    An *event* code numbers all that happens in an episode: the steps, then the first
+    observations, then `end_event` (it ended by itself) and `cut_event` (the log stops there).
     """
 
     actions: tuple[Label, ...]
@@ -85,6 +91,28 @@ class Alphabet:
         observations[self.step_move] = self.step_observation
         return observations
 
+    @property
+    def first_event(self) -> int:
+        """The event of first observation `o` is `first_event + o`."""
+        return len(self.steps)
+
+    @property
+    def end_event(self) -> int:
+        return self.first_event + len(self.observations)
+
+    @property
+    def cut_event(self) -> int:
+        return self.end_event + 1
+
+    @property
+    def n_events(self) -> int:
+        return self.cut_event + 1
+
+    @cached_property
+    def event_move(self) -> Ints:
+        """The move of each event before `end_event`."""
+        return np.concatenate([self.step_move, np.arange(self.first_move, self.n_moves)])
+
     def action_code(self, action: Label) -> int | None:
         return self._action_codes.get(text(action))
 
@@ -116,6 +144,18 @@ class Alphabet:
         """A trace in the symbols of `rdp.to_dfa()` and `language.to_dfa(alphabet)`."""
         first, steps = self.split(trace)
         return (self.start_symbol(first), *map(self.step_symbol, steps))
+
+    @cached_property
+    def symbols(self) -> frozenset[str]:
+        """Every first observation, and every step that the labels can form."""
+        labels = self.actions, self.observations, self.rewards
+        if (size := prod(map(len, labels))) > MAX_SYMBOLS:
+            raise LimitError(
+                f"A DFA over these labels would have {size:,} symbols, and the limit is "
+                f"{MAX_SYMBOLS:,}. Use `verify`, which needs no such DFA."
+            )
+        steps = (self.step_symbol(Step(*step)) for step in product(*labels))
+        return frozenset([*map(self.start_symbol, self.observations), *steps])
 
     def start_symbol(self, observation: Label) -> str:
         return f"[start {quoted(observation)}]"
