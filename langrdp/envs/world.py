@@ -1,0 +1,78 @@
+"""The one type that every world is."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from langrdp.core.episodes import Episodes
+from langrdp.core.errors import LimitError, WorldError, whole_number
+from langrdp.core.labels import Label, plain, text
+from langrdp.envs import beliefs, rollouts
+from langrdp.envs.actors import Controller, Rule, actor
+from langrdp.envs.tables import Outcome, Start, State, Tables, tabulate
+
+MAX_HORIZON = 1_000_000
+MAX_STEPS = 200_000_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class World:
+    """A system with a hidden state, which is any hashable value.
+
+    `start` lists (probability, state, first observation). `step(state, action)` lists
+    (probability, next state, observation, reward); the next state `END` ends the episode.
+    `behaviour(state)` gives the actions that a log holds there, by default all of them evenly.
+    """
+
+    actions: Sequence[Label]
+    start: Sequence[Start]
+    step: Callable[[State, Label], Iterable[Outcome]]
+    horizon: int
+    behaviour: Rule | None = None
+    name: str = "world"
+
+    def __post_init__(self) -> None:
+        listed = isinstance(self.actions, Iterable) and not isinstance(self.actions, str)
+        actions = tuple(map(plain, self.actions)) if listed else ()
+        if not actions or len(set(map(text, actions)) - {""}) < len(actions):
+            raise WorldError(f"actions={self.actions!r} must be a list of distinct labels.")
+        if not callable(self.step):
+            raise WorldError(f"step={self.step!r} must be a function of a state and an action.")
+        if whole_number("horizon", self.horizon) > MAX_HORIZON:
+            raise LimitError(f"horizon={self.horizon} must be at most {MAX_HORIZON:,}.")
+        object.__setattr__(self, "actions", actions)
+
+    def __repr__(self) -> str:
+        return f"<World {self.name}: {len(self.actions)} actions, horizon {self.horizon}>"
+
+    def sample(
+        self, n: int, seed: int = 0, *, behaviour: Rule | Controller | None = None
+    ) -> Episodes:
+        """`n` episodes under `behaviour`, by default the world's own."""
+        n, seed = whole_number("n", n), whole_number("seed", seed, least=0)
+        if n * self.horizon > MAX_STEPS:
+            raise LimitError(
+                f"{n:,} episodes of {self.horizon:,} steps are past the limit of {MAX_STEPS:,} "
+                "steps. Draw several smaller logs, each with its own seed."
+            )
+        chooser = actor(self.tables, self.rule if behaviour is None else behaviour)
+        rng = np.random.default_rng(seed)
+        return rollouts.draw_episodes(self.tables, chooser, n, self.horizon, rng)
+
+    def evaluate(self, policy: Rule | Controller | None = None) -> float:
+        """The exact expected return of `policy`, by default of the world's own behaviour."""
+        chooser = actor(self.tables, self.rule if policy is None else policy)
+        return rollouts.expected_return(self.tables, chooser, self.horizon)
+
+    def optimal_return(self) -> float:
+        """The most that a policy can expect, if it remembers all its actions and observations."""
+        return beliefs.optimal_return(self.tables, self.horizon)
+
+    def rule(self, state: State) -> Iterable[Label]:
+        return self.actions if self.behaviour is None else self.behaviour(state)
+
+    @cached_property
+    def tables(self) -> Tables:
+        return tabulate(self)
