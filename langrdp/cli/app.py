@@ -6,11 +6,13 @@ import warnings
 import typer
 
 from langrdp.cli.console import err
+from langrdp.cli.sample import sample
 from langrdp.core.errors import LangRDPError, LangRDPWarning
 
 BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(sample)
 
 
 @app.callback()

@@ -2,7 +2,8 @@
 
 from langrdp.envs.catalog import NAMES, make
 from langrdp.envs.mazes import maze
+from langrdp.envs.pomdp.reader import read_pomdp
 from langrdp.envs.tables import END
 from langrdp.envs.world import World
 
-__all__ = ["END", "NAMES", "World", "make", "maze"]
+__all__ = ["END", "NAMES", "World", "make", "maze", "read_pomdp"]

@@ -1,5 +1,6 @@
 """Kinds of world, for trying a learner on ones that it was not tuned on. A seed picks one."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -47,13 +48,7 @@ def memoryless(
 ) -> World:
     """A world in which only the last action matters."""
     bandit = random_rdp(states=1, actions=actions, observations=observations, seed=seed)
-    return World(
-        name="memoryless",
-        actions=bandit.actions,
-        start=bandit.start,
-        step=bandit.step,
-        horizon=horizon,
-    )
+    return replace(bandit, name="memoryless", horizon=horizon)
 
 
 def random_maze(*, height: int = 2, width: int = 3, horizon: int = 10, seed: int = 0) -> World:
@@ -79,9 +74,8 @@ def random_maze(*, height: int = 2, width: int = 3, horizon: int = 10, seed: int
 def delayed_cue(*, cues: int = 3, noises: int = 2, horizon: int = 15, seed: int = 0) -> World:
     """A cue, noise for a random time, then a question. The cue's own answer pays 1."""
     rng = _rng(seed)
-    check_size(
-        2 * whole_number("cues", cues, least=2), cues**2 * (cues + whole_number("noises", noises))
-    )
+    cues, noises = whole_number("cues", cues, least=2), whole_number("noises", noises)
+    check_size(2 * cues, cues**2 * (cues + noises))
     answers = [f"answer{code}" for code in range(cues)]
     right, asking = rng.permutation(cues), rng.uniform(0.2, 0.4)
     start = [(1 / cues, (cue, False), f"cue{cue}") for cue in range(cues)]

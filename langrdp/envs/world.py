@@ -40,6 +40,8 @@ class World:
             raise WorldError(f"actions={self.actions!r} must be a list of distinct labels.")
         if not callable(self.step):
             raise WorldError(f"step={self.step!r} must be a function of a state and an action.")
+        if self.behaviour is not None and not callable(self.behaviour):
+            raise WorldError(f"behaviour={self.behaviour!r} must be a function of a state.")
         if whole_number("horizon", self.horizon) > MAX_HORIZON:
             raise LimitError(f"horizon={self.horizon} must be at most {MAX_HORIZON:,}.")
         object.__setattr__(self, "actions", actions)

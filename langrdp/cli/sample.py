@@ -1,0 +1,38 @@
+"""`langrdp sample`: draw a log from a world."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import langrdp
+from langrdp.cli import world_options
+from langrdp.cli.console import AsJson, out, print_json
+
+
+def sample(
+    world: Annotated[
+        str, typer.Argument(help="A built-in world, such as tmaze or cheese, or a .POMDP file.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The log to write.")],
+    n: Annotated[int, typer.Option("--episodes", "-n", help="How many episodes.")] = 1000,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same log.")] = 0,
+    horizon: world_options.Horizon = None,
+    length: world_options.Length = None,
+    world_seed: world_options.WorldSeed = None,
+    normalize: world_options.Normalize = False,
+    as_json: AsJson = False,
+) -> None:
+    """Draw a log of episodes from a world, under the world's own behaviour policy."""
+    source = world_options.open_world(
+        world, horizon=horizon, length=length, seed=world_seed, normalize=normalize
+    )
+    episodes = source.sample(n, seed)
+    langrdp.write_episodes(episodes, output)
+    if as_json:
+        sizes = {"episodes": n, "steps": episodes.n_steps, "horizon": source.horizon}
+        print_json({"world": source.name, **sizes, "discounted": False, "output": str(output)})
+        return
+    out.print(f"Wrote {n:,} episodes of {source.name} ({episodes.n_steps:,} steps) to {output}.")
+    if world_options.is_file(world):
+        out.print(world_options.UNDISCOUNTED)

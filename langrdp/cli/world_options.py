@@ -1,0 +1,62 @@
+"""The WORLD argument and its options, for every command that takes a world."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from langrdp.core.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from langrdp.envs import World
+
+UNDISCOUNTED = "Returns are undiscounted sums over the horizon: the file's discount is ignored."
+
+Horizon = Annotated[
+    int | None, typer.Option(help="The most steps in an episode. A .POMDP file needs it.")
+]
+Length = Annotated[int | None, typer.Option(help="The length of tmaze.")]
+WorldSeed = Annotated[int | None, typer.Option(help="Which world of a generated kind.")]
+Normalize = Annotated[
+    bool, typer.Option("--normalize", help="Rescale a .POMDP file's rows that do not sum to 1.")
+]
+
+
+def names_world(argument: str) -> bool:
+    """Whether an argument that may also be a log is a built-in world or a .POMDP file."""
+    from langrdp import envs
+
+    return argument in envs.NAMES or Path(argument).suffix.lower() == ".pomdp"
+
+
+def is_file(argument: str) -> bool:
+    """Whether a world is read from a file, so that the output must say `UNDISCOUNTED`."""
+    from langrdp import envs
+
+    path = Path(argument)
+    return argument not in envs.NAMES and (bool(path.suffix) or path.is_file())
+
+
+def open_world(
+    argument: str,
+    *,
+    horizon: int | None = None,
+    length: int | None = None,
+    seed: int | None = None,
+    normalize: bool = False,
+) -> World:
+    from langrdp import envs
+
+    given = {"horizon": horizon, "length": length, "seed": seed}
+    options = {name: value for name, value in given.items() if value is not None}
+    if not is_file(argument):
+        if normalize:
+            raise ArgumentError(f"--normalize is for .POMDP files, and {argument} is not one.")
+        return envs.make(argument, **options)
+    if options.keys() - {"horizon"}:
+        raise ArgumentError("--length and --world-seed are for built-in worlds, not for a file.")
+    if horizon is None:
+        raise ArgumentError(f"A .POMDP file states no horizon. Give {argument} one with --horizon.")
+    return envs.read_pomdp(argument, horizon=horizon, normalize=normalize)

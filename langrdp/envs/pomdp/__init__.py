@@ -1,0 +1,1 @@
+"""Worlds from files in Cassandra's .POMDP format."""
