@@ -9,14 +9,34 @@ if TYPE_CHECKING:
     from langrdp.core.errors import LangRDPWarning as LangRDPWarning
     from langrdp.core.model_file import load as load
     from langrdp.core.rdp import RDP as RDP
+    from langrdp.languages.families import Family as Family
+    from langrdp.languages.families import family as family
+    from langrdp.languages.single import Language as Language
+    from langrdp.languages.single import language as language
+    from langrdp.learning.learners import adact_h as adact_h
+    from langrdp.learning.paper import LanguageTest as LanguageTest
+    from langrdp.learning.paper import PrefixTest as PrefixTest
+    from langrdp.learning.paper import SketchTest as SketchTest
+    from langrdp.planning.planner import plan as plan
+    from langrdp.planning.policy import Policy as Policy
 
 # Each name loads on first use: numba, polars and sympy take most of a second apiece.
 _HOMES = {
     "Episodes": "core.episodes",
+    "Family": "languages.families",
     "LangRDPError": "core.errors",
     "LangRDPWarning": "core.errors",
+    "Language": "languages.single",
+    "LanguageTest": "learning.paper",
+    "Policy": "planning.policy",
+    "PrefixTest": "learning.paper",
     "RDP": "core.rdp",
+    "SketchTest": "learning.paper",
+    "adact_h": "learning.learners",
+    "family": "languages.families",
+    "language": "languages.single",
     "load": "core.model_file",
+    "plan": "planning.planner",
 }
 _MODULES = ("envs",)
 

@@ -1,0 +1,17 @@
+"""Patterns with their meaning: languages, families, and the tables that kernels run on."""
+
+from langrdp.languages.families import BoundFamily, Family, family
+from langrdp.languages.groups import Group
+from langrdp.languages.questions import Questions
+from langrdp.languages.single import Language, Table, language
+
+__all__ = [
+    "BoundFamily",
+    "Family",
+    "Group",
+    "Language",
+    "Questions",
+    "Table",
+    "family",
+    "language",
+]

@@ -1,0 +1,238 @@
+"""From a shape to its minimal DFA, which reads classes of steps.
+
+automata-lib holds and minimises each DFA. Its own constructions have no size guard, so the
+states are explored here, by one crawl that stops at the limits.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import groupby
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+import numpy as np
+
+from langrdp.core.arrays import Bools
+from langrdp.core.errors import LimitError
+from langrdp.patterns import terms
+from langrdp.patterns.source import Place, error_at
+from langrdp.patterns.terms import Term
+
+if TYPE_CHECKING:
+    from automata.fa.dfa import DFA
+
+MAX_STATES = 20_000
+MAX_WORK = 2_000_000  # transitions explored, over all the DFAs that lead to one language's
+MAX_COMPARED = 256  # the states of a larger DFA are not compared with one another
+
+State = TypeVar("State", bound=Hashable)
+Threads: TypeAlias = frozenset[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """A complete DFA as a table. State 0 is initial, and the rest are in breadth-first order."""
+
+    next: list[list[int]]  # [state][class]
+    accepting: list[bool]
+
+    @classmethod
+    def of(cls, dfa: DFA, symbols: Sequence[str]) -> Transitions:
+        order, numbers, rows = [dfa.initial_state], {dfa.initial_state: 0}, []
+        for state in order:
+            targets = [dfa.transitions[state][symbol] for symbol in symbols]
+            for target in targets:
+                if target not in numbers:
+                    numbers[target] = len(order)
+                    order.append(target)
+            rows.append([numbers[target] for target in targets])
+        return cls(rows, [state in dfa.final_states for state in order])
+
+    def stuck(self, accepting: bool) -> list[bool]:
+        """Whether each state keeps this verdict for ever. A minimal DFA has one such at most."""
+        return [
+            self.accepting[state] == accepting and set(row) == {state}
+            for state, row in enumerate(self.next)
+        ]
+
+    @cached_property
+    def dead(self) -> list[bool]:
+        return self.stuck(accepting=False)
+
+    @cached_property
+    def within(self) -> Bools:
+        """Whether all that one state accepts is accepted by another: [one, another]."""
+        accepting = np.array(self.accepting)
+        within, before = accepting[:, None] <= accepting, -1
+        columns = np.unique(np.array(self.next).T, axis=0)
+        while before != (before := int(within.sum())):
+            for column in columns:
+                within &= within[column][:, column]
+        return within
+
+    def essential(self, states: Iterable[int]) -> frozenset[int]:
+        """The states without those that accept nothing beyond what the others do.
+
+        This keeps `... p .{0,40} q ...` from tracking each p, when only the latest matters.
+        """
+        live = {state for state in states if not self.dead[state]}
+        if len(live) < 2 or len(self.next) > MAX_COMPARED:
+            return frozenset(live)
+        return frozenset(state for state in live if live.isdisjoint(self._wider[state]))
+
+    @cached_property
+    def _wider(self) -> list[set[int]]:
+        return [set(np.flatnonzero(row).tolist()) - {i} for i, row in enumerate(self.within)]
+
+
+class _TooLargeError(Exception):
+    """Its argument is the limit, in words."""
+
+
+def compiled(shape: Term, signatures: tuple[int, ...], place: Place | None) -> Transitions:
+    """The shape's DFA, where class `c` is in slot `i` if bit `i` of `signatures[c]` is set."""
+    try:
+        return _compiled(shape, signatures)
+    except _TooLargeError as error:
+        message = (
+            f"This pattern's DFA is past the limit of {error}. A long fixed gap after '...', as "
+            "in ... p .{30}, doubles it with each step. Shorten the gaps, or split the pattern."
+        )
+        raise error_at(place, message, LimitError) from None
+
+
+@lru_cache(maxsize=256)
+def _compiled(shape: Term, signatures: tuple[int, ...]) -> Transitions:
+    return _Compiler(signatures).dfa(shape)
+
+
+class _Compiler:
+    def __init__(self, signatures: tuple[int, ...]) -> None:
+        self._signatures, self._work = signatures, 0
+        self._known: dict[Term, Transitions] = {}
+
+    def dfa(self, term: Term) -> Transitions:
+        if term not in self._known:
+            self._known[term] = self._build(term)
+        return self._known[term]
+
+    def _build(self, term: Term) -> Transitions:
+        if isinstance(term, terms.Slot | terms.Step):
+            inside = [
+                isinstance(term, terms.Step) or signature >> term.index & 1
+                for signature in self._signatures
+            ]
+            return self._crawl(0, lambda q, c: 1 if q == 0 and inside[c] else 2, lambda q: q == 1)
+        if isinstance(term, terms.Concatenation):
+            return self._sequence(term.parts)
+        parts = [self.dfa(part) for part in term.parts]
+        match term:
+            case terms.Complement():
+                return Transitions(parts[0].next, [not verdict for verdict in parts[0].accepting])
+            case terms.Repeat():
+                return self._repeat(parts[0], term.least, term.most)
+            case terms.Automaton():
+                return self._automaton(term, parts)
+        verdict = any if isinstance(term, terms.Union) else all
+        return _by_halves(lambda left, right: self._product(left, right, verdict), parts)
+
+    def _product(
+        self, left: Transitions, right: Transitions, verdict: Callable[[Iterable[bool]], bool]
+    ) -> Transitions:
+        return self._crawl(
+            (0, 0),
+            lambda pair, c: (left.next[pair[0]][c], right.next[pair[1]][c]),
+            lambda pair: verdict([left.accepting[pair[0]], right.accepting[pair[1]]]),
+        )
+
+    def _sequence(self, parts: Sequence[Term]) -> Transitions:
+        """From the right, since `p .{40} ...` is small where `... p .{40}` is not."""
+        pieces = []
+        for fixed, run in groupby(parts, lambda part: part.width is not None):
+            dfas = [self.dfa(part) for part in run]
+            pieces += [_by_halves(self._then, dfas)] if fixed else dfas
+        whole = pieces.pop() if pieces else self._crawl(True, lambda *_: False, bool)
+        for piece in reversed(pieces):
+            whole = self._then(piece, whole)
+        return whole
+
+    def _then(self, head: Transitions, tail: Transitions) -> Transitions:
+        def settled(state: int, begun: list[int]) -> tuple[int, frozenset[int]]:
+            self._work += len(begun) // 4
+            return state, tail.essential(begun + [0] * head.accepting[state])
+
+        return self._crawl(
+            settled(0, []),
+            lambda pair, c: settled(head.next[pair[0]][c], [tail.next[q][c] for q in pair[1]]),
+            lambda pair: any(tail.accepting[q] for q in pair[1]),
+        )
+
+    def _repeat(self, body: Transitions, least: int, most: int | None) -> Transitions:
+        """A thread is the number of finished rounds, and a state within the next."""
+        least = 0 if body.accepting[0] else least
+
+        def follow(state: tuple[bool, Threads], c: int) -> tuple[bool, Threads]:
+            self._work += len(state[1]) // 2
+            threads = {(n, body.next[q][c]) for n, q in state[1] if not body.dead[body.next[q][c]]}
+            finished = {n + 1 for n, q in threads if body.accepting[q]}
+            threads |= {(min(n, least) if most is None else n, 0) for n in finished if n != most}
+            return any(n >= least for n in finished), frozenset(threads)
+
+        first: Threads = frozenset([(0, 0)] if most != 0 else [])
+        return self._crawl((least == 0, first), follow, lambda state: state[0])
+
+    def _automaton(self, term: terms.Automaton, patterns: list[Transitions]) -> Transitions:
+        targets: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for (source, target), pattern in zip(term.arcs, patterns, strict=True):
+            for c, state in enumerate(pattern.next[0]):
+                if pattern.accepting[state]:
+                    targets[source, c].append(target)
+        return self._crawl(
+            frozenset([term.initial]),
+            lambda states, c: frozenset(t for state in states for t in targets[state, c]),
+            lambda states: not term.accepting.isdisjoint(states),
+        )
+
+    def _crawl(
+        self,
+        initial: State,
+        follow: Callable[[State, int], State],
+        accepts: Callable[[State], bool],
+    ) -> Transitions:
+        from automata.fa.dfa import DFA
+
+        symbols = [str(c) for c in range(len(self._signatures))]
+        order, numbers = [initial], {initial: 0}
+        transitions: dict[int, dict[str, int]] = {}
+        for number, state in enumerate(order):
+            row = transitions[number] = {}
+            for c, symbol in enumerate(symbols):
+                target = follow(state, c)
+                row[symbol] = numbers.setdefault(target, len(order))
+                if row[symbol] == len(order):
+                    order.append(target)
+            self._work += len(symbols) + 2
+            if len(order) > MAX_STATES:
+                raise _TooLargeError(f"{MAX_STATES:,} states")
+            if self._work > MAX_WORK:
+                raise _TooLargeError(f"{MAX_WORK:,} transitions explored")
+        dfa = DFA(
+            states=set(transitions),
+            input_symbols=set(symbols),
+            transitions=transitions,
+            initial_state=0,
+            final_states={number for number, state in enumerate(order) if accepts(state)},
+        )
+        return Transitions.of(dfa.minify(), symbols)
+
+
+def _by_halves(
+    join: Callable[[Transitions, Transitions], Transitions], parts: list[Transitions]
+) -> Transitions:
+    if len(parts) == 1:
+        return parts[0]
+    middle = len(parts) // 2
+    return join(_by_halves(join, parts[:middle]), _by_halves(join, parts[middle:]))

@@ -1,0 +1,187 @@
+"""Questions bound to a log. They are numbered, and never listed: there may be trillions."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from langrdp.core.arrays import Ints
+from langrdp.core.errors import LimitError
+from langrdp.languages.binding import MAX_BYTES, Binder, check_limit
+from langrdp.languages.matching import Mask, unpacked
+from langrdp.patterns.builtins import window
+from langrdp.patterns.printing import language_text
+from langrdp.patterns.source import Place, error_at
+from langrdp.patterns.substitution import assigned_template, fresh
+from langrdp.patterns.terms import ANY, Concatenation, Domain, Hole, Template, Term, Variable
+from langrdp.patterns.values import Mistake
+
+MAX_CELLS = 2**55  # questions times outcomes
+MAX_UNROLLED = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Questions:
+    """Questions on one window of steps, of which any run of steps asks one at most.
+
+    A run asks question `sum(keys[i, step_i])`, unless one of those is -1.
+    """
+
+    eventually: bool  # whether it is the window's next occurrence, wherever that is
+    keys: Ints  # int64 [place in the window, step]
+    n_questions: int
+    outcomes: Ints  # int32 [step], or -1
+    n_outcomes: int
+    _patterns: tuple[tuple[str, ...], ...]  # [place in the window][digit of the question's id]
+    _outcome_patterns: tuple[str, ...]
+
+    def condition(self, question: int) -> str:
+        """The question's window, as DSL text."""
+        words, rest = [], int(question)
+        for patterns in reversed(self._patterns):
+            rest, digit = divmod(rest, len(patterns))
+            words.append(patterns[digit])
+        return " ".join(["..."] * self.eventually + words[::-1])
+
+    def outcome(self, outcome: int) -> str:
+        return self._outcome_patterns[outcome]
+
+
+@dataclass(frozen=True, eq=False)
+class _Layer:
+    """One-step patterns that share no logged step."""
+
+    patterns: tuple[str, ...]
+    of_step: Ints  # the pattern that each step matches, or -1
+
+
+class QuestionBinder:
+    def __init__(self, binder: Binder) -> None:
+        self._binder, self._count, self._bytes = binder, 0, 0
+        self._known: dict[object, list[_Layer]] = {}
+
+    def questions(self, template: Template) -> Iterator[Questions]:
+        for flat, eventually, steps in self._unrolled(template):
+            assert flat.outcomes
+            outcomes = self._layers(flat.outcomes.templates)
+            if len(outcomes) > 1:
+                raise error_at(template.place, _overlap(*outcomes[:2]))
+            places = [self._layers((_alone(step, flat),)) for step in steps]
+            self._spend(max(0, prod(map(len, places)) - 1), template.place)
+            for answers, *layers in product(outcomes, *places):
+                self._bytes += 8 * len(layers) * len(answers.of_step)
+                check_limit(self._bytes, MAX_BYTES, "bytes of tables", template.place)
+                yield _numbered(eventually, layers, answers, template.place)
+
+    def _unrolled(self, template: Template) -> Iterator[tuple[Template, bool, list[Term]]]:
+        """Templates in which each variable belongs to a single step of the window."""
+        pending = [template]
+        while pending:
+            current = pending.pop()
+            holes = [p for p in current.body.walk() if isinstance(p, Hole) and p.width != 1]
+            if holes:
+                pending += self._instances(current, holes[0].variable)[::-1]
+                continue
+            try:
+                eventually, steps = window(current.body)
+            except Mistake as mistake:
+                raise error_at(template.place, mistake.message, mistake.kind) from None
+            assert current.outcomes
+            uses = Counter(variable for step in steps for variable in step.variables)
+            shared = [v for v in current.variables if uses[v] > 1 or v in current.outcomes.free]
+            if shared:
+                pending += self._instances(current, shared[0])[::-1]
+            else:
+                yield current, eventually, steps
+
+    def _instances(self, template: Template, variable: Variable) -> list[Template]:
+        if isinstance(variable.domain, Domain):
+            labels = self._binder.steps.values(variable.domain)
+            self._spend(len(labels) - 1, template.place)
+            return [assigned_template(template, {variable: label}) for label in labels]
+        self._spend(len(variable.domain.templates) - 1, template.place)
+        instances = []
+        for member in map(fresh, variable.domain.templates):
+            instance = assigned_template(template, {variable: member.body})
+            instances.append(replace(instance, variables=instance.variables + member.variables))
+        return instances
+
+    def _spend(self, count: int, place: Place | None) -> None:
+        self._count += count
+        check_limit(self._count, MAX_UNROLLED, "questions that need a table each", place)
+
+    def _layers(self, templates: tuple[Template, ...]) -> list[_Layer]:
+        """The distinct patterns that match a logged step, in as few layers as come easily."""
+        key = tuple(map(_spelled, templates))
+        if key in self._known:
+            return self._known[key]
+        binder, texts = self._binder, dict[Mask, str]()
+        for block in binder.blocks(templates):
+            for row in block.rows:
+                mask = binder.steps.matching(block.shape, [binder.masks[number] for number in row])
+                if mask and mask not in texts:
+                    texts[mask] = _in_sequence(binder.term(block.shape, row))
+        taken: list[Mask] = []
+        members: list[list[Mask]] = []
+        for mask in texts:
+            index = next((i for i, steps in enumerate(taken) if not steps & mask), len(taken))
+            if index == len(taken):
+                taken.append(0)
+                members.append([])
+            taken[index] |= mask
+            members[index].append(mask)
+        self._known[key] = [_layer(masks, texts, len(binder.steps)) for masks in members]
+        return self._known[key]
+
+
+def _alone(step: Term, template: Template) -> Template:
+    variables = tuple(variable for variable in template.variables if variable in step.variables)
+    return Template(variables, step, place=template.place)
+
+
+def _spelled(template: Template) -> object:
+    """Equal for templates that differ only in the identity of their variables."""
+    names = {variable: f"v{i}" for i, variable in enumerate(template.variables)}
+    return language_text(template.body, names), *(v.domain for v in template.variables)
+
+
+def _in_sequence(pattern: Term) -> str:
+    """The pattern's text, with the brackets that it needs beside another."""
+    return language_text(Concatenation(parts=(pattern, ANY))).removesuffix(" .")
+
+
+def _layer(masks: list[Mask], texts: dict[Mask, str], n_steps: int) -> _Layer:
+    of_step = np.full(n_steps, -1, np.int32)
+    for index, mask in enumerate(masks):
+        of_step[unpacked(mask, n_steps)] = index
+    return _Layer(tuple(texts[mask] for mask in masks), of_step)
+
+
+def _overlap(first: _Layer, second: _Layer) -> str:
+    step = np.flatnonzero((first.of_step >= 0) & (second.of_step >= 0))[0]
+    one, other = (layer.patterns[layer.of_step[step]] for layer in (first, second))
+    return (
+        f"A question's outcomes must exclude one another, but a logged step matches both {one} "
+        f"and {other}. Ask about them in separate questions."
+    )
+
+
+def _numbered(
+    eventually: bool, layers: list[_Layer], answers: _Layer, place: Place | None
+) -> Questions:
+    n_questions = radix = prod(len(layer.patterns) for layer in layers)
+    if n_questions * len(answers.patterns) >= MAX_CELLS:
+        message = "On this log, the questions times their outcomes reach the limit of 2**55."
+        raise error_at(place, f"{message} Use a shorter window.", LimitError)
+    keys = np.empty((len(layers), len(answers.of_step)), np.int64)
+    for row, layer in zip(keys, layers, strict=True):
+        radix //= len(layer.patterns)
+        row[:] = np.where(layer.of_step < 0, -1, layer.of_step.astype(np.int64) * radix)
+    patterns = tuple(layer.patterns for layer in layers)
+    n_outcomes = len(answers.patterns)
+    return Questions(
+        eventually, keys, n_questions, answers.of_step, n_outcomes, patterns, answers.patterns
+    )

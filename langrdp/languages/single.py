@@ -1,0 +1,172 @@
+"""One language: its text, its verdict on a trace, and its DFA."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from langrdp.core.alphabet import Alphabet, Step, Trace
+from langrdp.core.arrays import Bools, Ints
+from langrdp.core.errors import ArgumentError
+from langrdp.core.files import PathLike, read_text
+from langrdp.core.labels import text
+from langrdp.core.shards import Log
+from langrdp.languages.binding import place_of
+from langrdp.languages.matching import Steps
+from langrdp.languages.recognizer import Recognizer
+from langrdp.patterns import terms
+from langrdp.patterns.evaluation import evaluate
+from langrdp.patterns.printing import language_text
+from langrdp.patterns.source import Place, Source, error_at
+from langrdp.patterns.terms import Members, Span, Term
+
+if TYPE_CHECKING:
+    from automata.fa.dfa import DFA
+
+_NO_LABELS = Alphabet((None,), (None,), (0.0,), ((0, 0, 0),))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A language's DFA over a log's codes.
+
+    `doomed` and `safe` allow for every conceivable step, and not only for the logged ones.
+    """
+
+    start: Ints  # [first observation]
+    next: Ints  # [state, step]
+    accepting: Bools
+    doomed: Bools  # nothing can repair it
+    safe: Bools  # nothing can spoil it
+
+
+@dataclass(frozen=True, repr=False)
+class Language:
+    """A set of traces. Make one with `langrdp.language`; `str` gives its DSL text."""
+
+    _term: Term
+    _place: Place | None = field(default=None, compare=False)
+    _alphabet: Alphabet = field(default=_NO_LABELS, compare=False)  # of the log that it came from
+
+    def __str__(self) -> str:
+        return language_text(self._term)
+
+    def __repr__(self) -> str:
+        return f"langrdp.language({str(self)!r})"
+
+    def __contains__(self, trace: Trace) -> bool:
+        return self.holds(trace)
+
+    def holds(self, trace: Trace) -> bool:
+        """Whether it holds of `[first observation, (action, observation, reward), ...]`."""
+        first, steps = self._alphabet.split(trace)
+        dfa, seen = self._recognizer, _steps_of(first, steps)
+        state = dfa.starts(seen)[seen.observations.index(text(first))]
+        for kind in dfa.classify(seen).tolist():
+            state = dfa.next[state, kind]
+        return bool(dfa.accepting[state])
+
+    def table(self, alphabet: Alphabet | Log) -> Table:
+        dfa, steps = self._recognizer, self._logged(alphabet)
+        following = np.ascontiguousarray(dfa.next[:, dfa.classify(steps)])
+        return Table(dfa.starts(steps), following, dfa.accepting, dfa.doomed, dfa.safe)
+
+    def unmatched(self, alphabet: Alphabet | Log) -> list[str]:
+        """The language's step patterns that match no logged step."""
+        steps = self._logged(alphabet)
+        patterns = dict.fromkeys(part for part in self._term.walk() if isinstance(part, terms.Step))
+        return [language_text(pattern) for pattern in patterns if not steps.matching(pattern)]
+
+    def to_dfa(self, alphabet: Alphabet | Log) -> DFA:
+        """A complete automata-lib DFA that reads `alphabet.word(trace)`."""
+        from automata.fa.dfa import DFA
+
+        labels, dfa = alphabet_of(alphabet), self._recognizer
+        symbols, steps = labels.symbols, self._logged(labels).completed()
+        step_symbols = [
+            labels.step_symbol(Step(labels.actions[a], labels.observations[o], labels.rewards[r]))
+            for a, o, r in steps.triples
+        ]
+        start_symbols = list(map(labels.start_symbol, labels.observations))
+        initial, sink = len(dfa.next), len(dfa.next) + 1
+        stuck = dict.fromkeys(symbols, sink)
+        rows = dfa.next[:, dfa.classify(steps)].tolist()
+        transitions = [stuck | dict(zip(step_symbols, row, strict=True)) for row in rows]
+        transitions += [stuck | dict(zip(start_symbols, dfa.starts(steps).tolist(), strict=True))]
+        return DFA(
+            states=set(range(sink + 1)),
+            input_symbols=symbols,
+            transitions=dict(enumerate([*transitions, stuck])),
+            initial_state=initial,
+            final_states=set(np.flatnonzero(dfa.accepting).tolist()),
+        )
+
+    def _repr_svg_(self) -> str | None:
+        # Drawing lies in a layer above this one, so a notebook's call reaches it by name.
+        svg: str | None = import_module("langrdp.export.language_diagram").notebook_svg(self)
+        return svg
+
+    @cached_property
+    def _recognizer(self) -> Recognizer:
+        return Recognizer(self._term, place_of(self._term, self._place))
+
+    def _logged(self, alphabet: Alphabet | Log) -> Steps:
+        steps = Steps.logged(alphabet_of(alphabet))
+        steps.check_labels([self._term])
+        return steps
+
+
+def language(text: str | Language, *, definitions: PathLike = "") -> Language:
+    """The language that DSL text means.
+
+    `definitions` is more DSL text, or the `Path` of a file of it, whose names `text` may use.
+    """
+    if isinstance(text, Language):
+        return text
+    value, place = evaluated(text, definitions)
+    if isinstance(value, Members):
+        message = "Expected a language, not a family. Join languages with |, without braces."
+        raise error_at(place, message)
+    return Language(value, place)
+
+
+def evaluated(expression: str, definitions: PathLike) -> tuple[Term | Members, Place]:
+    if not isinstance(expression, str):
+        raise ArgumentError(f"{expression!r} is no pattern. Give DSL text, such as '... [A O/>0]'.")
+    name = "The definitions"
+    if isinstance(definitions, os.PathLike):
+        name, definitions = os.fspath(definitions), read_text(definitions)
+    if not isinstance(definitions, str):
+        raise ArgumentError(f"definitions={definitions!r} must be DSL text, or a Path.")
+    return evaluate(_source(expression, "The pattern"), _source(definitions, name))
+
+
+def alphabet_of(log: Alphabet | Log) -> Alphabet:
+    alphabet = getattr(log, "alphabet", log)
+    if not isinstance(alphabet, Alphabet):
+        raise ArgumentError(f"{log!r} has no alphabet. Give episodes, or `rdp.alphabet`.")
+    return alphabet
+
+
+def _source(text: str, name: str) -> Source:
+    return Source(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), name)
+
+
+def _steps_of(first: object, steps: Iterable[Step]) -> Steps:
+    actions: dict[str, int] = {}
+    observations, rewards = {text(first): 0}, dict[Span, int]()
+    triples = tuple(
+        (
+            actions.setdefault(text(action), len(actions)),
+            observations.setdefault(text(observation), len(observations)),
+            rewards.setdefault(Span(reward, reward), len(rewards)),
+        )
+        for action, observation, reward in steps
+    )
+    return Steps(tuple(actions), tuple(observations), tuple(rewards), triples)

@@ -1,0 +1,76 @@
+"""From a user's own automata-lib DFA to a term."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
+
+from langrdp.core.errors import PatternError
+from langrdp.languages.matching import Steps
+from langrdp.patterns import terms
+from langrdp.patterns.evaluation import evaluate
+from langrdp.patterns.source import Source
+from langrdp.patterns.terms import Start, Term, joined
+
+if TYPE_CHECKING:
+    from automata.fa.dfa import DFA
+
+
+def term_of(dfa: DFA) -> Term:
+    """The DFA's language. If it has symbols for first observations, it reads one of them first."""
+    patterns = {symbol: _pattern(symbol) for symbol in sorted(dfa.input_symbols, key=str)}
+    steps = {symbol: p for symbol, p in patterns.items() if not isinstance(p, Start)}
+    _check_exclusive(steps)
+    by_state: dict[Any, list[Term]] = defaultdict(list)
+    for symbol in patterns:
+        if symbol not in steps:
+            by_state[dfa.transitions[dfa.initial_state].get(symbol)].append(patterns[symbol])
+    if len(by_state) < 2:
+        return _automaton(dfa, next(iter(by_state), dfa.initial_state), steps)
+    branches = [
+        joined(terms.Concatenation, [joined(terms.Union, tests), _automaton(dfa, state, steps)])
+        for state, tests in by_state.items()
+    ]
+    return joined(terms.Union, branches)
+
+
+def _pattern(symbol: object) -> Term:
+    if isinstance(symbol, str) and symbol.lstrip()[:1] in tuple("[(.!"):
+        value, _ = evaluate(Source(symbol, "A symbol of the DFA"), Source("", ""))
+        if isinstance(value, Start) or (
+            isinstance(value, Term) and value.width == 1 and not value.has_start
+        ):
+            return value
+    raise PatternError(
+        f"The DFA's symbol {symbol!r} is no step. Each symbol must come from `alphabet.word`, "
+        """or be a one-step pattern such as '["north" O/R]'."""
+    )
+
+
+def _check_exclusive(patterns: dict[str, Term]) -> None:
+    steps, taken = Steps.conceivable(patterns.values()), 0
+    for symbol, pattern in patterns.items():
+        mask = steps.matching(pattern)
+        if mask & taken:
+            other = next(s for s, p in patterns.items() if steps.matching(p) & mask)
+            raise PatternError(
+                f"A step can match both of the DFA's symbols {other} and {symbol}, so its next "
+                "state is unclear. Use symbols that exclude one another."
+            )
+        taken |= mask
+
+
+def _automaton(dfa: DFA, initial: Any, patterns: dict[str, Term]) -> Term:
+    if initial is None:
+        return terms.NOTHING
+    order, numbers = [initial], {initial: 0}
+    arcs: dict[tuple[int, int], list[Term]] = defaultdict(list)
+    for source, state in enumerate(order):
+        for symbol, target in ((s, dfa.transitions[state].get(s)) for s in patterns):
+            if target is not None:
+                if numbers.setdefault(target, len(order)) == len(order):
+                    order.append(target)
+                arcs[source, numbers[target]].append(patterns[symbol])
+    accepting = frozenset(numbers[state] for state in order if state in dfa.final_states)
+    parts = tuple(joined(terms.Union, symbols) for symbols in arcs.values())
+    return terms.Automaton(0, accepting, tuple(arcs), parts=parts)

@@ -1,0 +1,295 @@
+"""What DSL text evaluates to: languages and families that have not met an alphabet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from langrdp.patterns.source import Place
+
+
+class Domain(Enum):
+    """All of a log's labels of one kind."""
+
+    A = "action"
+    O = "observation"  # noqa: E741
+    R = "reward"
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """Ranges over a log's labels or a family's members. Equal only to itself."""
+
+    name: str
+    domain: Domain | Members
+
+
+@dataclass(frozen=True)
+class Literal:
+    text: str
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+class Span(NamedTuple):
+    """A closed range of rewards, most often a single one."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    operator: str  # =, <, <=, > or >=
+    operand: Span | Variable
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+Option: TypeAlias = Literal | Comparison | Variable
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Passes a label that meets any of the options or, if negated, none of them."""
+
+    options: tuple[Option, ...]
+    negated: bool = False
+
+    @cached_property
+    def variables(self) -> frozenset[Variable]:
+        operands = (o.operand if isinstance(o, Comparison) else o for o in self.options)
+        return frozenset(operand for operand in operands if isinstance(operand, Variable))
+
+
+EVERY = Choice((), negated=True)
+
+
+@dataclass(frozen=True)
+class Term:
+    """A language. Its measures are worked out as it is made, so that none needs recursion."""
+
+    parts: tuple[Term, ...] = field(default=(), kw_only=True)
+    origin: Place | None = field(default=None, kw_only=True, compare=False, repr=False)
+    size: int = field(init=False, compare=False, repr=False)  # in nodes, were nothing shared
+    depth: int = field(init=False, compare=False, repr=False)
+    width: int | None = field(init=False, compare=False, repr=False)  # if all traces have one
+    has_start: bool = field(init=False, compare=False, repr=False)
+    variables: frozenset[Variable] = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        inner = self._inner()
+        vars(self).update(
+            size=1 + sum(part.size for part in inner),
+            depth=1 + max((part.depth for part in inner), default=0),
+            width=self._width([part.width for part in inner]),
+            has_start=isinstance(self, Start) or any(part.has_start for part in inner),
+            variables=self._variables(),
+        )
+
+    def _inner(self) -> tuple[Term, ...]:
+        return self.parts
+
+    def _width(self, widths: list[int | None]) -> int | None:
+        return widths[0] if len(set(widths)) == 1 else None
+
+    def _variables(self) -> frozenset[Variable]:
+        return frozenset().union(*(part.variables for part in self.parts))
+
+    def walk(self) -> Iterator[Term]:
+        """This term and all within it, from left to right."""
+        pending = [self]
+        while pending:
+            term = pending.pop()
+            yield term
+            pending.extend(reversed(term.parts))
+
+
+@dataclass(frozen=True)
+class Step(Term):
+    action: Choice = EVERY
+    observation: Choice = EVERY
+    reward: Choice = EVERY
+
+    @property
+    def choices(self) -> dict[Domain, Choice]:
+        return {Domain.A: self.action, Domain.O: self.observation, Domain.R: self.reward}
+
+    def _width(self, widths: list[int | None]) -> int:
+        return 1
+
+    def _variables(self) -> frozenset[Variable]:
+        return self.action.variables | self.observation.variables | self.reward.variables
+
+
+@dataclass(frozen=True)
+class Start(Term):
+    """Tests the first observation, and consumes no step."""
+
+    observation: Choice
+
+    @property
+    def choices(self) -> dict[Domain, Choice]:
+        return {Domain.O: self.observation}
+
+    def _width(self, widths: list[int | None]) -> int:
+        return 0
+
+    def _variables(self) -> frozenset[Variable]:
+        return self.observation.variables
+
+
+@dataclass(frozen=True)
+class Hole(Term):
+    """Stands for each member of a family in turn."""
+
+    variable: Variable
+
+    @property
+    def members(self) -> Members:
+        assert isinstance(self.variable.domain, Members)
+        return self.variable.domain
+
+    def _inner(self) -> tuple[Term, ...]:
+        return tuple(template.body for template in self.members.templates)
+
+    def _variables(self) -> frozenset[Variable]:
+        return frozenset([self.variable])
+
+
+@dataclass(frozen=True)
+class Slot(Term):
+    """Stands for some set of steps, in the shape that many languages share."""
+
+    index: int
+
+    def _width(self, widths: list[int | None]) -> int:
+        return 1
+
+
+class Concatenation(Term):
+    def _width(self, widths: list[int | None]) -> int | None:
+        return None if None in widths else sum(filter(None, widths))
+
+
+class Union(Term):
+    pass
+
+
+class Intersection(Term):
+    def _width(self, widths: list[int | None]) -> int | None:
+        return next((width for width in widths if width is not None), None)
+
+
+class Complement(Term):
+    def _width(self, widths: list[int | None]) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Repeat(Term):
+    least: int
+    most: int | None
+
+    def _width(self, widths: list[int | None]) -> int | None:
+        return widths[0] * self.least if widths[0] is not None and self.least == self.most else None
+
+
+@dataclass(frozen=True)
+class Automaton(Term):
+    """Arc `i`, from a source state to a target, reads one step that matches part `i`."""
+
+    initial: int
+    accepting: frozenset[int]
+    arcs: tuple[tuple[int, int], ...]
+
+    def _width(self, widths: list[int | None]) -> None:
+        return None
+
+
+ANY = Step()
+EMPTY = Concatenation()
+ANYTHING = Repeat(0, None, parts=(ANY,))
+NOTHING = Complement(parts=(ANYTHING,))
+
+
+def joined(kind: type[Concatenation | Union | Intersection], parts: Iterable[Term]) -> Term:
+    """The parts under one associative operator, flattened."""
+    flat = tuple(leaf for part in parts for leaf in (part.parts if type(part) is kind else [part]))
+    return flat[0] if len(flat) == 1 else kind(parts=flat)
+
+
+def rewritten(term: Term, replacement: Callable[[Term], Term | None]) -> Term:
+    """The term with each outermost piece replaced for which there is a replacement."""
+    if (new := replacement(term)) is not None:
+        return new
+    if not term.parts:
+        return term
+    parts = [rewritten(part, replacement) for part in term.parts]
+    if isinstance(term, Concatenation | Union | Intersection):
+        return joined(type(term), parts)
+    return replace(term, parts=tuple(parts))
+
+
+@dataclass(frozen=True)
+class Template:
+    """One member for each value of the variables: a language or, with outcomes, a question."""
+
+    variables: tuple[Variable, ...]
+    body: Term
+    outcomes: Members | None = None
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+    @cached_property
+    def free(self) -> frozenset[Variable]:
+        """The variables of the comprehensions around it."""
+        inside = self.body.variables | (self.outcomes.free if self.outcomes else frozenset())
+        return inside.difference(self.variables)
+
+    @property
+    def families(self) -> list[Members]:
+        """Those that its holes and its outcomes range over."""
+        domains = [*(variable.domain for variable in self.variables), self.outcomes]
+        return [domain for domain in domains if isinstance(domain, Members)]
+
+    @cached_property
+    def size(self) -> int:
+        return self.body.size + len(self.variables) + sum(f.size for f in self.families)
+
+    @cached_property
+    def depth(self) -> int:
+        return max([self.body.depth, *(2 + family.depth for family in self.families)])
+
+
+@dataclass(frozen=True)
+class Members:
+    """A family. It prints as its `name`, or as the union of its `pieces`, if it has either."""
+
+    templates: tuple[Template, ...]
+    name: str | None = field(default=None, compare=False)
+    pieces: tuple[Members, ...] = field(default=(), compare=False, repr=False)
+
+    @classmethod
+    def union(cls, families: Iterable[Members]) -> Members:
+        pieces = tuple(piece for f in families for piece in (not f.name and f.pieces) or [f])
+        return cls(tuple(t for piece in pieces for t in piece.templates), pieces=pieces)
+
+    @cached_property
+    def free(self) -> frozenset[Variable]:
+        return frozenset().union(*(template.free for template in self.templates))
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.pieces) + sum(template.size for template in self.templates)
+
+    @cached_property
+    def depth(self) -> int:
+        return max((template.depth for template in self.templates), default=0)
+
+    @cached_property
+    def has_questions(self) -> bool:
+        return any(template.outcomes for template in self.templates)
+
+
+Assignment: TypeAlias = Mapping[Variable, Literal | Span | Variable | Term]

@@ -1,0 +1,124 @@
+"""The kinds of value that an expression may have, and what is said when one is misplaced."""
+
+import re
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from langrdp.core.errors import LangRDPError, LimitError, PatternError
+from langrdp.core.labels import text
+from langrdp.patterns.source import Place
+from langrdp.patterns.terms import (
+    Comparison,
+    Concatenation,
+    Domain,
+    Literal,
+    Members,
+    Option,
+    Span,
+    Template,
+    Term,
+    Variable,
+    joined,
+)
+
+MAX_COUNT = 10_000
+MAX_SIZE = 200_000
+
+Scalar: TypeAlias = int | float | Literal | Variable
+Value: TypeAlias = Term | Members | Domain | Scalar | tuple[Scalar, ...]
+
+
+@dataclass
+class Mistake(Exception):
+    """An error that does not yet know its place. The evaluator gives it one."""
+
+    message: str
+    kind: type[LangRDPError] = PatternError
+
+
+def kind_of(value: Value) -> str:
+    match value:
+        case Term():
+            return "a language"
+        case Members():
+            return "a family"
+        case Domain() | tuple():
+            return "a set of labels"
+        case Literal() | Variable():
+            return "a label"
+    return f"the number {text(value)}"
+
+
+def as_language(value: Value) -> Term:
+    if isinstance(value, Term):
+        return value
+    if isinstance(value, Members):
+        cure = "Take its members one by one, as in { ... p ... for p in G1 }."
+    elif isinstance(value, tuple) and all(isinstance(item, int) for item in value):
+        cure = "A repeat's { must touch what it repeats, as in .{3}."
+    else:
+        cure = 'Labels go inside a step, as in ["north" O/R].'
+    raise Mistake(f"Expected a language, not {kind_of(value)}. {cure}")
+
+
+def as_family(value: Value, place: Place | None) -> Members:
+    """A lone language counts as a family of one."""
+    if isinstance(value, Members):
+        return value
+    return Members((Template((), as_language(value), place=place),))
+
+
+def as_count(value: Value, least: int = 0) -> int:
+    if not isinstance(value, int) or value < least:
+        raise Mistake(f"Expected a whole number, at least {least}, not {kind_of(value)}.")
+    if value > MAX_COUNT:
+        message = f"The count {value:,} is past the limit of {MAX_COUNT:,}. Use a smaller one."
+        raise Mistake(message, LimitError)
+    return value
+
+
+def as_option(value: Value, kind: Domain, place: Place) -> Option:
+    """The value as one thing that a step's action, observation or reward may be."""
+    if kind is Domain.R:
+        return Comparison("=", as_reward(value), place)
+    if isinstance(value, int | float):
+        return Literal(text(value), place)
+    if isinstance(value, Literal) or (isinstance(value, Variable) and value.domain is not Domain.R):
+        return value
+    found = "a reward" if isinstance(value, Variable) else kind_of(value)
+    raise Mistake(f"Expected an {kind.value}, not {found}. A step is [action observation/reward].")
+
+
+def as_reward(value: Value) -> Span | Variable:
+    if isinstance(value, Variable) and value.domain is Domain.R:
+        return value
+    if isinstance(value, Literal) and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value.text):
+        value = number(value.text)
+    if not isinstance(value, int | float):
+        raise Mistake(f"Expected a reward, which is a number, not {kind_of(value)}.")
+    return Span(float(value), float(value))
+
+
+def number(digits: str) -> int | float:
+    if abs(float(digits)) == float("inf") or len(digits) > 400:
+        raise Mistake("This number is too large or too long. Use one that a float can hold.")
+    return int(digits) if digits.lstrip("-").isdigit() else float(digits)
+
+
+def check_size(size: int) -> None:
+    if size > MAX_SIZE:
+        raise Mistake(
+            f"Written out, this has more than the limit of {MAX_SIZE:,} parts. "
+            "Use smaller counts, or fewer definitions that repeat one another.",
+            LimitError,
+        )
+
+
+def concatenation(parts: list[Term]) -> Term:
+    check_size(sum(part.size for part in parts))
+    moved = False
+    for part in parts:
+        if moved and part.has_start:
+            raise Mistake('[start ...] is allowed only at the front, as in [start "x"] ... p ...')
+        moved = moved or part.width != 0
+    return joined(Concatenation, parts)
