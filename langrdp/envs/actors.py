@@ -9,7 +9,8 @@ import numpy as np
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError, WorldError
 from langrdp.core.labels import Label
-from langrdp.envs.tables import Lotteries, State, Tables, normalized
+from langrdp.envs.exploring import normalized
+from langrdp.envs.tables import Lotteries, State, Tables
 
 Rule: TypeAlias = Callable[[State], Iterable[Label] | Mapping[Label, float]]
 """A state's actions: a list to draw from evenly, or {action: probability}."""

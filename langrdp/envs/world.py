@@ -11,7 +11,8 @@ from langrdp.core.errors import LimitError, WorldError, whole_number
 from langrdp.core.labels import Label, plain, text
 from langrdp.envs import beliefs, rollouts
 from langrdp.envs.actors import Controller, Rule, actor
-from langrdp.envs.tables import Outcome, Start, State, Tables, tabulate
+from langrdp.envs.exploring import tabulate
+from langrdp.envs.tables import Outcome, Start, State, Tables
 
 MAX_HORIZON = 1_000_000
 MAX_STEPS = 200_000_000
@@ -77,4 +78,4 @@ class World:
 
     @cached_property
     def tables(self) -> Tables:
-        return tabulate(self)
+        return tabulate(self.actions, self.start, self.step, self.horizon)

@@ -148,7 +148,7 @@ def test_bad_sample_sizes(n, seed, message):
 
 
 def test_a_world_with_too_many_states_is_refused(monkeypatch):
-    monkeypatch.setattr(envs.tables, "MAX_STATES", 1000)
+    monkeypatch.setattr(envs.exploring, "MAX_STATES", 1000)
     world = replace(GAMBLE, step=lambda s, _: [(0.5, 2 * s + bit, bit, 0) for bit in (0, 1)])
     with pytest.raises(langrdp.LangRDPError, match="1,000 states"):
         replace(world, horizon=60).sample(1)

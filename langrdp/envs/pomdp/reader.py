@@ -7,10 +7,11 @@ from pathlib import Path
 
 from langrdp.core.errors import LimitError, WorldError
 from langrdp.core.files import PathLike, read_text
+from langrdp.envs.exploring import MAX_OUTCOMES
 from langrdp.envs.pomdp.entries import Probabilities, Rewards
 from langrdp.envs.pomdp.preamble import Preamble, Row, read_preamble
 from langrdp.envs.pomdp.syntax import Statement, parse
-from langrdp.envs.tables import END, MAX_OUTCOMES, Outcome, Start
+from langrdp.envs.tables import END, Outcome, Start
 from langrdp.envs.world import World
 
 MAX_BYTES = 32 * 2**20
