@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +14,10 @@ from numpy.typing import ArrayLike
 
 from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Bools, Floats, Ints, Words
-from langrdp.core.labels import plain, text
+from langrdp.core.coding import Codebook, Draft
+from langrdp.core.keys import mix as mix
+from langrdp.core.labels import Label
+from langrdp.core.padded import code_indices, code_labels, draft_of
 from langrdp.core.shards import Log, Shards, local_shards, thread_count
 
 SHARD_STEPS = 2**21
@@ -46,40 +49,44 @@ class Episodes(Log):
         rewards: ArrayLike,
         *,
         lengths: ArrayLike | None = None,
+        ended: ArrayLike | None = None,
+        horizon: int | None = None,
     ) -> Episodes:
-        """Episodes from arrays of shapes (n, H), (n, H + 1) and (n, H)."""
-        acts, seen, earned = np.asarray(actions), np.asarray(observations), np.asarray(rewards)
-        n, width = acts.shape
-        length = np.full(n, width) if lengths is None else np.asarray(lengths)
-        taken = np.arange(width) < length[:, None]
+        """Episodes from arrays of shapes (n, H), (n, H + 1) and (n, H).
 
-        def code(values: Any) -> tuple[tuple[Any, ...], Ints]:
-            known: dict[Any, int] = {}
-            raw = np.array([known.setdefault(value, len(known)) for value in values.tolist()])
-            by_text = {text(label): plain(label) for label in known}
-            order = {key: i for i, key in enumerate(sorted(by_text))}
-            return tuple(map(by_text.get, order)), np.array([order[text(x)] for x in known])[raw]
+        What lies past an episode's entry in `lengths` is padding. `ended` is False for an episode
+        that was cut off, and `horizon` is the step at which any would have been.
+        """
+        coders = code_labels, code_labels
+        draft = draft_of(actions, observations, rewards, coders, lengths, ended)
+        return cls._from_draft(draft, horizon)
 
-        action_labels, a = code(acts[taken])
-        observation_labels, o = code(np.concatenate([seen[:, 0], seen[:, 1:][taken]]))
-        values, r = np.unique(earned[taken].astype(float), return_inverse=True)
-        shape = len(action_labels), len(observation_labels), len(values)
-        used, steps = np.unique(np.ravel_multi_index((a, o[n:], r), shape), return_inverse=True)
-        triples = np.transpose(np.unravel_index(used, shape)).tolist()
-        return cls(
-            Alphabet(
-                action_labels,
-                observation_labels,
-                tuple(values.tolist()),
-                tuple(map(tuple, triples)),
-            ),
-            int(length.max()),
-            o[:n].astype(np.int32),
-            steps.astype(np.int32),
-            np.concatenate([[0], np.cumsum(length)]),
-            np.full(n, length.min() < length.max()),
-            mix(np.arange(n, dtype=np.uint64)),
+    @classmethod
+    def from_codes(
+        cls,
+        actions: ArrayLike,
+        observations: ArrayLike,
+        rewards: ArrayLike,
+        *,
+        action_labels: Iterable[Label],
+        observation_labels: Iterable[Label],
+        lengths: ArrayLike | None = None,
+        ended: ArrayLike | None = None,
+        horizon: int | None = None,
+    ) -> Episodes:
+        """As `from_arrays`, but faster: actions and observations index their lists of labels."""
+        coders = (
+            partial(code_indices, list(action_labels)),
+            partial(code_indices, list(observation_labels)),
         )
+        draft = draft_of(actions, observations, rewards, coders, lengths, ended)
+        return cls._from_draft(draft, horizon)
+
+    @classmethod
+    def _from_draft(cls, draft: Draft, horizon: int | None) -> Episodes:
+        codebook = Codebook(draft.census(), horizon)
+        steps = codebook.steps_in(draft)
+        return cls(codebook.alphabet(steps), codebook.horizon, **codebook.encode(draft, steps))
 
     def __len__(self) -> int:
         return self.n_episodes
@@ -120,11 +127,3 @@ class Episodes(Log):
             keys=self.keys[start:stop],
             exact_rewards=None if self.exact_rewards is None else self.exact_rewards[span],
         )
-
-
-def mix(keys: Words) -> Words:
-    """SplitMix64's hash of each integer."""
-    keys = keys + np.uint64(0x9E3779B97F4A7C15)
-    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return keys ^ (keys >> np.uint64(31))

@@ -1,0 +1,81 @@
+"""Bins for real-valued rewards, from a histogram that adds across shards."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from langrdp.core.arrays import Floats, Ints
+
+MAX_EXACT_REWARDS = 32
+BINS = 8
+DROPPED_BITS = 40  # of a float's 52, which leaves three or four significant digits
+
+
+@dataclass(frozen=True)
+class RewardHistogram:
+    """Ascending cells: one for each reward while they are few, and narrow ranges after that."""
+
+    least: Floats
+    greatest: Floats
+    counts: Ints
+    exact: bool = True
+
+    @classmethod
+    def of(cls, rewards: Floats, counts: Ints) -> RewardHistogram:
+        rewards = rewards + 0.0  # -0.0 is 0.0
+        return cls(rewards, rewards, counts)._merged()
+
+    def __add__(self, other: RewardHistogram) -> RewardHistogram:
+        return RewardHistogram(
+            np.concatenate([self.least, other.least]),
+            np.concatenate([self.greatest, other.greatest]),
+            np.concatenate([self.counts, other.counts]),
+            self.exact and other.exact,
+        )._merged()
+
+    def bins(self) -> list[tuple[float, float, float]]:
+        """Each bin's least reward, a middling one and its greatest.
+
+        Zero is alone, no bin holds both signs, and those of a sign are about equally common.
+        """
+        cells = np.arange(len(self.counts))
+        groups = list(cells[:, None]) if self.exact else self._quantile_groups()
+        return [
+            (float(self.least[group[0]]), self._median(group), float(self.greatest[group[-1]]))
+            for group in groups
+        ]
+
+    def _merged(self) -> RewardHistogram:
+        if not len(self.counts):
+            return self
+        order = np.argsort(self.least)
+        least = self.least[order]
+        exact = self.exact and len(np.unique(least)) <= MAX_EXACT_REWARDS
+        starts = np.unique(least if exact else _cell(least), return_index=True)[1]
+        greatest = np.maximum.reduceat(self.greatest[order], starts)
+        counts = np.add.reduceat(self.counts[order], starts)
+        return RewardHistogram(least[starts], greatest, counts, exact)
+
+    def _quantile_groups(self) -> list[Ints]:
+        signs = np.sign(self.least)
+        bins_per_step = (BINS - (0 in signs)) / self.counts[signs != 0].sum()
+        groups: list[Ints] = []
+        for sign in np.unique(signs):
+            cells = np.flatnonzero(signs == sign)
+            counts = self.counts[cells]
+            middles = (np.cumsum(counts) - counts / 2) / counts.sum()
+            bins = np.floor(middles * max(1, round(counts.sum() * bins_per_step)))
+            groups += np.split(cells, np.flatnonzero(np.diff(bins)) + 1)
+        return groups
+
+    def _median(self, group: Ints) -> float:
+        below = np.cumsum(self.counts[group])
+        return float(self.least[group[np.searchsorted(below, below[-1] / 2)]])
+
+
+def _cell(rewards: Floats) -> Floats:
+    """A number that grows with the reward, and is 0 only for zero."""
+    cells: Floats = np.sign(rewards) * ((np.abs(rewards).view(np.int64) >> DROPPED_BITS) + 1)
+    return cells
