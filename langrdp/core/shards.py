@@ -51,6 +51,11 @@ class Scratch:
             np.save(file, array)
         return Path(name)
 
+    @staticmethod
+    def fetch(kept: NDArray[Any] | Path) -> NDArray[Any]:
+        """The array that was kept. One in a file is mapped, not read."""
+        return np.asarray(np.load(kept, mmap_mode="r+")) if isinstance(kept, Path) else kept
+
     def close(self) -> None:
         if self._folder:
             self._folder.cleanup()
@@ -71,10 +76,7 @@ class Shard:
         """The arrays under `key`, computed on first use. Writes to them last."""
         if key not in self._kept:
             self._kept[key] = [self._scratch.keep(array) for array in compute()]
-        return tuple(
-            np.asarray(np.load(kept, mmap_mode="r+")) if isinstance(kept, Path) else kept
-            for kept in self._kept[key]
-        )
+        return tuple(map(Scratch.fetch, self._kept[key]))
 
 
 class Shards(Protocol):
