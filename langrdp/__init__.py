@@ -38,7 +38,7 @@ _HOMES = {
     "load": "core.model_file",
     "plan": "planning.planner",
 }
-_MODULES = ("envs",)
+_MODULES = ("envs", "theory")
 
 __all__ = sorted(_HOMES)
 

@@ -1,6 +1,6 @@
 """What can be known of the hidden state after each history of actions and observations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -14,7 +14,7 @@ from langrdp.envs.tables import ENDED, Tables
 MAX_WORK = 30_000_000  # products of a belief's weight and an outcome: a few seconds
 EDGE_WORK = 15  # what an edge costs, in those products
 LAYER_WORK = 3_000
-DIGITS = 12  # beliefs that agree this far are one
+GRAIN = 1e-11 / np.pi  # irrational, so that no short decimal lies between two grains
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +55,8 @@ def belief_layers(tables: Tables, weights: Floats, horizon: int) -> Iterator[Lay
         joint.sort_indices()
         work += EDGE_WORK * int(np.count_nonzero(np.diff(pairs[joint.indices] // n_states)))
         _check_work(work, time, horizon)
+        if not joint.nnz:  # every episode has ended
+            return
         layer = _layer(joint, pairs, tables)
         yield layer
 
@@ -80,14 +82,15 @@ def _layer(joint: csr_array, pairs: Ints, tables: Tables) -> Layer:
     bounds = np.append(heads, len(states))
     probability = np.add.reduceat(joint.data, heads)
     posterior = joint.data / np.repeat(probability, np.diff(bounds))
-    child, firsts = _distinct(np.column_stack([states, posterior.round(DIGITS)]), bounds)
+    child, firsts = distinct_runs([states, np.round(posterior / GRAIN)], bounds)
     beliefs = csr_array((posterior, states, bounds), (len(heads), len(tables.states)))
     actions, observations = np.divmod(moves[heads], len(tables.observations))
     return Layer(parents[heads], actions, observations, probability, child, beliefs[firsts])
 
 
-def _distinct(rows: Floats, bounds: Ints) -> tuple[Ints, Ints]:
+def distinct_runs(columns: Sequence[Ints | Floats], bounds: Ints) -> tuple[Ints, Ints]:
     """A number for each run of rows, shared by equal runs, and the first run with each number."""
+    rows = np.column_stack(columns)
     data, known = rows.tobytes(), dict[bytes, int]()
     spans = pairwise((bounds * rows.shape[1] * rows.itemsize).tolist())
     numbers = np.array([known.setdefault(data[a:b], len(known)) for a, b in spans], np.int64)

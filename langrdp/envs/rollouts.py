@@ -43,6 +43,8 @@ def expected_return(tables: Tables, actor: Actor, horizon: int) -> float:
     mass, total = tables.starts.probability, 0.0
     for time in range(horizon):
         states, memories, mass = _pooled(states, memories, mass, len(tables.states))
+        if not len(states):
+            break
         choosers, choices = actor.choices.spread(actor.choose(states, memories, time))
         rows = states[choosers] * len(tables.actions) + actor.action[choices]
         places, outcomes = tables.outcomes.spread(rows)

@@ -9,15 +9,7 @@ import pytest
 import langrdp
 from langrdp import envs
 from langrdp.envs import END, World
-
-
-def gamble(state, action):
-    if action == "stop":
-        return [(1, END, "home", state)]
-    return [(0.75, state + 1, "won", 0), (0.25, END, "lost", 0)]
-
-
-GAMBLE = World(actions=["bet", "stop"], start=[(1, 1, None)], step=gamble, horizon=10)
+from tests.envs.small_worlds import GAMBLE
 
 
 class LastObservation:
@@ -36,6 +28,11 @@ def mean_return(episodes):
 
 def test_the_optimum_of_a_world_that_ends():
     assert GAMBLE.optimal_return() == pytest.approx(max(0.75**k * (k + 1) for k in range(10)))
+
+
+def test_a_world_that_always_ends_early_needs_no_more_time():
+    world = replace(GAMBLE, step=lambda _, action: [(1, END, "x", len(action))], horizon=10**6)
+    assert (world.optimal_return(), world.evaluate(), world.sample(3).n_steps) == (4, 3.5, 3)
 
 
 def test_episodes_end_by_themselves_or_at_the_horizon():

@@ -1,12 +1,13 @@
 """The built-in worlds, against published optima and the independent judge."""
 
 import runpy
-from collections import Counter, defaultdict
+from collections import Counter
 
 import pytest
 
 import langrdp
 from langrdp import envs
+from tests.envs.small_worlds import trace_distribution
 
 OPTIMA = {
     "corridor": 5,
@@ -17,23 +18,6 @@ OPTIMA = {
     "tiger": 7.0966,
 }
 GENERATED = ["memoryless", "random_rdp", "random_maze", "delayed_cue", "key_door"]
-
-
-def trace_distribution(start, step, behaviour, depth):
-    """{trace: probability}, by following every branch."""
-    mass = Counter()
-    for p, state, seen in start:
-        mass[state, (seen,)] += p
-    for _ in range(depth):
-        mass, before = Counter(), mass
-        for (state, trace), weight in before.items():
-            for action in (actions := behaviour(state)):
-                for p, target, seen, reward in step(state, action):
-                    mass[target, (*trace, (action, seen, reward))] += weight * p / len(actions)
-    traces = defaultdict(float)
-    for (_, trace), weight in mass.items():
-        traces[trace] += weight
-    return traces
 
 
 @pytest.mark.parametrize(("name", "optimum"), OPTIMA.items())

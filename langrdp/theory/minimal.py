@@ -1,0 +1,166 @@
+"""The smallest layered RDP of a known world: what AdaCT-H should find, given enough episodes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from langrdp.core.alphabet import Alphabet
+from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.errors import ArgumentError
+from langrdp.core.labels import Label, text
+from langrdp.core.rdp import INITIAL, RDP
+from langrdp.envs import END, World
+from langrdp.envs.actors import rule_table
+from langrdp.envs.beliefs import GRAIN, Layer, belief_layers, distinct_runs
+from langrdp.envs.tables import ENDED, Tables
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The events that lead from one layer's states to the next's. Each layer counts from 0."""
+
+    chances: csr_array  # [state, event]; a row sums to less than 1 where episodes end
+    target: Ints  # for each entry of `chances`
+
+    @property
+    def source(self) -> Ints:
+        return np.repeat(np.arange(self.chances.shape[0]), np.diff(self.chances.indptr))
+
+    @property
+    def event(self) -> Ints:
+        return np.asarray(self.chances.indices)
+
+    @property
+    def probability(self) -> Floats:
+        return np.asarray(self.chances.data)
+
+    @property
+    def n_targets(self) -> int:
+        return int(self.target.max()) + 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MinimalRDP:
+    """A world's histories under its behaviour policy, merged wherever their futures agree."""
+
+    alphabet: Alphabet
+    stages: tuple[Stage, ...]  # the first observations, then the steps of each time
+
+    def __repr__(self) -> str:
+        return f"<MinimalRDP: {self.n_states:,} states>"
+
+    @property
+    def n_states(self) -> int:
+        """As `RDP.n_states`, this counts the initial state and the final one."""
+        return 1 + sum(stage.n_targets for stage in self.stages)
+
+    @property
+    def rarest_candidate(self) -> float:
+        """The least share of episodes that takes any (state, action, observation)."""
+        mass, rarest = np.ones(1), 1.0
+        for stage in self.stages:
+            flow = mass[stage.source] * stage.probability
+            edges = stage.source * self.alphabet.n_moves + self.alphabet.event_move[stage.event]
+            rarest = min(rarest, np.bincount(np.unique(edges, return_inverse=True)[1], flow).min())
+            mass = np.bincount(stage.target, flow).astype(float)
+        return float(rarest)
+
+    def is_isomorphic(self, rdp: RDP) -> bool:
+        """Whether a learned RDP has the same states and moves, apart from their numbers."""
+        if rdp.shape != "layered" or rdp.n_states != self.n_states:
+            return False
+        images, edges = {0: INITIAL}, set()
+        for stage in self.stages:
+            before, images = images, {}
+            for source, action, observation, target in self._moves(stage):
+                image, logged = rdp.follow(before[source], action, observation)
+                if not logged or images.setdefault(target, image) != image:
+                    return False
+                edges.add((before[source], action, observation))
+            if len(set(images.values())) < len(images):
+                return False
+        learned = zip(rdp.arrows.source, rdp.alphabet.event_move[rdp.arrows.event], strict=True)
+        return len(edges) == len(set(learned))
+
+    def _moves(self, stage: Stage) -> Iterator[tuple[int, Label, Label, int]]:
+        first = self.alphabet.first_event
+        for source, event, target in zip(stage.source, stage.event, stage.target, strict=True):
+            if event >= first:
+                yield source, None, self.alphabet.observations[event - first], target
+            else:
+                yield source, *self.alphabet.step(event)[:2], target
+
+
+def minimal_rdp(world: World) -> MinimalRDP:
+    """The smallest layered RDP that predicts the world's logs as well as any history does."""
+    if not isinstance(world, World):
+        raise ArgumentError(f"{world!r} is no world. Make one with langrdp.envs.make.")
+    tables = _with_end_state(world.tables)
+    behaviour = rule_table(tables, world.rule)[tables.source, tables.action]
+    weights = behaviour * tables.outcomes.probability
+    layers = list(belief_layers(tables, weights, world.horizon + 1))
+    acting = np.concatenate([layer.beliefs.indices for layer in layers[:-1]])
+    logged = np.isin(tables.source, acting) & (weights > 0)
+    alphabet, steps = _alphabet(tables, logged)
+    shape = len(tables.states), len(alphabet.steps)
+    emissions = csr_array((weights[logged], (tables.source[logged], steps)), shape)
+    moves = np.zeros((len(alphabet.steps), 2), np.int64)  # in the tables' own codes
+    moves[steps] = np.column_stack([tables.action, tables.observation])[logged]
+
+    stages, classes = [], np.zeros(layers[-1].beliefs.shape[0], np.int64)
+    for now, later in reversed(list(pairwise(layers))):
+        chances = (now.beliefs @ emissions).sorted_indices()
+        children = _children(later, chances.tocoo().row, moves[chances.indices], tables)
+        classes, stage = _merged(Stage(chances, classes[children]))
+        stages.append(stage)
+    return MinimalRDP(alphabet, (_first_stage(layers[0], classes, tables, alphabet), *stages[::-1]))
+
+
+def _children(layer: Layer, parents: Ints, moves: Ints, tables: Tables) -> Ints:
+    """Where each parent's (action, observation) leads."""
+    shape = layer.parent[-1] + 1, len(tables.actions), len(tables.observations)
+    edges = np.ravel_multi_index((layer.parent, layer.action, layer.observation), shape)
+    wanted = np.ravel_multi_index((parents, *moves.T), shape)
+    return layer.child[np.searchsorted(edges, wanted)]
+
+
+def _first_stage(layer: Layer, classes: Ints, tables: Tables, alphabet: Alphabet) -> Stage:
+    codes = [alphabet.observation_code(tables.observations[o]) for o in layer.observation]
+    events = alphabet.first_event + np.array(codes)
+    chances = csr_array((layer.probability, events, [0, len(events)]), (1, alphabet.n_events))
+    return Stage(chances, classes[layer.child])
+
+
+def _merged(stage: Stage) -> tuple[Ints, Stage]:
+    """Each state's class, by its events, chances and targets, and the stage on those classes."""
+    columns = stage.event, np.round(stage.probability / (100 * GRAIN)), stage.target
+    classes, firsts = distinct_runs(columns, stage.chances.indptr)
+    return classes, Stage(stage.chances[firsts], stage.target[np.isin(stage.source, firsts)])
+
+
+def _with_end_state(tables: Tables) -> Tables:
+    """A learner gives a state to the histories that have ended, too."""
+    target = np.where(tables.target == ENDED, len(tables.states), tables.target)
+    return replace(tables, states=[*tables.states, END], target=target)
+
+
+def _alphabet(tables: Tables, logged: Bools) -> tuple[Alphabet, Ints]:
+    """The alphabet of an endless log, and the step of each outcome that it holds."""
+    seen = np.concatenate([tables.observation[logged], tables.start_observation])
+    actions, a = _by_text(tables.actions, tables.action[logged])
+    observations, o = _by_text(tables.observations, seen)
+    rewards, r = np.unique(tables.reward[logged], return_inverse=True)
+    triples, steps = np.unique(np.column_stack([a, o[: len(a)], r]), axis=0, return_inverse=True)
+    coded = tuple(map(tuple, triples.tolist()))
+    return Alphabet(actions, observations, tuple(rewards.tolist()), coded), steps.ravel()
+
+
+def _by_text(labels: Sequence[Label], codes: Ints) -> tuple[tuple[Label, ...], Ints]:
+    """The labels that `codes` use, in the order of their text, and the codes in that order."""
+    used = sorted(np.unique(codes).tolist(), key=lambda code: text(labels[code]))
+    ranks = np.zeros(len(labels), np.int64)
+    ranks[used] = np.arange(len(used))
+    return tuple(labels[code] for code in used), ranks[codes]
