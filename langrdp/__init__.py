@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from langrdp.learning.paper import LanguageTest as LanguageTest
     from langrdp.learning.paper import PrefixTest as PrefixTest
     from langrdp.learning.paper import SketchTest as SketchTest
+    from langrdp.logs.reading import read_episodes as read_episodes
+    from langrdp.logs.writing import write_episodes as write_episodes
     from langrdp.planning.planner import plan as plan
     from langrdp.planning.policy import Policy as Policy
 
@@ -37,6 +39,8 @@ _HOMES = {
     "language": "languages.single",
     "load": "core.model_file",
     "plan": "planning.planner",
+    "read_episodes": "logs.reading",
+    "write_episodes": "logs.writing",
 }
 _MODULES = ("envs", "theory")
 

@@ -57,6 +57,9 @@ class Column:
     def __getitem__(self, cells: Any) -> Column:
         return Column(self.values, self.codes[cells])
 
+    def cells(self) -> NDArray[Any]:
+        return lookup(self.values, self.codes)
+
     def map(self, change: Callable[[Any], object]) -> Column:
         return Column(objects(map(change, self.values.tolist())), self.codes)
 
@@ -65,7 +68,7 @@ class Column:
 
     def spread(self, marks: Bools) -> Bools:
         """Each cell's mark, from each value's."""
-        return marks[self.codes] if marks.any() else np.zeros(len(self.codes), bool)
+        return lookup(marks, self.codes) if marks.any() else np.zeros(len(self.codes), bool)
 
     def compact(self) -> Column:
         """The column without the values that no cell holds."""

@@ -110,10 +110,13 @@ class Episodes(Log):
     def shards(self) -> AbstractContextManager[Shards]:
         count = max(1, min(thread_count(), self.n_steps // THREAD_STEPS))
         count *= -(-self.n_steps // (count * SHARD_STEPS))
+        return local_shards([partial(lambda part: part, part) for part in self.split(count)])
+
+    def split(self, count: int) -> list[Episodes]:
+        """At most `count` parts, of about as many steps each."""
         cuts = np.searchsorted(self.offsets, np.linspace(0, self.n_steps, count + 1)[1:-1])
         bounds = sorted({0, *cuts.tolist(), len(self)})
-        parts = [self.part(start, stop) for start, stop in pairwise(bounds)]
-        return local_shards([partial(lambda part: part, part) for part in parts])
+        return [self.part(start, stop) for start, stop in pairwise(bounds)]
 
     def part(self, start: int, stop: int) -> Episodes:
         """Episodes `start` to `stop`, under the whole log's alphabet and horizon."""

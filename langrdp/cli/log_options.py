@@ -1,0 +1,145 @@
+"""LOG and the flags that say how to read it, for every command that takes one.
+
+@reads_log
+def learn(log: LogArgument, output: Path | None = None) -> None:
+    episodes = log.read()
+    print("\\n".join(describe(episodes)))
+"""
+
+import inspect
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from langrdp.core.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from langrdp.core.shards import Log
+
+COLUMNS, READING, SCALE = "The log's columns", "Reading the log", "Large logs"
+ROLES = {
+    "episode": ("C[,C]", "The episode's key. 'file' is the file's name."),
+    "step": ("C", "The step's number or time."),
+    "action": ("C[,C]", "The action."),
+    "observation": ("C[,C]", "The observation."),
+    "reward": ("C", "The reward. Any column may be 'none', for a log that lacks it."),
+    "next_observation": ("C[,C]", "The observation after the action, if there is one before."),
+    "terminated": ("C", "The flag of an episode's own end."),
+    "truncated": ("C", "The flag of an episode that was cut off."),
+}
+# Each option of read_episodes, by its name: its panel, type, placeholder and help.
+FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
+    **{role: (COLUMNS, str, *words) for role, words in ROLES.items()},
+    "where": (READING, list[str], "C=V", "Keep only such rows. Repeatable."),
+    "horizon": (READING, int, "H", "The step at which episodes were cut off."),
+    "observed": (READING, str, "before|after", "When a row's observation was seen."),
+    "bins": (READING, list[str], "C=X[,X]", "Cut a column of numbers at these edges. Repeatable."),
+    "max_labels": (READING, int, "N", "Accept this many labels, however they look."),
+    "case": (READING, str, "keep|fold", "For labels that differ only in case."),
+    "gaps": (READING, str, "cut|join", "For episodes with missing steps."),
+    "blank_reward": (READING, float, "R", "What a blank reward stands for."),
+    "keep_error_cells": (READING, bool, None, "Take #N/A and the like as labels."),
+    "units_row": (READING, bool, None, "Skip the row under the header."),
+    "decimal": (READING, str, "MARK", "The decimal mark: . or ,"),
+    "time_format": (READING, str, "FORMAT", "The form of times, as in strftime."),
+    "encoding": (READING, str, "NAME", "Of text files, if not UTF-8."),
+    "memory": (SCALE, str, "SIZE", "Read a larger log shard by shard. Default: 1GiB."),
+    "cluster": (SCALE, str, "ADDRESS|local", "Work on a Dask cluster, or start one here."),
+}
+
+
+class LogArgument:
+    """A log as the command line named it, not yet read."""
+
+    def __init__(self, paths: list[str], flags: dict[str, Any], stack: ExitStack) -> None:
+        self.paths = paths
+        self.flags = {name: value for name, value in flags.items() if value is not None}
+        self._stack = stack
+
+    def read(self) -> "Log":
+        """The log. Any cluster that it is on lasts until the command ends."""
+        from langrdp.logs import connect, read_episodes
+
+        options = {name: _parsed(name, value) for name, value in self.flags.items()}
+        if address := options.pop("cluster", None):
+            options["client"] = self._stack.enter_context(connect(address))
+        return read_episodes(self.paths, **options)
+
+
+def reads_log(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn the command's `LogArgument` parameter into LOG and the reading flags.
+
+    To rename LOG, annotate it as `Annotated[LogArgument, typer.Argument(metavar=..., help=...)]`.
+    A flag that the command declares itself, such as `horizon`, stays the command's own.
+    """
+    own = dict(inspect.signature(command, eval_str=True).parameters)
+    (log,) = (p for p in own.values() if _bare(p.annotation) is LogArgument)
+    usual = typer.Argument(metavar="LOG", help="CSV, Parquet or JSON Lines: files, or a folder.")
+    argument = getattr(log.annotation, "__metadata__", [usual])[0]
+    own[log.name] = log.replace(annotation=Annotated[list[str], argument])
+    flags = [name for name in FLAGS if name not in own]
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        with ExitStack() as stack:
+            given = {name: arguments.pop(name) for name in flags}
+            arguments[log.name] = LogArgument(arguments[log.name], given, stack)
+            command(**arguments)
+
+    parameters = [*own.values(), *map(_parameter, flags)]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return run
+
+
+def describe(log: "Log") -> list[str]:
+    """The summary's lines on what was read, and on its first steps as they were understood."""
+    from langrdp.logs import summary
+
+    return summary.describe(log)
+
+
+def _bare(annotation: Any) -> Any:
+    return annotation.__origin__ if hasattr(annotation, "__metadata__") else annotation
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    panel, kind, metavar, words = FLAGS[name]
+    dashed = f"--{name.replace('_', '-')}"
+    option = typer.Option(dashed, metavar=metavar, help=words, rich_help_panel=panel)
+    annotation: Any = Annotated[kind | None, option]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _parsed(name: str, value: Any) -> Any:
+    if name in ROLES:
+        names = value.split(",") if ROLES[name][0] != "C" else [value]
+        return None if value in ("none", "") else [column.strip() for column in names]
+    if name == "where":
+        return _by_column(name, value)
+    if name == "bins":
+        return {column: _edges(given) for column, given in _by_column(name, value).items()}
+    return value
+
+
+def _by_column(name: str, pairs: list[str]) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for pair in pairs:
+        column, equals, value = pair.partition("=")
+        if not equals:
+            raise ArgumentError(f"--{name} {pair} has no '='. Write --{name} {FLAGS[name][2]}.")
+        values.setdefault(column.strip(), []).append(value)
+    return values
+
+
+def _edges(given: list[str]) -> list[float]:
+    edges = ",".join(given)
+    try:
+        return [float(edge) for edge in edges.split(",")]
+    except ValueError as error:
+        raise ArgumentError(f"--bins needs numbers, as in 0,10,20, and not {edges}.") from error

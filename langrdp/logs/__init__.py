@@ -1,0 +1,7 @@
+"""From users' logs to episodes, in memory, in temporary files or on a cluster."""
+
+from langrdp.logs.cluster import connect, on_cluster
+from langrdp.logs.reading import read_episodes
+from langrdp.logs.writing import write_episodes
+
+__all__ = ["connect", "on_cluster", "read_episodes", "write_episodes"]

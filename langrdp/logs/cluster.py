@@ -1,0 +1,218 @@
+"""Dask behind the seam: coded shards stay on the workers, queries go out and sums come back."""
+
+from __future__ import annotations
+
+import logging
+import operator
+import time
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from functools import partial, reduce
+from itertools import count
+from typing import Any
+
+from langrdp.core.episodes import Episodes
+from langrdp.core.errors import ArgumentError, LangRDPError, import_extra
+from langrdp.core.shards import DEFAULT_MEMORY, Log, Reply, Scratch, Shard, Shards, thread_count
+from langrdp.logs.pools import Coded, Held, Outline, ShardedLog, Work
+
+FAN_IN = 8  # of the tree in which replies are summed
+CONNECT_SECONDS = 5
+WORKER_SECONDS = 20  # for which a cluster may have no worker
+
+
+class ClusterError(LangRDPError):
+    """A cluster cannot be reached, or cannot finish the work."""
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """A client of the scheduler at `address`; or for "local", of one started on this machine."""
+    distributed = import_extra("distributed", "dask")
+    with ExitStack() as stack:
+        scheduler = (
+            stack.enter_context(_local_cluster(distributed)) if address == "local" else address
+        )
+        try:
+            client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ClusterError(
+                f"Cannot reach a Dask scheduler at {address}: {error}. Give the address that "
+                "`dask scheduler` printed, as tcp://HOST:PORT, or 'local' to start one here."
+            ) from error
+        stack.callback(client.close)
+        yield client
+
+
+def on_cluster(log: Log, client: Any) -> Log:
+    """A log that is already read, with its shards sent to the client's workers."""
+    if isinstance(log, ClusterLog):
+        if log.pool.client is not client:
+            raise ArgumentError("This log was read with another client. Pass that one, or none.")
+        return log
+    pool = ClusterPool(client, 2 * DEFAULT_MEMORY)
+    with log.shards() as shards:
+        parts = shards.ask(lambda shard: [shard.load()], light=True)
+    cuts = -(-pool.n_threads() // len(parts))
+    outline = Outline(log.alphabet, log.horizon, log.n_episodes, log.n_steps)
+    # Sent as part of their tasks, not scattered, so that the scheduler can restore a lost one.
+    with pool.dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        return pool.log(outline, dict, [_arrays(cut) for part in parts for cut in part.split(cuts)])
+
+
+class ClusterPool:
+    """A pool whose results are futures. Dask works out again any that a lost worker held."""
+
+    def __init__(self, client: Any, memory: int) -> None:
+        self.distributed = import_extra("distributed", "dask")
+        self.dask = import_extra("dask", "dask")
+        if not isinstance(client, self.distributed.Client):
+            raise ArgumentError(f"client={client!r} must be a dask.distributed.Client.")
+        self.client, self.memory = client, memory
+
+    def n_threads(self) -> int:
+        return len(self.seats())
+
+    def seats(self) -> list[str]:
+        """Each worker's address, once for each of its threads."""
+        deadline = time.monotonic() + WORKER_SECONDS
+        with self._failures():
+            while not (threads := self.client.nthreads()):
+                if time.monotonic() > deadline:
+                    raise ClusterError("The cluster has no worker. Start one with `dask worker`.")
+                time.sleep(0.1)
+        seats = [(seat, worker) for worker, n in threads.items() for seat in range(n)]
+        return [worker for _, worker in sorted(seats)]
+
+    def submit(self, work: Work, *arguments: Any, seat: str | None = None) -> Held:
+        place = {"workers": [seat], "allow_other_workers": True} if seat else {}
+        with self._failures():
+            return self.client.submit(work, *arguments, pure=False, **place)
+
+    def map(self, work: Work, *arguments: Sequence[Any]) -> list[Held]:
+        seats = self.seats()
+        rows = zip(*map(self._futures, arguments), strict=True)
+        return [self.submit(work, *row, seat=seats[i % len(seats)]) for i, row in enumerate(rows)]
+
+    def total(self, work: Work, items: Sequence[Held], add: Work = operator.add) -> Held:
+        return self.sum([self.submit(work, item) for item in items], add)
+
+    def sum(self, terms: list[Held], add: Work = operator.add) -> Held:
+        while len(terms) > 1:
+            starts = range(0, len(terms), FAN_IN)
+            terms = [self.submit(reduce, add, terms[i : i + FAN_IN]) for i in starts]
+        return terms[0]
+
+    def get(self, held: Held) -> Any:
+        with self._failures():
+            while True:
+                try:
+                    return held.result(timeout=1)
+                except TimeoutError:
+                    if held.status == "error":
+                        raise
+                    self.seats()  # with no worker left, Dask would wait for ever
+
+    def log(self, outline: Outline, encode: Work, drafts: Sequence[Held]) -> Log:
+        coded = self.map(encode, drafts)
+        self.get(self.total(len, coded))
+        return ClusterLog(outline, self, coded)
+
+    def _futures(self, items: Sequence[Any]) -> Sequence[Any]:
+        lazy = len(items) and self.dask.is_dask_collection(items[0])
+        return self.client.compute(list(items)) if lazy else items
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        if self.client.status != "running":
+            raise ClusterError("The cluster's client is closed, or has lost its scheduler.")
+        try:
+            yield
+        except self.distributed.KilledWorker as error:
+            raise ClusterError(
+                "Workers keep dying at the same task, most likely for lack of memory. Give them "
+                "more, or lower --memory (in Python, memory=)."
+            ) from error
+        except (CancelledError, OSError, ImportError) as error:
+            raise ClusterError(
+                f"The cluster failed: {error}. Check that its scheduler runs, and that its "
+                "workers have this version of langrdp and can read the log."
+            ) from error
+
+
+class ClusterLog(ShardedLog):
+    def __init__(self, outline: Outline, pool: ClusterPool, coded: list[Held]) -> None:
+        super().__init__(outline, "on a cluster")
+        self.pool, self._coded, self._outline = pool, coded, outline
+
+    @contextmanager
+    def shards(self) -> Iterator[Shards]:
+        seats = self.pool.seats()[: len(self._coded)]
+        make = partial(_Group, self._outline, self.pool.memory // 2)
+        groups = [
+            (self.pool.submit(make, self._coded[i :: len(seats)], seat=seat), seat)
+            for i, seat in enumerate(seats)
+        ]
+        try:
+            yield _ClusterShards(self.pool, groups)
+        finally:
+            groups.clear()
+
+
+class _ClusterShards:
+    """An ask costs one task for each worker's thread, however many shards there are."""
+
+    def __init__(self, pool: ClusterPool, groups: list[tuple[Held, str]]) -> None:
+        self._pool, self._groups, self._turns = pool, groups, count()
+
+    def ask(self, query: Callable[[Shard], Reply], *, light: bool = False) -> Reply:
+        answer = partial(_Group.answer, query=query, turn=next(self._turns))
+        replies = [self._pool.submit(answer, group, seat=seat) for group, seat in self._groups]
+        reply: Reply = self._pool.get(self._pool.sum(replies))
+        return reply
+
+
+class _Group:
+    """The shards that one thread of a worker answers for."""
+
+    def __init__(self, outline: Outline, memory: int, coded: list[Coded]) -> None:
+        self._made_from = outline, memory, coded
+        self._shards: list[Shard] = []
+        self._turn = -1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Group, self._made_from  # a copy that Dask moves or spills keeps nothing
+
+    def answer(self, query: Callable[[Shard], Reply], turn: int) -> Reply:
+        # What a group keeps is good only if it has answered every earlier query, and once.
+        if not self._shards or turn != self._turn + 1:
+            self._start_afresh()
+        self._turn = turn
+        replies: Iterator[Reply] = map(query, self._shards)
+        return reduce(operator.add, replies)
+
+    def _start_afresh(self) -> None:
+        outline, memory, coded = self._made_from
+        scratch = Scratch(memory)
+        weakref.finalize(self, scratch.close)
+        loaders = (partial(Episodes, outline.alphabet, outline.horizon, **each) for each in coded)
+        self._shards = [Shard(load, scratch) for load in loaders]
+
+
+def _arrays(episodes: Episodes) -> Coded:
+    names = "first", "steps", "offsets", "ended", "keys", "exact_rewards"
+    return {name: getattr(episodes, name) for name in names}
+
+
+def _local_cluster(distributed: Any) -> Any:
+    return distributed.LocalCluster(
+        n_workers=thread_count(),
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        # With no dashboard there is still a status page, which must not take a public port.
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    )

@@ -1,0 +1,90 @@
+"""Finding a text table's separator and header, by the names of the columns that are wanted."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from langrdp.core.errors import LogError
+from langrdp.logs.layout import folded, wanted_names
+from langrdp.logs.options import Options
+from langrdp.logs.text_files import open_text
+
+SEPARATORS = ",;\t|"
+HEAD_LINES = 100  # in which the header must lie
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    header: list[str]
+    lines_above: int  # the header
+    units_row: bool
+    lines_before_rows: int
+    head: list[list[str]]  # the first rows
+    regular: bool  # in the form that polars reads
+    line_length: int  # on average
+
+
+def find_dialect(path: Path, name: str, options: Options) -> Dialect:
+    with open_text(path, name, options.encoding) as file:
+        lines = list(islice(file, HEAD_LINES))
+    if not "".join(lines).strip():
+        raise LogError(f"{name} is empty. Give it a header and a row for each step.")
+    wanted = wanted_names(options)
+    candidates = [
+        (len(wanted & set(map(folded, cells))), sum(map(bool, cells)), -line, separator)
+        for separator in SEPARATORS
+        for line, text in enumerate(lines)
+        for _, cells in islice(records([text], separator, name, line), 1)
+    ]
+    _, _, above, separator = max(candidates, key=lambda c: (c[0], c[1] * (c[0] < 2), *c[2:]))
+    (_, header), *rows = records(lines[-above:], separator, name, -above)
+    skipped = min(options.units_row, len(rows))
+    before_rows = rows[skipped][0] - 1 if rows[skipped:] else len(lines)
+    text = "".join(lines)
+    padded_quotes_or_bare_returns = re.search(rf'(^|[{separator}]) +"|\r(?!\n)', text, re.MULTILINE)
+    return Dialect(
+        separator,
+        [cell.strip() for cell in header],
+        -above,
+        options.units_row,
+        before_rows,
+        [cells for _, cells in rows[skipped:]],
+        codecs.lookup(options.encoding).name == "utf-8" and not padded_quotes_or_bare_returns,
+        max(1, len(text) // len(lines)),
+    )
+
+
+def records(
+    lines: Iterable[str], separator: str, name: str, lines_before: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's cells, with the number of the line on which it starts."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = lines_before + 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = lines_before + reader.line_num + 1
+    except csv.Error as error:
+        raise LogError(f"{name}, line {line}: {error}. Look for an unclosed quote.") from error
+
+
+def regularised(lines: Iterable[str], dialect: Dialect, name: str, lines_before: int) -> bytes:
+    """The same rows in the strict form that polars reads; or an error that names the line."""
+    width, strict = len(dialect.header), io.StringIO()
+    writer = csv.writer(strict, delimiter=dialect.separator)
+    for line, cells in records(chain(lines, ["\n"]), dialect.separator, name, lines_before):
+        if "".join(cells[width:]).strip():
+            raise LogError(
+                f"{name}, line {line} has {len(cells)} cells, and the header has {width}. "
+                f"Put quotes around any value that holds {dialect.separator!r}."
+            )
+        writer.writerow(cells[:width])
+    if cells:  # the blank line that was added fell inside quotes
+        raise LogError(f"{name}, line {line}: a quote is never closed. Close or delete it.")
+    return strict.getvalue().encode()

@@ -1,0 +1,127 @@
+"""Logs that Python already holds: frames, lists and Minari datasets."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from langrdp.core.alphabet import Step
+from langrdp.core.errors import LogError
+from langrdp.core.labels import Label
+from langrdp.logs.layout import find_layout
+from langrdp.logs.options import Options
+from langrdp.logs.tables import Origin, Piece, Table, columns_of, series_of
+
+FRAME = "The frame"
+
+
+def frame_pieces(frame: Any, most_rows: int, unit: str = "row") -> list[Piece]:
+    """Pieces of a polars or a pandas frame."""
+    return [
+        Piece(len(part), partial(_load_frame, part, Origin(FRAME, unit, start.__add__)))
+        for start in range(0, max(1, len(frame)), most_rows)
+        for part in [getattr(frame, "iloc", frame)[start : start + most_rows]]
+    ]
+
+
+def dask_batches(frame: Any) -> list[Any]:
+    """For each partition of a Dask dataframe, its pieces, yet to be computed."""
+    from dask.delayed import delayed
+
+    return [
+        delayed(frame_pieces)(partition, 2**32, f"partition {number}, row")
+        for number, partition in enumerate(frame.to_delayed())
+    ]
+
+
+def record_pieces(records: Iterable[Mapping[str, Any]], name: str) -> list[Piece]:
+    """A piece of rows that are dicts."""
+    if not (columns := columns_of(records)):
+        raise LogError(f"{name} is empty. Give it some steps.")
+    cells = {column: values.to_list() for column, values in columns.items()}
+    return [Piece(len(next(iter(cells.values()))), partial(_load_lists, cells, name))]
+
+
+def trace_records(traces: Sequence[Any]) -> Iterator[dict[str, Any]]:
+    """The rows of episodes that are lists: a first observation, if any, and then steps."""
+    for episode, trace in enumerate(traces):
+        if not isinstance(trace, list | tuple):
+            raise _no_step(episode, trace)
+        steps = list(trace)
+        first = steps.pop(0) if _opens_with_observation(steps) else None
+        yield {"episode": episode, "step": 0, "action": None, "observation": first, "reward": None}
+        for number, step in enumerate(steps, 1):
+            if not _is_step(step):
+                raise _no_step(episode, step)
+            yield {"episode": episode, "step": number, **Step(*step)._asdict()}
+
+
+def minari_records(dataset: Any) -> Iterator[dict[str, Any]]:
+    for episode in dataset.iterate_episodes():
+        seen = _labels(episode.observations)
+        for step, action in enumerate(_labels(episode.actions)):
+            yield {
+                "episode": int(episode.id),
+                "step": step,
+                "observation": seen[step],
+                "action": action,
+                "reward": float(episode.rewards[step]),
+                "next_observation": seen[step + 1],
+                "terminated": bool(episode.terminations[step]),
+                "truncated": bool(episode.truncations[step]),
+            }
+
+
+def _labels(batch: Any) -> list[Label]:
+    """One label a step, from a batch of a Gymnasium space's samples."""
+    if isinstance(batch, dict):
+        batch = tuple(batch[key] for key in sorted(batch))
+    if isinstance(batch, tuple):
+        return list(zip(*map(_labels, batch), strict=True))
+    return list(np.asarray(batch).tolist())
+
+
+def _is_step(item: object) -> bool:
+    return isinstance(item, tuple | list) and len(item) == 3 and isinstance(item[2], Real)
+
+
+def _opens_with_observation(trace: list[Any]) -> bool:
+    if not trace or not _is_step(trace[0]):
+        return bool(trace)
+    # An observation of three numbers looks like a step, but holds no observation of its own kind.
+    is_triple = len(trace) > 1 and _is_step(trace[1]) and _is_step(trace[1][1])
+    return is_triple and not _is_step(trace[0][1])
+
+
+def _no_step(episode: int, item: object) -> LogError:
+    return LogError(
+        f"Episode {episode} of the list holds {repr(item)[:80]}, which is no step. Give a list of "
+        "episodes, each [first observation, (action, observation, reward), ...], or of dicts."
+    )
+
+
+def _load_lists(cells: dict[str, list[Any]], name: str, options: Options) -> Table:
+    columns = {column: series_of(values) for column, values in cells.items()}
+    return Table.of(columns, Origin(name), options)
+
+
+def _load_frame(frame: Any, origin: Origin, options: Options) -> Table:
+    if isinstance(frame, pl.DataFrame):
+        return Table.of(frame.to_dict(), origin, options)
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    header = list(map(str, frame.columns))
+    layout = find_layout(header, options, origin.name)
+    used = [(i, name) for i, name in enumerate(header) if name in layout.columns]
+    columns = {name: _from_pandas(frame.iloc[:, i]) for i, name in used}
+    return Table.under(layout, columns, origin, options)
+
+
+def _from_pandas(cells: Any) -> pl.Series:
+    # polars' own conversion needs pyarrow, and refuses tuples and mixed labels.
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
+        return pl.Series(cells.to_numpy(), nan_to_null=True)
+    return series_of(cells.astype(object).where(cells.notna(), None).tolist())

@@ -1,0 +1,169 @@
+"""Which columns of a table play which role."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from langrdp.core.errors import ArgumentError, LogError, did_you_mean
+from langrdp.logs.options import Options, flag
+
+USUAL_NAMES = {
+    "episode": ("episode", "episode_id", "episodes"),
+    "step": ("step", "step_id", "timestep", "t", "timestamp", "time"),
+    "action": ("action", "actions"),
+    "observation": ("observation", "observations", "obs"),
+    "reward": ("reward", "rewards"),
+    "next_observation": ("next_observation", "next_observations", "next_obs"),
+    "terminated": (
+        *("terminated", "termination", "terminations", "terminal", "terminals", "done", "dones"),
+    ),
+    "truncated": ("truncated", "truncation", "truncations", "timeout", "timeouts"),
+}
+ONE_COLUMN = ("step", "reward", "terminated", "truncated")
+FILE = "file"  # a column that every table has, unless it has one of its own
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of each role that has any, as the header spells them."""
+
+    source: str
+    roles: dict[str, tuple[str, ...]]
+    where: dict[str, str]  # from the user's spelling to the header's
+    bins: dict[str, Sequence[float]]
+    observation_is_left: bool  # of the action
+    file_column: str | None  # FILE, unless the table has its own
+    doubts: dict[str, str]
+
+    @property
+    def columns(self) -> list[str]:
+        named = [name for names in self.roles.values() for name in names]
+        return list(dict.fromkeys([*named, *self.where.values()]))
+
+
+def find_layout(header: Sequence[str], options: Options, source: str) -> Layout:
+    table = _Header(list(header), source)
+    named = {role: table.named(role, names) for role, names in _given(options).items()}
+    taken = {name for names in named.values() for name in names}
+    usual = {role: table.usual(role, taken) for role in USUAL_NAMES if role not in named}
+    if len(named.get("observation", ())) > 1 and "next_observation" in usual:
+        usual["next_observation"] = table.successors(named["observation"])
+    roles = {role: names for role in USUAL_NAMES if (names := (named | usual)[role])}
+    where = {name: table.find(name, "where") for name in options.where}
+    bins = {table.find(name, "bins"): edges for name, edges in options.bins.items()}
+    _check_roles(roles, bins, source)
+
+    used = {*where.values(), *(name for names in roles.values() for name in names)}
+    spare = [name for name in header if name and name not in used]
+    absent = [role for role in usual if role not in roles]
+    is_left = "action" in roles and table.precedes(roles.get("observation"), roles["action"])
+    doubts = table.excuse(absent, roles, spare)
+    return Layout(source, roles, where, bins, is_left, None if FILE in header else FILE, doubts)
+
+
+def wanted_names(options: Options) -> set[str]:
+    """The folded names by which a header is known."""
+    named = [name for names in _given(options).values() for name in names]
+    usual = [name for names in USUAL_NAMES.values() for name in names]
+    return set(map(folded, [*named, *usual, *options.where]))
+
+
+def folded(name: object) -> str:
+    """A column's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", str(name)).casefold() or str(name).strip()
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    shown = [repr(name)[:60] for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" * (len(shown) > most))
+
+
+def _given(options: Options) -> dict[str, Sequence[str]]:
+    given: dict[str, Sequence[str]] = {}
+    for role, names in options.columns.items():
+        if names is None or isinstance(names, list | tuple):
+            given[role] = names or []
+        elif isinstance(names, str):
+            given[role] = [names]
+        elif names is not ...:
+            raise ArgumentError(f"{role}={names!r} must be a column's name, or None for none.")
+    return given
+
+
+def _check_roles(roles: dict[str, tuple[str, ...]], binned: Iterable[str], source: str) -> None:
+    for role in ONE_COLUMN:
+        if len(roles.get(role, ())) > 1:
+            raise ArgumentError(f"{flag(role)} takes one column, not {listed(roles[role])}.")
+    width = len(roles.get("observation", ()))
+    if len(roles.get("next_observation", range(width))) != width and width:
+        raise LogError(
+            f"{source}: the observation is {listed(roles['observation'])}, but the next one is "
+            f"{listed(roles['next_observation'])}. Name as many with {flag('next_observation')}."
+        )
+    labelled = [roles.get(role, ()) for role in ("action", "observation", "next_observation")]
+    for name in binned:
+        if not any(name in names for names in labelled):
+            raise ArgumentError(f"{name!r} has bins, but is neither an action nor an observation.")
+
+
+@dataclass(frozen=True)
+class _Header:
+    names: list[str]
+    source: str
+
+    def named(self, role: str, names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(self.find(name, role) for name in names)
+
+    def usual(self, role: str, taken: set[str]) -> tuple[str, ...]:
+        found = (self.match(name) for name in USUAL_NAMES[role])
+        return next(((name,) for name in found if name and name not in taken), ())
+
+    def successors(self, names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(filter(None, (self.match(f"next_{name}") for name in names)))
+
+    def precedes(self, left: Sequence[str] | None, right: Sequence[str]) -> bool:
+        order = [*self.names, FILE]
+        return left is not None and order.index(left[0]) < order.index(right[0])
+
+    def match(self, wanted: str) -> str | None:
+        matches = [name for name in self.names if name == wanted] or [
+            name for name in self.names if name and folded(name) == folded(wanted)
+        ]
+        if len(matches) > 1:
+            raise LogError(
+                f"{self.source} has {len(matches)} columns that could be {wanted!r}: "
+                f"{listed(matches)}. Rename all but one."
+            )
+        return matches[0] if matches else None
+
+    def find(self, wanted: str, option: str) -> str:
+        if name := self.match(wanted) or (FILE if wanted == FILE else None):
+            return name
+        raise LogError(f"{self._lacks(str(wanted), self.names)} Correct {flag(option)}.")
+
+    def excuse(self, absent: list[str], roles: Iterable[str], spare: list[str]) -> dict[str, str]:
+        """Doubts about roles that no column plays; or an error, if a spare column might."""
+        stand_ins = {"episode": {"terminated", "truncated"}, "observation": {"next_observation"}}
+        for role in "episode", "action", "observation", "reward":
+            needed = spare or role in stand_ins
+            if role in absent and needed and not stand_ins.get(role, set()) & set(roles):
+                flags = f", or a column that flags last steps with {flag('terminated')}"
+                raise LogError(
+                    f"{self._lacks(role, spare)} Name the {role}'s column with {flag(role)}"
+                    f"{flags * (role == 'episode')}. If there is none, use {flag(role, None)}."
+                )
+        outcomes = {"action": "there is one action, 'none'", "reward": "every reward is 0"}
+        if spare:
+            outcomes["step"] = f"rows are taken in order. Name one with {flag('step')} if need be"
+        return {
+            role: f"{self.source} has no {role} column, so {outcome}. "
+            f"To accept this, use {flag(role, None)}."
+            for role, outcome in outcomes.items()
+            if role in absent
+        }
+
+    def _lacks(self, wanted: str, choices: list[str]) -> str:
+        return (
+            f"{self.source} has no column {wanted!r}. Its columns are "
+            f"{listed(filter(None, self.names))}.{did_you_mean(wanted, choices)}"
+        )

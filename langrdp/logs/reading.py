@@ -1,0 +1,110 @@
+"""`read_episodes`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from langrdp.core.labels import Label
+from langrdp.core.shards import Log
+from langrdp.logs.cluster import ClusterPool
+from langrdp.logs.options import (
+    Case,
+    ColumnName,
+    ColumnNames,
+    Decimal,
+    Gaps,
+    Observed,
+    Options,
+    size_in_bytes,
+)
+from langrdp.logs.pipeline import build_log
+from langrdp.logs.pools import LocalPool
+from langrdp.logs.sources import batches_of
+
+
+def read_episodes(
+    source: Any,
+    *,
+    episode: ColumnNames = ...,
+    step: ColumnName = ...,
+    action: ColumnNames = ...,
+    observation: ColumnNames = ...,
+    reward: ColumnName = ...,
+    next_observation: ColumnNames = ...,
+    terminated: ColumnName = ...,
+    truncated: ColumnName = ...,
+    where: Mapping[str, Label | list[Label]] | None = None,
+    horizon: int | None = None,
+    observed: Observed | None = None,
+    bins: Mapping[str, Sequence[float]] | None = None,
+    max_labels: int | None = None,
+    case: Case | None = None,
+    gaps: Gaps | None = None,
+    blank_reward: float | None = None,
+    keep_error_cells: bool = False,
+    units_row: bool = False,
+    decimal: Decimal | None = None,
+    time_format: str | None = None,
+    encoding: str = "utf-8",
+    memory: int | str = "1GiB",
+    client: Any = None,
+) -> Log:
+    """Read a log that has a row for each step.
+
+    Args:
+        source: A CSV, TSV, Parquet or JSON Lines file; a folder, a glob or a list of them; a
+            polars, pandas or Dask frame; a Minari dataset; or a list of dicts, or of episodes
+            as `[first observation, (action, observation, reward), ...]`.
+        episode, step, action, observation, reward, next_observation, terminated, truncated:
+            The column of each role, or None if there is none. By default it is found by its
+            usual names. Keys and labels may have a list of columns.
+        where: Keep only the rows in which each of these columns has its value, or one of a list.
+        horizon: The step at which episodes were cut off.
+        observed: Whether a row's observation was seen "before" its action or "after" it.
+        bins: For a column of measurements, the edges at which to cut it into labels.
+        max_labels: Accept this many actions or observations, however they look.
+        case: "fold" labels that differ only in case into one, or "keep" them apart.
+        gaps: Where steps are missing, "cut" the episode off there, or "join" the two sides.
+        blank_reward: What a blank reward stands for.
+        keep_error_cells: Take a spreadsheet's `#N/A` and the like as labels.
+        units_row: Skip the row under the header.
+        decimal: The decimal mark, where numbers could be read either way.
+        time_format: The `strftime` form of a step column's times, if it is not ISO 8601.
+        encoding: The encoding of text files.
+        memory: A budget, in bytes or as "500MB". A larger log is read shard by shard.
+        client: A Dask client, on whose workers the log is read and stays.
+
+    Returns:
+        `Episodes` if the log fits in memory. Otherwise a log whose shards lie in temporary files
+        or on the cluster, which every learner takes alike.
+    """
+    options = Options(
+        columns={
+            "episode": episode,
+            "step": step,
+            "action": action,
+            "observation": observation,
+            "reward": reward,
+            "next_observation": next_observation,
+            "terminated": terminated,
+            "truncated": truncated,
+        },
+        where=where or {},
+        horizon=horizon,
+        observed=observed,
+        bins=bins or {},
+        max_labels=max_labels,
+        case=case,
+        gaps=gaps,
+        blank_reward=blank_reward,
+        keep_error_cells=keep_error_cells,
+        units_row=units_row,
+        decimal=decimal,
+        time_format=time_format,
+        encoding=encoding,
+        memory=size_in_bytes(memory),
+    )
+    if client is not None:
+        pool = ClusterPool(client, options.memory)
+        return build_log(batches_of(source, options, workers=pool.n_threads()), options, pool)
+    batches = batches_of(source, options)
+    return build_log(batches, options, LocalPool(options.memory, spill=len(batches) > 1))

@@ -1,0 +1,198 @@
+"""A log's rows once their cells are understood, whatever the source was."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from langrdp.core.arrays import Bools, Ints
+from langrdp.core.columns import Column, narrow
+from langrdp.core.errors import LogError, did_you_mean
+from langrdp.core.labels import text
+from langrdp.logs.key_cells import ID, NAME, episode_ids
+from langrdp.logs.label_cells import cleaned_label, labels
+from langrdp.logs.layout import Layout, folded, listed
+from langrdp.logs.number_cells import clock, flags, numbers
+from langrdp.logs.options import Options, flag
+from langrdp.logs.tables import Origin, Piece, Table, distinct
+
+_PER_ROW = ("ids", "clock", "terminated", "truncated")
+_CODED = ("actions", "observations", "next_observations", "rewards")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`numbers` count through the rows of all the `origins`, each of which has its length."""
+
+    layout: Layout
+    ids: Ints
+    clock: NDArray[Any]
+    actions: Column
+    observations: Column
+    next_observations: Column
+    rewards: Column  # NaN where blank
+    terminated: Bools
+    truncated: Bools
+    numbers: Ints
+    origins: tuple[tuple[Origin, int], ...]
+    keys: tuple[pl.DataFrame, ...]
+    why_empty: str = ""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, rows: Any) -> Rows:
+        fields = {name: getattr(self, name)[rows] for name in (*_PER_ROW, *_CODED, "numbers")}
+        return replace(self, **fields)
+
+    def compact(self) -> Rows:
+        """The rows without what only other rows needed."""
+        columns: dict[str, Any] = {name: getattr(self, name).compact() for name in _CODED}
+        wanted = pl.col(ID).is_in(np.unique(self.ids).tolist())
+        return replace(self, **columns, keys=tuple(keys.filter(wanted) for keys in self.keys))
+
+    def has(self, role: str) -> bool:
+        return role in self.layout.roles
+
+    def column(self, role: str) -> str:
+        return listed(self.layout.roles[role])
+
+    def origin_indices(self) -> Ints:
+        return np.searchsorted(np.cumsum([n for _, n in self.origins]), self.numbers, "right")
+
+    def place(self, row: int) -> str:
+        index = int(self[row : row + 1].origin_indices()[0])
+        before = sum(length for _, length in self.origins[:index])
+        return self.origins[index][0].place(int(self.numbers[row]) - before)
+
+    def episode(self, row: int) -> str:
+        number = int(self.ids[row])
+        names = pl.concat(self.keys).filter(pl.col(ID) == number)[NAME]
+        return f"episode {names[0][:80] if len(names) else number}"
+
+    def refuse(self, bad: Bools, complaint: Callable[[int], str] | str) -> None:
+        """Raise an error about the first bad row, if there is one."""
+        if bad.any():
+            row = int(bad.argmax())
+            message = complaint if isinstance(complaint, str) else complaint(row)
+            raise LogError(f"{self.place(row)}: {message}")
+
+
+def read_rows(options: Options, pieces: Sequence[Piece]) -> Rows:
+    return concatenate([_understand(piece.load(options)) for piece in pieces])
+
+
+def concatenate(parts: Sequence[Rows]) -> Rows:
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if len(parts) == 1:
+        return parts[0]
+    for part in parts:
+        check_alike(parts[0].layout, part.layout)
+    if len({part.clock.dtype.kind == "M" for part in parts}) > 1:
+        raise LogError(
+            f"In {parts[0].layout.source} and the files beside it, {parts[0].column('step')} "
+            "holds both times and numbers. Make the files alike."
+        )
+    before = np.cumsum([0, *(sum(length for _, length in part.origins) for part in parts)])
+    shifted = [
+        narrow(p.numbers + np.int64(n), before[-1]) for p, n in zip(parts, before, strict=False)
+    ]
+    fields: dict[str, Any] = {
+        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_ROW},
+        **{name: Column.concatenate([getattr(part, name) for part in parts]) for name in _CODED},
+    }
+    origins = tuple(origin for part in parts for origin in part.origins)
+    keys = tuple(frame for part in parts for frame in part.keys)
+    return replace(parts[0], **fields, numbers=np.concatenate(shifted), origins=origins, keys=keys)
+
+
+def check_alike(first: Layout, other: Layout) -> None:
+    """Files may spell their columns as they like, and leave out a flag that is never set."""
+    for role in sorted((first.roles.keys() ^ other.roles.keys()) - {"terminated", "truncated"}):
+        has, lacks = (first, other) if role in first.roles else (other, first)
+        raise LogError(
+            f"{has.source} has the column {listed(has.roles[role])}, and {lacks.source} has no "
+            f"{role}. Make the files alike, or use {flag(role, None)}."
+        )
+
+
+def _understand(table: Table) -> Rows:
+    origins = ((table.origin, len(table.rows)),)
+    table, why_empty = _select(_without_blank_rows(table))
+    roles, length = table.layout.roles, len(table.rows)
+
+    def labelled(role: str, otherwise: str | None) -> Column:
+        return labels(table, role) if role in roles else Column.constant(otherwise, length)
+
+    if "episode" in roles:
+        ids, keys = episode_ids(table, roles["episode"])
+    else:  # until the flags number them, a file is one episode
+        ids, keys = episode_ids(_with_file_column(table), [""])
+    nothing = Column(np.zeros(1), np.zeros(length, np.uint8))
+    return Rows(
+        table.layout,
+        ids,
+        clock(table, *roles["step"]) if "step" in roles else np.zeros(length, np.int8),
+        labelled("action", "none"),
+        labelled("observation", None),
+        labelled("next_observation", None),
+        numbers(table, *roles["reward"]) if "reward" in roles else nothing,
+        flags(table, "terminated"),
+        flags(table, "truncated"),
+        table.rows,
+        origins,
+        (keys,),
+        why_empty,
+    )
+
+
+def _with_file_column(table: Table) -> Table:
+    return replace(table, columns={"": pl.repeat(table.origin.name, len(table.rows), eager=True)})
+
+
+def _without_blank_rows(table: Table) -> Table:
+    """A row says nothing if it is blank, or repeats the header as joined files do."""
+    if any(cells.dtype.is_numeric() and not cells.null_count() for cells in table.columns.values()):
+        return table
+    blank = np.ones(len(table.rows), bool)
+    header = blank.copy()
+    # Keys go last: they are the slowest to look through, and are seldom needed.
+    keys = table.layout.roles.get("episode", ())
+    for name in sorted(table.columns, key=keys.__contains__):
+        if name != table.layout.file_column and (blank.any() or header.any()):
+            suspects = blank | header
+            cells = distinct(table.columns[name].filter(pl.Series(suspects)))
+            blank[suspects] &= cells.where(lambda cell: not text(cell).strip())
+            header[suspects] &= cells.where(partial(_spells, name))
+    return table.filter(~(blank | header))
+
+
+def _spells(name: str, cell: object) -> bool:
+    return isinstance(cell, str) and folded(cell) == folded(name)
+
+
+def _select(table: Table) -> tuple[Table, str]:
+    """The rows that `where` keeps, and what to say if the whole log has none."""
+    why_empty = f"{table.origin.name} has a header but no rows. Give it a row for each step."
+    for given, name in table.layout.where.items():
+        if not len(table.rows):
+            break
+        asked = table.options.where[given]
+        choices = asked if isinstance(asked, list | set | frozenset) else [asked]
+        wanted = {text(cleaned_label(table, choice)) for choice in choices}
+        cells = distinct(table.columns[name]).compact().map(partial(cleaned_label, table)).map(text)
+        table = table.filter(cells.where(wanted.__contains__))
+        if not len(table.rows):
+            found = sorted(set(cells.values))
+            why_empty = (
+                f"The filter leaves no row of {table.origin.name}: {name!r} is never "
+                f"{listed(sorted(wanted))}, but {listed(found)}."
+                f"{did_you_mean(min(wanted, default=''), found[:1000])} Correct {flag('where')}."
+            )
+    return table, why_empty

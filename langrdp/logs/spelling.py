@@ -1,0 +1,32 @@
+"""Labels as cells spell them. Writing a label and reading it back gives the same text."""
+
+import re
+
+from langrdp.core.labels import Label, text
+
+ERROR_CELL = re.compile(
+    r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!|WERT!|NV|BEZUG!|#{3,})|Err:\d+"
+)
+_NEEDLESS_ZEROS = re.compile(r"(-?\d+)\.0+")
+_GUARD = "'"  # after which a spreadsheet takes a cell as text
+
+
+def label_of(cell: str) -> str | None:
+    """The label in a cell: without spaces around it, `12` for `12.0`, and None for a blank."""
+    if cell.startswith(_GUARD) and _needs_guard(cell[1:]):
+        return cell[1:]
+    cell = cell.strip()
+    return whole[1] if (whole := _NEEDLESS_ZEROS.fullmatch(cell)) else cell or None
+
+
+def cell_of(label: Label) -> str | None:
+    """A cell that holds the label, and that no spreadsheet takes for a formula."""
+    spelling = text(label)
+    is_number = isinstance(label, int | float)
+    return _GUARD + spelling if _needs_guard(spelling) and not is_number else spelling or None
+
+
+def _needs_guard(spelling: str) -> bool:
+    bare = spelling.lstrip(_GUARD)
+    altered = bare != bare.strip() or _NEEDLESS_ZEROS.fullmatch(bare) or ERROR_CELL.fullmatch(bare)
+    return bool(altered) or bare.startswith(("=", "+", "-", "@"))

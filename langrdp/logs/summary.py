@@ -1,0 +1,73 @@
+"""What was read, in lines for a person: enough to see at once if a column was misunderstood."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from langrdp.core.alphabet import Trace
+from langrdp.core.labels import Label, quoted, text
+from langrdp.core.shards import Log, Shard
+
+SHOWN_STEPS = 3
+SHOWN_LABELS = 6
+
+
+def describe(log: Log) -> list[str]:
+    """The log's size and labels, and its first steps as they were understood."""
+    alphabet = log.alphabet
+    with log.shards() as shards:
+        glance = shards.ask(_Glance.at, light=True)
+    lengths = "" if log.n_steps == log.n_episodes * log.horizon else "up to "
+    ended = f"; {glance.n_ended:,} ended by themselves" if glance.n_ended else ""
+    if bins := alphabet.reward_bins:
+        rewards = f"{bins[0][0]:g} to {bins[-1][1]:g}, in {len(bins)} bins"
+    else:
+        rewards = _some([f"{reward:g}" for reward in alphabet.rewards])
+    first, *steps = glance.trace
+    return [
+        f"Read {_counted(log.n_episodes, 'episode')} of {lengths}{_counted(log.horizon, 'step')} "
+        f"({log.n_steps:,} in all{ended}).",
+        f"  actions       {_some(list(map(_shown, alphabet.actions)))}",
+        f"  observations  {_some([_shown(o) for o in alphabet.observations if o is not None])}",
+        f"  rewards       {rewards}",
+        "The first episode begins"
+        + (":" if first is None else f" by seeing {_shown(first)}, then:"),
+        *(
+            f"  does {_shown(action)}, then sees {_shown(seen)} and earns {reward:g}"
+            for action, seen, reward in steps
+        ),
+    ]
+
+
+@dataclass(frozen=True)
+class _Glance:
+    n_ended: int
+    trace: Trace  # the start of the first episode that has a step, if any has
+
+    @staticmethod
+    def at(shard: Shard) -> "_Glance":
+        episodes = shard.load()
+        first = int(np.argmax(episodes.offsets[1:] > 0))
+        trace = episodes[first][: 1 + SHOWN_STEPS] if episodes.n_steps else []
+        return _Glance(int(episodes.ended.sum()), trace)
+
+    def __add__(self, other: "_Glance") -> "_Glance":
+        return _Glance(self.n_ended + other.n_ended, self.trace or other.trace)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _shown(label: Label) -> str:
+    spelling = text(label)
+    if not spelling:
+        return "nothing"
+    is_plain = spelling.isprintable() and (isinstance(label, tuple) or "," not in spelling)
+    spelling = spelling if is_plain else quoted(label)
+    return spelling if len(spelling) <= 40 else spelling[:37] + "..."
+
+
+def _some(items: list[str]) -> str:
+    more = f" and {len(items) - SHOWN_LABELS:,} more" if len(items) > SHOWN_LABELS else ""
+    return (", ".join(items[:SHOWN_LABELS]) or "none") + more

@@ -1,0 +1,127 @@
+"""What every kind of source is turned into: pieces, each of which loads as a table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from langrdp.core.arrays import Bools, Ints
+from langrdp.core.columns import Column, narrow, objects
+from langrdp.core.errors import LogError
+from langrdp.logs.layout import FILE, Layout, find_layout
+from langrdp.logs.options import Options
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a table's rows came from. Finding a row's line may be slow: only messages need it."""
+
+    name: str
+    unit: str = "row"
+    number: Callable[[int], object] = int
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, {self.unit} {self.number(int(row))}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns that a layout uses. `rows` number their cells as the origin does."""
+
+    columns: Mapping[str, pl.Series]
+    rows: Ints
+    layout: Layout
+    origin: Origin
+    options: Options
+    semicolons: bool = False  # which hint at decimal commas
+
+    @classmethod
+    def of(cls, columns: Mapping[str, pl.Series], origin: Origin, options: Options) -> Table:
+        layout = find_layout(list(columns), options, origin.name)
+        return cls.under(layout, columns, origin, options)
+
+    @classmethod
+    def under(
+        cls, layout: Layout, columns: Mapping[str, pl.Series], origin: Origin, options: Options
+    ) -> Table:
+        length = len(next(iter(columns.values())))
+        if FILE in layout.columns and FILE not in columns:
+            columns = {**columns, FILE: pl.repeat(origin.name, length, eager=True)}
+        used = {name: columns[name] for name in layout.columns}
+        return cls(used, np.arange(length, dtype=np.uint32), layout, origin, options)
+
+    def filter(self, keep: Bools) -> Table:
+        if keep.all():
+            return self
+        columns = {name: cells.filter(pl.Series(keep)) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[keep])
+
+    def refuse(self, bad: Bools, name: str, complaint: str) -> None:
+        """Raise an error about the first bad cell of column `name`, if there is one."""
+        if bad.any():
+            row = int(bad.argmax())
+            cell = self.columns[name][row]
+            shown = "blank" if cell is None or not str(cell).strip() else repr(cell)[:80]
+            raise LogError(f"{self.origin.place(self.rows[row])}: {name!r} is {shown}{complaint}")
+
+
+class Piece(NamedTuple):
+    """A part of a log that can be loaded by itself, in any process."""
+
+    size: int  # about how many rows
+    load: Callable[[Options], Table]
+
+
+def fresh_categories() -> pl.Categorical:
+    """A type whose dictionary holds one column's values and no others."""
+    return pl.Categorical(pl.Categories.random(namespace="langrdp"))
+
+
+def distinct(cells: pl.Series) -> Column:
+    """The cells as a dictionary of Python's values, in which a missing one is None."""
+    kind = cells.dtype
+    if kind == pl.Object or kind.is_nested():
+        return Column.of(objects(map(_hashable, cells.to_list())))
+    if kind.is_integer() or kind.is_float() or kind == pl.Boolean:
+        cells = cells.fill_nan(None) if kind.is_float() else cells
+        known = Column.of(cells.drop_nulls().to_numpy())
+        codes = narrow(np.full(len(cells), len(known.values), np.uint32), len(known.values))
+        codes[cells.is_not_null().to_numpy()] = known.codes
+        return Column(objects([*known.values.tolist(), None]), codes)
+    if not isinstance(kind, pl.Categorical) or kind.categories.namespace() != "langrdp":
+        kind = fresh_categories()
+        cells = cells.cast(pl.String).cast(kind)
+    values = kind.categories.to_series().to_list()
+    filled = cells.to_physical().fill_null(len(values)).to_numpy()
+    return Column(objects([*values, None]), narrow(filled, len(values)))
+
+
+def series_of(cells: Sequence[Any]) -> pl.Series:
+    """Python's values as a column, of their own type if they share one."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if len(kinds) == 1 and issubclass(kinds.pop(), str | int | float | date):
+        return pl.Series(cells)
+    return pl.Series(cells, dtype=pl.Object)
+
+
+def columns_of(records: Iterable[Mapping[str, Any]]) -> dict[str, pl.Series]:
+    """Columns from rows, any of which may leave out a key."""
+    columns: dict[str, list[Any]] = {}
+    for row, record in enumerate(records):
+        for name in record:
+            if name not in columns:
+                columns[name] = [None] * row
+        for name, cells in columns.items():
+            cells.append(record.get(name))
+    return {str(name): series_of(cells) for name, cells in columns.items()}
+
+
+def _hashable(cell: Any) -> Any:
+    if isinstance(cell, dict):
+        return tuple(_hashable(cell[key]) for key in sorted(cell, key=str))
+    return None if isinstance(cell, float) and cell != cell else cell

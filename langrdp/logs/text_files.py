@@ -1,0 +1,69 @@
+"""Opening text files, and cutting long ones into spans of whole rows."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from langrdp.core.errors import FileError, LogError
+from langrdp.logs.options import flag
+
+GZIP_RATIO = 8
+
+
+@dataclass(frozen=True)
+class Span:
+    """Whole rows of a file: its bytes from `start` to `stop`."""
+
+    start: int
+    stop: int
+    lines_before: int
+
+    def read(self, path: Path) -> bytes:
+        with path.open("rb") as file:
+            file.seek(self.start)
+            return file.read(self.stop - self.start)
+
+
+def is_compressed(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def text_size(path: Path) -> int:
+    return path.stat().st_size * (GZIP_RATIO if is_compressed(path) else 1)
+
+
+@contextmanager
+def open_text(path: Path, name: str, encoding: str, span: Span | None = None) -> Iterator[TextIO]:
+    """The lines of a file or of a span of it, without any byte order mark."""
+    try:
+        opener = gzip.open if is_compressed(path) else open
+        raw = io.BytesIO(span.read(path)) if span else opener(path, "rb")
+        with io.TextIOWrapper(raw, encoding.replace("utf-8", "utf-8-sig"), newline="") as file:
+            yield file
+    except UnicodeError as error:
+        raise LogError(
+            f"{name} is not {encoding} text: {error}. Save it as UTF-8, or give its encoding, such "
+            f"as 'utf-16' or, for Excel on Windows, {flag('encoding', 'cp1252')}."
+        ) from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise FileError(f"Cannot read {name}: {error}. Check the file.") from error
+
+
+def spans(path: Path, skip_lines: int, length: int, quoted: bool) -> Iterator[Span]:
+    """Spans of about `length` bytes. In a `quoted` file, none ends inside quotes."""
+    with path.open("rb") as file:
+        for _ in range(skip_lines):
+            file.readline()
+        start, lines = file.tell(), skip_lines
+        while block := file.read(length) + file.readline():
+            inside = quoted and block.count(b'"') % 2
+            count = block.count(b"\n")
+            while inside and (line := file.readline()):
+                inside, count = line.count(b'"') % 2 == 0, count + 1
+            yield Span(start, file.tell(), lines)
+            start, lines = file.tell(), lines + count

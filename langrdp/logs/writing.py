@@ -1,0 +1,76 @@
+"""`write_episodes`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from langrdp.core.episodes import Episodes
+from langrdp.core.errors import ArgumentError
+from langrdp.core.files import PathLike, atomic
+from langrdp.core.keys import unmix
+from langrdp.core.labels import Label
+from langrdp.logs.spelling import cell_of
+
+SPREADSHEET_DIGITS = 15
+
+
+def write_episodes(episodes: Episodes, path: PathLike) -> None:
+    """Write the default layout, `episode,step,action,observation,reward`, as CSV.
+
+    `read_episodes` gives the same episodes back. A `truncated` column is added if some were cut
+    off while others ended. A label that a spreadsheet would take for a formula gets an apostrophe
+    in front. A path that ends in .tsv, .parquet or .jsonl is written in that format.
+    """
+    if not isinstance(episodes, Episodes):
+        raise ArgumentError(f"Only Episodes in memory can be written, not {episodes!r:.80}.")
+    frame = _frame(episodes)
+    with atomic(path) as draft:
+        match Path(path).suffix.lower():
+            case ".parquet":
+                frame.write_parquet(draft)
+            case ".jsonl":
+                frame.write_ndjson(draft)
+            case suffix:
+                frame.write_csv(draft, separator="\t" if suffix == ".tsv" else ",")
+
+
+def _frame(episodes: Episodes) -> pl.DataFrame:
+    alphabet, lengths = episodes.alphabet, np.diff(episodes.offsets)
+    starts = episodes.offsets[:-1]
+
+    def by_row(of_steps: Any, of_first_rows: Any) -> pl.Series:
+        return pl.Series(np.insert(of_steps, starts, of_first_rows), nan_to_null=True)
+
+    episode = np.repeat(np.arange(len(episodes)), lengths + 1)
+    step = np.arange(len(episode)) - (starts + np.arange(len(episodes)))[episode]
+    actions = by_row(alphabet.step_action[episodes.steps], len(alphabet.actions))
+    observations = by_row(alphabet.step_observation[episodes.steps], episodes.first)
+    rewards = episodes.exact_rewards
+    if rewards is None:
+        rewards = np.array(alphabet.rewards)[alphabet.step_reward][episodes.steps]
+    whole = (rewards % 1 == 0).all() and (abs(rewards) < 10**SPREADSHEET_DIGITS).all()
+    columns = {
+        "episode": _keys(episodes).gather(episode),
+        "step": step,
+        "action": _cells([*alphabet.actions, None]).gather(actions),
+        "observation": _cells(alphabet.observations).gather(observations),
+        "reward": by_row(rewards, np.nan).cast(pl.Int64 if whole else pl.Float64),
+    }
+    if not episodes.ended.all() and lengths.min() < episodes.horizon:
+        columns["truncated"] = (step == lengths[episode]) & ~episodes.ended[episode]
+    says_nothing = (pl.col("step") == 0) & pl.col("observation").is_null()
+    return pl.DataFrame(columns).filter(~(says_nothing & pl.Series(lengths[episode] > 0)))
+
+
+def _cells(labels: Sequence[Label]) -> pl.Series:
+    return pl.Series(list(map(cell_of, labels)), dtype=pl.String)
+
+
+def _keys(episodes: Episodes) -> pl.Series:
+    """Keys that hash as the episodes' own did, so that their folds are kept."""
+    numbers = pl.Series(unmix(episodes.keys).view(np.int64))
+    is_short = numbers.is_between(0, 10**SPREADSHEET_DIGITS).all()
+    return numbers if is_short else "#" + numbers.cast(pl.String)  # or a spreadsheet would round it
