@@ -40,6 +40,9 @@ class Scratch:
         self._lock = threading.Lock()
         self._folder: tempfile.TemporaryDirectory[str] | None = None
 
+    def has_room(self, arrays: Arrays) -> bool:
+        return sum(array.nbytes for array in arrays) <= self._free
+
     def keep(self, array: NDArray[Any]) -> NDArray[Any] | Path:
         with self._lock:
             if array.nbytes <= max(self._free, 4096):
@@ -72,10 +75,16 @@ class Shard:
         self._scratch = scratch
         self._kept: dict[Hashable, list[NDArray[Any] | Path]] = {}
 
-    def cached(self, key: Hashable, compute: Callable[[], Arrays]) -> Arrays:
-        """The arrays under `key`, computed on first use. Writes to them last."""
+    def cached(self, key: Hashable, compute: Callable[[], Arrays], *, spill: bool = True) -> Arrays:
+        """The arrays under `key`, computed on first use. Writes to them last.
+
+        Past the budget they go to files or, without `spill`, are computed again each time.
+        """
         if key not in self._kept:
-            self._kept[key] = [self._scratch.keep(array) for array in compute()]
+            arrays = compute()
+            if not spill and not self._scratch.has_room(arrays):
+                return arrays
+            self._kept[key] = [self._scratch.keep(array) for array in arrays]
         return tuple(map(Scratch.fetch, self._kept[key]))
 
 
