@@ -52,7 +52,9 @@ class RDP:
         source, event, target, times, reward = self.arrows
         alphabet, n = self.alphabet, self.n_states
         _require(self.horizon > 0 and len(source) > 0, "it must have a horizon and a step")
-        _require(((source >= 0) & (source < n) & (target > 0) & (target < n)).all(), "no such state")
+        _require(
+            ((source >= 0) & (source < n) & (target > 0) & (target < n)).all(), "no such state"
+        )
         _require(((event >= 0) & (event < alphabet.end_event)).all(), "no such step")
         _require((times > 0).all() and np.isfinite(reward).all(), "a count or reward is amiss")
         _require(min(self.ended.min(), self.cut.min()) >= 0, "a count is negative")
@@ -114,7 +116,7 @@ class RDP:
         layer), else on that observation, else on that action from this state, else from this
         state at all. A state that the log never left stays as it is.
         """
-        state = self._checked(state)
+        state = self.checked(state)
         a = -1 if state == INITIAL else self.alphabet.action_code(action)
         o = self.alphabet.observation_code(observation)
         if (target := self._edges.get((state, a, o))) is not None:
@@ -124,7 +126,7 @@ class RDP:
 
     def predict(self, state: int, action: Label) -> dict[tuple[Label, float], float]:
         """{(observation, reward): probability}, if the episode goes on; {} if never tried."""
-        arrows = np.arange(len(self.arrows.source))[self.leaving(self._checked(state))]
+        arrows = np.arange(len(self.arrows.source))[self.leaving(self.checked(state))]
         code = self.alphabet.action_code(action)
         return {
             self.alphabet.step(self.arrows.event[i])[1:]: float(self.arrow_probability[i])
@@ -133,7 +135,7 @@ class RDP:
 
     def end_probability(self, state: int) -> float:
         """The probability that a step into this state is the episode's last."""
-        return float(self.end_rates[self._checked(state)])
+        return float(self.end_rates[self.checked(state)])
 
     def to_dfa(self) -> DFA:
         """The states, plus `"sink"`, as a DFA that accepts the whole episodes that can happen.
@@ -245,7 +247,7 @@ class RDP:
                 traffic[key, target] += times
         return {key: target for (key, target), _ in reversed(traffic.most_common())}
 
-    def _checked(self, state: int) -> int:
+    def checked(self, state: int) -> int:
         if (state := whole_number("state", state, least=0)) >= self.n_states:
             raise ArgumentError(f"state={state} must be below the model's {self.n_states} states.")
         return state

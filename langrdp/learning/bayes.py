@@ -1,0 +1,212 @@
+"""States as `learn` compares them: by Bayes factors on how they answer questions."""
+
+from math import exp, lgamma, log, log1p
+
+import numpy as np
+
+from langrdp.core.alphabet import Alphabet
+from langrdp.core.arrays import Floats, Ints
+from langrdp.core.evidence import Separator
+from langrdp.core.kernels import kernel
+from langrdp.learning.quiz import Priors, Quiz
+from langrdp.metric.tables import Rows, Table
+
+CONCENTRATION = 0.5
+NEW_STATE = 4.0  # nats
+
+
+class BayesStates:
+    """A candidate joins the state that best explains its answers, if that beats a new state.
+
+    A state is likelier beforehand if other edges with the candidate's move, or at least its
+    observation, lead there.
+    """
+
+    def __init__(
+        self,
+        alphabet: Alphabet,
+        quiz: Quiz,
+        edges: Ints,
+        answers: Table,
+        concentration: float = CONCENTRATION,
+        new_state: float = NEW_STATE,
+    ) -> None:
+        self._quiz, self._rows = quiz, answers.rows(len(edges), quiz.width)
+        self._settings = np.array([concentration, new_state])
+        # A state's row counts each answer, each question, and the edges of each move and sight.
+        moves, first = edges % alphabet.n_moves, quiz.width + len(quiz.priors.differ)
+        sights = alphabet.n_moves + alphabet.move_observation[moves]
+        self._kin = first + np.stack([moves, sights], axis=1)
+        self._totals = np.zeros((8, first + alphabet.n_moves + len(alphabet.observations)))
+        self._n_states = 0
+
+    def find_similar(self, candidate: int) -> int | None:
+        state = _likeliest(
+            self._totals,
+            self._n_states,
+            *self._rows,
+            *self._quiz.priors,
+            self._kin,
+            self._settings,
+            candidate,
+        )
+        return None if state < 0 else state
+
+    def promote(self, candidate: int) -> int:
+        if self._n_states == len(self._totals):
+            self._totals = np.concatenate([self._totals, np.zeros_like(self._totals)])
+        self._n_states += 1
+        self.absorb(self._n_states - 1, candidate)
+        return self._n_states - 1
+
+    def absorb(self, state: int, candidate: int) -> None:
+        _add(self._totals, state, *self._rows, self._quiz.priors.question, self._kin, candidate)
+
+    def separators(self) -> dict[int, Separator]:
+        quiz, totals, found = self._quiz, self._totals[: self._n_states], {}
+        asked = quiz.width + quiz.priors.question
+        nearest = _nearest(totals, asked, quiz.questionnaire.n_events).tolist()
+        for state, (other, column) in enumerate(nearest):
+            if column >= 0:
+                here, there = (
+                    (int(totals[q, column]), int(totals[q, asked[column]])) for q in (state, other)
+                )
+                found[state] = Separator(other, *quiz.describe(column), here, there)
+        return found
+
+
+@kernel
+def log_rising(x: float, n: float) -> float:
+    """ln x(x + 1)...(x + n - 1), of which Dirichlet-multinomial likelihoods are made."""
+    if n > 8:
+        return lgamma(x + n) - lgamma(x)
+    product = 1.0
+    for i in range(int(n)):
+        product *= x + i
+    return log(product)
+
+
+@kernel
+def log_absence(expected: float) -> float:
+    """The evidence that an action is not on offer, if it never came where this many were due.
+
+    It grows slowly, since a logging policy may merely avoid the action. Without it, states with
+    no action in common would look alike, and a plan could act where the log never did.
+    """
+    return log1p(max(expected - 3, 0.0))
+
+
+@kernel
+def _add(
+    totals: Floats,
+    state: int,
+    bounds: Ints,
+    columns: Ints,
+    counts: Ints,
+    question: Ints,
+    kin: Ints,
+    candidate: int,
+) -> None:
+    for i in range(bounds[candidate], bounds[candidate + 1]):
+        totals[state, columns[i]] += counts[i]
+        totals[state, len(question) + question[columns[i]]] += counts[i]
+    totals[state, kin[candidate, 0]] += 1
+    totals[state, kin[candidate, 1]] += 1
+
+
+@kernel
+def _likeliest(
+    totals: Floats,
+    n_states: int,
+    bounds: Ints,
+    columns: Ints,
+    counts: Ints,
+    question: Ints,
+    share: Floats,
+    differ: Floats,
+    action_share: Floats,
+    kin: Ints,
+    settings: Floats,
+    candidate: int,
+) -> int:
+    alpha, new_state, width, n_actions = settings[0], settings[1], len(question), len(action_share)
+    begin, end = bounds[candidate], bounds[candidate + 1]
+    actions = np.zeros(n_actions + 1)
+    while begin < end and question[columns[begin]] <= n_actions:
+        actions[question[columns[begin]]] += counts[begin]
+        begin += 1
+
+    # For each question asked: where its answers end, how many, and their likelihood on their own.
+    stops, asked, alone = (
+        np.empty(end - begin, np.int64),
+        np.zeros(end - begin),
+        np.zeros(end - begin),
+    )
+    n, most_agreement = 0, 0.0
+    for i in range(begin, end):
+        asked[n] += counts[i]
+        alone[n] += log_rising(alpha * share[columns[i]], counts[i])
+        if i + 1 == end or question[columns[i + 1]] != question[columns[i]]:
+            alone[n] -= log_rising(alpha, asked[n])
+            most_agreement += differ[question[columns[i]]] / (1 - differ[question[columns[i]]])
+            stops[n], n = i + 1, n + 1
+
+    by_move, by_sight = totals[:n_states, kin[candidate, 0]], totals[:n_states, kin[candidate, 1]]
+    prior = (by_move + (by_sight + 1 / max(n_states, 1)) / (by_sight.sum() + 1)) / (
+        by_move.sum() + 1
+    )
+    best, best_odds, favourite = -1, -new_state, np.argmax(prior) if n_states else 0
+    for turn in range(n_states):  # the favourite first, so that the others can be given up early
+        state = (favourite + turn) % n_states
+        row, i, slack = totals[state], begin, most_agreement
+        odds = log(prior[state]) - _menus_differ(actions[:n_actions], row[width:], action_share)
+        for k in range(n):
+            if odds + slack <= best_odds:
+                break
+            q = question[columns[i]]
+            slack -= differ[q] / (1 - differ[q])
+            if row[width + q] > 0:
+                together = -log_rising(alpha + row[width + q], asked[k])
+                for j in range(i, stops[k]):
+                    together += log_rising(alpha * share[columns[j]] + row[columns[j]], counts[j])
+                apart = alone[k] - together  # the log Bayes factor for "they differ here"
+                odds -= max(apart - 30, 0) + log1p(differ[q] * (exp(min(apart, 30)) - 1))
+            i = stops[k]
+        else:
+            if odds > best_odds:
+                best, best_odds = state, odds
+    return best
+
+
+@kernel
+def _menus_differ(ours: Floats, theirs: Floats, action_share: Floats) -> float:
+    n, m, evidence = ours.sum(), theirs[: len(ours)].sum(), 0.0
+    for action in range(len(ours)):
+        if (ours[action] == 0) != (theirs[action] == 0) and n > 0 and m > 0:
+            evidence += log_absence(
+                max(n * theirs[action] / m, m * ours[action] / n)
+                * min(n, m)
+                / (m if theirs[action] == 0 else n)
+            )
+    return evidence
+
+
+@kernel
+def _nearest(totals: Floats, asked: Ints, first: int) -> Ints:
+    """For each state, the one that shares most of its answers, and the surest gap between them."""
+    nearest = np.full((len(totals), 2), -1)
+    for state, ours in enumerate(totals):
+        given, least = first + np.flatnonzero(ours[first : len(asked)]), np.inf
+        for other, theirs in enumerate(totals):
+            unshared, surest, at = 0.0, 0.0, -1
+            for column in given[: len(given) * (other != state)]:
+                n, m = ours[asked[column]], theirs[asked[column]]
+                gap = ours[column] / n - theirs[column] / max(m, 1)
+                unshared += n * max(gap, 0)
+                if m > 0 and gap * np.sqrt(n * m / (n + m)) > surest:
+                    surest, at = gap * np.sqrt(n * m / (n + m)), column
+                if unshared >= least:
+                    break
+            if at >= 0 and unshared < least:
+                least, nearest[state, 0], nearest[state, 1] = unshared, other, at
+    return nearest

@@ -1,0 +1,106 @@
+"""Which questions to ask of a log, and what is expected of their answers beforehand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from langrdp.core.alphabet import Alphabet
+from langrdp.core.arrays import Floats, Ints
+from langrdp.core.shards import Shards
+from langrdp.languages import BoundFamily, Questions
+from langrdp.metric.answers import Questionnaire, Window, family_counts, window_counts
+from langrdp.metric.stream import Fold
+from langrdp.metric.tables import Table
+
+MOST_ANSWERS = 2**14  # of one template; the questions that are asked least are dropped
+LEAST_ASKED = 3
+
+# The prior probability that two different states answer a question differently. The further
+# ahead it looks, the likelier it is that their histories have stopped mattering.
+DIFFER_BY_DEPTH = (0.5, 0.2, 0.05)
+DIFFER_EVENTUALLY = 0.1
+DIFFER_IN_LANGUAGE = 0.02
+
+
+class Priors(NamedTuple):
+    """For each column of a questionnaire. A column that is an event counts towards its action."""
+
+    question: Ints  # actions come first, then a number for the events that are no step
+    share: Floats  # of the question's answers in the whole log
+    differ: Floats  # by question
+    action_share: Floats
+
+
+@dataclass(frozen=True)
+class Quiz:
+    questionnaire: Questionnaire
+    priors: Priors
+    templates: tuple[Questions, ...]  # behind the questionnaire's windows, all but the ending
+
+    @property
+    def width(self) -> int:
+        return len(self.priors.question)
+
+    def describe(self, column: int) -> tuple[str, str | None]:
+        """An answer as DSL text: its language, and the condition under which it is counted."""
+        firsts, family = self.questionnaire.firsts, self.questionnaire.family
+        part = int(np.searchsorted(firsts, column, side="right")) - 1
+        answer = int(self.questionnaire.answers[part][column - firsts[part]])
+        if part < len(self.templates):
+            template = self.templates[part]
+            question, outcome = divmod(answer, template.n_outcomes)
+            return template.outcome(outcome), template.condition(question)
+        if part == len(self.templates) or family is None:
+            return ("!(. ...)" if answer else ". ..."), None
+        length, language = divmod(answer // 2, family.n_languages)
+        text = str(family.language(language))
+        return f".{{{length}}} & {'' if answer % 2 else '!'}({text})", f".{{{length}}}"
+
+
+def set_quiz(
+    alphabet: Alphabet, shards: Shards, fold: Fold, family: BoundFamily, actions: Floats
+) -> Quiz:
+    """The family's questions that this log asks often enough, and answers in more than one way."""
+    windows = (*(Window.of(q, alphabet) for q in family.questions), Window.ending(alphabet))
+    parts = [
+        (shards.ask(partial(window_counts, window, fold)), window.n_outcomes, _differ(window))
+        for window in windows
+    ]
+    if languages := family if family.n_languages else None:
+        parts.append((shards.ask(partial(family_counts, family, fold)), 2, DIFFER_IN_LANGUAGE))
+
+    question = [
+        alphabet.step_action,
+        np.full(alphabet.n_events - alphabet.first_event, len(actions)),
+    ]
+    share, differ, answers = [np.zeros(alphabet.n_events)], [np.zeros(len(actions) + 1)], []
+    for table, n_outcomes, chance in parts:
+        table = _informative(table, n_outcomes)
+        asked, index = np.unique(table.keys // n_outcomes, return_inverse=True)
+        answers.append(table.keys)
+        question.append(index + sum(map(len, differ)))
+        share.append(table.counts / np.bincount(index, table.counts)[index])
+        differ.append(np.full(len(asked), chance))
+    priors = Priors(
+        np.concatenate(question), np.concatenate(share), np.concatenate(differ), actions
+    )
+    questionnaire = Questionnaire(alphabet.n_events, windows, languages, tuple(answers))
+    return Quiz(questionnaire, priors, family.questions)
+
+
+def _differ(window: Window) -> float:
+    if window.eventually:
+        return DIFFER_EVENTUALLY
+    return DIFFER_BY_DEPTH[min(len(window.keys), len(DIFFER_BY_DEPTH)) - 1]
+
+
+def _informative(table: Table, n_outcomes: int) -> Table:
+    index = np.unique(table.keys // n_outcomes, return_inverse=True)[1]
+    asked, outcomes = np.bincount(index, table.counts), np.bincount(index)
+    order = np.argsort(-asked, kind="stable")
+    order = order[(outcomes[order] > 1) & (asked[order] >= LEAST_ASKED)]
+    return table.where(np.isin(index, order[np.cumsum(outcomes[order]) <= MOST_ANSWERS]))

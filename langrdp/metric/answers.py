@@ -1,0 +1,206 @@
+"""How the suffixes after each edge answer a set of questions."""
+
+from __future__ import annotations
+
+import uuid
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from langrdp.core.alphabet import Alphabet
+from langrdp.core.arrays import Ints
+from langrdp.core.kernels import kernel
+from langrdp.core.shards import Arrays, Shard
+from langrdp.languages import BoundFamily, Questions
+from langrdp.metric.layers import Suffixes
+from langrdp.metric.membership import verdict_counts
+from langrdp.metric.stream import Fold, columns, stream
+from langrdp.metric.tables import Table, find
+
+MOST_PENDING = 16  # of the "next time" questions, a suffix answers the nearest this many
+
+
+class Window(NamedTuple):
+    """A template of questions, over events. An answer is `question * n_outcomes + outcome`."""
+
+    keys: Ints  # (length, events): these sum to the question, and -1 does not fit
+    outcomes: Ints  # of the last event
+    n_outcomes: int
+    eventually: bool
+
+    @classmethod
+    def of(cls, questions: Questions, alphabet: Alphabet) -> Window:
+        others = 0, alphabet.n_events - alphabet.first_event
+        keys = np.pad(questions.keys, ((0, 0), others), constant_values=-1)
+        outcomes = np.pad(questions.outcomes, others, constant_values=-1)
+        return cls(keys, outcomes.astype(np.int64), questions.n_outcomes, questions.eventually)
+
+    @classmethod
+    def ending(cls, alphabet: Alphabet) -> Window:
+        """Does the episode end here by itself (1), or go on (0)?"""
+        outcomes = np.full(alphabet.n_events, -1)
+        outcomes[: alphabet.first_event], outcomes[alphabet.end_event] = 0, 1
+        return cls(np.minimum(outcomes, 0)[None], outcomes, 2, False)
+
+    def answers(self, events: Ints) -> Ints:
+        """The answer that begins right after each position, or -1."""
+        return _window_answers(events, self.keys, self.outcomes, self.n_outcomes)
+
+
+def window_counts(window: Window, fold: Fold, shard: Shard) -> Table:
+    return Table.tally(window.answers(stream(shard, fold).events))
+
+
+def family_counts(family: BoundFamily, fold: Fold, shard: Shard) -> Table:
+    events, bounds, _ = stream(shard, fold)
+    positions = np.delete(np.arange(len(events)), bounds[1:] - 1)
+    rows, verdicts, counts = verdict_counts(shard, fold, family, positions, positions * 0)
+    return Table.tally(verdicts, counts)
+
+
+@dataclass(frozen=True)
+class Questionnaire:
+    """The answers worth counting, as the columns of a table with a row for each edge.
+
+    The first columns are the events, and count what came next. Each window's answers follow,
+    and then the verdicts of the family's plain languages.
+    """
+
+    n_events: int
+    windows: tuple[Window, ...]
+    family: BoundFamily | None
+    answers: tuple[Ints, ...]  # for each window, and for the family: sorted
+    name: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def firsts(self) -> Ints:
+        """The first column of each window and of the family, and then the table's width."""
+        return np.cumsum([self.n_events, *map(len, self.answers)])
+
+    def of_layer(self, suffixes: Suffixes) -> Table:
+        shard, fold, time, members, bounds = suffixes
+        positions = (columns(shard, fold).begins[members] + time).astype(np.int32)
+        return self.count(shard, fold, positions, bounds, spill=True)
+
+    def count(
+        self, shard: Shard, fold: Fold, positions: Ints, bounds: Ints, spill: bool = False
+    ) -> Table:
+        """The answers of the suffixes of these positions, which `bounds` divides into rows."""
+        events, width = stream(shard, fold).events, int(self.firsts[-1])
+        sheet = shard.cached((self.name, fold), partial(self._sheet, events), spill=spill)
+        table = Table(*_count(events, *sheet, positions, bounds, width))
+        if self.family is None:
+            return table
+        groups = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        asked = positions[bounds[0] : bounds[-1]]
+        rows, verdicts, counts = verdict_counts(shard, fold, self.family, asked, groups)
+        column = find(self.answers[-1], verdicts)
+        keys = np.where(column < 0, -1, rows * width + self.firsts[-2] + column)
+        return table + Table.tally(keys, counts)
+
+    def _sheet(self, events: Ints) -> Arrays:
+        """Each position's answers: at once, by window, and those that it must wait for."""
+        found: dict[bool, list[Ints]] = {False: [], True: []}
+        question = np.zeros(self.firsts[-1], np.int32)
+        for window, known, first in zip(self.windows, self.answers, self.firsts, strict=False):
+            if len(known):
+                place = np.append(np.arange(first, first + len(known)), -1).astype(np.int32)
+                found[window.eventually].append(place.take(find(known, window.answers(events))))
+                asked = known // window.n_outcomes
+                question[first : first + len(known)] = first + np.searchsorted(asked, asked)
+        prompt, awaited = (
+            np.stack(found[kind], axis=1) if found[kind] else np.empty((len(events), 0), np.int32)
+            for kind in (False, True)
+        )
+        return prompt, *_pending(events, awaited, question, self.n_events - 2)
+
+
+@kernel
+def _window_answers(events: Ints, keys: Ints, outcomes: Ints, n_outcomes: int) -> Ints:
+    answers = np.full(len(events), -1)
+    for position in range(len(events) - len(keys)):
+        outcome = outcomes[np.uint32(events[position + len(keys)])]
+        question, misfit = 0, outcome
+        for slot in range(len(keys)):
+            key = keys[slot, np.uint32(events[position + 1 + slot])]
+            question, misfit = question + key, misfit | key
+        answers[position] = question * n_outcomes + outcome if misfit >= 0 else -1
+    return answers
+
+
+@kernel
+def _pending(events: Ints, awaited: Ints, question: Ints, end_event: int) -> tuple[Ints, Ints]:
+    """For each position, the next answer to each question and where it comes, nearest first.
+
+    Position `p` has the (column, place) pairs from `stops[p + 1]` to `stops[p]`.
+    """
+    stops = np.zeros(len(events) + 1, np.int64)
+    entries = np.empty((4 * len(events) + 64, 2), np.int32)
+    size = 0
+    for position in range(len(events) - 1, -1, -1):
+        if size + MOST_PENDING > len(entries):
+            entries = np.concatenate((entries, entries))
+        begin = size
+        for window in range(min(awaited.shape[1], MOST_PENDING)):
+            entries[size, 0], entries[size, 1] = awaited[position, window], position
+            size += awaited[position, window] >= 0
+        fresh = size
+        if events[position] < end_event:
+            for old in range(stops[position + 2], begin):
+                column, stale = entries[old, 0], size - begin == MOST_PENDING
+                for new in range(begin, fresh):
+                    stale |= question[np.uint32(entries[new, 0])] == question[np.uint32(column)]
+                if not stale:
+                    entries[size, 0], entries[size, 1] = column, entries[old, 1]
+                    size += 1
+        stops[position] = size
+    return stops, entries[:size]
+
+
+@kernel
+def _count(
+    events: Ints,
+    prompt: Ints,
+    stops: Ints,
+    pending: Ints,
+    positions: Ints,
+    bounds: Ints,
+    width: int,
+) -> tuple[Ints, Ints]:
+    keys, counts, size = np.empty(4096, np.int64), np.empty(4096, np.int64), 0
+    row = np.zeros(width + 1, np.int64)  # -1, no answer, lands in the spare last place
+    touched = np.empty(width + 2, np.int32)
+    for group in range(len(bounds) - 1):
+        n, row[width] = 0, 1
+        for i in range(bounds[group], bounds[group + 1]):
+            position = positions[i]
+            # An event that this edge's next visit also waits for is counted then, and only once.
+            revisit = positions[i + 1] if i + 1 < bounds[group + 1] else position
+            n = _note(row, touched, n, events[position + 1])
+            for window in range(prompt.shape[1]):
+                n = _note(row, touched, n, prompt[position, window])
+            for entry in range(stops[position + 1], stops[position]):
+                if position < revisit <= pending[entry, 1]:
+                    break
+                n = _note(row, touched, n, pending[entry, 0])
+        if size + n > len(keys):
+            room = np.empty(len(keys) + n, np.int64)
+            keys, counts = np.concatenate((keys, room)), np.concatenate((counts, room))
+        for column in np.flatnonzero(row[:width]) if 16 * n > width else _sorted(touched[:n]):
+            keys[size], counts[size], row[column] = group * width + column, row[column], 0
+            size += 1
+    return keys[:size].copy(), counts[:size].copy()
+
+
+@kernel
+def _note(row: Ints, touched: Ints, n: int, column: int) -> int:
+    touched[n] = column
+    row[column] += 1
+    return n + (row[column] == 1)  # type: ignore[no-any-return]
+
+
+@kernel
+def _sorted(columns: Ints) -> Ints:
+    return np.sort(columns.astype(np.int64))

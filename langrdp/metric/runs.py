@@ -1,0 +1,86 @@
+"""Run a whole automaton over a shard, and count what happens along the way.
+
+An automaton is a table of the next state by state and event. A first observation leads to the
+same state from everywhere and an ending leads to state 0, so one loop runs over all episodes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from langrdp.core.arrays import Ints
+from langrdp.core.kernels import kernel
+from langrdp.core.shards import Shard
+from langrdp.metric.answers import Questionnaire
+from langrdp.metric.layers import Traffic
+from langrdp.metric.stream import Fold, stream
+from langrdp.metric.tables import Table, bucket
+
+LOSS_UNIT = 2.0**-12  # of a nat: losses are summed as integers, so that shards add exactly
+
+
+def event_counts(automaton: Ints, fold: Fold, shard: Shard) -> Table:
+    """How often each event happens in each state."""
+    return Table(*_event_counts(automaton, stream(shard, fold).events))
+
+
+def traffic(automaton: Ints, fold: Fold, shard: Shard) -> Traffic:
+    events, _, surplus = stream(shard, fold)
+    cells = _run(automaton, events[: len(surplus)])
+    return Traffic(event_counts(automaton, fold, shard), Table.tally(cells, surplus.astype(int)))
+
+
+def edge_answers(
+    automaton: Ints, rows: Ints, questionnaire: Questionnaire, fold: Fold, shard: Shard
+) -> Table:
+    """The answers after each edge. `rows` gives each state and event's row, or -1 for none."""
+    cells = _run(automaton, stream(shard, fold).events)
+    return questionnaire.count(shard, fold, *bucket(rows.take(cells), rows.max() + 1))
+
+
+@dataclass(frozen=True)
+class Losses:
+    """Over the steps scored: their number, each model's loss, and the products of two losses."""
+
+    steps: int
+    sums: Ints
+    products: Ints  # of Python's integers, which cannot overflow
+
+    def __add__(self, other: "Losses") -> "Losses":
+        return Losses(
+            self.steps + other.steps, self.sums + other.sums, self.products + other.products
+        )
+
+
+def losses(models: list[tuple[Ints, Ints]], fold: Fold, after: int, shard: Shard) -> Losses:
+    """Score automata, each with its loss by state and event, on the steps after time `after`."""
+    events, bounds, _ = stream(shard, fold)
+    time = np.arange(len(events)) - np.repeat(bounds[:-1], np.diff(bounds))
+    scored = time > after
+    scored[bounds[1:] - 1] = False
+    loss = np.array([table.take(_run(automaton, events)[scored]) for automaton, table in models])
+    products = np.einsum("is,js->ij", loss, loss, dtype=np.int64)
+    return Losses(int(scored.sum()), loss.sum(axis=1, dtype=np.int64), products.astype(object))
+
+
+@kernel
+def _run(automaton: Ints, events: Ints) -> Ints:
+    """Each position's `state * n_events + event`, for the state that the event leaves."""
+    table, width = automaton.ravel(), automaton.shape[1]
+    cells, state = np.empty(len(events), np.int32), 0
+    for position, event in enumerate(events):
+        cells[position] = cell = state * width + event
+        state = table[np.uint64(cell)]
+    return cells
+
+
+@kernel
+def _event_counts(automaton: Ints, events: Ints) -> tuple[Ints, Ints]:
+    row_of = automaton.ravel().astype(np.uint32) * np.uint32(automaton.shape[1])
+    counts, row = np.zeros(automaton.size, np.int64), np.uint64(0)
+    for event in events:
+        cell = row + np.uint64(event)
+        counts[cell] += 1
+        row = row_of[cell]
+    keys = np.flatnonzero(counts)
+    return keys, counts[keys]

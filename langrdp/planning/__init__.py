@@ -1,0 +1,1 @@
+"""Policies on a learned RDP, and how far to trust them."""
