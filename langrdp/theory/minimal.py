@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.core.errors import ArgumentError
+from langrdp.core.errors import ArgumentError, LimitError
 from langrdp.core.labels import Label, text
 from langrdp.core.rdp import INITIAL, RDP
 from langrdp.envs import END, World
@@ -101,7 +101,7 @@ def minimal_rdp(world: World) -> MinimalRDP:
     tables = _with_end_state(world.tables)
     behaviour = rule_table(tables, world.rule)[tables.source, tables.action]
     weights = behaviour * tables.outcomes.probability
-    layers = list(belief_layers(tables, weights, world.horizon + 1))
+    layers = _layers_to_the_end(tables, weights, world.horizon)
     acting = np.concatenate([layer.beliefs.indices for layer in layers[:-1]])
     logged = np.isin(tables.source, acting) & (weights > 0)
     alphabet, steps = _alphabet(tables, logged)
@@ -117,6 +117,16 @@ def minimal_rdp(world: World) -> MinimalRDP:
         classes, stage = _merged(Stage(chances, classes[children]))
         stages.append(stage)
     return MinimalRDP(alphabet, (_first_stage(layers[0], classes, tables, alphabet), *stages[::-1]))
+
+
+def _layers_to_the_end(tables: Tables, weights: Floats, horizon: int) -> list[Layer]:
+    try:
+        return list(belief_layers(tables, weights, horizon + 1))
+    except LimitError:
+        raise LimitError(
+            f"The minimal RDP is out of reach at horizon {horizon}: this world has too many "
+            "beliefs. Shorten the horizon."
+        ) from None
 
 
 def _children(layer: Layer, parents: Ints, moves: Ints, tables: Tables) -> Ints:

@@ -139,3 +139,6 @@ def test_refusals(monkeypatch):
     monkeypatch.setattr(theory.distances, "MAX_PREFIX_WORK", 10)
     with pytest.raises(langrdp.LangRDPError, match="out of reach"):
         theory.distinguishability(envs.make("tmaze"))
+    monkeypatch.setattr(envs.beliefs, "MAX_WORK", 10)
+    with pytest.raises(langrdp.LangRDPError, match="out of reach at horizon 5"):
+        theory.minimal_rdp(envs.make("tmaze"))
