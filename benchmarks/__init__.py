@@ -1,0 +1,1 @@
+"""Programs that measure langrdp and write the pages under docs/figures."""

@@ -1,0 +1,1 @@
+"""The experiments, pictures and prose of docs/figures/paper.md."""
