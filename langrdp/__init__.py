@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from langrdp.core.errors import LangRDPWarning as LangRDPWarning
     from langrdp.core.model_file import load as load
     from langrdp.core.rdp import RDP as RDP
+    from langrdp.export.explanation import explain as explain
     from langrdp.languages.families import Family as Family
     from langrdp.languages.families import family as family
     from langrdp.languages.single import Language as Language
@@ -35,6 +36,7 @@ _HOMES = {
     "RDP": "core.rdp",
     "SketchTest": "learning.paper",
     "adact_h": "learning.learners",
+    "explain": "export.explanation",
     "family": "languages.families",
     "language": "languages.single",
     "load": "core.model_file",

@@ -6,6 +6,8 @@ import warnings
 import typer
 
 from langrdp.cli.console import err
+from langrdp.cli.explain import explain
+from langrdp.cli.languages import languages
 from langrdp.cli.sample import sample
 from langrdp.core.errors import LangRDPError, LangRDPWarning
 
@@ -13,6 +15,8 @@ BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(sample)
+app.command()(languages)
+app.command()(explain)
 
 
 @app.callback()

@@ -1,0 +1,40 @@
+"""`langrdp explain`: say what each state of a model stands for."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import langrdp
+from langrdp.cli.console import AsJson, out, print_json
+from langrdp.core.errors import whole_number
+
+SHOWN = 50
+
+
+def explain(
+    model: Annotated[Path, typer.Argument(help="A model that `langrdp learn -o` wrote.")],
+    states: Annotated[
+        list[int] | None, typer.Option("--state", metavar="Q", help="Only this state. Repeatable.")
+    ] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(metavar="N", help=f"The N busiest. Default: {SHOWN}, or all with --json."),
+    ] = None,
+    horizon: Annotated[
+        int | None, typer.Option(metavar="H", help="Plan for H steps. Default: the log's.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show each state's typical history, predictions and action, and what sets it apart."""
+    rdp = langrdp.load(model)
+    records = langrdp.explain(rdp, langrdp.plan(rdp, horizon), states=states or None)
+    usual = None if as_json or states else SHOWN
+    shown = records[: usual if limit is None else whole_number("--limit", limit)]
+    left_out = len(records) - len(shown)
+    if as_json:
+        print_json({"states": [record.to_dict() for record in shown], "left_out": left_out})
+        return
+    out.print(str(shown))
+    if left_out:
+        out.print(f"\nShown: {len(shown):,} of {len(records):,} states. See --limit and --state.")

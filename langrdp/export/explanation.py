@@ -1,0 +1,89 @@
+"""`explain`: what each state of a model stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import overload
+
+import numpy as np
+
+from langrdp.core.errors import ArgumentError
+from langrdp.core.rdp import RDP
+from langrdp.export.state_records import Outcome, Prediction, StateExplanation
+from langrdp.export.traffic import Routes, arrow_step, check_pair, policy_actions, visits
+from langrdp.export.wording import counted
+from langrdp.planning.planner import plan
+from langrdp.planning.policy import Policy
+
+AT_THE_PROMPT = 30  # states; `print` shows them all
+
+
+def explain(
+    rdp: RDP, policy: Policy | None = None, *, states: Iterable[int] | None = None
+) -> Explanation:
+    """A record for each state, the busiest first, or for `states` in their order.
+
+    It holds a typical history, what the state predicts, what the policy (by default
+    `plan(rdp)`) does there, and the language that tells it from its nearest neighbour.
+    """
+    check_pair(rdp, policy)
+    if states is None:
+        states = np.argsort(-visits(rdp), kind="stable").tolist()
+    if not isinstance(states, Iterable):
+        raise ArgumentError(f"states={states!r} must be a list of states, such as [1, 2].")
+    return Explanation(policy or plan(rdp), list(map(rdp.checked, states)), Routes(rdp))
+
+
+class Explanation(Sequence[StateExplanation]):
+    """Records that are made when they are read, since a long model's histories are long too."""
+
+    def __init__(self, policy: Policy, states: list[int], routes: Routes) -> None:
+        self._policy, self._states, self._routes = policy, states, routes
+        self._visits = visits(policy.rdp)
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    @overload
+    def __getitem__(self, index: int) -> StateExplanation: ...
+    @overload
+    def __getitem__(self, index: slice) -> Explanation: ...
+    def __getitem__(self, index: int | slice) -> StateExplanation | Explanation:
+        if isinstance(index, slice):
+            return Explanation(self._policy, self._states[index], self._routes)
+        rdp, state = self._policy.rdp, self._states[index]
+        return StateExplanation(
+            state,
+            None if rdp.layers is None else int(rdp.layers[state]),
+            int(self._visits[state]),
+            self._routes.history(state),
+            predictions(rdp, state),
+            rdp.end_probability(state),
+            tuple(policy_actions(self._policy, state)),
+            rdp.separators.get(state),
+        )
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self))
+
+    def __repr__(self) -> str:
+        rest = len(self[AT_THE_PROMPT:])
+        note = f"\n\nAnd {counted(rest, 'more state')}, which print() shows." if rest else ""
+        return f"{self[:AT_THE_PROMPT]}{note}"
+
+
+def predictions(rdp: RDP, state: int) -> tuple[Prediction, ...]:
+    leaving = range(rdp.first_arrow[state], rdp.first_arrow[state + 1])
+    by_action = groupby(leaving, lambda arrow: int(rdp.arrow_action[arrow]))
+    made = (_prediction(rdp, list(arrows)) for _, arrows in by_action)
+    return tuple(sorted(made, key=lambda prediction: -prediction.tries))
+
+
+def _prediction(rdp: RDP, arrows: list[int]) -> Prediction:
+    outcomes = (
+        Outcome(*arrow_step(rdp, i)[1:], float(rdp.arrow_probability[i]), int(rdp.arrows.target[i]))
+        for i in sorted(arrows, key=lambda arrow: -rdp.arrows.times[arrow])
+    )
+    action = arrow_step(rdp, arrows[0]).action
+    return Prediction(action, int(rdp.arrow_tries[arrows[0]]), tuple(outcomes))

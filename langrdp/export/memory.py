@@ -1,0 +1,53 @@
+"""The clearest case of memory in a model: two states that look alike and predict differently."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from langrdp.core.rdp import RDP
+from langrdp.export.traffic import Routes, visits
+
+MOST_ALIKE = 6  # of the states that follow one observation, the busiest are compared
+STANDARD_ERRORS = 4.0  # many pairs are tried, so a gap must be wide to count
+
+
+class Contrast(NamedTuple):
+    """After the same observation, a step is likelier in one state than in another."""
+
+    clearness: float  # the gap, in standard errors
+    arrow: int  # the step, as it leaves the state where it is likelier
+    other: int
+    other_probability: float
+
+
+def clearest_contrast(rdp: RDP, routes: Routes) -> Contrast | None:
+    pairs = (pair for alike in _look_alikes(rdp, routes) for pair in permutations(alike, 2))
+    best = max(filter(None, (_contrast(rdp, *pair) for pair in pairs)), default=None)
+    return best if best and best.clearness > STANDARD_ERRORS else None
+
+
+def _look_alikes(rdp: RDP, routes: Routes) -> Iterable[list[int]]:
+    """States whose typical histories end in the same observation, and at one time if layered."""
+    groups: dict[object, list[int]] = defaultdict(list)
+    for state in np.argsort(-visits(rdp), kind="stable").tolist():
+        if (arrow := routes.last_arrow(state)) >= 0:
+            time = None if rdp.layers is None else rdp.layers[state]
+            groups[time, rdp.arrow_observation[arrow]].append(state)
+    return (group[:MOST_ALIKE] for group in groups.values())
+
+
+def _contrast(rdp: RDP, state: int, other: int) -> Contrast | None:
+    there = rdp.leaving(other)
+    tries = dict(zip(rdp.arrow_action[there], rdp.arrow_tries[there].tolist(), strict=True))
+    times = dict(zip(rdp.arrows.event[there], rdp.arrows.times[there].tolist(), strict=True))
+    contrasts = []
+    for arrow in range(rdp.first_arrow[state], rdp.first_arrow[state + 1]):
+        if m := tries.get(rdp.arrow_action[arrow]):
+            n, p = rdp.arrow_tries[arrow], rdp.arrow_probability[arrow]
+            q = times.get(rdp.arrows.event[arrow], 0) / m
+            # Hoeffding's bound on the standard error, which thin counts cannot make small.
+            contrasts.append(Contrast(2 * (p - q) / (1 / n + 1 / m) ** 0.5, arrow, other, q))
+    return max(contrasts, default=None)

@@ -1,0 +1,131 @@
+"""What there is to say of one state, as values and in words."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from langrdp.core.evidence import Separator
+from langrdp.core.labels import Label
+from langrdp.core.rdp import INITIAL
+from langrdp.export.wording import (
+    counted,
+    first_few,
+    number,
+    percent,
+    spell,
+    spell_history,
+    spell_reward,
+    visible,
+)
+
+MOST_ACTIONS, MOST_OUTCOMES = 8, 4  # in words; the values hold them all
+
+
+class Outcome(NamedTuple):
+    observation: Label
+    reward: float
+    probability: float
+    next_state: int
+
+    def __str__(self) -> str:
+        return f"{spell(self.observation)}{spell_reward(self.reward)} {percent(self.probability)}"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What followed an action in a state, the likeliest first."""
+
+    action: Label  # None in the initial state, which predicts the first observation
+    tries: int
+    outcomes: tuple[Outcome, ...]
+
+    def __str__(self) -> str:
+        action = "start" if self.action is None else spell(self.action)
+        outcomes = first_few([str(outcome) for outcome in self.outcomes], MOST_OUTCOMES)
+        return f"{action} → {outcomes}  [{counted(self.tries, 'time')}]"
+
+
+@dataclass(frozen=True, repr=False)
+class StateExplanation:
+    state: int
+    time: int | None  # in a layered model
+    visits: int  # in the log
+    history: tuple[Any, ...]  # a trace that leads here
+    predictions: tuple[Prediction, ...]  # the most tried first
+    end_probability: float
+    actions: tuple[tuple[Label, float], ...]  # the policy's, with their takings in an episode
+    separator: Separator | None
+
+    @property
+    def title(self) -> str:
+        time = "" if self.time is None or self.state == INITIAL else f" at time {self.time}"
+        return f"State {self.state}{time}: {counted(self.visits, 'visit')} in the log"
+
+    def sections(self) -> dict[str, list[str]]:
+        """Lines of text, by their heading."""
+        unreached = "before the first observation" if self.state == INITIAL else "none leads here"
+        sections = {
+            "history": [spell_history(self.history) if self.history else unreached],
+            "predicts": self._predicts(),
+            "policy": self._policy(),
+            "differs": self._differs(),
+        }
+        return {heading: lines for heading, lines in sections.items() if lines}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same facts, ready for JSON."""
+        predictions = [
+            {**vars(prediction), "outcomes": [o._asdict() for o in prediction.outcomes]}
+            for prediction in self.predictions
+        ]
+        return {
+            **vars(self),
+            "predictions": predictions,
+            "actions": [{"action": action, "per_episode": n} for action, n in self.actions],
+            "separator": self.separator and asdict(self.separator),
+        }
+
+    def __repr__(self) -> str:
+        rows = [
+            f"  {'' if index else heading:<10}{line}"
+            for heading, lines in self.sections().items()
+            for index, line in enumerate(lines)
+        ]
+        return "\n".join([self.title, *rows])
+
+    def _predicts(self) -> list[str]:
+        lines = [str(prediction) for prediction in self.predictions[:MOST_ACTIONS]]
+        if rest := self.predictions[MOST_ACTIONS:]:
+            lines.append(f"and {counted(len(rest), 'rarer action')}")
+        if self.end_probability:
+            lines.append(f"{percent(self.end_probability)} of steps into here end the episode")
+        return lines or ["nothing: no logged episode goes on from here"]
+
+    def _policy(self) -> list[str]:
+        if not self.actions:
+            return []
+        action, total = spell(self.actions[0][0]), sum(n for _, n in self.actions)
+        if not total:
+            return [f"never acts here, but would take {action}"]
+        if len(self.actions) > 1:
+            shares = [f"{spell(each)} {percent(n / total)}" for each, n in self.actions]
+            action = f"{first_few(shares, MOST_ACTIONS)}, by the time left"
+        return [f"{action}  [{number(float(f'{total:.3g}'))} an episode]"]
+
+    def _differs(self) -> list[str]:
+        if (separator := self.separator) is None:
+            return []
+        other, language = f"state {separator.neighbour}", visible(separator.language)
+        frequencies = f"{_frequency(separator.here)} here, {_frequency(separator.there)} in {other}"
+        if separator.condition is None:
+            return [f"from {other}, in how often the rest of the episode is", language, frequencies]
+        return [
+            f"from {other}, in how often what follows is",
+            language,
+            f"given {visible(separator.condition)}",
+            frequencies,
+        ]
+
+
+def _frequency(counts: tuple[int, int]) -> str:
+    hits, asked = counts
+    return f"{percent(hits / asked)} ({hits:,} of {asked:,})" if asked else "never asked"

@@ -1,0 +1,80 @@
+"""Where a model's log and its policy go."""
+
+import heapq
+from typing import Any
+
+import numpy as np
+
+from langrdp.core.alphabet import Step
+from langrdp.core.arrays import Ints
+from langrdp.core.errors import ArgumentError
+from langrdp.core.labels import Label
+from langrdp.core.rdp import INITIAL, RDP
+from langrdp.planning.policy import Policy
+
+STEP_COST = 0.05  # in nats, so that of two histories about as likely the shorter wins
+
+
+def check_pair(rdp: RDP, policy: Policy | None) -> None:
+    if not isinstance(rdp, RDP):
+        raise ArgumentError(f"rdp={rdp!r} must be a model, from `learn`, `adact_h` or `load`.")
+    if policy is not None and not (isinstance(policy, Policy) and policy.rdp is rdp):
+        raise ArgumentError(f"policy={policy!r} must be this model's own. Use `plan(rdp)`.")
+
+
+def visits(rdp: RDP) -> Ints:
+    """How often the log was in each state."""
+    arrivals = np.bincount(rdp.arrows.target, rdp.arrows.times, rdp.n_states).astype(np.int64)
+    arrivals[INITIAL] = rdp.n_episodes
+    return arrivals
+
+
+def arrow_step(rdp: RDP, arrow: int) -> Step:
+    """An arrow's labels, with its exact mean reward. A first observation's action is None."""
+    action = rdp.arrow_action[arrow]
+    return Step(
+        rdp.alphabet.actions[action] if action >= 0 else None,
+        rdp.alphabet.observations[rdp.arrow_observation[arrow]],
+        float(rdp.arrows.reward[arrow]),
+    )
+
+
+def policy_actions(policy: Policy, state: int) -> list[tuple[Label, float]]:
+    """What the policy does in a state, and how often an episode does so there; the most first."""
+    rdp = policy.rdp
+    leaving = rdp.leaving(state)
+    if state == INITIAL or leaving.start == leaving.stop:
+        return []
+    taken = np.bincount(rdp.arrow_action[leaving], policy.traffic[leaving])
+    used = [code for code in np.argsort(-taken, kind="stable") if taken[code] > 0]
+    actions = [(rdp.alphabet.actions[code], float(taken[code])) for code in used]
+    return actions or [(policy.action(state, 0), 0.0)]
+
+
+class Routes:
+    """The likeliest way to each state, for an episode that acts as the log's did."""
+
+    def __init__(self, rdp: RDP) -> None:
+        self._rdp = rdp
+        source, _, target, times, _ = rdp.arrows
+        costs = (STEP_COST - np.log(times / np.bincount(source, times)[source])).tolist()
+        self._last_arrow: dict[int, int] = {}
+        frontier = [(0.0, INITIAL, -1)]
+        while frontier:
+            cost, state, arrow = heapq.heappop(frontier)
+            if state not in self._last_arrow:
+                self._last_arrow[state] = arrow
+                for onward in range(rdp.first_arrow[state], rdp.first_arrow[state + 1]):
+                    heapq.heappush(frontier, (cost + costs[onward], int(target[onward]), onward))
+
+    def last_arrow(self, state: int) -> int:
+        """The arrow by which the way arrives, or -1 if there is none."""
+        return self._last_arrow.get(state, -1)
+
+    def history(self, state: int) -> tuple[Any, ...]:
+        """A trace that leads to the state. It is empty for the initial one."""
+        steps = []
+        while (arrow := self.last_arrow(state)) >= 0:
+            steps.append(arrow_step(self._rdp, arrow))
+            state = int(self._rdp.arrows.source[arrow])
+        return (steps[-1].observation, *steps[-2::-1]) if steps else ()

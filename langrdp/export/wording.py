@@ -1,0 +1,62 @@
+"""Labels, steps and figures, spelled for people. The pictures and the text share them."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from langrdp.core.alphabet import Step, Trace
+from langrdp.core.labels import Label, quoted, text
+
+FIRST_STEPS, LAST_STEPS = 2, 3  # of a history that is too long to show
+
+_NEEDS_NO_QUOTES = re.compile(r"[\w.+-]+|\([\w.+, -]+\)")
+_OWN_WORDS = ("any", "start")
+
+
+def visible(words: str) -> str:
+    """The words with line breaks and control characters spelled out."""
+    return "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in words)
+
+
+def spell(label: Label) -> str:
+    bare = _NEEDS_NO_QUOTES.fullmatch(text(label)) and text(label) not in _OWN_WORDS
+    return visible(text(label) if bare else quoted(label))
+
+
+def spell_reward(reward: float) -> str:
+    """What follows an observation: its reward in brackets, or nothing for none."""
+    return f" ({'+' if reward > 0 else ''}{number(reward)})" if reward else ""
+
+
+def spell_step(step: Step) -> str:
+    return f"{spell(step.action)} → {spell(step.observation)}{spell_reward(step.reward)}"
+
+
+def spell_history(history: Trace) -> str:
+    """A trace on one line, with repeats counted and a long middle left out."""
+    first, *steps = history
+    runs = [(step, len(list(run))) for step, run in groupby(steps)]
+    parts = [spell_step(step) + (f" ×{times}" if times > 1 else "") for step, times in runs]
+    if len(middle := runs[FIRST_STEPS:-LAST_STEPS]) > 1:
+        parts[FIRST_STEPS:-LAST_STEPS] = [f"({counted(sum(n for _, n in middle), 'more step')})"]
+    return ", ".join(["start" if first is None else f"start at {spell(first)}", *parts])
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{round(value, 12) + 0:.4g}"
+
+
+def percent(share: float) -> str:
+    """Only never is 0%, and only always is 100%."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(items: Sequence[str], most: int, joint: str = ", ") -> str:
+    more = [f"and {len(items) - most:,} more"] if len(items) > most else []
+    return joint.join([*items[:most], *more])
