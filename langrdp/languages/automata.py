@@ -9,87 +9,27 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import groupby
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
-import numpy as np
-
-from langrdp.core.arrays import Bools
 from langrdp.core.errors import LimitError
+from langrdp.languages.transitions import Transitions
 from langrdp.patterns import terms
 from langrdp.patterns.source import Place, error_at
 from langrdp.patterns.terms import Term
 
-if TYPE_CHECKING:
-    from automata.fa.dfa import DFA
-
 MAX_STATES = 20_000
 MAX_WORK = 2_000_000  # transitions explored, over all the DFAs that lead to one language's
-MAX_COMPARED = 256  # the states of a larger DFA are not compared with one another
 
 State = TypeVar("State", bound=Hashable)
 Threads: TypeAlias = frozenset[tuple[int, int]]
 
 
-@dataclass(frozen=True)
-class Transitions:
-    """A complete DFA as a table. State 0 is initial, and the rest are in breadth-first order."""
-
-    next: list[list[int]]  # [state][class]
-    accepting: list[bool]
-
-    @classmethod
-    def of(cls, dfa: DFA, symbols: Sequence[str]) -> Transitions:
-        order, numbers, rows = [dfa.initial_state], {dfa.initial_state: 0}, []
-        for state in order:
-            targets = [dfa.transitions[state][symbol] for symbol in symbols]
-            for target in targets:
-                if target not in numbers:
-                    numbers[target] = len(order)
-                    order.append(target)
-            rows.append([numbers[target] for target in targets])
-        return cls(rows, [state in dfa.final_states for state in order])
-
-    def stuck(self, accepting: bool) -> list[bool]:
-        """Whether each state keeps this verdict for ever. A minimal DFA has one such at most."""
-        return [
-            self.accepting[state] == accepting and set(row) == {state}
-            for state, row in enumerate(self.next)
-        ]
-
-    @cached_property
-    def dead(self) -> list[bool]:
-        return self.stuck(accepting=False)
-
-    @cached_property
-    def within(self) -> Bools:
-        """Whether all that one state accepts is accepted by another: [one, another]."""
-        accepting = np.array(self.accepting)
-        within, before = accepting[:, None] <= accepting, -1
-        columns = np.unique(np.array(self.next).T, axis=0)
-        while before != (before := int(within.sum())):
-            for column in columns:
-                within &= within[column][:, column]
-        return within
-
-    def essential(self, states: Iterable[int]) -> frozenset[int]:
-        """The states without those that accept nothing beyond what the others do.
-
-        This keeps `... p .{0,40} q ...` from tracking each p, when only the latest matters.
-        """
-        live = {state for state in states if not self.dead[state]}
-        if len(live) < 2 or len(self.next) > MAX_COMPARED:
-            return frozenset(live)
-        return frozenset(state for state in live if live.isdisjoint(self._wider[state]))
-
-    @cached_property
-    def _wider(self) -> list[set[int]]:
-        return [set(np.flatnonzero(row).tolist()) - {i} for i, row in enumerate(self.within)]
-
-
+@dataclass
 class _TooLargeError(Exception):
-    """Its argument is the limit, in words."""
+    limit: str
+    origin: Place | None = None  # the innermost definition that was being built
 
 
 def compiled(shape: Term, signatures: tuple[int, ...], place: Place | None) -> Transitions:
@@ -98,10 +38,10 @@ def compiled(shape: Term, signatures: tuple[int, ...], place: Place | None) -> T
         return _compiled(shape, signatures)
     except _TooLargeError as error:
         message = (
-            f"This pattern's DFA is past the limit of {error}. A long fixed gap after '...', as "
-            "in ... p .{30}, doubles it with each step. Shorten the gaps, or split the pattern."
+            f"This pattern's DFA is past the limit of {error.limit}. Use smaller counts, and keep "
+            "fixed gaps after '...' short: each step of one, as in ... p .{30}, doubles the DFA."
         )
-        raise error_at(place, message, LimitError) from None
+        raise error_at(error.origin or place, message, LimitError) from None
 
 
 @lru_cache(maxsize=256)
@@ -116,7 +56,11 @@ class _Compiler:
 
     def dfa(self, term: Term) -> Transitions:
         if term not in self._known:
-            self._known[term] = self._build(term)
+            try:
+                self._known[term] = self._build(term)
+            except _TooLargeError as error:
+                error.origin = error.origin or term.origin
+                raise
         return self._known[term]
 
     def _build(self, term: Term) -> Transitions:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import product
 from math import prod
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -23,7 +24,8 @@ from langrdp.languages.single import Language, alphabet_of, evaluated
 from langrdp.languages.users_dfa import term_of
 from langrdp.patterns.printing import family_text
 from langrdp.patterns.source import error_at
-from langrdp.patterns.terms import Domain, Members, Template, Term
+from langrdp.patterns.substitution import assigned
+from langrdp.patterns.terms import Domain, Literal, Members, Span, Template, Term
 from langrdp.patterns.values import as_family
 
 if TYPE_CHECKING:
@@ -63,6 +65,14 @@ class Family:
     def bind(self, alphabet: Alphabet | Log) -> BoundFamily:
         labels = alphabet_of(alphabet)
         return _bound(self, labels, Steps.logged(labels))
+
+    def languages(self, alphabet: Alphabet | Log) -> Iterator[Language]:
+        """Each plain language as written, one at a time: as many as `size` counts."""
+        labels = alphabet_of(alphabet)
+        steps = Steps.logged(labels)
+        steps.check_labels(_bodies(self._members, set()))
+        for template in self._members.templates:
+            yield from (Language(term, template.place, labels) for term in _terms(template, steps))
 
     @cached_property
     def _text(self) -> str:
@@ -157,6 +167,17 @@ def _size(members: Members, alphabet: Alphabet) -> int:
         for template in members.templates
         if not template.outcomes
     )
+
+
+def _terms(template: Template, steps: Steps) -> Iterator[Term]:
+    def values(domain: Domain | Members) -> Iterable[Literal | Span | Term]:
+        if isinstance(domain, Domain):
+            return steps.values(domain)
+        return (term for member in domain.templates for term in _terms(member, steps))
+
+    if not template.outcomes:
+        for chosen in product(*(values(variable.domain) for variable in template.variables)):
+            yield assigned(template.body, dict(zip(template.variables, chosen, strict=True)))
 
 
 def _bodies(members: Members, seen: set[int]) -> Iterator[Term]:

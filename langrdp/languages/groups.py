@@ -8,7 +8,8 @@ import numpy as np
 
 from langrdp.core.arrays import Bools, Ints, Words
 from langrdp.languages.automata import compiled
-from langrdp.languages.binding import MAX_BYTES, Block, check_limit
+from langrdp.languages.binding import Block
+from langrdp.languages.limits import MAX_BYTES, MAX_CLASSES, check_limit
 from langrdp.languages.matching import Mask, classes, unpacked
 
 
@@ -56,7 +57,7 @@ def _tables(block: Block, masks: Sequence[Mask], n_steps: int, spent: int) -> Gr
     signatures = []
     for signature, _ in classes(slots, everything):
         signatures.append(signature)
-        check_limit(len(signatures), max(n_steps, 4096), "classes of step", block.place)
+        check_limit(len(signatures), max(n_steps, MAX_CLASSES), "classes of step", block.place)
     dfa = compiled(block.shape, tuple(signatures), block.place)
     if dfa.dead[0]:
         return None

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from itertools import pairwise, product
-from math import inf, nextafter, prod
+from itertools import product
+from math import prod
 from operator import and_, or_
 from typing import TypeAlias
 
@@ -16,6 +16,7 @@ from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Bools
 from langrdp.core.errors import LimitError, did_you_mean
 from langrdp.core.labels import quoted, text
+from langrdp.languages.rewards import bins_passing, telling_rewards
 from langrdp.patterns import terms
 from langrdp.patterns.source import error_at
 from langrdp.patterns.terms import Choice, Comparison, Domain, Literal, Span, Term
@@ -57,7 +58,7 @@ class Steps:
             elif isinstance(option, Comparison):
                 comparisons.append(option)
         actions, observations = (_with_another(labels) for labels in named.values())
-        rewards = tuple(Span(reward, reward) for reward in _telling_rewards(comparisons))
+        rewards = tuple(Span(reward, reward) for reward in telling_rewards(comparisons))
         return cls(actions, observations, rewards, ()).completed()
 
     def completed(self) -> Steps:
@@ -119,7 +120,7 @@ class Steps:
     def labels_passing(self, kind: Domain, choice: Choice) -> Bools:
         if kind is Domain.R:
             comparisons = [option for option in choice.options if isinstance(option, Comparison)]
-            passes = _bins_passing(comparisons, self.rewards)
+            passes = bins_passing(comparisons, self.rewards)
         else:
             codes = self._codes[kind]
             named = [option.text for option in choice.options if isinstance(option, Literal)]
@@ -201,43 +202,3 @@ def _with_another(labels: set[str]) -> tuple[str, ...]:
     while other in labels:
         other += "'"
     return (*sorted(labels), other)
-
-
-def _interval(comparison: Comparison) -> Span:
-    """The least and the greatest float that pass."""
-    assert isinstance(comparison.operand, Span)
-    low, high = comparison.operand
-    return {
-        "=": Span(low, high),
-        "<": Span(-inf, nextafter(low, -inf)),
-        "<=": Span(-inf, high),
-        ">": Span(nextafter(high, inf), inf),
-        ">=": Span(low, inf),
-    }[comparison.operator]
-
-
-def _telling_rewards(comparisons: Iterable[Comparison]) -> list[float]:
-    """The comparisons' bounds, and a reward in each gap that they leave."""
-    spans = [c.operand for c in comparisons if isinstance(c.operand, Span)]
-    bounds = sorted({bound for span in spans for bound in span})
-    between = [low / 2 + high / 2 for low, high in pairwise(bounds)]
-    return sorted({-inf, *bounds, *between, inf})
-
-
-def _bins_passing(comparisons: list[Comparison], bins: Sequence[Span]) -> Bools:
-    lows, highs = np.array(bins, float).reshape(-1, 2).T
-    inside, touched = np.zeros(len(bins), bool), np.zeros(len(bins), bool)
-    reached = lows.copy()  # each bin is covered below this
-    for low, high in sorted(map(_interval, comparisons)):
-        touched |= (low <= highs) & (lows <= high)
-        covering = (low <= reached) & (reached <= high)
-        inside |= covering & (highs <= high)
-        reached[covering] = nextafter(high, inf)
-    for cut in np.flatnonzero(touched & ~inside)[:1]:
-        least, greatest = map(text, bins[cut])
-        raise error_at(
-            comparisons[0].place,
-            f"The log's rewards are binned, and this pattern cuts the bin from {least} to "
-            f"{greatest}. Compare at an edge of a bin, as in <{least} or >{greatest}.",
-        )
-    return inside

@@ -1,26 +1,27 @@
 """Questions bound to a log. They are numbered, and never listed: there may be trillions."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import product
+from functools import cached_property
+from itertools import count, product
 from math import prod
 
 import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import LimitError
-from langrdp.languages.binding import MAX_BYTES, Binder, check_limit
+from langrdp.languages.binding import Binder
+from langrdp.languages.limits import MAX_BYTES, MAX_UNROLLED, check_limit
 from langrdp.languages.matching import Mask, unpacked
 from langrdp.patterns.builtins import window
-from langrdp.patterns.printing import language_text
+from langrdp.patterns.printing import factor_text, language_text
 from langrdp.patterns.source import Place, error_at
 from langrdp.patterns.substitution import assigned_template, fresh
-from langrdp.patterns.terms import ANY, Concatenation, Domain, Hole, Template, Term, Variable
+from langrdp.patterns.terms import Domain, Hole, Template, Term, Variable
 from langrdp.patterns.values import Mistake
 
 MAX_CELLS = 2**55  # questions times outcomes
-MAX_UNROLLED = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +58,16 @@ class _Layer:
     patterns: tuple[str, ...]
     of_step: Ints  # the pattern that each step matches, or -1
 
+    @cached_property
+    def key(self) -> bytes:
+        return self.of_step.tobytes()
+
 
 class QuestionBinder:
     def __init__(self, binder: Binder) -> None:
         self._binder, self._count, self._bytes = binder, 0, 0
         self._known: dict[object, list[_Layer]] = {}
+        self._asked: set[object] = set()  # a question asked twice would count its evidence twice
 
     def questions(self, template: Template) -> Iterator[Questions]:
         for flat, eventually, steps in self._unrolled(template):
@@ -72,6 +78,10 @@ class QuestionBinder:
             places = [self._layers((_alone(step, flat),)) for step in steps]
             self._spend(max(0, prod(map(len, places)) - 1), template.place)
             for answers, *layers in product(outcomes, *places):
+                asked = (eventually, answers.key, *(layer.key for layer in layers))
+                if asked in self._asked:
+                    continue
+                self._asked.add(asked)
                 self._bytes += 8 * len(layers) * len(answers.of_step)
                 check_limit(self._bytes, MAX_BYTES, "bytes of tables", template.place)
                 yield _numbered(eventually, layers, answers, template.place)
@@ -109,8 +119,8 @@ class QuestionBinder:
             instances.append(replace(instance, variables=instance.variables + member.variables))
         return instances
 
-    def _spend(self, count: int, place: Place | None) -> None:
-        self._count += count
+    def _spend(self, tables: int, place: Place | None) -> None:
+        self._count += tables
         check_limit(self._count, MAX_UNROLLED, "questions that need a table each", place)
 
     def _layers(self, templates: tuple[Template, ...]) -> list[_Layer]:
@@ -123,18 +133,20 @@ class QuestionBinder:
             for row in block.rows:
                 mask = binder.steps.matching(block.shape, [binder.masks[number] for number in row])
                 if mask and mask not in texts:
-                    texts[mask] = _in_sequence(binder.term(block.shape, row))
-        taken: list[Mask] = []
-        members: list[list[Mask]] = []
-        for mask in texts:
-            index = next((i for i, steps in enumerate(taken) if not steps & mask), len(taken))
-            if index == len(taken):
-                taken.append(0)
-                members.append([])
-            taken[index] |= mask
-            members[index].append(mask)
-        self._known[key] = [_layer(masks, texts, len(binder.steps)) for masks in members]
+                    texts[mask] = factor_text(binder.term(block.shape, row))
+        self._known[key] = [_layer(masks, texts, len(binder.steps)) for masks in _disjoint(texts)]
         return self._known[key]
+
+
+def _disjoint(masks: Iterable[Mask]) -> list[list[Mask]]:
+    """Each mask joins the first list with which it shares no step."""
+    lists: dict[int, list[Mask]] = defaultdict(list)
+    taken: dict[int, Mask] = defaultdict(int)
+    for mask in masks:
+        index = next(index for index in count() if not taken[index] & mask)
+        lists[index].append(mask)
+        taken[index] |= mask
+    return list(lists.values())
 
 
 def _alone(step: Term, template: Template) -> Template:
@@ -146,11 +158,6 @@ def _spelled(template: Template) -> object:
     """Equal for templates that differ only in the identity of their variables."""
     names = {variable: f"v{i}" for i, variable in enumerate(template.variables)}
     return language_text(template.body, names), *(v.domain for v in template.variables)
-
-
-def _in_sequence(pattern: Term) -> str:
-    """The pattern's text, with the brackets that it needs beside another."""
-    return language_text(Concatenation(parts=(pattern, ANY))).removesuffix(" .")
 
 
 def _layer(masks: list[Mask], texts: dict[Mask, str], n_steps: int) -> _Layer:

@@ -19,17 +19,17 @@ class Recognizer:
     """
 
     def __init__(self, term: Term, place: Place | None) -> None:
-        shape, self.patterns = shape_of(term)
+        shape, self.patterns = shape_of(term, place)
         self.tests = list(dict.fromkeys(part for part in shape.walk() if isinstance(part, Start)))
-        self.steps = Steps.conceivable([term])
-        masks = [self.steps.matching(pattern) for pattern in self.patterns]
-        self.signatures = tuple(signature for signature, _ in classes(masks, self.steps.all))
+        steps = Steps.conceivable([term])
+        masks = [steps.matching(pattern) for pattern in self.patterns]
+        self.signatures = tuple(signature for signature, _ in classes(masks, steps.all))
         self._class_of = {signature: c for c, signature in enumerate(self.signatures)}
 
         self.initial: dict[tuple[bool, ...], int] = {}  # by the tests that are passed
         rows: list[list[int]] = []
         verdicts: list[tuple[bool, bool, bool]] = []
-        for passed in dict.fromkeys(self._passed(self.steps)):
+        for passed in dict.fromkeys(self._passed(steps)):
             dfa = compiled(_started(shape, self.tests, passed), self.signatures, place)
             first = self.initial[passed] = len(rows)
             rows += [[first + target for target in row] for row in dfa.next]

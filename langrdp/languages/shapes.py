@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+from langrdp.core.errors import LimitError
 from langrdp.patterns import terms
+from langrdp.patterns.source import Place, error_at
 from langrdp.patterns.terms import Hole, Slot, Term, rewritten
 
+MAX_SLOTS = 1_000
 
-def shape_of(term: Term) -> tuple[Term, list[Term]]:
+
+def shape_of(term: Term, place: Place | None) -> tuple[Term, list[Term]]:
     """The shape, and what was in each slot. Holes and tests of the start stay in the shape."""
     patterns: dict[Term, int] = {}
 
@@ -17,7 +21,11 @@ def shape_of(term: Term) -> tuple[Term, list[Term]]:
             return Slot(patterns.setdefault(part, len(patterns)))
         return None
 
-    return rewritten(term, slot), list(patterns)
+    shape = rewritten(term, slot)
+    if len(patterns) > MAX_SLOTS:
+        message = f"This language is past the limit of {MAX_SLOTS:,} different step patterns."
+        raise error_at(term.origin or place, f"{message} Split it into a family.", LimitError)
+    return shape, list(patterns)
 
 
 def filled(shape: Term, patterns: Sequence[Term]) -> Term:

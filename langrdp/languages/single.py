@@ -7,17 +7,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
+from math import isnan
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from langrdp.core.alphabet import Alphabet, Step, Trace
 from langrdp.core.arrays import Bools, Ints
-from langrdp.core.errors import ArgumentError
+from langrdp.core.errors import ArgumentError, warn
 from langrdp.core.files import PathLike, read_text
-from langrdp.core.labels import text
+from langrdp.core.labels import Label, text
 from langrdp.core.shards import Log
-from langrdp.languages.binding import place_of
 from langrdp.languages.matching import Steps
 from langrdp.languages.recognizer import Recognizer
 from langrdp.patterns import terms
@@ -65,7 +65,7 @@ class Language:
 
     def holds(self, trace: Trace) -> bool:
         """Whether it holds of `[first observation, (action, observation, reward), ...]`."""
-        first, steps = self._alphabet.split(trace)
+        first, steps = self._split(trace)
         dfa, seen = self._recognizer, _steps_of(first, steps)
         state = dfa.starts(seen)[seen.observations.index(text(first))]
         for kind in dfa.classify(seen).tolist():
@@ -114,7 +114,17 @@ class Language:
 
     @cached_property
     def _recognizer(self) -> Recognizer:
-        return Recognizer(self._term, place_of(self._term, self._place))
+        return Recognizer(self._term, self._place)
+
+    def _split(self, trace: Trace) -> tuple[Label, list[Step]]:
+        first, steps = self._alphabet.split(trace)
+        # With no log to say so, a first observation such as (14, 3, 0) looks like a step.
+        triples = [isinstance(seen, tuple) and len(seen) == 3 for _, seen, _ in steps]
+        if len(steps) == len(trace) > 1 and not triples[0] and all(triples[1:]):
+            first, steps = trace[0], steps[1:]
+        if any(isnan(step.reward) for step in steps):
+            raise ArgumentError("A reward of this trace is NaN. Give each step a number.")
+        return first, steps
 
     def _logged(self, alphabet: Alphabet | Log) -> Steps:
         steps = Steps.logged(alphabet_of(alphabet))
@@ -133,7 +143,17 @@ def language(text: str | Language, *, definitions: PathLike = "") -> Language:
     if isinstance(value, Members):
         message = "Expected a language, not a family. Join languages with |, without braces."
         raise error_at(place, message)
+    if any(map(_misreads_start, value.walk())):
+        doubt = "By itself, [start ...] holds only of a trace with no steps."
+        warn(place.describe(f'{doubt} For any trace that starts so, write ([start "x"] ...).'))
     return Language(value, place)
+
+
+def _misreads_start(term: Term) -> bool:
+    """Whether `!` or `&` takes a bare test of the start, as if that allowed any steps after it."""
+    bare = [part.has_start and part.width == 0 for part in term.parts]
+    is_mixed = isinstance(term, terms.Intersection) and not all(bare)
+    return any(bare) and (is_mixed or isinstance(term, terms.Complement))
 
 
 def evaluated(expression: str, definitions: PathLike) -> tuple[Term | Members, Place]:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from langrdp.core.errors import LimitError, warn
+from langrdp.core.errors import LimitError
 from langrdp.patterns import terms
 from langrdp.patterns.builtins import Builtin, members_of
-from langrdp.patterns.printing import family_text
-from langrdp.patterns.scopes import Scope, in_prelude
+from langrdp.patterns.choices import choice
+from langrdp.patterns.scopes import Scope, in_prelude, named, placed
 from langrdp.patterns.source import Place, Source, error_at
-from langrdp.patterns.syntax import MAX_DEPTH, Definition, Node, parse_definitions, parse_expression
+from langrdp.patterns.syntax import Definition, Node, parse_definitions, parse_expression
 from langrdp.patterns.terms import Choice, Domain, Members, Term, Variable
 from langrdp.patterns.values import (
     Mistake,
@@ -19,12 +19,12 @@ from langrdp.patterns.values import (
     as_count,
     as_family,
     as_language,
-    as_option,
-    as_reward,
+    check_depth,
     check_size,
     concatenation,
     kind_of,
     number,
+    repeat,
 )
 
 MAX_WORK = 200_000
@@ -53,11 +53,11 @@ class _Evaluator:
         self._depth += 1
         try:
             self._spend(1)
-            _check_depth(self._depth)
+            check_depth(self._depth)
             value: Value = getattr(self, f"_{node.data}")(node, scope)
             if isinstance(value, Term | Members):
                 check_size(value.size)
-                _check_depth(value.depth)
+                check_depth(value.depth)
             return value
         except Mistake as mistake:
             raise error_at(scope.place(node), mistake.message, mistake.kind) from None
@@ -96,7 +96,7 @@ class _Evaluator:
                 raise Mistake(f"{name} is called as {meaning.usage}.")
             value = meaning.apply(scope.place(node), arguments)
             self._spend(len(value.templates) if isinstance(value, Members) else 0)
-            return _named(value, name, arguments)
+            return named(value, name, arguments)
         parameters = meaning.parameters if isinstance(meaning, Definition) else ()
         if len(arguments) != len(parameters):
             raise Mistake(
@@ -109,7 +109,7 @@ class _Evaluator:
         if id(meaning) in self._constants:
             return self._constants[id(meaning)]
         value = self.value(meaning.body, scope.entering(meaning, arguments, scope.place(node)))
-        value = _named(value, name, arguments) if in_prelude(meaning) else _placed(value, meaning)
+        value = named(value, name, arguments) if in_prelude(meaning) else placed(value, meaning)
         if not parameters:
             self._constants[id(meaning)] = value
         return value
@@ -142,34 +142,9 @@ class _Evaluator:
         )
 
     def _choice(self, node: Node, kind: Domain, scope: Scope) -> Choice:
-        negated, *nodes = node.children
-        options: list[terms.Option] = []
-        for option in nodes:
-            place = scope.place(option)
-            try:
-                if option.data in ("comparison", "span"):
-                    options.append(self._compared(option, kind, scope))
-                elif (value := self.value(option, scope)) is kind:
-                    return Choice((), negated=not negated)
-                else:
-                    labels = value if isinstance(value, tuple) else (value,)
-                    self._spend(len(labels) - 1)
-                    options.extend(as_option(label, kind, place) for label in labels)
-            except Mistake as mistake:
-                raise error_at(place, mistake.message, mistake.kind) from None
-        return Choice(tuple(options), bool(negated))
-
-    def _compared(self, node: Node, kind: Domain, scope: Scope) -> terms.Comparison:
-        if kind is not Domain.R:
-            raise Mistake(f'Only rewards are compared. List each {kind.value}, as in {{"x", "y"}}.')
-        first, last = node.children
-        operand = as_reward(self.value(last, scope))
-        if node.data == "comparison":
-            return terms.Comparison(str(first).replace("==", "="), operand, scope.place(node))
-        low = as_reward(self.value(first, scope))
-        if isinstance(low, Variable) or isinstance(operand, Variable) or low > operand:
-            raise Mistake("A range of rewards is two numbers, the smaller first, as in 0 to 1.")
-        return terms.Comparison("=", terms.Span(low.low, operand.high), scope.place(node))
+        found = choice(node, kind, scope, self.value)
+        self._spend(len(found.options) // 10)
+        return found
 
     # Languages
 
@@ -177,34 +152,24 @@ class _Evaluator:
         return concatenation(self._languages(node, scope))
 
     def _intersection(self, node: Node, scope: Scope) -> Value:
-        return terms.joined(terms.Intersection, self._operands(node, scope))
+        return terms.joined(terms.Intersection, self._languages(node, scope))
 
     def _complement(self, node: Node, scope: Scope) -> Value:
-        return terms.Complement(parts=tuple(self._operands(node, scope)))
-
-    def _operands(self, node: Node, scope: Scope) -> list[Term]:
-        operands = self._languages(node, scope)
-        if any(operand.has_start and operand.width == 0 for operand in operands):
-            doubt = (
-                "By itself, [start ...] holds only of a trace with no steps. "
-                'For any trace that starts so, write ([start "x"] ...).'
-            )
-            warn(scope.place(node).describe(doubt))
-        return operands
+        return terms.Complement(parts=tuple(self._languages(node, scope)))
 
     def _quantified(self, node: Node, scope: Scope) -> Value:
         body, mark = node.children
-        return _repeat(self.value(body, scope), *QUANTIFIERS[str(mark)])
+        return repeat(self.value(body, scope), *QUANTIFIERS[str(mark)])
 
     def _exactly(self, node: Node, scope: Scope) -> Value:
         body, count = self._values(node.children, scope)
-        return _repeat(body, as_count(count), as_count(count))
+        return repeat(body, as_count(count), as_count(count))
 
     def _between(self, node: Node, scope: Scope) -> Value:
         body, low, high = node.children
         least = as_count(self.value(low, scope)) if low else 0
         most = as_count(self.value(high, scope), least) if high else None
-        return _repeat(self.value(body, scope), least, most)
+        return repeat(self.value(body, scope), least, most)
 
     def _automaton(self, node: Node, scope: Scope) -> Value:
         initial, accepting, *arcs = node.children
@@ -277,34 +242,3 @@ class _Evaluator:
                 f"{name} cannot range over {kind_of(over)}. "
                 "Use A, O, R, a family, a set of labels, or a range such as 1 to 3."
             )
-
-
-def _repeat(value: Value, least: int, most: int | None) -> Term:
-    body = as_language(value)
-    if body.has_start and most not in (0, 1):
-        raise Mistake("[start ...] is allowed only at the front, so it cannot be repeated.")
-    return terms.EMPTY if most == 0 else terms.Repeat(least, most, parts=(body,))
-
-
-def _named(value: Value, name: str, arguments: list[Value]) -> Value:
-    """A family of the prelude prints as the call that made it, if its arguments do."""
-    if not isinstance(value, Members) or name == "pick":
-        return value
-    if not all(isinstance(a, int) or (isinstance(a, Members) and a.name) for a in arguments):
-        return value
-    words = [family_text(a) if isinstance(a, Members) else str(a) for a in arguments]
-    return Members(value.templates, f"{name}({', '.join(words)})" if words else name)
-
-
-def _placed(value: Value, definition: Definition) -> Value:
-    """A language that remembers its definition, for errors that come up only when it is built."""
-    if not isinstance(value, Term) or value.origin:
-        return value
-    place = Place(definition.source, definition.body.meta.start_pos, definition.name)
-    return replace(value, origin=place)
-
-
-def _check_depth(depth: int) -> None:
-    if depth > MAX_DEPTH:
-        message = f"Patterns and definitions nest deeper than the limit of {MAX_DEPTH}."
-        raise Mistake(f"{message} Flatten them.", LimitError)

@@ -20,6 +20,11 @@ def language_text(term: Term, names: Names | None = None) -> str:
     return _text(term, names or {})
 
 
+def factor_text(term: Term) -> str:
+    """The term's text, with the brackets that it needs in a sequence."""
+    return _text(term, {}, _LOOSEST_FIRST.index(terms.Concatenation))
+
+
 def _text(term: Term, names: Names, tightness: int = 0) -> str:
     """The term's text, in brackets if it binds less tightly than its surroundings need."""
     if term.size <= terms.ANYTHING.size and term in _SHORTHANDS:

@@ -11,7 +11,7 @@ from langrdp.core.files import grammar_text
 from langrdp.patterns.builtins import BUILTINS, Builtin
 from langrdp.patterns.source import Place, Source
 from langrdp.patterns.syntax import Definition, Node, parse_definitions
-from langrdp.patterns.terms import Domain
+from langrdp.patterns.terms import Domain, Members, Term
 from langrdp.patterns.values import Mistake, Value
 
 
@@ -43,8 +43,8 @@ class Scope:
             if name in table:
                 return table[name]
         hint = did_you_mean(name, [known for table in tables for known in table])
-        quote = f' If it is a label, quote it: "{name}".'
-        raise Mistake(f"{name} is not defined.{hint}{quote}")
+        cure = hint or f' Define it or, if it is a label, quote it: "{name}".'
+        raise Mistake(f"{name} is not defined.{cure}")
 
     def binding(self, name: str, value: Value) -> Scope:
         if name in Domain.__members__:
@@ -65,3 +65,19 @@ class Scope:
             within = replace(call, definition=call.definition or definition.name)
             return Scope(definition.source, {}, values, callers, within)
         return Scope(definition.source, self.definitions, values, callers)
+
+
+def named(value: Value, name: str, arguments: list[Value]) -> Value:
+    """A family of the prelude prints as the call that made it, if its arguments have names too."""
+    words = [a.name if isinstance(a, Members) else isinstance(a, int) and str(a) for a in arguments]
+    if not isinstance(value, Members) or name == "pick" or not all(words):
+        return value
+    return Members(value.templates, f"{name}({', '.join(map(str, words))})" if words else name)
+
+
+def placed(value: Value, definition: Definition) -> Value:
+    """A language remembers the user's definition that made it, though not a mere alias."""
+    if not isinstance(value, Term) or (value.origin and definition.body.data == "name"):
+        return value
+    place = Place(definition.source, definition.body.meta.start_pos, definition.name)
+    return replace(value, origin=place)

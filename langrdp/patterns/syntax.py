@@ -34,6 +34,8 @@ _TERMINALS = {
 _HINTS = {
     r"\.\.": "A run of dots is one or three long: '. .' is two steps, '...' any number.",
     r"['‘’“”]": 'Labels take straight double quotes, as in "north".',  # noqa: RUF001
+    r"[|&]": "To go on over several lines, put the whole pattern in brackets.",
+    r"=|$": "Is a bracket left open, or a part missing?",
     r'"[^"\n]*$': "This label lacks its closing quote.",
 }
 

@@ -68,7 +68,10 @@ EVERY = Choice((), negated=True)
 
 @dataclass(frozen=True)
 class Term:
-    """A language. Its measures are worked out as it is made, so that none needs recursion."""
+    """A language. Its measures are worked out as it is made, so that none needs recursion.
+
+    `origin` is the definition to name in an error that comes up only when the language is built.
+    """
 
     parts: tuple[Term, ...] = field(default=(), kw_only=True)
     origin: Place | None = field(default=None, kw_only=True, compare=False, repr=False)
@@ -216,8 +219,11 @@ NOTHING = Complement(parts=(ANYTHING,))
 
 def joined(kind: type[Concatenation | Union | Intersection], parts: Iterable[Term]) -> Term:
     """The parts under one associative operator, flattened."""
+    parts = list(parts)
     flat = tuple(leaf for part in parts for leaf in (part.parts if type(part) is kind else [part]))
-    return flat[0] if len(flat) == 1 else kind(parts=flat)
+    half = sum(part.size for part in parts) / 2
+    origin = next((part.origin for part in parts if type(part) is kind and part.size > half), None)
+    return flat[0] if len(flat) == 1 else kind(parts=flat, origin=origin)
 
 
 def rewritten(term: Term, replacement: Callable[[Term], Term | None]) -> Term:
@@ -228,7 +234,8 @@ def rewritten(term: Term, replacement: Callable[[Term], Term | None]) -> Term:
         return term
     parts = [rewritten(part, replacement) for part in term.parts]
     if isinstance(term, Concatenation | Union | Intersection):
-        return joined(type(term), parts)
+        whole = joined(type(term), parts)
+        return replace(whole, origin=term.origin) if term.origin else whole
     return replace(term, parts=tuple(parts))
 
 

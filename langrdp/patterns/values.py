@@ -1,20 +1,19 @@
 """The kinds of value that an expression may have, and what is said when one is misplaced."""
 
-import re
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from langrdp.core.errors import LangRDPError, LimitError, PatternError
 from langrdp.core.labels import text
 from langrdp.patterns.source import Place
+from langrdp.patterns.syntax import MAX_DEPTH
 from langrdp.patterns.terms import (
-    Comparison,
+    EMPTY,
     Concatenation,
     Domain,
     Literal,
     Members,
-    Option,
-    Span,
+    Repeat,
     Template,
     Term,
     Variable,
@@ -42,7 +41,9 @@ def kind_of(value: Value) -> str:
             return "a language"
         case Members():
             return "a family"
-        case Domain() | tuple():
+        case Domain():
+            return f"the log's {value.value}s"
+        case tuple():
             return "a set of labels"
         case Literal() | Variable():
             return "a label"
@@ -77,28 +78,6 @@ def as_count(value: Value, least: int = 0) -> int:
     return value
 
 
-def as_option(value: Value, kind: Domain, place: Place) -> Option:
-    """The value as one thing that a step's action, observation or reward may be."""
-    if kind is Domain.R:
-        return Comparison("=", as_reward(value), place)
-    if isinstance(value, int | float):
-        return Literal(text(value), place)
-    if isinstance(value, Literal) or (isinstance(value, Variable) and value.domain is not Domain.R):
-        return value
-    found = "a reward" if isinstance(value, Variable) else kind_of(value)
-    raise Mistake(f"Expected an {kind.value}, not {found}. A step is [action observation/reward].")
-
-
-def as_reward(value: Value) -> Span | Variable:
-    if isinstance(value, Variable) and value.domain is Domain.R:
-        return value
-    if isinstance(value, Literal) and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value.text):
-        value = number(value.text)
-    if not isinstance(value, int | float):
-        raise Mistake(f"Expected a reward, which is a number, not {kind_of(value)}.")
-    return Span(float(value), float(value))
-
-
 def number(digits: str) -> int | float:
     if abs(float(digits)) == float("inf") or len(digits) > 400:
         raise Mistake("This number is too large or too long. Use one that a float can hold.")
@@ -114,6 +93,12 @@ def check_size(size: int) -> None:
         )
 
 
+def check_depth(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        message = f"Patterns and definitions nest deeper than the limit of {MAX_DEPTH}."
+        raise Mistake(f"{message} Flatten them.", LimitError)
+
+
 def concatenation(parts: list[Term]) -> Term:
     check_size(sum(part.size for part in parts))
     moved = False
@@ -122,3 +107,10 @@ def concatenation(parts: list[Term]) -> Term:
             raise Mistake('[start ...] is allowed only at the front, as in [start "x"] ... p ...')
         moved = moved or part.width != 0
     return joined(Concatenation, parts)
+
+
+def repeat(value: Value, least: int, most: int | None) -> Term:
+    body = as_language(value)
+    if body.has_start and most not in (0, 1):
+        raise Mistake("[start ...] is allowed only at the front, so it cannot be repeated.")
+    return EMPTY if most == 0 else Repeat(least, most, parts=(body,))

@@ -1,0 +1,1 @@
+"""Models and languages in the formats of other tools."""
