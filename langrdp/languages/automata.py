@@ -20,7 +20,8 @@ from langrdp.patterns.source import Place, error_at
 from langrdp.patterns.terms import Term
 
 MAX_STATES = 20_000
-MAX_WORK = 2_000_000  # transitions explored, over all the DFAs that lead to one language's
+MAX_WORK = 1_000_000  # over all the DFAs that lead to one language's; a transition costs 1
+STATE_WORK = 6
 
 State = TypeVar("State", bound=Hashable)
 Threads: TypeAlias = frozenset[tuple[int, int]]
@@ -104,6 +105,8 @@ class _Compiler:
         return whole
 
     def _then(self, head: Transitions, tail: Transitions) -> Transitions:
+        self._work += STATE_WORK * len(tail.next)  # for comparing its states
+
         def settled(state: int, begun: list[int]) -> tuple[int, frozenset[int]]:
             self._work += len(begun) // 4
             return state, tail.essential(begun + [0] * head.accepting[state])
@@ -119,7 +122,7 @@ class _Compiler:
         least = 0 if body.accepting[0] else least
 
         def follow(state: tuple[bool, Threads], c: int) -> tuple[bool, Threads]:
-            self._work += len(state[1]) // 2
+            self._work += len(state[1])
             threads = {(n, body.next[q][c]) for n, q in state[1] if not body.dead[body.next[q][c]]}
             finished = {n + 1 for n, q in threads if body.accepting[q]}
             threads |= {(min(n, least) if most is None else n, 0) for n in finished if n != most}
@@ -158,11 +161,11 @@ class _Compiler:
                 row[symbol] = numbers.setdefault(target, len(order))
                 if row[symbol] == len(order):
                     order.append(target)
-            self._work += len(symbols) + 2
+            self._work += len(symbols) + STATE_WORK
             if len(order) > MAX_STATES:
                 raise _TooLargeError(f"{MAX_STATES:,} states")
             if self._work > MAX_WORK:
-                raise _TooLargeError(f"{MAX_WORK:,} transitions explored")
+                raise _TooLargeError(f"{MAX_WORK:,} steps of work")
         dfa = DFA(
             states=set(transitions),
             input_symbols=set(symbols),

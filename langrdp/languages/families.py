@@ -18,6 +18,7 @@ from langrdp.core.files import PathLike
 from langrdp.core.shards import Log
 from langrdp.languages.binding import Binder, Block
 from langrdp.languages.groups import Group, grouped
+from langrdp.languages.limits import MAX_ALL_STATES, check_limit
 from langrdp.languages.matching import Steps
 from langrdp.languages.questions import QuestionBinder, Questions
 from langrdp.languages.single import Language, alphabet_of, evaluated
@@ -204,6 +205,8 @@ def _bound(family: Family, alphabet: Alphabet, steps: Steps) -> BoundFamily:
         if built := grouped(block, binder.masks, len(steps), spent):
             groups.append(built[0])
             blocks.append(built[1])
+            states = sum(len(group.accepting) for group in groups)
+            check_limit(states, MAX_ALL_STATES, "DFA states in all", block.place)
     asker = QuestionBinder(binder)
     questions = tuple(q for t in templates if t.outcomes for q in asker.questions(t))
     size = family.size(alphabet)

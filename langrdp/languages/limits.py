@@ -5,6 +5,7 @@ from langrdp.patterns.source import Place, error_at
 
 MAX_LANGUAGES = 2_000_000
 MAX_SHAPES = 2_000
+MAX_ALL_STATES = 100_000  # in the DFAs of all shapes
 MAX_TRIALS = 2_000_000  # of labels, for variables that share step patterns
 MAX_BYTES = 2**30
 MAX_CLASSES = 4_096  # of steps that a shape's languages tell apart, unless the log has more steps

@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 
 from langrdp.core.alphabet import Alphabet
-from langrdp.core.arrays import Bools
+from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import LimitError, did_you_mean
 from langrdp.core.labels import quoted, text
 from langrdp.languages.rewards import bins_passing, telling_rewards
@@ -120,7 +120,7 @@ class Steps:
     def labels_passing(self, kind: Domain, choice: Choice) -> Bools:
         if kind is Domain.R:
             comparisons = [option for option in choice.options if isinstance(option, Comparison)]
-            passes = bins_passing(comparisons, self.rewards)
+            passes = bins_passing(comparisons, self._bins)
         else:
             codes = self._codes[kind]
             named = [option.text for option in choice.options if isinstance(option, Literal)]
@@ -152,7 +152,11 @@ class Steps:
         return {kind: {x: code for code, x in enumerate(xs)} for kind, xs in labels.items()}
 
     @cached_property
-    def _columns(self) -> dict[Domain, np.ndarray]:
+    def _bins(self) -> Floats:
+        return np.array(self.rewards, float).reshape(-1, 2)
+
+    @cached_property
+    def _columns(self) -> dict[Domain, Ints]:
         return dict(zip(Domain, np.array(self.triples, np.intp).reshape(-1, 3).T, strict=True))
 
 

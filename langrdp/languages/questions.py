@@ -75,7 +75,7 @@ class QuestionBinder:
             outcomes = self._layers(flat.outcomes.templates)
             if len(outcomes) > 1:
                 raise error_at(template.place, _overlap(*outcomes[:2]))
-            places = [self._layers((_alone(step, flat),)) for step in steps]
+            places = [self._layers((alone,)) for alone in _each_alone(steps, flat)]
             self._spend(max(0, prod(map(len, places)) - 1), template.place)
             for answers, *layers in product(outcomes, *places):
                 asked = (eventually, answers.key, *(layer.key for layer in layers))
@@ -149,9 +149,11 @@ def _disjoint(masks: Iterable[Mask]) -> list[list[Mask]]:
     return list(lists.values())
 
 
-def _alone(step: Term, template: Template) -> Template:
-    variables = tuple(variable for variable in template.variables if variable in step.variables)
-    return Template(variables, step, place=template.place)
+def _each_alone(steps: list[Term], template: Template) -> Iterator[Template]:
+    order = {variable: index for index, variable in enumerate(template.variables)}
+    for step in steps:
+        variables = tuple(sorted(step.variables, key=order.__getitem__))
+        yield Template(variables, step, place=template.place)
 
 
 def _spelled(template: Template) -> object:

@@ -1,12 +1,12 @@
 """Comparisons of rewards, which may be exact or binned."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import pairwise
 from math import inf, nextafter
 
 import numpy as np
 
-from langrdp.core.arrays import Bools
+from langrdp.core.arrays import Bools, Floats
 from langrdp.core.labels import text
 from langrdp.patterns.source import error_at
 from langrdp.patterns.terms import Comparison, Span
@@ -33,9 +33,9 @@ def telling_rewards(comparisons: Iterable[Comparison]) -> list[float]:
     return sorted({-inf, *bounds, *between, inf})
 
 
-def bins_passing(comparisons: list[Comparison], bins: Sequence[Span]) -> Bools:
+def bins_passing(comparisons: list[Comparison], bins: Floats) -> Bools:
     """Whether each bin meets any of the comparisons. It must do so wholly, or not at all."""
-    lows, highs = np.array(bins, float).reshape(-1, 2).T
+    lows, highs = bins.T
     inside, touched = np.zeros(len(bins), bool), np.zeros(len(bins), bool)
     reached = lows.copy()  # each bin is covered below this
     for low, high in sorted(map(_interval, comparisons)):
