@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from langrdp.core.model_file import load as load
     from langrdp.core.rdp import RDP as RDP
     from langrdp.export.explanation import explain as explain
+    from langrdp.export.picture import draw as draw
+    from langrdp.export.prism import to_prism as to_prism
+    from langrdp.export.report import write_report as write_report
     from langrdp.languages.families import Family as Family
     from langrdp.languages.families import family as family
     from langrdp.languages.single import Language as Language
@@ -22,6 +25,9 @@ if TYPE_CHECKING:
     from langrdp.logs.writing import write_episodes as write_episodes
     from langrdp.planning.planner import plan as plan
     from langrdp.planning.policy import Policy as Policy
+    from langrdp.verification.checker import verify as verify
+    from langrdp.verification.comparison import compare as compare
+    from langrdp.verification.verdicts import Verdict as Verdict
 
 # Each name loads on first use: numba, polars and sympy take most of a second apiece.
 _HOMES = {
@@ -35,16 +41,22 @@ _HOMES = {
     "PrefixTest": "learning.paper",
     "RDP": "core.rdp",
     "SketchTest": "learning.paper",
+    "Verdict": "verification.verdicts",
     "adact_h": "learning.learners",
+    "compare": "verification.comparison",
+    "draw": "export.picture",
     "explain": "export.explanation",
     "family": "languages.families",
     "language": "languages.single",
     "load": "core.model_file",
     "plan": "planning.planner",
     "read_episodes": "logs.reading",
+    "to_prism": "export.prism",
+    "verify": "verification.checker",
     "write_episodes": "logs.writing",
+    "write_report": "export.report",
 }
-_MODULES = ("envs", "theory")
+_MODULES = ("envs", "gym", "strategies", "theory")
 
 __all__ = sorted(_HOMES)
 

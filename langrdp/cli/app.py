@@ -7,8 +7,11 @@ import typer
 
 from langrdp.cli.console import err
 from langrdp.cli.explain import explain
+from langrdp.cli.export import export
 from langrdp.cli.languages import languages
+from langrdp.cli.report import report
 from langrdp.cli.sample import sample
+from langrdp.cli.verify import compare, verify
 from langrdp.core.errors import LangRDPError, LangRDPWarning
 
 BAD_INPUT = 2
@@ -17,6 +20,10 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(sample)
 app.command()(languages)
 app.command()(explain)
+app.command()(export)
+app.command()(report)
+app.command()(verify)
+app.command()(compare)
 
 
 @app.callback()

@@ -1,19 +1,19 @@
 """`langrdp explain`: say what each state of a model stands for."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import langrdp
 from langrdp.cli.console import AsJson, out, print_json
+from langrdp.cli.model_options import Horizon, Model
 from langrdp.core.errors import whole_number
 
 SHOWN = 50
 
 
 def explain(
-    model: Annotated[Path, typer.Argument(help="A model that `langrdp learn -o` wrote.")],
+    model: Model,
     states: Annotated[
         list[int] | None, typer.Option("--state", metavar="Q", help="Only this state. Repeatable.")
     ] = None,
@@ -21,9 +21,7 @@ def explain(
         int | None,
         typer.Option(metavar="N", help=f"The N busiest. Default: {SHOWN}, or all with --json."),
     ] = None,
-    horizon: Annotated[
-        int | None, typer.Option(metavar="H", help="Plan for H steps. Default: the log's.")
-    ] = None,
+    horizon: Horizon = None,
     as_json: AsJson = False,
 ) -> None:
     """Show each state's typical history, predictions and action, and what sets it apart."""

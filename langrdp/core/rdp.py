@@ -183,6 +183,11 @@ class RDP:
             f"from {self.n_episodes:,} episodes>"
         )
 
+    def _repr_svg_(self) -> str:
+        from langrdp.export.picture import notebook_svg
+
+        return notebook_svg(self)
+
     def leaving(self, state: int) -> slice:
         """The arrows that leave a state."""
         return slice(self.first_arrow[state], self.first_arrow[state + 1])

@@ -6,12 +6,17 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import overload
 
-import numpy as np
-
 from langrdp.core.errors import ArgumentError
 from langrdp.core.rdp import RDP
 from langrdp.export.state_records import Outcome, Prediction, StateExplanation
-from langrdp.export.traffic import Routes, arrow_step, check_pair, policy_actions, visits
+from langrdp.export.traffic import (
+    Routes,
+    arrow_step,
+    busiest_first,
+    check_pair,
+    policy_actions,
+    visits,
+)
 from langrdp.export.wording import counted
 from langrdp.planning.planner import plan
 from langrdp.planning.policy import Policy
@@ -29,7 +34,7 @@ def explain(
     """
     check_pair(rdp, policy)
     if states is None:
-        states = np.argsort(-visits(rdp), kind="stable").tolist()
+        states = busiest_first(rdp)
     if not isinstance(states, Iterable):
         raise ArgumentError(f"states={states!r} must be a list of states, such as [1, 2].")
     return Explanation(policy or plan(rdp), list(map(rdp.checked, states)), Routes(rdp))

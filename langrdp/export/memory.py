@@ -5,10 +5,8 @@ from collections.abc import Iterable
 from itertools import permutations
 from typing import NamedTuple
 
-import numpy as np
-
 from langrdp.core.rdp import RDP
-from langrdp.export.traffic import Routes, visits
+from langrdp.export.traffic import Routes, busiest_first
 
 MOST_ALIKE = 6  # of the states that follow one observation, the busiest are compared
 STANDARD_ERRORS = 4.0  # many pairs are tried, so a gap must be wide to count
@@ -32,7 +30,7 @@ def clearest_contrast(rdp: RDP, routes: Routes) -> Contrast | None:
 def _look_alikes(rdp: RDP, routes: Routes) -> Iterable[list[int]]:
     """States whose typical histories end in the same observation, and at one time if layered."""
     groups: dict[object, list[int]] = defaultdict(list)
-    for state in np.argsort(-visits(rdp), kind="stable").tolist():
+    for state in busiest_first(rdp):
         if (arrow := routes.last_arrow(state)) >= 0:
             time = None if rdp.layers is None else rdp.layers[state]
             groups[time, rdp.arrow_observation[arrow]].append(state)

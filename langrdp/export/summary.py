@@ -3,14 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from langrdp.core.evidence import ASSUMPTIONS, LogLoss
 from langrdp.core.rdp import INITIAL, RDP
 from langrdp.export.explanation import explain
 from langrdp.export.memory import clearest_contrast
 from langrdp.export.state_records import StateExplanation
-from langrdp.export.traffic import Routes, arrow_step, visits
+from langrdp.export.traffic import Routes, arrow_step, busiest_first
 from langrdp.export.wording import counted, number, percent, spell, spell_history, spell_step
 from langrdp.planning.policy import Policy
 
@@ -101,9 +99,9 @@ def _contrast(rdp: RDP) -> list[str]:
 
 def _busiest_records(policy: Policy) -> list[StateExplanation]:
     rdp = policy.rdp
-    acting = np.setdiff1d(rdp.arrows.source, [INITIAL])
-    states = acting[np.argsort(-visits(rdp)[acting], kind="stable")][:BUSIEST]
-    return list(explain(rdp, policy, states=states))
+    acting = set(rdp.arrows.source.tolist()) - {INITIAL}
+    states = [state for state in busiest_first(rdp) if state in acting]
+    return list(explain(rdp, policy, states=states[:BUSIEST]))
 
 
 def _busiest(policy: Policy) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from langrdp.core.alphabet import Step
-from langrdp.core.arrays import Ints
+from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
 from langrdp.core.rdp import INITIAL, RDP
@@ -27,6 +27,10 @@ def visits(rdp: RDP) -> Ints:
     arrivals = np.bincount(rdp.arrows.target, rdp.arrows.times, rdp.n_states).astype(np.int64)
     arrivals[INITIAL] = rdp.n_episodes
     return arrivals
+
+
+def busiest_first(rdp: RDP) -> list[int]:
+    return list(np.argsort(-visits(rdp), kind="stable").tolist())
 
 
 def arrow_step(rdp: RDP, arrow: int) -> Step:
@@ -52,12 +56,13 @@ def policy_actions(policy: Policy, state: int) -> list[tuple[Label, float]]:
 
 
 class Routes:
-    """The likeliest way to each state, for an episode that acts as the log's did."""
+    """The likeliest way to each state, by default for an episode that acts as the log's did."""
 
-    def __init__(self, rdp: RDP) -> None:
+    def __init__(self, rdp: RDP, traffic: Floats | None = None, tolls: Floats | float = 0) -> None:
         self._rdp = rdp
         source, _, target, times, _ = rdp.arrows
-        costs = (STEP_COST - np.log(times / np.bincount(source, times)[source])).tolist()
+        flow = times if traffic is None else traffic
+        costs = (STEP_COST + tolls - np.log(flow / np.bincount(source, flow)[source])).tolist()
         self._last_arrow: dict[int, int] = {}
         frontier = [(0.0, INITIAL, -1)]
         while frontier:

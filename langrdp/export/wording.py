@@ -57,6 +57,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def first_few(items: Sequence[str], most: int, joint: str = ", ") -> str:
+def first_few(items: Sequence[str], most: int) -> str:
     more = [f"and {len(items) - most:,} more"] if len(items) > most else []
-    return joint.join([*items[:most], *more])
+    return ", ".join([*items[:most], *more])

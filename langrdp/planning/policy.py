@@ -47,6 +47,11 @@ class Policy:
             f"<Policy: return {self.value:.4g} ({low:.4g} to {high:.4g}) in {self.horizon} steps>"
         )
 
+    def _repr_svg_(self) -> str:
+        from langrdp.export.picture import notebook_svg
+
+        return notebook_svg(self.rdp, self)
+
     @cached_property
     def _usual_actions(self) -> Ints:
         """The log's most common action in each state, or overall where it has none."""

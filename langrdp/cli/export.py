@@ -1,0 +1,51 @@
+"""`langrdp export`: a model as a picture, or for the PRISM and Storm model checkers."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import langrdp
+from langrdp.cli.console import AsJson, out, print_json
+from langrdp.cli.model_options import Horizon, MaxStates, Model
+from langrdp.core.errors import ArgumentError
+from langrdp.core.files import write_text
+
+PICTURES = (".svg", ".png", ".dot")
+
+
+def export(
+    model: Model,
+    output: Annotated[Path, typer.Argument(help="A file ending in .svg, .png, .dot or .prism.")],
+    with_policy: Annotated[
+        bool | None,
+        typer.Option(
+            "--policy/--no-policy",
+            help="Show the planned policy's path, or make the PRISM model follow it. "
+            "Default: on for a picture, off for PRISM.",
+            show_default=False,
+        ),
+    ] = None,
+    horizon: Horizon = None,
+    max_states: MaxStates = None,
+    as_json: AsJson = False,
+) -> None:
+    """Draw a model, or write it in the PRISM language."""
+    is_picture = output.suffix.lower() in PICTURES
+    if not is_picture and output.suffix.lower() != ".prism":
+        raise ArgumentError(
+            f"Cannot tell what to write to {output}. End its name in .svg, .png, .dot or .prism."
+        )
+    if not is_picture and max_states is not None:
+        raise ArgumentError("--max-states is for pictures. A PRISM file holds the whole model.")
+    rdp = langrdp.load(model)
+    planned = is_picture if with_policy is None else with_policy
+    policy = langrdp.plan(rdp, horizon) if planned else None
+    if is_picture:
+        langrdp.draw(rdp, output, policy=policy, max_states=max_states)
+    else:
+        write_text(output, langrdp.to_prism(rdp, policy=policy, horizon=horizon))
+    if as_json:
+        print_json({"output": str(output)})
+    else:
+        out.print(f"Wrote {output}.")

@@ -1,0 +1,32 @@
+"""`langrdp report`: one HTML page on a model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import langrdp
+from langrdp.cli.console import AsJson, out, print_json
+from langrdp.cli.model_options import Horizon, MaxStates, Model
+from langrdp.core.errors import ArgumentError
+
+
+def report(
+    model: Model,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
+        "report.html"
+    ),
+    horizon: Horizon = None,
+    max_states: MaxStates = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a page that needs no network: the answer, a diagram to click on, and the evidence."""
+    rdp = langrdp.load(model)
+    if output.resolve() == model.resolve():
+        raise ArgumentError(f"The page would replace the model {model}. Give -o another path.")
+    policy = langrdp.plan(rdp, horizon)
+    langrdp.write_report(rdp, output, policy=policy, title=model.stem, max_states=max_states)
+    if as_json:
+        print_json({"output": str(output)})
+    else:
+        out.print(f"Wrote {output}. Open it in a browser.")

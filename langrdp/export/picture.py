@@ -1,0 +1,137 @@
+"""`draw`: a model as a diagram."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from pygraphviz import AGraph
+
+from langrdp.core.arrays import Floats
+from langrdp.core.errors import LimitError, whole_number
+from langrdp.core.files import PathLike
+from langrdp.core.rdp import INITIAL, RDP
+from langrdp.export.excerpts import Edge, Excerpt, busiest_part
+from langrdp.export.graphs import escape, render, write_graph
+from langrdp.export.guards import guard, short
+from langrdp.export.traffic import check_pair, policy_actions, visits
+from langrdp.export.wording import counted, number, percent
+from langrdp.planning.policy import Policy
+
+USUAL_STATES, MAX_STATES = 30, 300
+MOST_LINES = 3  # of a guard
+INK, GREY, PALE, BLUE, TINT = "#1f2933", "#616e7c", "#9aa5b1", "#0b62d6", "#e3effd"
+
+
+def draw(
+    rdp: RDP, path: PathLike, *, policy: Policy | None = None, max_states: int | None = None
+) -> None:
+    """Draw the model as SVG, PNG or DOT, by the path's suffix, with any policy's path in blue.
+
+    Of a larger model it shows the `max_states` (30) busiest states, and says what it left out.
+    """
+    write_graph(Picture(rdp, policy, max_states).graph(), path)
+
+
+def notebook_svg(rdp: RDP, policy: Policy | None = None) -> str:
+    return render(Picture(rdp, policy).graph(), "svg").decode()
+
+
+class Picture:
+    def __init__(self, rdp: RDP, policy: Policy | None, max_states: int | None = None) -> None:
+        check_pair(rdp, policy)
+        max_states = USUAL_STATES if max_states is None else max_states
+        if min(whole_number("max_states", max_states, least=2), rdp.n_states) > MAX_STATES:
+            raise LimitError(
+                f"A picture holds at most {MAX_STATES} states, and this model has "
+                f"{rdp.n_states:,}. Give a smaller max_states (--max-states)."
+            )
+        self._rdp, self._policy = rdp, policy
+        self._logged: Floats = rdp.arrows.times / rdp.n_episodes
+        self._planned = policy.traffic if policy else np.zeros(len(self._logged))
+        self._part: Excerpt = busiest_part(rdp, self._planned, max_states)
+
+    @property
+    def states(self) -> list[int]:
+        return self._part.states
+
+    def graph(self, *, captioned: bool = True) -> AGraph:
+        graph = AGraph(name="rdp", directed=True, strict=False, rankdir="LR", size="120,120")
+        graph.graph_attr.update(fontname="Helvetica", fontsize=11, nodesep=0.25, ranksep=0.3)
+        graph.graph_attr.update(pad=0.2, nslimit=20)
+        graph.node_attr.update(fontname="Helvetica", fontsize=13, shape="box", width=0.45)
+        graph.node_attr.update(style="rounded,filled", height=0.4, margin="0.04,0")
+        graph.edge_attr.update(fontname="Helvetica", fontsize=10, arrowsize=0.55)
+        if captioned:
+            graph.graph_attr["label"] = _label((line, GREY) for line in [" ", *self.caption()])
+        for state in self._part.states:
+            graph.add_node(state, id=f"state-{state}", **self._state_style(state))
+        widest = max(map(self._traffic, self._part.edges.values()), default=1.0)
+        for edge, arrows in self._part.edges.items():
+            graph.add_edge(edge, id=_edge_id(edge), **self._edge_style(arrows, widest))
+        for edge, way in self._part.bridges.items():
+            colour = BLUE if self._planned[way].all() else PALE
+            label = _label([(counted(len(way), "step"), GREY)])
+            graph.add_edge(edge, id=_edge_id(edge), label=label, color=colour, style="dashed")
+        return graph
+
+    def caption(self) -> list[str]:
+        rdp, part = self._rdp, self._part
+        lines = [
+            f"{counted(rdp.n_states, 'state')}, {rdp.shape}. "
+            "An arrow reads action → observation (reward), and its width shows traffic."
+        ]
+        if self._policy:
+            lines.append(
+                f"Blue: the policy's path, which earns about {number(self._policy.value)}."
+            )
+        if hidden := rdp.n_states - len(part.states):
+            share = 1 - visits(rdp)[part.states].sum() / visits(rdp).sum()
+            lines.append(
+                f"Left out: {counted(hidden, 'state')}, with {percent(share)} of the log's visits."
+                + " Dashed arrows pass through them." * bool(part.bridges)
+            )
+        if part.edges_left_out:
+            lines.append(f"Left out: {counted(part.edges_left_out, 'rarer arrow')} between these.")
+        return lines
+
+    def _traffic(self, arrows: list[int]) -> float:
+        return float(self._planned[arrows].sum() or self._logged[arrows].sum())
+
+    def _state_style(self, state: int) -> dict[str, object]:
+        rdp, leaving = self._rdp, self._rdp.leaving(state)
+        reached = state == INITIAL or self._planned[rdp.arrows.target == state].any()
+        lines = [("start" if state == INITIAL else str(state), INK)]
+        if self._policy and (actions := policy_actions(self._policy, state)):
+            lines.append((short(actions[0][0]), BLUE if reached else GREY))
+        on_path = self._policy and reached
+        return {
+            "label": _label(lines),
+            "color": BLUE if on_path else PALE,
+            "fillcolor": TINT if on_path else "white",
+            "penwidth": 1.6 if on_path else 1,
+            "peripheries": 2 if leaving.start == leaving.stop else 1,
+        }
+
+    def _edge_style(self, arrows: list[int], widest: float) -> dict[str, object]:
+        taken = [arrow for arrow in arrows if self._planned[arrow]]
+        others = [arrow for arrow in arrows if not self._planned[arrow]]
+        lines = [(line, BLUE) for line in guard(self._rdp, taken)]
+        lines += [(line, GREY if self._policy else INK) for line in guard(self._rdp, others)]
+        if len(lines) > MOST_LINES:
+            lines[MOST_LINES - 1 :] = [(f"and {len(lines) - MOST_LINES + 1:,} more", GREY)]
+        return {
+            "label": _label(lines),
+            "color": BLUE if taken else PALE if self._policy else GREY,
+            "penwidth": round(0.5 + 2.5 * (self._traffic(arrows) / widest) ** 0.6, 2),
+            "weight": 4 if taken else 1,
+        }
+
+
+def _edge_id(edge: Edge) -> str:
+    return f"edge-{edge[0]}-{edge[1]}"
+
+
+def _label(lines: Iterable[tuple[str, str]]) -> str:
+    """An HTML-like label, from each line's text and colour."""
+    fonts = [f'<font color="{colour}">{escape(text)}</font>' for text, colour in lines]
+    table = '<<table border="0" cellspacing="0" cellpadding="4"><tr><td>{}</td></tr></table>>'
+    return table.format("<br/>".join(fonts)) if fonts else ""

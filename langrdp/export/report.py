@@ -1,0 +1,65 @@
+"""`write_report`: one HTML page that needs no network. Its template is in page/."""
+
+from base64 import b64encode
+from hashlib import sha256
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from langrdp.core.files import PathLike, write_text
+from langrdp.core.rdp import RDP
+from langrdp.export import wording
+from langrdp.export.explanation import explain
+from langrdp.export.graphs import render
+from langrdp.export.picture import Picture
+from langrdp.export.summary import answer, summary_facts
+from langrdp.export.traffic import busiest_first, check_pair
+from langrdp.planning.planner import plan
+from langrdp.planning.policy import Policy
+
+MOST_EXPLAINED = 300  # of the busiest states, beside those in the diagram
+
+
+def write_report(
+    rdp: RDP,
+    path: PathLike,
+    *,
+    policy: Policy | None = None,
+    title: str = "What was learned",
+    max_states: int | None = None,
+) -> None:
+    """Write the answer in plain words, a diagram whose states explain themselves, and the evidence.
+
+    The policy is `plan(rdp)` unless one is given. `max_states` is as in `draw`.
+    """
+    check_pair(rdp, policy)
+    policy = policy or plan(rdp)
+    picture = Picture(rdp, policy, max_states)
+    svg = render(picture.graph(captioned=False), "svg").decode()
+    states = sorted({*picture.states, *busiest_first(rdp)[:MOST_EXPLAINED]})
+    templates = _templates()
+    script = templates.get_template("report.js").render()
+    page = templates.get_template("report.html").render(
+        title=wording.visible(title),
+        answer=answer(policy),
+        facts=summary_facts(policy),
+        svg=svg[svg.index("<svg") :],
+        caption=picture.caption(),
+        records=explain(rdp, policy, states=states),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+    write_text(path, page)
+
+
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("langrdp.export", "page"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        counted=wording.counted, number=wording.number, percent=wording.percent
+    )
+    return templates

@@ -1,0 +1,143 @@
+"""`collect` and `run`: episodes in an environment, as a log or as returns."""
+
+import copy
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from langrdp.core.arrays import Bools, Floats
+from langrdp.core.coding import Draft
+from langrdp.core.columns import Column, objects
+from langrdp.core.episodes import Episodes
+from langrdp.core.errors import ArgumentError, LimitError, LogError, warn, whole_number
+from langrdp.core.keys import mix
+from langrdp.core.labels import Label
+from langrdp.core.padded import code_labels
+from langrdp.gym.spaces import Env, action_of, check_actions, check_env, label_of
+from langrdp.planning.policy import Policy
+
+ENDLESS = 100_000  # steps of one episode, past which `max_steps` must be stated
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """What a policy earned in an environment."""
+
+    returns: Floats  # of each episode
+    fell_back: Bools  # whether each acted after a move that the log never made
+
+    @property
+    def mean(self) -> float:
+        return float(self.returns.mean())
+
+    @property
+    def standard_error(self) -> float:
+        n = len(self.returns)
+        return float(self.returns.std(ddof=1) / n**0.5) if n > 1 else float("nan")
+
+    def __repr__(self) -> str:
+        return (
+            f"<Run: return {self.mean:.4g} ± {self.standard_error:.2g} over "
+            f"{len(self.returns):,} episodes, {self.fell_back.sum():,} fell back>"
+        )
+
+
+def collect(
+    env: Env,
+    n: int,
+    *,
+    seed: int = 0,
+    behaviour: Callable[[Any], Any] | None = None,
+    max_steps: int | None = None,
+) -> Episodes:
+    """A log of `n` episodes of random play, or of `behaviour(observation)`."""
+    check_env(env)
+    if behaviour is not None and not callable(behaviour):
+        raise ArgumentError(f"behaviour={behaviour!r} must be a function of an observation.")
+    dice = copy.deepcopy(env.action_space)
+    # With the environment's own seed, the actions would follow its luck.
+    dice.seed(int(np.random.SeedSequence([whole_number("seed", seed, 0), 1]).generate_state(1)[0]))
+
+    def choose(observation: Any, t: int) -> Any:
+        return behaviour(observation) if behaviour else dice.sample()
+
+    return _log(list(_play(env, choose, n, seed, max_steps)))
+
+
+def run(
+    policy: Policy, env: Env, n: int = 100, *, seed: int = 0, max_steps: int | None = None
+) -> Run:
+    """Follow the policy for `n` episodes. It warns if the agent had to fall back."""
+    if not isinstance(policy, Policy):
+        raise ArgumentError(f"policy={policy!r} must be a policy, from `langrdp.plan`.")
+    check_env(env)
+    check_actions(env, policy.rdp)
+    agent = policy.agent()
+
+    def choose(observation: Any, t: int) -> Any:
+        take_in = agent.observe if t else agent.reset
+        take_in(label_of(env.observation_space, observation))
+        return action_of(env.action_space, agent.act())
+
+    played = _play(env, choose, n, seed, max_steps)
+    returns, fell_back = zip(*((sum(e.rewards), agent.fell_back) for e in played), strict=True)
+    if any(fell_back):
+        warn(
+            f"In {sum(fell_back):,} of {n:,} episodes the agent met a step that the log never "
+            "took in that state, and fell back on a guess. A larger log would cover more."
+        )
+    return Run(np.array(returns), np.array(fell_back))
+
+
+class _Episode(NamedTuple):
+    observations: list[Label]  # from the first one
+    actions: list[Label]
+    rewards: list[float]
+    terminated: bool
+
+
+def _play(
+    env: Env, choose: Callable[[Any, int], Any], n: int, seed: int, max_steps: int | None
+) -> Iterator[_Episode]:
+    seed = whole_number("seed", seed, least=0)
+    max_steps = None if max_steps is None else whole_number("max_steps", max_steps)
+    for index in range(whole_number("n", n)):
+        first, _ = env.reset(seed=None if index else seed)
+        yield _episode(env, first, choose, max_steps)
+
+
+def _episode(
+    env: Env, observation: Any, choose: Callable[[Any, int], Any], max_steps: int | None
+) -> _Episode:
+    observations, actions, rewards = [label_of(env.observation_space, observation)], [], []
+    for t in range(max_steps or ENDLESS):
+        action = choose(observation, t)
+        actions.append(label_of(env.action_space, action))
+        observation, reward, terminated, truncated, _ = env.step(action)
+        observations.append(label_of(env.observation_space, observation))
+        rewards.append(float(reward))
+        if terminated or truncated or t + 1 == max_steps:
+            return _Episode(observations, actions, rewards, bool(terminated))
+    raise LimitError(
+        f"An episode has not ended after {ENDLESS:,} steps. Give max_steps=, to cut it off there."
+    )
+
+
+def _log(played: list[_Episode]) -> Episodes:
+    rewards = np.concatenate([episode.rewards for episode in played])
+    if not np.isfinite(rewards).all():
+        raise LogError("The environment gave a reward that is not a finite number.")
+    actions = objects(action for episode in played for action in episode.actions)
+    seen = objects(observation for episode in played for observation in episode.observations[1:])
+    draft = Draft.of(
+        Column.of(objects(episode.observations[0] for episode in played)),
+        code_labels("actions", actions),
+        code_labels("observations", seen),
+        Column.of(rewards),
+        lengths=np.array([len(episode.actions) for episode in played]),
+        cut_off=np.array([not episode.terminated for episode in played]),
+        keys=mix(np.arange(len(played), dtype=np.uint64)),
+    )
+    return Episodes._from_draft(draft, horizon=None)

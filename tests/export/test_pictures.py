@@ -1,0 +1,151 @@
+import json
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pygraphviz
+import pytest
+
+import langrdp
+from langrdp.export.picture import BLUE
+from tests.export.models import HOSTILE, echo, minihall, saved, tmaze
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+@pytest.fixture
+def graph_of(tmp_path):
+    def parse(rdp, **options):
+        langrdp.draw(rdp, tmp_path / "model.dot", **options)
+        return pygraphviz.AGraph(str(tmp_path / "model.dot"))
+
+    return parse
+
+
+def lines(label):
+    return re.findall(r"<font[^>]*>(.*?)</font>", label)
+
+
+def reachable(graph):
+    found = ["0"]
+    for node in found:
+        found += [after for after in graph.successors(node) if after not in found]
+    return set(found)
+
+
+def test_parallel_steps_merge_into_one_edge(graph_of):
+    rdp = tmaze()
+    graph = graph_of(rdp)
+    pairs = set(zip(rdp.arrows.source.tolist(), rdp.arrows.target.tolist(), strict=True))
+    assert sorted((int(a), int(b)) for a, b in graph.edges()) == sorted(pairs)
+    state = rdp.start("cue_north")
+    edge = graph.get_edge(state, rdp.step(state, "east", "wall0"))
+    assert lines(edge.attr["label"]) == ["east → wall0 | wall1"]
+
+
+def test_a_guard_names_only_moves_that_take_its_edge(graph_of):
+    rdp = minihall()
+    graph, checked = graph_of(rdp), 0
+    for edge in graph.edges():
+        for line in lines(edge.attr["label"]):
+            if "→" in line:
+                acted, seen = (side.split(" | ") for side in line.split(" → "))
+                for action in rdp.alphabet.actions if acted == ["any"] else acted:
+                    for observation in set(seen) - {"…"}:
+                        move = action, observation.split()[0]
+                        assert rdp.follow(int(edge[0]), *move) == (int(edge[1]), True)
+                        checked += 1
+    assert checked > 30
+
+
+def test_width_grows_with_traffic(graph_of):
+    rdp = minihall()
+    graph = graph_of(rdp)
+    drawn = [edge for edge in graph.edges() if edge.attr["style"] != "dashed"]
+    source, _, target, times, _ = rdp.arrows
+    traffic = [times[(source == int(a)) & (target == int(b))].sum() for a, b in drawn]
+    widths = np.array([float(edge.attr["penwidth"]) for edge in drawn])[np.argsort(traffic)]
+    assert (np.diff(widths) >= 0).all()
+    assert widths[-1] > 2 * widths[0]
+
+
+def test_only_what_the_policy_does_is_blue(graph_of):
+    rdp = tmaze()
+    dot = graph_of(rdp, policy=langrdp.plan(rdp)).to_string()
+    blue = re.findall(f'<font color="{BLUE}">(.*?)</font>', dot)
+    assert {line for line in blue if "end" in line} == {"north → end (+4)", "south → end (+4)"}
+    assert "north → end (-1)" in dot
+    assert BLUE not in graph_of(rdp).to_string()
+
+
+def test_a_big_model_shows_a_connected_part_and_says_what_is_left_out(graph_of):
+    rdp = minihall()
+    graph = graph_of(rdp, policy=langrdp.plan(rdp), max_states=12)
+    assert len(reachable(graph)) == len(graph) == 12
+    assert f"Left out: {rdp.n_states - 12} states" in graph.graph_attr["label"]
+
+
+def test_a_long_corridor_folds_so_that_its_end_is_seen(graph_of):
+    dot = graph_of(tmaze(40)).to_string()
+    assert dot.count(">39 steps<") == 2
+    assert "north → end (+4)" in dot
+
+
+def test_labels_stay_text(tmp_path, graph_of):
+    rdp = echo()
+    langrdp.draw(rdp, tmp_path / "model.svg", policy=langrdp.plan(rdp))
+    root = ElementTree.parse(tmp_path / "model.svg").getroot()
+    tags = {element.tag.removeprefix(SVG) for element in root.iter()}
+    assert tags <= {"svg", "g", "title", "path", "polygon", "text"}
+    texts = [element.text for element in root.iter(f"{SVG}text")]
+    for label in HOSTILE:
+        assert any(text.startswith(json.dumps(label, ensure_ascii=False)[:27]) for text in texts)
+    assert len(graph_of(rdp)) == rdp.n_states
+
+
+def test_models_and_policies_draw_themselves_in_a_notebook():
+    for value, is_blue in (tmaze(), False), (langrdp.plan(tmaze()), True):
+        svg = value._repr_svg_()
+        assert ElementTree.fromstring(svg).tag == f"{SVG}svg"
+        assert (BLUE in svg) == is_blue
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("m.svg", b"<?xml"), ("m.PNG", b"\x89PNG"), ("m.dot", b"digraph")]
+)
+def test_the_command_draws_with_no_graphviz_on_the_path(cli, tmp_path, monkeypatch, name, start):
+    monkeypatch.setenv("PATH", "")
+    assert cli("export", saved(tmaze(), tmp_path), tmp_path / name).status == 0
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_the_policy_is_on_for_pictures_and_off_for_prism(cli, tmp_path):
+    def exported(name, *flags):
+        assert cli("export", saved(tmaze(), tmp_path), tmp_path / name, *flags).status == 0
+        return (tmp_path / name).read_text(encoding="utf-8")
+
+    assert BLUE in exported("m.dot")
+    assert BLUE not in exported("m.dot", "--no-policy")
+    assert "mdp" in exported("m.prism").split()
+    assert "dtmc" in exported("m.prism", "--policy", "--horizon", 3).split()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["m.pdf"], ".svg, .png, .dot or .prism"),
+        (["nowhere/m.svg"], "Cannot write"),
+        (["m.svg", "--max-states", 1], "at least 2"),
+        (["m.prism", "--max-states", 5], "for pictures"),
+    ],
+)
+def test_bad_input_gets_one_message(cli, tmp_path, monkeypatch, arguments, words):
+    monkeypatch.chdir(tmp_path)
+    result = cli("export", saved(tmaze(), tmp_path), *arguments)
+    assert (result.status, words in result.err) == (2, True)
+    assert [path.name for path in tmp_path.iterdir()] == ["model.json"]
+
+
+def test_another_models_policy_is_refused(tmp_path):
+    with pytest.raises(langrdp.LangRDPError, match="this model's own"):
+        langrdp.draw(tmaze(), tmp_path / "m.svg", policy=langrdp.plan(echo()))
