@@ -56,7 +56,7 @@ _HOMES = {
     "write_episodes": "logs.writing",
     "write_report": "export.report",
 }
-_MODULES = ("envs", "gym", "strategies", "theory")
+_MODULES = ("envs", "gym", "strategies", "strategies", "theory")
 
 __all__ = sorted(_HOMES)
 

@@ -4,6 +4,19 @@ from langrdp.core.errors import import_extra
 
 import_extra("hypothesis", "hypothesis")
 
+from langrdp.strategies.behaviour import action_sequences, model_traces  # noqa: E402
+from langrdp.strategies.conformance import ConformanceError, check_conformance  # noqa: E402
+from langrdp.strategies.models import episodes, rdps  # noqa: E402
 from langrdp.strategies.patterns import pattern_texts, traces_in, traces_outside  # noqa: E402
 
-__all__ = ["pattern_texts", "traces_in", "traces_outside"]
+__all__ = [
+    "ConformanceError",
+    "action_sequences",
+    "check_conformance",
+    "episodes",
+    "model_traces",
+    "pattern_texts",
+    "rdps",
+    "traces_in",
+    "traces_outside",
+]

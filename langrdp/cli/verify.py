@@ -1,0 +1,95 @@
+"""`langrdp verify` and `langrdp compare`: checks whose exit status can gate a build."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import langrdp
+from langrdp.cli.console import AsJson, out, print_json
+from langrdp.cli.family_options import PatternsOption
+from langrdp.core.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from langrdp.verification.verdicts import Verdict
+
+STATUS = {True: 0, False: 1, None: 3}
+AT_LEAST = {
+    True: "Passes: the lower bound is at least {}.",
+    False: "Does not pass: even the upper bound is below {}.",
+    None: "Does not pass: the lower bound is below {}, though the upper bound is not.",
+}
+VERDICT_FIELDS = (
+    "holds reason counterexample counts probability bounds "
+    "min_probability min_bounds max_probability max_bounds confidence horizon"
+)
+
+Model = Annotated[Path, typer.Argument(help="A model that `langrdp learn` wrote.")]
+Horizon = Annotated[int | None, typer.Option(help="How many steps to check; by default the log's.")]
+
+
+def verify(
+    model: Model,
+    property: Annotated[str, typer.Argument(help="A language in the pattern DSL.")],
+    policy: Annotated[
+        bool, typer.Option("--policy", help="Check the planned policy, and not every policy.")
+    ] = False,
+    at_least: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="Pass if the probability's lower bound is at least P."),
+    ] = None,
+    horizon: Horizon = None,
+    confidence: Annotated[float, typer.Option(help="The confidence of the bounds.")] = 0.95,
+    patterns: PatternsOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check a property of a model. Exit status: 0 it holds, 1 it fails, 3 inconclusive."""
+    if at_least is not None and not 0 <= at_least <= 1:
+        raise ArgumentError(f"--at-least {at_least:g} must be a probability, such as 0.95.")
+    rdp = langrdp.load(model)
+    verdict = langrdp.verify(
+        rdp,
+        property,
+        policy=langrdp.plan(rdp, horizon) if policy else None,
+        horizon=None if policy else horizon,
+        confidence=confidence,
+        definitions=patterns or "",
+    )
+    passes = verdict.holds if at_least is None else _reaches(verdict, at_least)
+    if as_json:
+        print_json({"passes": passes, "at_least": at_least, **_fields(verdict, VERDICT_FIELDS)})
+    else:
+        out.print(str(verdict))
+        if at_least is not None:
+            out.print(AT_LEAST[passes].format(at_least))
+    raise typer.Exit(STATUS[passes])
+
+
+def compare(
+    first: Model,
+    second: Model,
+    tolerance: Annotated[
+        float, typer.Option(help="The largest total variation distance that counts as equal.")
+    ] = 0.05,
+    horizon: Horizon = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the shortest history after which two models differ. Exit status: 0 none, 1 found."""
+    models = langrdp.load(first), langrdp.load(second)
+    result = langrdp.compare(*models, tolerance=tolerance, horizon=horizon)
+    if as_json:
+        print_json(_fields(result, "equivalent gap history action reason"))
+    else:
+        out.print(str(result))
+    raise typer.Exit(STATUS[result.equivalent])
+
+
+def _reaches(verdict: Verdict, probability: float) -> bool | None:
+    low, high = verdict.min_bounds
+    return None if low < probability <= high else low >= probability
+
+
+def _fields(result: object, names: str) -> dict[str, object]:
+    return {name: getattr(result, name) for name in names.split()}

@@ -1,0 +1,150 @@
+"""A model in the PRISM language, which the model checkers PRISM and Storm read."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from langrdp.core.files import PathLike
+from langrdp.core.labels import Label, text
+from langrdp.core.rdp import INITIAL, RDP
+from langrdp.planning.policy import Policy
+from langrdp.verification.problem import Property, checked_horizon, checked_language
+from langrdp.verification.product import Product, unroll
+
+MAX_INT = 2**31 - 1  # PRISM's
+
+
+def to_prism(
+    rdp: RDP,
+    *,
+    policy: Policy | None = None,
+    horizon: int | None = None,
+    property: "Property | None" = None,
+    definitions: PathLike = "",
+) -> str:
+    """The model up to `horizon` as an MDP or, with a policy, a DTMC.
+
+    The label "done" marks the end of an episode. With a property, "holds" marks the ends that
+    satisfy it, so that `P=? [F "holds"]` is its probability.
+    """
+    horizon = checked_horizon(rdp, policy, horizon)
+    language = checked_language(rdp, "..." if property is None else property, definitions)
+    table = language.table(rdp.alphabet)
+    unsettled = np.zeros_like(table.safe)  # rewards still count once the property is settled
+    product = unroll(rdp, replace(table, doomed=unsettled, safe=unsettled), horizon, policy)
+    writer = _Writer(product, horizon, has_property=property is not None)
+    return "\n".join([*writer.module(), "", *writer.rewards(), "", *writer.labels(), ""])
+
+
+class _Writer:
+    def __init__(self, product: Product, horizon: int, has_property: bool) -> None:
+        self._product, self._horizon, self._has_property = product, horizon, has_property
+        self._rdp, alphabet = product.rdp, product.rdp.alphabet
+        spelled = [text(r).replace("-", "minus_").replace(".", "_point_") for r in alphabet.rewards]
+        self._labels: dict[str, Sequence[Label]] = {
+            "action": alphabet.actions,
+            "observation": alphabet.observations,
+            "reward": alphabet.rewards,
+        }
+        self._names = {
+            kind: _identifiers(kind, spelled if kind == "reward" else labels)
+            for kind, labels in self._labels.items()
+        }
+
+    def module(self) -> Iterator[str]:
+        yield "// Written by langrdp. The first transition draws the first observation."
+        yield "dtmc" if self._product.has_policy else "mdp"
+        yield ""
+        yield f"const int horizon = {self._horizon};"
+        yield "formula over = ended | t=horizon;"
+        yield ""
+        yield "module rdp"
+        yield f"  state : [0..{self._rdp.n_states - 1}] init {INITIAL};"
+        yield "  t : [0..horizon] init 0;"
+        yield "  ended : bool init false;"
+        for kind, labels in self._labels.items():
+            yield f"  {kind} : [-1..{len(labels) - 1}] init -1; // the latest"
+        if self._has_property:
+            yield f"  memory : [0..{len(self._product.table.accepting)}] init 0; // the property's"
+            yield "  accepting : bool init false;"
+        yield ""
+        for cell in self._distinct_cells():
+            yield from self._commands(cell)
+        yield "  [] over -> true;"
+        yield "endmodule"
+
+    def rewards(self) -> Iterator[str]:
+        choices, arrows = self._product.choices, self._rdp.arrows
+        means = np.add.reduceat(arrows.times * arrows.reward, choices.arrows[:-1]) / choices.tries
+        yield 'rewards "return"'
+        yield "  over : 0;"  # so that the structure is never empty
+        for choice in np.flatnonzero((self._product.visits > 0) & (means != 0)).tolist():
+            mean = np.format_float_positional(means[choice], trim="0")
+            yield f"  [{self._action(choice)}] state={choices.state[choice]} : {mean};"
+        yield "endrewards"
+
+    def labels(self) -> Iterator[str]:
+        yield 'label "done" = over;'
+        if self._has_property:
+            yield 'label "holds" = over & accepting;'
+        for kind, labels in self._labels.items():
+            for code, (name, label) in enumerate(zip(self._names[kind], labels, strict=True)):
+                yield f'label "{name}" = {kind}={code}; // {json.dumps(text(label))}'
+
+    def _distinct_cells(self) -> list[int]:
+        """A cell for each guard. Only a policy's guards look at the time."""
+        product = self._product
+        cells = np.flatnonzero(~product.final)
+        guards = np.stack([product.time * product.has_policy, product.state, product.memory])
+        return list(cells[np.unique(guards[:, cells], axis=1, return_index=True)[1]].tolist())
+
+    def _commands(self, cell: int) -> Iterator[str]:
+        product = self._product
+        guard = f"!over & state={product.state[cell]}"
+        if self._has_property:
+            guard += f" & memory={product.memory[cell]}"
+        if product.has_policy and cell:
+            guard += f" & t={product.time[cell]}"
+        if product.stuck[cell]:
+            yield f"  [] {guard} -> (ended'=true); // the log does not show what follows"
+        edge = product.first_edge[cell]
+        for choice in range(product.low[cell], product.high[cell]):
+            branches: list[str] = []
+            for arrow in product.choices.outcomes(choice):
+                branches += self._branches(arrow, product.target[edge])
+                edge += 1
+            yield f"  [{self._action(choice)}] {guard} ->\n      " + "\n    + ".join(branches) + ";"
+
+    def _branches(self, arrow: int, target: int) -> list[str]:
+        rdp, product = self._rdp, self._product
+        is_step, state = rdp.arrows.source[arrow] != INITIAL, rdp.arrows.target[arrow]
+        values: dict[str, object] = {"state": state, "observation": rdp.arrow_observation[arrow]}
+        if is_step:
+            action, _, reward = rdp.alphabet.steps[rdp.arrows.event[arrow]]
+            values |= {"action": action, "reward": reward, "t": "t+1"}
+        if self._has_property:
+            values["memory"] = product.memory[target]
+            values["accepting"] = "true" if product.accepting[target] else "false"
+        update = " & ".join(f"({name}'={value})" for name, value in values.items())
+        share = Fraction(int(rdp.arrows.times[arrow]), int(rdp.arrow_tries[arrow]))
+        ending = Fraction(rdp.end_rates[state] * is_step).limit_denominator(MAX_INT)
+        return [
+            f"{share}{f' * {weight}' if weight < 1 else ''} : {update}{suffix}"
+            for weight, suffix in [(1 - ending, ""), (ending, " & (ended'=true)")]
+            if weight
+        ]
+
+    def _action(self, choice: int) -> str:
+        return self._names["action"][self._product.choices.action[choice]] if choice else ""
+
+
+def _identifiers(kind: str, labels: Sequence[Label]) -> list[str]:
+    """`action_north` where a label can be part of an identifier, and else `action3`."""
+    return [
+        f"{kind}_{name}" if re.fullmatch(r"\w+", name, re.ASCII) else f"{kind}{code}"
+        for code, name in enumerate(map(text, labels))
+    ]

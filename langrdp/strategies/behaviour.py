@@ -1,0 +1,51 @@
+"""Strategies for what a learned model says can happen."""
+
+from functools import partial
+from typing import Any
+
+from hypothesis import strategies as st
+from hypothesis.strategies import SearchStrategy
+
+from langrdp.core.errors import whole_number
+from langrdp.core.labels import Label
+from langrdp.core.rdp import INITIAL, RDP
+from langrdp.verification.problem import check_model
+
+
+def model_traces(rdp: RDP, *, max_steps: int | None = None) -> SearchStrategy[list[Any]]:
+    """Traces that the model supports, of at most `max_steps`: by default the model's horizon.
+
+    A rare step is drawn as readily as a common one. They shrink toward fewer and commoner steps.
+    """
+    most = step_limit(rdp, max_steps)
+    widest = int((rdp.first_arrow[1:] - rdp.first_arrow[:-1]).max())
+    ranks = st.lists(st.integers(0, widest - 1), min_size=1, max_size=most + 1)
+    return ranks.map(partial(_walk, rdp))
+
+
+def action_sequences(rdp: RDP, *, max_steps: int | None = None) -> SearchStrategy[list[Label]]:
+    """The actions of `model_traces`: each sequence is one that the model has an outcome for."""
+    traces = model_traces(rdp, max_steps=max_steps)
+    return traces.map(lambda trace: [step.action for step in trace[1:]])
+
+
+def step_limit(rdp: RDP, max_steps: int | None) -> int:
+    check_model("rdp", rdp)
+    return rdp.horizon if max_steps is None else whole_number("max_steps", max_steps)
+
+
+def _walk(rdp: RDP, ranks: list[int]) -> list[Any]:
+    """Take each state's arrow of the next rank, the most logged first."""
+    trace, state = list[Any](), INITIAL
+    for rank in ranks:
+        leaving = rdp.leaving(state)
+        order = (-rdp.arrows.times[leaving]).argsort(kind="stable")
+        if not len(order) or (len(trace) > 1 and rdp.end_probability(state) == 1):
+            break
+        arrow = leaving.start + order[rank % len(order)]
+        if state == INITIAL:
+            trace.append(rdp.alphabet.observations[rdp.arrow_observation[arrow]])
+        else:
+            trace.append(rdp.alphabet.step(rdp.arrows.event[arrow]))
+        state = int(rdp.arrows.target[arrow])
+    return trace

@@ -1,0 +1,188 @@
+"""Drive a real system, and shrink any behaviour that its model rules out."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any, Protocol
+
+import hypothesis
+import numpy as np
+from hypothesis import strategies as st
+
+from langrdp.core.alphabet import Step
+from langrdp.core.errors import ArgumentError, whole_number
+from langrdp.core.labels import Label, plain, quoted, text
+from langrdp.core.rdp import INITIAL, RDP
+from langrdp.strategies.behaviour import step_limit
+from langrdp.verification.choices import Choices
+from langrdp.verification.wording import times, trace_lines
+
+
+class System(Protocol):
+    """What is driven. A Gymnasium environment is one."""
+
+    def reset(self) -> Any:
+        """Start an episode, and return its first observation."""
+
+    def step(self, action: Any, /) -> Sequence[Any]:
+        """Return (observation, reward), or (observation, reward, ended)."""
+
+
+class ConformanceError(AssertionError):
+    """The system did what its model rules out. `trace` ends with that."""
+
+    def __init__(self, reason: str, trace: list[Any], actions: list[Label]) -> None:
+        super().__init__(reason, trace, actions)
+        self.reason, self.trace, self.actions = reason, trace, actions
+
+    def __str__(self) -> str:
+        return "\n".join([self.reason, *trace_lines(self.trace)])
+
+
+def check_conformance(
+    rdp: RDP,
+    system: System,
+    *,
+    max_examples: int = 300,
+    max_steps: int | None = None,
+    min_tries: int = 20,
+    seed: int = 0,
+) -> None:
+    """Raise `ConformanceError`, with a shrunk trace, if the system does what the model rules out.
+
+    The system is only given an action where the log took it at least `min_tries` times.
+    """
+    driver = _Driver(rdp, system, step_limit(rdp, max_steps), whole_number("min_tries", min_tries))
+    failures: list[ConformanceError] = []
+
+    @cache  # Hypothesis needs a run to repeat itself, and a random system's would not
+    def fails(wishes: tuple[int, ...]) -> bool:
+        try:
+            driver.run(wishes)
+        except ConformanceError as failure:
+            failures.append(failure)
+            return True
+        return False
+
+    @hypothesis.seed(whole_number("seed", seed, least=0))
+    @hypothesis.settings(
+        max_examples=whole_number("max_examples", max_examples),
+        database=None,
+        deadline=None,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        suppress_health_check=list(hypothesis.HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    @hypothesis.given(driver.wishes())
+    def search(wishes: list[int]) -> None:
+        if fails(tuple(wishes)):
+            raise _FoundError
+
+    with suppress(_FoundError):
+        search()
+    if failures:
+        raise min(reversed(failures), key=lambda failure: len(failure.actions))
+
+
+class _FoundError(Exception):
+    pass
+
+
+class _Driver:
+    def __init__(self, rdp: RDP, system: System, most: int, min_tries: int) -> None:
+        if isinstance(system, type) or not (hasattr(system, "reset") and hasattr(system, "step")):
+            raise ArgumentError(f"system={system!r} must be an object with reset() and step().")
+        self._rdp, self._system, self._most, self._min_tries = rdp, system, most, min_tries
+        self._choices = choices = Choices.of(rdp)
+        trusted = np.flatnonzero(choices.tries >= min_tries)
+        self._trusted = {(choices.state[c], choices.action[c]): int(c) for c in trusted}
+        if not np.isin(rdp.arrows.target[rdp.leaving(INITIAL)], choices.state[trusted]).any():
+            raise ArgumentError(
+                f"The log took no first action {times(min_tries)}, so there is nothing to check. "
+                "Learn from more episodes, or lower min_tries."
+            )
+
+    def wishes(self) -> st.SearchStrategy[list[int]]:
+        """Lists of action codes. Hypothesis favours short lists, so several are joined."""
+        codes = st.lists(st.integers(0, len(self._rdp.alphabet.actions) - 1), max_size=self._most)
+        return st.lists(codes).map(lambda parts: [code for part in parts for code in part])
+
+    def run(self, wishes: Sequence[int]) -> None:
+        """One episode. An action that the model cannot vouch for is skipped."""
+        rdp, first = self._rdp, _first_observation(self._system.reset())
+        state, logged = rdp.follow(INITIAL, None, first)
+        if not logged and (INITIAL, -1) in self._trusted:
+            reason = f"The system started with {quoted(first)}, which no logged episode did."
+            raise ConformanceError(reason, [first], [])
+        trace, over = [first], not logged
+        for code in wishes:
+            if over or len(trace) > self._most:
+                return
+            if (choice := self._trusted.get((state, code))) is not None:
+                state, over = self._take(choice, trace)
+
+    def _take(self, choice: int, trace: list[Any]) -> tuple[int, bool]:
+        """Extend the trace by a step. The next state, and whether the episode is over."""
+        rdp, alphabet = self._rdp, self._rdp.alphabet
+        action = alphabet.actions[self._choices.action[choice]]
+        actions = [*(step.action for step in trace[1:]), action]
+        try:
+            reply = self._system.step(action)
+        except Exception as error:
+            reason = f"The system raised {error!r} on {quoted(action)}, after:"
+            raise ConformanceError(reason, trace, actions) from error
+        step, ended, cut = _understood(action, reply)
+        trace.append(step)
+        arrows = self._choices.outcomes(choice)
+        allowed = [alphabet.step(event) for event in rdp.arrows.event[arrows]]
+        if _outcome(_binned(rdp, step)) not in map(_outcome, allowed):
+            reason = (
+                f"The system answered {quoted(action)} with {_outcome(step)}. The log took it "
+                f"{times(self._choices.tries[choice])} there, and only ever got "
+                f"{' or '.join(map(_outcome, allowed))}."
+            )
+            raise ConformanceError(reason, trace, actions)
+        state = rdp.step(int(self._choices.state[choice]), action, step.observation)
+        rate = rdp.end_probability(state)
+        is_known = rdp.at_risk[state] >= self._min_tries and len(actions) < rdp.horizon
+        if is_known and not cut and ended is not None and rate == (not ended):
+            did = "ended" if ended else "went on"
+            raise ConformanceError(
+                f"The system's episode {did} where no logged one did.", trace, actions
+            )
+        return state, bool(ended or cut or rate == 1)
+
+
+def _binned(rdp: RDP, step: Step) -> Step:
+    """Real-valued rewards never repeat, so one counts as the nearest bin of its sign."""
+    alphabet = rdp.alphabet
+    distances = [
+        (max(low - step.reward, step.reward - high), reward)
+        for (low, high), reward in zip(alphabet.reward_bins or (), alphabet.rewards, strict=False)
+        if np.sign(reward) == np.sign(step.reward)
+    ]
+    return step._replace(reward=min(distances)[1]) if distances else step
+
+
+def _outcome(step: Step) -> str:
+    return f"{quoted(step.observation)}/{text(step.reward)}"
+
+
+def _first_observation(reply: Any) -> Label:
+    has_info = isinstance(reply, tuple) and len(reply) == 2 and isinstance(reply[1], dict)
+    return plain(reply[0] if has_info else reply)
+
+
+def _understood(action: Label, reply: Any) -> tuple[Step, bool | None, bool]:
+    """The step, whether it ended the episode if the system says, and whether it was cut off."""
+    match plain(reply):
+        case (seen, int() | float() as reward):
+            return Step(action, seen, float(reward)), None, False
+        case (seen, int() | float() as reward, ended):
+            return Step(action, seen, float(reward)), bool(ended), False
+        case (seen, int() | float() as reward, ended, cut, _):
+            return Step(action, seen, float(reward)), bool(ended), bool(cut)
+    raise ArgumentError(
+        f"system.step({action!r}) returned {reply!r}. "
+        "It must return (observation, reward) or (observation, reward, ended)."
+    )

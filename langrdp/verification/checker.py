@@ -1,0 +1,114 @@
+"""Check a property of a model."""
+
+import textwrap
+
+import numpy as np
+
+from langrdp.core.errors import fraction
+from langrdp.core.files import PathLike
+from langrdp.core.labels import quoted
+from langrdp.core.rdp import RDP
+from langrdp.planning.policy import Policy
+from langrdp.verification.bounds import Doubt
+from langrdp.verification.counterexamples import Counterexample, shortest_counterexample
+from langrdp.verification.iteration import exact
+from langrdp.verification.problem import Property, checked_horizon, checked_language
+from langrdp.verification.product import Product, unroll
+from langrdp.verification.verdicts import Verdict
+from langrdp.verification.wording import percent, steps, times
+
+FEW_TRIES = 5  # no property holds on the word of a choice that was logged fewer times
+MAX_TITLE = 200
+
+
+def verify(
+    rdp: RDP,
+    property: Property,
+    *,
+    policy: Policy | None = None,
+    horizon: int | None = None,
+    confidence: float = 0.95,
+    definitions: PathLike = "",
+) -> Verdict:
+    """Whether every episode satisfies `property`, under `policy` or else under every policy.
+
+    The property is DSL text, which may use the names in `definitions`, a `Language` or an
+    automata-lib DFA. It holds if the model has no counterexample and the log shows, at
+    `confidence`, that at least that share of real episodes satisfy it.
+    """
+    horizon, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
+    language = checked_language(rdp, property, definitions)
+    product = unroll(rdp, language.table(rdp.alphabet), horizon, policy)
+
+    doubt = Doubt(product, confidence)
+    least, worst_plan = exact(product, maximise=False)
+    greatest, best_plan = exact(product, maximise=True)
+    min_bounds = _around(least, doubt.bounds(maximise=False))
+    max_bounds = min_bounds if policy else _around(greatest, doubt.bounds(maximise=True))
+
+    found = shortest_counterexample(product)
+    holds, reason = _judge(product, found, min_bounds[0], confidence)
+    title = " ".join(property.split()) if isinstance(property, str) else str(language)
+    return Verdict(
+        holds=holds,
+        reason=reason,
+        counterexample=found.trace if found else None,
+        counts=found.counts if found else None,
+        min_probability=least,
+        max_probability=greatest,
+        min_bounds=min_bounds,
+        max_bounds=max_bounds,
+        confidence=confidence,
+        horizon=horizon,
+        _property=textwrap.shorten(title, MAX_TITLE),
+        _product=product,
+        _plans=(worst_plan, best_plan),
+    )
+
+
+def _around(value: float, bounds: tuple[float, float]) -> tuple[float, float]:
+    """The bounds, which only rounding can have left on the wrong side of the value."""
+    return min(bounds[0], value), max(bounds[1], value)
+
+
+def _judge(
+    product: Product, found: Counterexample | None, lower: float, confidence: float
+) -> tuple[bool | None, str]:
+    if found and found.is_prefix:
+        return False, "The model allows this start, which nothing can repair:"
+    if found:
+        return False, "The model allows this whole episode:"
+    if lower < 1 and (gap := _unlogged_move(product) or _thin_move(product, lower >= confidence)):
+        return None, f"The model has no counterexample, but {gap}"
+    return True, (
+        "The model has no counterexample, and the log is large enough to show that at least "
+        f"{percent(confidence)} of real episodes satisfy the property."
+    )
+
+
+def _unlogged_move(product: Product) -> str | None:
+    for cell in np.flatnonzero(product.unlogged)[:1]:
+        state, choices = product.state[cell], product.choices
+        where = f"state {state}, which can be reached after {steps(product.time[cell])}"
+        if product.stuck[cell]:
+            return f"the log does not show what follows {where}. Log more episodes."
+        untried = set(range(len(product.rdp.alphabet.actions)))
+        untried -= set(choices.action[choices.in_state(state)])
+        action = quoted(product.rdp.alphabet.actions[min(untried)])
+        return f"the log never took {action} in {where}. Log that, or check one policy."
+    return None
+
+
+def _thin_move(product: Product, is_bounded: bool) -> str | None:
+    choices = product.choices
+    choice = np.where(product.visits > 0, choices.tries, np.inf).argmin()
+    if is_bounded and choices.tries[choice] >= FEW_TRIES:
+        return None
+    move = "started an episode"
+    if choice:
+        action = quoted(product.rdp.alphabet.actions[choices.action[choice]])
+        move = f"took {action} in state {choices.state[choice]}"
+    return (
+        f"the log is too thin to rule one out: it {move} only {times(choices.tries[choice])}. "
+        "Log more episodes."
+    )

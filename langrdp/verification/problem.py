@@ -1,0 +1,57 @@
+"""What a user asks to have checked or exported, validated."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from langrdp.core.errors import ArgumentError, warn, whole_number
+from langrdp.core.files import PathLike
+from langrdp.core.rdp import RDP
+from langrdp.languages import Language, language
+from langrdp.languages.users_dfa import term_of
+from langrdp.planning.policy import Policy
+
+if TYPE_CHECKING:
+    from automata.fa.dfa import DFA
+
+Property: TypeAlias = "str | Language | DFA"
+
+
+def check_model(name: str, rdp: object) -> None:
+    if not isinstance(rdp, RDP):
+        raise ArgumentError(f"{name}={rdp!r} must be a model, from `learn`, `adact_h` or `load`.")
+
+
+def checked_horizon(rdp: RDP, policy: Policy | None, horizon: int | None) -> int:
+    """The steps to look at: as given, else the policy's, else the log's."""
+    check_model("rdp", rdp)
+    if policy is not None and not isinstance(policy, Policy):
+        raise ArgumentError(f"policy={policy!r} must be what `langrdp.plan(rdp)` returns.")
+    if policy is not None and not _same_automaton(policy.rdp, rdp):
+        raise ArgumentError("The policy was planned on another model. Give `langrdp.plan(rdp)`.")
+    if horizon is None:
+        return (policy or rdp).horizon
+    horizon = whole_number("horizon", horizon)
+    if rdp.layers is not None and horizon > rdp.horizon:
+        warn(f"This layered model knows only the first {rdp.horizon} of the {horizon} steps.")
+    return horizon
+
+
+def checked_language(rdp: RDP, property: Property, definitions: PathLike) -> Language:
+    from automata.fa.dfa import DFA
+
+    if isinstance(property, DFA):  # most of its symbols are steps that never happen: no warning
+        return Language(term_of(property))
+    result = language(property, definitions=definitions)
+    if unmatched := result.unmatched(rdp.alphabet):
+        warn(
+            f"No step in the log matches {' or '.join(unmatched)}, "
+            "so the property may hold, or fail, vacuously."
+        )
+    return result
+
+
+def _same_automaton(one: RDP, other: RDP) -> bool:
+    return one.alphabet == other.alphabet and np.array_equal(one.arrows[:3], other.arrows[:3])

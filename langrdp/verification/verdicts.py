@@ -1,0 +1,76 @@
+"""What `verify` returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from langrdp.core.arrays import Ints
+from langrdp.verification.agents import PropertyAgent
+from langrdp.verification.product import Product
+from langrdp.verification.wording import Printable, chance, percent, steps, trace_lines
+
+HEADLINES = {True: "Holds", False: "Fails", None: "Inconclusive"}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Verdict(Printable):
+    """Whether a property holds of a model, how likely it is, and how far the log bears that out."""
+
+    holds: bool | None
+    reason: str
+    counterexample: list[Any] | None  # a trace
+    counts: list[int] | None  # how often the log took each item of the counterexample
+    min_probability: float
+    max_probability: float
+    min_bounds: tuple[float, float]
+    max_bounds: tuple[float, float]
+    confidence: float
+    horizon: int
+    _property: str
+    _product: Product
+    _plans: tuple[Ints, Ints]
+
+    @property
+    def probability(self) -> float | None:
+        """The probability under the policy, or None if there was none."""
+        return self.min_probability if self._product.has_policy else None
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Where the true probability lies: the policy's or, with none, every policy's."""
+        return self.min_bounds[0], self.max_bounds[1]
+
+    def min_agent(self) -> PropertyAgent:
+        """An agent that attains `min_probability`."""
+        return PropertyAgent(self._product, self._plans[0])
+
+    def max_agent(self) -> PropertyAgent:
+        """An agent that attains `max_probability`."""
+        return PropertyAgent(self._product, self._plans[1])
+
+    def __bool__(self) -> bool:
+        """So that `assert verdict` passes only if the property holds."""
+        return self.holds is True
+
+    def __str__(self) -> str:
+        scope = "the policy" if self._product.has_policy else "every policy"
+        lines = [
+            f"{HEADLINES[self.holds]}: {self._property}, under {scope}, for {steps(self.horizon)}.",
+            *self._probability_lines(),
+            self.reason,
+        ]
+        if self.counterexample and self.counts:
+            lines += trace_lines(self.counterexample, self.counts)
+        return "\n".join(lines)
+
+    def _probability_lines(self) -> list[str]:
+        rows = [
+            ("Least probability", self.min_probability, self.min_bounds),
+            ("Greatest probability", self.max_probability, self.max_bounds),
+        ]
+        if self._product.has_policy:
+            rows = [("Probability", self.min_probability, self.bounds)]
+        return [
+            f"{name} {chance(value)} ({chance(low)} to {chance(high)} "
+            f"at {percent(self.confidence)} confidence)."
+            for name, value, (low, high) in rows
+        ]
