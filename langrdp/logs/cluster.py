@@ -2,48 +2,27 @@
 
 from __future__ import annotations
 
-import logging
 import operator
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial, reduce
 from itertools import count
 from typing import Any
 
 from langrdp.core.episodes import Episodes
 from langrdp.core.errors import ArgumentError, LangRDPError, import_extra
-from langrdp.core.shards import DEFAULT_MEMORY, Log, Reply, Scratch, Shard, Shards, thread_count
+from langrdp.core.shards import DEFAULT_MEMORY, Log, Reply, Scratch, Shard, Shards
 from langrdp.logs.pools import Coded, Held, Outline, ShardedLog, Work
 
 FAN_IN = 8  # of the tree in which replies are summed
-CONNECT_SECONDS = 5
 WORKER_SECONDS = 20  # for which a cluster may have no worker
 
 
 class ClusterError(LangRDPError):
     """A cluster cannot be reached, or cannot finish the work."""
-
-
-@contextmanager
-def connect(address: str) -> Iterator[Any]:
-    """A client of the scheduler at `address`; or for "local", of one started on this machine."""
-    distributed = import_extra("distributed", "dask")
-    with ExitStack() as stack:
-        scheduler = (
-            stack.enter_context(_local_cluster(distributed)) if address == "local" else address
-        )
-        try:
-            client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise ClusterError(
-                f"Cannot reach a Dask scheduler at {address}: {error}. Give the address that "
-                "`dask scheduler` printed, as tcp://HOST:PORT, or 'local' to start one here."
-            ) from error
-        stack.callback(client.close)
-        yield client
 
 
 def on_cluster(log: Log, client: Any) -> Log:
@@ -204,15 +183,3 @@ class _Group:
 def _arrays(episodes: Episodes) -> Coded:
     names = "first", "steps", "offsets", "ended", "keys", "exact_rewards"
     return {name: getattr(episodes, name) for name in names}
-
-
-def _local_cluster(distributed: Any) -> Any:
-    return distributed.LocalCluster(
-        n_workers=thread_count(),
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        # With no dashboard there is still a status page, which must not take a public port.
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.CRITICAL,
-    )

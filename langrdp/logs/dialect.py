@@ -27,7 +27,6 @@ class Dialect:
     lines_before_rows: int
     head: list[list[str]]  # the first rows
     regular: bool  # in the form that polars reads
-    line_length: int  # on average
 
 
 def find_dialect(path: Path, name: str, options: Options) -> Dialect:
@@ -56,7 +55,6 @@ def find_dialect(path: Path, name: str, options: Options) -> Dialect:
         before_rows,
         [cells for _, cells in rows[skipped:]],
         codecs.lookup(options.encoding).name == "utf-8" and not padded_quotes_or_bare_returns,
-        max(1, len(text) // len(lines)),
     )
 
 

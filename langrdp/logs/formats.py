@@ -1,10 +1,11 @@
 """Parquet and JSON Lines files."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from langrdp.logs.options import Options
 from langrdp.logs.tables import Origin, Piece, Table, columns_of, fresh_categories
 from langrdp.logs.text_files import Span, is_compressed, open_text, spans, text_size
 
+MAX_NESTING = 32
 JSON_BYTES = 20  # of a file, that take as much memory to read as a row of other formats
 
 
@@ -50,10 +52,9 @@ def _load_parquet(path: Path, name: str, start: int, length: int, options: Optio
     with _parquet(path, name) as scan:
         schema = scan.collect_schema()
         layout = find_layout(list(schema), options, name)
-        varied = {*layout.roles.get("episode", ()), *layout.roles.get("step", ())}
         columns = [
             pl.nth(i).cast(
-                fresh_categories() if kind == pl.String and column not in varied else kind
+                fresh_categories() if kind == pl.String and layout.recurs(column) else kind
             )
             for i, (column, kind) in enumerate(schema.items())
             if column in layout.columns
@@ -71,22 +72,38 @@ def _load_json(path: Path, name: str, span: Span | None, options: Options) -> Ta
 
 
 def _json_line(path: Path, name: str, span: Span | None, encoding: str, row: int) -> int:
-    return next(islice(_json_records(path, name, span, encoding), row, None))[0]
+    line, _ = next(islice(_json_records(path, name, span, encoding), row, None))
+    return line + _lines_before(path, span)
+
+
+def _lines_before(path: Path, span: Span | None) -> int:
+    return span.lines_before(path) if span else 0
 
 
 def _json_records(
     path: Path, name: str, span: Span | None, encoding: str
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    cure = 'Write one object on each line, such as {"episode": 0, "action": "east", ...}.'
     with open_text(path, name, encoding, span) as file:
-        for line, text in enumerate(file, span.lines_before + 1 if span else 1):
-            if not text.strip():
-                continue
+        for line, text in enumerate(file, 1):
             try:
-                record = json.loads(text)
-            except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", "too large or too deeply nested")
-                raise LogError(f"{name}, line {line} is not JSON: {cause}. {cure}") from error
-            if not isinstance(record, dict):
-                raise LogError(f"{name}, line {line} is not a JSON object. {cure}")
-            yield line, record
+                if text.strip():
+                    yield line, _json_object(text)
+            except ValueError as error:
+                raise LogError(
+                    f"{name}, line {line + _lines_before(path, span)} {error}. Write one object "
+                    'on each line, such as {"episode": 0, "action": "east", ...}.'
+                ) from error
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    if text.count("[") + text.count("{") > MAX_NESTING:
+        brackets = re.findall(r'"(?:[^"\\]|\\.)*"?|([\[{])|([\]}])', text)
+        if max(accumulate(len(opens) - len(closes) for opens, closes in brackets)) > MAX_NESTING:
+            raise ValueError(f"is too deeply nested: the limit is {MAX_NESTING} levels")
+    try:
+        record = json.loads(text)
+    except ValueError as error:
+        raise ValueError(f"is not JSON: {getattr(error, 'msg', error)}") from error
+    if not isinstance(record, dict):
+        raise ValueError("is not a JSON object")
+    return record

@@ -7,11 +7,10 @@ import polars as pl
 
 from langrdp.core.arrays import Ints, Words
 from langrdp.core.keys import mix
-from langrdp.core.labels import text
 from langrdp.logs.layout import folded
 from langrdp.logs.number_cells import signed
 from langrdp.logs.spelling import ERROR_CELL
-from langrdp.logs.tables import Table
+from langrdp.logs.tables import Table, as_text
 
 ID = "id"
 NAME = "name"
@@ -24,7 +23,7 @@ def episode_ids(table: Table, names: Sequence[str]) -> tuple[Ints, pl.DataFrame]
     first = table.columns[names[0]]
     if len(names) == 1 and first.dtype.is_integer() and not first.null_count():
         return signed(first.to_numpy()), pl.DataFrame(schema={ID: pl.Int64, NAME: pl.String})
-    keys = pl.DataFrame({name: _text(table.columns[name]) for name in names})
+    keys = pl.DataFrame({name: _comparable(table.columns[name]) for name in names})
     changes = keys.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
     starts = np.union1d(np.flatnonzero(changes.to_numpy()), np.arange(min(1, len(keys))))
     lengths = np.diff(starts, append=len(keys))
@@ -33,7 +32,9 @@ def episode_ids(table: Table, names: Sequence[str]) -> tuple[Ints, pl.DataFrame]
         table.refuse(np.repeat((keys[name] == "").to_numpy(), lengths), name, _BLANK)
         errors = keys[name].str.contains(f"^({ERROR_CELL.pattern})$").to_numpy()
         table.refuse(np.repeat(errors, lengths), name, ", a spreadsheet's error. Correct it.")
-    ids, *others = (_numbers(keys[name]) for name in sorted(names, key=folded))
+    ids, *others = (
+        _numbers(keys[name], table.likely_decimal) for name in sorted(names, key=folded)
+    )
     for other in others:
         ids = mix(ids) + other
     spelled = keys.select(pl.concat_str(pl.all(), separator=", ")).to_series()
@@ -42,14 +43,16 @@ def episode_ids(table: Table, names: Sequence[str]) -> tuple[Ints, pl.DataFrame]
     return np.repeat(signed(ids.view(np.int64)), lengths), known
 
 
-def _text(cells: pl.Series) -> pl.Series:
-    if cells.dtype == pl.Object or cells.dtype.is_nested():
-        return pl.Series(list(map(text, cells.to_list())), dtype=pl.String)
-    return cells.fill_nan(None) if cells.dtype.is_float() else cells
+def _comparable(cells: pl.Series) -> pl.Series:
+    return cells if cells.dtype.is_integer() else as_text(cells)
 
 
-def _numbers(keys: pl.Series) -> Words:
-    """`12`, `12.0` and `#12` are 12, and any other text is its hash."""
+def _numbers(keys: pl.Series, decimal: str) -> Words:
+    """`1200`, `1200.0`, `1,200` and `#1200` are 1200, and any other text is its hash."""
+    group = r"[.\s]" if decimal == "," else r"[,\s]"
+    grouped = keys.str.contains(rf"^[1-9]\d?\d?({group}\d{{3}})+$")
+    if grouped.any():
+        keys = keys.str.replace_all(group, "").zip_with(grouped, keys)
     whole = keys.str.extract(r"^#?([-+]?[0-9]+)(?:\.0+|,00?)?$").cast(pl.Int64, strict=False)
     numbers = whole.fill_null(0).to_numpy(writable=True).view(np.uint64)
     if whole.null_count():

@@ -14,7 +14,7 @@ from langrdp.core.labels import Label, text
 from langrdp.logs.layout import listed
 from langrdp.logs.number_cells import numbers
 from langrdp.logs.options import flag
-from langrdp.logs.spelling import ERROR_CELL, label_of
+from langrdp.logs.spelling import ERROR_CELL, label_of, likeness
 from langrdp.logs.tables import Table, distinct
 
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+,\d+\s*")
@@ -38,11 +38,10 @@ def labels(table: Table, role: str) -> Column:
 def cleaned_label(table: Table, cell: Label) -> Label:
     if not isinstance(cell, str):
         return cell
-    decimal = table.options.decimal or ("," if table.semicolons else ".")
-    if decimal == "," and _DECIMAL_COMMA.fullmatch(cell):
+    if table.likely_decimal == "," and _DECIMAL_COMMA.fullmatch(cell):
         cell = cell.replace(",", ".")
     label = label_of(cell)
-    return label.casefold() if label and table.options.case == "fold" else label
+    return likeness(label) if label and table.options.case == "fold" else label
 
 
 def not_labels(source: str, names: Sequence[str], reason: str, count: int) -> LogError:

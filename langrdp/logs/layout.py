@@ -40,6 +40,14 @@ class Layout:
         named = [name for names in self.roles.values() for name in names]
         return list(dict.fromkeys([*named, *self.where.values()]))
 
+    def roles_of(self, column: str) -> set[str]:
+        return {role for role, names in self.roles.items() if column in names}
+
+    def recurs(self, column: str) -> bool:
+        """Whether the column should have few values, unlike keys and times."""
+        roles = self.roles_of(column)
+        return not roles or bool(roles - {"episode", "step"})
+
 
 def find_layout(header: Sequence[str], options: Options, source: str) -> Layout:
     table = _Header(list(header), source)

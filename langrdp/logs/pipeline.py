@@ -22,6 +22,7 @@ from langrdp.logs.options import Options, flag
 from langrdp.logs.ordering import is_numbered_by_flags, number_by_flags
 from langrdp.logs.pools import Coded, Held, Outline, Pool
 from langrdp.logs.rows import Rows, check_alike, read_rows
+from langrdp.logs.spelling import likeness
 from langrdp.logs.strays import whole_episodes
 
 
@@ -108,9 +109,10 @@ def _doubt_open_ends(files: list[tuple[str, bool]]) -> None:
 def _check_labels(findings: _Findings, layout: Layout, options: Options) -> None:
     census, roles = findings.census, layout.roles
     observed = roles.get("observation") or roles.get("next_observation", ())
-    for names, labels in (roles.get("action", ()), census.actions), (observed, census.observations):
+    observations = [spelling for spelling in census.observations if spelling]
+    for names, labels in (roles.get("action", ()), list(census.actions)), (observed, observations):
         reason = why_not_labels(labels, census.n_steps)
-        is_constant = labels is census.observations and not findings.observation_changes
+        is_constant = labels is observations and not findings.observation_changes
         if is_constant and len(labels) > max(FEW_LABELS, census.n_episodes / 2):
             reason = f"looks like an identifier: no episode sees two of its {len(labels):,} values"
         if options.max_labels:
@@ -119,14 +121,15 @@ def _check_labels(findings: _Findings, layout: Layout, options: Options) -> None
         if reason:
             raise not_labels(layout.source, names, reason, len(labels))
         if options.case is None:
-            _doubt_case(list(labels), layout.source)
+            _doubt_case(labels, layout.source)
 
 
 def _doubt_case(spellings: list[str], source: str) -> None:
-    for one, other in pairwise(sorted(spellings, key=str.casefold)):
-        if one.casefold() == other.casefold():
+    for one, other in pairwise(sorted(spellings, key=likeness)):
+        if likeness(one) == likeness(other):
+            detail = "case" if one.casefold() == other.casefold() else "how they are typed"
             warn(
-                f"{source}: the labels {one!r} and {other!r} differ only in case, and are kept "
+                f"{source}: the labels {one!r} and {other!r} differ only in {detail}, and are kept "
                 f"apart. Use {flag('case', 'fold')} to make them one, or {flag('case', 'keep')} "
                 "to accept this."
             )

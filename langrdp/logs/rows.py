@@ -18,8 +18,9 @@ from langrdp.core.labels import text
 from langrdp.logs.key_cells import ID, NAME, episode_ids
 from langrdp.logs.label_cells import cleaned_label, labels
 from langrdp.logs.layout import Layout, folded, listed
-from langrdp.logs.number_cells import clock, flags, numbers
+from langrdp.logs.number_cells import flags, numbers
 from langrdp.logs.options import Options, flag
+from langrdp.logs.step_cells import TIME_CURE, clock
 from langrdp.logs.tables import Origin, Piece, Table, distinct
 
 _PER_ROW = ("ids", "clock", "terminated", "truncated")
@@ -33,6 +34,7 @@ class Rows:
     layout: Layout
     ids: Ints
     clock: NDArray[Any]
+    clock_kind: str
     actions: Column
     observations: Column
     next_observations: Column
@@ -94,11 +96,11 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
         return parts[0]
     for part in parts:
         check_alike(parts[0].layout, part.layout)
-    if len({part.clock.dtype.kind == "M" for part in parts}) > 1:
-        raise LogError(
-            f"In {parts[0].layout.source} and the files beside it, {parts[0].column('step')} "
-            "holds both times and numbers. Make the files alike."
-        )
+        if part.clock_kind != parts[0].clock_kind:
+            raise LogError(
+                f"{part.place(0)}: {part.column('step')} holds {part.clock_kind}, but at "
+                f"{parts[0].place(0)} it holds {parts[0].clock_kind}. {TIME_CURE}"
+            )
     before = np.cumsum([0, *(sum(length for _, length in part.origins) for part in parts)])
     shifted = [
         narrow(p.numbers + np.int64(n), before[-1]) for p, n in zip(parts, before, strict=False)
@@ -138,7 +140,7 @@ def _understand(table: Table) -> Rows:
     return Rows(
         table.layout,
         ids,
-        clock(table, *roles["step"]) if "step" in roles else np.zeros(length, np.int8),
+        *clock(table),
         labelled("action", "none"),
         labelled("observation", None),
         labelled("next_observation", None),

@@ -1,6 +1,7 @@
 """Labels as cells spell them. Writing a label and reading it back gives the same text."""
 
 import re
+import unicodedata
 
 from langrdp.core.labels import Label, text
 
@@ -24,6 +25,13 @@ def cell_of(label: Label) -> str | None:
     spelling = text(label)
     is_number = isinstance(label, int | float)
     return _GUARD + spelling if _needs_guard(spelling) and not is_number else spelling or None
+
+
+def likeness(spelling: str) -> str:
+    """What labels share that differ only in case, spacing, a full stop or their Unicode form."""
+    words = unicodedata.normalize("NFKC", spelling).casefold().split()
+    visible = "".join(filter(str.isprintable, " ".join(words)))
+    return re.sub(r"(?<=\w)\.$", "", visible) or spelling
 
 
 def _needs_guard(spelling: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, NamedTuple
@@ -13,8 +14,9 @@ import polars as pl
 from langrdp.core.arrays import Bools, Ints
 from langrdp.core.columns import Column, narrow, objects
 from langrdp.core.errors import LogError
+from langrdp.core.labels import text
 from langrdp.logs.layout import FILE, Layout, find_layout
-from langrdp.logs.options import Options
+from langrdp.logs.options import Options, flag
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ class Table:
         used = {name: columns[name] for name in layout.columns}
         return cls(used, np.arange(length, dtype=np.uint32), layout, origin, options)
 
+    @property
+    def likely_decimal(self) -> str:
+        return self.options.decimal or ("," if self.semicolons else ".")
+
     def filter(self, keep: Bools) -> Table:
         if keep.all():
             return self
@@ -67,6 +73,8 @@ class Table:
             row = int(bad.argmax())
             cell = self.columns[name][row]
             shown = "blank" if cell is None or not str(cell).strip() else repr(cell)[:80]
+            if self.rows[row] == 0 and self.origin.unit == "line" and not self.options.units_row:
+                complaint += f" If this row gives units, use {flag('units_row', True)}."
             raise LogError(f"{self.origin.place(self.rows[row])}: {name!r} is {shown}{complaint}")
 
 
@@ -77,9 +85,9 @@ class Piece(NamedTuple):
     load: Callable[[Options], Table]
 
 
-def fresh_categories() -> pl.Categorical:
+def fresh_categories(codes: Any = pl.UInt32) -> pl.Categorical:
     """A type whose dictionary holds one column's values and no others."""
-    return pl.Categorical(pl.Categories.random(namespace="langrdp"))
+    return pl.Categorical(pl.Categories.random(namespace="langrdp", physical=codes))
 
 
 def distinct(cells: pl.Series) -> Column:
@@ -101,11 +109,18 @@ def distinct(cells: pl.Series) -> Column:
     return Column(objects([*values, None]), narrow(filled, len(values)))
 
 
+def as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Object or cells.dtype.is_nested():
+        return pl.Series(list(map(text, map(_hashable, cells.to_list()))), dtype=pl.String)
+    return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
+
+
 def series_of(cells: Sequence[Any]) -> pl.Series:
     """Python's values as a column, of their own type if they share one."""
     kinds = set(map(type, cells)) - {type(None)}
-    if len(kinds) == 1 and issubclass(kinds.pop(), str | int | float | date):
-        return pl.Series(cells)
+    if len(kinds) == 1 and issubclass(kind := kinds.pop(), str | int | float | date):
+        with suppress(OverflowError, TypeError):  # polars' numbers have a limit
+            return pl.Series(cells, dtype=pl.Int64 if kind is int else None)
     return pl.Series(cells, dtype=pl.Object)
 
 

@@ -13,6 +13,8 @@ from langrdp.core.errors import FileError, LogError
 from langrdp.logs.options import flag
 
 GZIP_RATIO = 8
+USUAL_LINE = 25
+BLOCK = 2**16
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,16 @@ class Span:
 
     start: int
     stop: int
-    lines_before: int
 
     def read(self, path: Path) -> bytes:
         with path.open("rb") as file:
             file.seek(self.start)
             return file.read(self.stop - self.start)
+
+    def lines_before(self, path: Path) -> int:
+        starts = range(0, self.start, BLOCK)
+        blocks = (Span(start, min(start + BLOCK, self.start)).read(path) for start in starts)
+        return sum(block.count(b"\n") for block in blocks)
 
 
 def is_compressed(path: Path) -> bool:
@@ -35,6 +41,14 @@ def is_compressed(path: Path) -> bool:
 
 def text_size(path: Path) -> int:
     return path.stat().st_size * (GZIP_RATIO if is_compressed(path) else 1)
+
+
+def line_length(path: Path) -> int:
+    """About how many bytes a line takes. The first lines, with their small keys, are no guide."""
+    size = path.stat().st_size
+    tail = Span(max(0, size - BLOCK), size).read(path)
+    lines = max(tail.count(b"\n"), tail.count(b"\r"), 1)
+    return USUAL_LINE if is_compressed(path) else max(1, len(tail) // lines)
 
 
 @contextmanager
@@ -59,11 +73,12 @@ def spans(path: Path, skip_lines: int, length: int, quoted: bool) -> Iterator[Sp
     with path.open("rb") as file:
         for _ in range(skip_lines):
             file.readline()
-        start, lines = file.tell(), skip_lines
-        while block := file.read(length) + file.readline():
-            inside = quoted and block.count(b'"') % 2
-            count = block.count(b"\n")
-            while inside and (line := file.readline()):
-                inside, count = line.count(b'"') % 2 == 0, count + 1
-            yield Span(start, file.tell(), lines)
-            start, lines = file.tell(), lines + count
+        start = file.tell()
+        while block := file.read(length):
+            quotes = block.count(b'"') if quoted and b'"' in block else 0
+            while line := file.readline():
+                quotes += line.count(b'"') * quoted
+                if quotes % 2 == 0:
+                    break
+            yield Span(start, file.tell())
+            start = file.tell()

@@ -1,0 +1,141 @@
+"""Against a real scheduler and worker processes, on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from functools import partial
+from itertools import count
+
+import numpy as np
+import polars as pl
+import pytest
+
+from langrdp import LangRDPError, read_episodes
+from langrdp.logs import connect, on_cluster
+from tests.logs.learners import LEARNERS, maze_log, model_file
+from tests.logs.samples import contents, expected, in_files, transitions
+
+pytest.importorskip("distributed")
+psutil = pytest.importorskip("psutil")
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture(scope="module")
+def client():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NUMBA_NUM_THREADS", "2")  # two workers, on any machine
+        with connect("local") as client:
+            yield client
+
+
+@pytest.fixture(scope="module")
+def maze():
+    return maze_log()
+
+
+@pytest.fixture(scope="module")
+def folder(maze, tmp_path_factory):
+    return in_files(maze, tmp_path_factory.mktemp("log"), count=11)
+
+
+def count_asks(shard):
+    (asks,) = shard.cached("asks", lambda: (np.zeros(1, int),))
+    asks += 1
+    return [(os.getpid(), int(asks[0]))]
+
+
+def kill_a_worker(client):
+    psutil.Process(min(client.run(os.getpid).values())).kill()
+
+
+def test_shards_stay_on_the_workers_and_keep_their_work(client, maze, folder):
+    log = read_episodes(folder, client=client)
+    assert contents(log) == contents(maze)
+    with log.shards() as shards:
+        replies = [shards.ask(count_asks) for _ in range(5)][-1]
+    assert set(replies) == {(pid, 5) for pid in client.run(os.getpid).values()}
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_the_model_is_identical(client, maze, folder, learner):
+    model = partial(model_file, LEARNERS[learner])
+    assert model(read_episodes(folder, client=client)) == model(maze)
+
+
+def test_a_log_that_is_already_read(client, maze, folder):
+    for log in maze, read_episodes(folder, memory="200kB"):
+        assert contents(on_cluster(log, client)) == contents(maze)
+
+
+def test_a_dask_dataframe(client):
+    dataframe = pytest.importorskip("dask.dataframe")
+    frame = dataframe.from_pandas(pl.DataFrame(transitions()).to_pandas(), npartitions=10)
+    for source in frame, client.persist(frame):
+        assert contents(read_episodes(source, client=client)) == expected()
+
+
+def test_a_corrupt_shard(client, maze, tmp_path):
+    shard = in_files(maze, tmp_path) / "part-10.parquet"
+    content = shard.read_bytes()
+    shard.write_bytes(content[:4] + bytes(400) + content[404:])  # its footer is whole
+    with pytest.raises(LangRDPError, match=r"part-10.parquet cannot be read"):
+        read_episodes(tmp_path, client=client)
+
+
+def test_a_local_cluster_listens_on_loopback_only(client):
+    processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
+    sockets = [each for process in processes for each in process.net_connections()]
+    assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+
+
+def test_with_no_cluster_dask_is_not_even_loaded(folder):
+    check = "assert not {'dask', 'distributed'} & set(sys.modules)"
+    code = f"import langrdp, sys; langrdp.read_episodes(sys.argv[1], memory='200kB'); {check}"
+    subprocess.run([sys.executable, "-c", code, folder], check=True)
+
+
+def test_an_unreachable_scheduler(monkeypatch):
+    monkeypatch.setattr("langrdp.logs.connecting.CONNECT_SECONDS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(LangRDPError, match=f"Cannot reach.*{address}"), connect(address):
+            pass
+
+
+def test_a_cluster_with_no_worker(folder, monkeypatch):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr("langrdp.logs.cluster.WORKER_SECONDS", 0)
+    with (
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
+        connect(cluster.scheduler_address) as idle,
+        pytest.raises(LangRDPError, match="no worker"),
+    ):
+        read_episodes(folder, client=idle)
+
+
+@pytest.mark.parametrize(("learner", "from_files"), [("language", False), ("learn", True)])
+def test_a_worker_killed_midway(client, maze, folder, learner, from_files):
+    client.wait_for_workers(2)
+    log = read_episodes(folder, client=client) if from_files else on_cluster(maze, client)
+    pids, turns, open_shards = set(client.run(os.getpid).values()), count(), log.shards
+
+    class Sabotaged:
+        def __init__(self, shards):
+            self.shards = shards
+
+        def ask(self, query, **options):
+            if next(turns) == 4:
+                kill_a_worker(client)
+            return self.shards.ask(query, **options)
+
+    @contextmanager
+    def sabotaged():
+        with open_shards() as shards:
+            yield Sabotaged(shards)
+
+    log.shards = sabotaged
+    assert model_file(LEARNERS[learner], log) == model_file(LEARNERS[learner], maze)
+    assert not all(map(psutil.pid_exists, pids))

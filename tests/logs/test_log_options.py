@@ -1,0 +1,58 @@
+import inspect
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from langrdp import LangRDPError, read_episodes
+from langrdp.cli.log_options import FLAGS, LogArgument, describe, reads_log
+
+app = typer.Typer()
+
+
+@app.command()
+@reads_log
+def show(log: LogArgument, lines: int = 99) -> None:
+    print(*describe(log.read())[:lines], sep="\n")
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "log.csv").write_text(
+        "id,game,arm,move,heat,pay\nann,1,x,,3,\nann,1,x,up,25,1.5\nann,1,x,\x1b[2J,4,\n"
+        "ann,2,y,up,3,0\nbob,1,z,up,3,7\n"
+    )
+    columns = "--episode id,game --step none --action move --observation heat --reward pay"
+
+    def run(flags):
+        arguments = [str(tmp_path / "log.csv"), *columns.split(), *flags.split()]
+        return CliRunner().invoke(app, arguments, catch_exceptions=False).output
+
+    return run
+
+
+def test_the_summary_shows_the_first_steps_as_understood(run):
+    assert run("--where arm=x --where arm=y --bins heat=10 --blank-reward 0").splitlines() == [
+        "Read 2 episodes of up to 2 steps (3 in all; 2 ended by themselves).",
+        '  actions       "\\u001b[2J", up',
+        "  observations  <10, >=10",
+        "  rewards       0, 1.5",
+        "The first episode begins by seeing <10, then:",
+        "  does up, then sees >=10 and earns 1.5",
+        '  does "\\u001b[2J", then sees <10 and earns 0',
+    ]
+
+
+def test_a_command_keeps_its_own_options(run):
+    assert run("--where id=bob --lines 1") == "Read 1 episode of 1 step (1 in all).\n"
+
+
+@pytest.mark.parametrize("flags", ["--where arm", "--bins heat=cold"])
+def test_malformed_flags(run, flags):
+    with pytest.raises(LangRDPError, match=flags.split()[0]):
+        run(flags)
+
+
+def test_every_option_has_a_flag():
+    options = set(inspect.signature(read_episodes).parameters) - {"source", "client"}
+    assert set(FLAGS) - {"cluster"} == options
