@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from langrdp.core.errors import ArgumentError
+from langrdp.core.progress import Progress, quietly
 
 if TYPE_CHECKING:
     from langrdp.core.shards import Log
@@ -59,14 +60,14 @@ class LogArgument:
         self.flags = {name: value for name, value in flags.items() if value is not None}
         self._stack = stack
 
-    def read(self) -> "Log":
+    def read(self, progress: Progress = quietly) -> "Log":
         """The log. Any cluster that it is on lasts until the command ends."""
         from langrdp.logs import connect, read_episodes
 
         options = {name: _parsed(name, value) for name, value in self.flags.items()}
         if address := options.pop("cluster", None):
             options["client"] = self._stack.enter_context(connect(address))
-        return read_episodes(self.paths, **options)
+        return read_episodes(self.paths, progress=progress, **options)
 
 
 def reads_log(command: Callable[..., None]) -> Callable[..., None]:

@@ -9,6 +9,7 @@ from langrdp.core.coding import Draft
 from langrdp.core.columns import Column, objects
 from langrdp.core.keys import mix
 from langrdp.core.labels import text
+from langrdp.logs.layout import VAGUE_NAMES, folded
 from langrdp.logs.options import Options, flag
 from langrdp.logs.ordering import close_gaps, in_order, is_numbered_by_flags, openings
 from langrdp.logs.rows import Rows
@@ -22,12 +23,23 @@ class Assembled:
 
 
 def assemble(options: Options, rows: Rows) -> Assembled:
-    rows, opens = in_order(rows)
+    given = rows
+    rows, opens = in_order(given)
+    doubts = _doubt_order(rows) if rows is not given and options.columns["step"] is ... else {}
     acts = _acts(rows, opens)
     if (whole := close_gaps(rows, opens, acts, options.gaps)) is not rows:
         rows, opens = whole, openings(whole)
         acts = _acts(rows, opens)
-    return _Episodes(rows, options, opens, acts).assemble()
+    return _Episodes(rows, options, opens, acts, doubts).assemble()
+
+
+def _doubt_order(rows: Rows) -> dict[str, str]:
+    (name,) = rows.layout.roles.get("step", [""])
+    doubt = (
+        f"{rows.layout.source}: the rows were sorted by {name!r}. Accept this with "
+        f"{flag('step', name)}, or keep them as they are with {flag('step', None)}."
+    )
+    return {"order": doubt} if folded(name) in VAGUE_NAMES else {}
 
 
 def _acts(rows: Rows, opens: Bools) -> Bools:
@@ -42,11 +54,13 @@ def _acts(rows: Rows, opens: Bools) -> Bools:
 class _Episodes:
     """Rows in order, with each episode's first and last."""
 
-    def __init__(self, rows: Rows, options: Options, opens: Bools, acts: Bools) -> None:
+    def __init__(
+        self, rows: Rows, options: Options, opens: Bools, acts: Bools, doubts: dict[str, str]
+    ) -> None:
         self.rows, self.options, self.opens, self.acts = rows, options, opens, acts
         self.closes = np.roll(opens, -1)
         self.starts, self.stops = np.flatnonzero(opens), np.flatnonzero(self.closes)
-        self.doubts: dict[str, str] = {}
+        self.doubts = doubts
 
     def assemble(self) -> Assembled:
         before = self._is_observed_before()

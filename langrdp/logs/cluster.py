@@ -14,6 +14,7 @@ from typing import Any
 
 from langrdp.core.episodes import Episodes
 from langrdp.core.errors import ArgumentError, LangRDPError, import_extra
+from langrdp.core.progress import Progress, quietly
 from langrdp.core.shards import DEFAULT_MEMORY, Log, Reply, Scratch, Shard, Shards
 from langrdp.logs.pools import Coded, Held, Outline, ShardedLog, Work
 
@@ -44,12 +45,12 @@ def on_cluster(log: Log, client: Any) -> Log:
 class ClusterPool:
     """A pool whose results are futures. Dask works out again any that a lost worker held."""
 
-    def __init__(self, client: Any, memory: int) -> None:
+    def __init__(self, client: Any, memory: int, progress: Progress = quietly) -> None:
         self.distributed = import_extra("distributed", "dask")
         self.dask = import_extra("dask", "dask")
         if not isinstance(client, self.distributed.Client):
             raise ArgumentError(f"client={client!r} must be a dask.distributed.Client.")
-        self.client, self.memory = client, memory
+        self.client, self.memory, self._progress = client, memory, progress
 
     def n_threads(self) -> int:
         return len(self.seats())
@@ -70,10 +71,14 @@ class ClusterPool:
         with self._failures():
             return self.client.submit(work, *arguments, pure=False, **place)
 
-    def map(self, work: Work, *arguments: Sequence[Any]) -> list[Held]:
+    def map(self, work: Work, *arguments: Sequence[Any], stage: str = "") -> list[Held]:
         seats = self.seats()
         rows = zip(*map(self._futures, arguments), strict=True)
-        return [self.submit(work, *row, seat=seats[i % len(seats)]) for i, row in enumerate(rows)]
+        held = [self.submit(work, *row, seat=seats[i % len(seats)]) for i, row in enumerate(rows)]
+        for done, future in enumerate(held if stage else [], 1):
+            self._wait(future)
+            self._progress(stage, done, len(held))
+        return held
 
     def total(self, work: Work, items: Sequence[Held], add: Work = operator.add) -> Held:
         return self.sum([self.submit(work, item) for item in items], add)
@@ -85,19 +90,24 @@ class ClusterPool:
         return terms[0]
 
     def get(self, held: Held) -> Any:
+        self._wait(held)
         with self._failures():
-            while True:
-                try:
-                    return held.result(timeout=1)
-                except TimeoutError:
-                    if held.status == "error":
-                        raise
-                    self.seats()  # with no worker left, Dask would wait for ever
+            return held.result()
 
     def log(self, outline: Outline, encode: Work, drafts: Sequence[Held]) -> Log:
         coded = self.map(encode, drafts)
         self.get(self.total(len, coded))
         return ClusterLog(outline, self, coded)
+
+    def _wait(self, future: Held) -> None:
+        with self._failures():
+            while not future.done():
+                try:
+                    future.exception(timeout=1)
+                except TimeoutError:
+                    self.seats()  # with no worker left, Dask would wait for ever
+            if future.status == "error":
+                future.result()  # which raises what the worker did
 
     def _futures(self, items: Sequence[Any]) -> Sequence[Any]:
         lazy = len(items) and self.dask.is_dask_collection(items[0])

@@ -25,7 +25,7 @@ def connect(address: str) -> Iterator[Any]:
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
             raise ClusterError(
-                f"Cannot reach a Dask scheduler at {address}: {str(error) or 'no answer'}. Give the "
+                f"Cannot reach a Dask scheduler at {address}: {str(error) or 'no answer'}. Use the "
                 "address that `dask scheduler` printed, tcp://HOST:PORT, or 'local' to start one."
             ) from error
         stack.callback(client.close)

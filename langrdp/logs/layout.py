@@ -19,6 +19,7 @@ USUAL_NAMES = {
     ),
     "truncated": ("truncated", "truncation", "truncations", "timeout", "timeouts"),
 }
+VAGUE_NAMES = ("t", "time")  # which may as well hold a duration
 ONE_COLUMN = ("step", "reward", "terminated", "truncated")
 FILE = "file"  # a column that every table has, unless it has one of its own
 
@@ -54,8 +55,9 @@ def find_layout(header: Sequence[str], options: Options, source: str) -> Layout:
     named = {role: table.named(role, names) for role, names in _given(options).items()}
     taken = {name for names in named.values() for name in names}
     usual = {role: table.usual(role, taken) for role in USUAL_NAMES if role not in named}
-    if len(named.get("observation", ())) > 1 and "next_observation" in usual:
-        usual["next_observation"] = table.successors(named["observation"])
+    if (observed := named.get("observation")) and "next_observation" in usual:
+        otherwise = usual["next_observation"] if len(observed) == 1 else ()
+        usual["next_observation"] = table.successors(observed) or otherwise
     roles = {role: names for role in USUAL_NAMES if (names := (named | usual)[role])}
     where = {name: table.find(name, "where") for name in options.where}
     bins = {table.find(name, "bins"): edges for name, edges in options.bins.items()}

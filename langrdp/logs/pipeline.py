@@ -81,7 +81,7 @@ def build_log(batches: Sequence[Any], options: Options, pool: Pool) -> Log:
 
 def _rows(batches: Sequence[Any], options: Options, pool: Pool) -> tuple[list[Held], Layout]:
     """The batches that have any rows, with their episodes' keys."""
-    every = pool.map(partial(read_rows, options), batches)
+    every = pool.map(partial(read_rows, options), batches, stage="Reading")
     surveys: list[_Survey] = pool.get(pool.total(_Survey.of, every))
     rows = [held for held, survey in zip(every, surveys, strict=True) if survey.n_rows]
     if not rows:

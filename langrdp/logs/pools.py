@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from langrdp.core.alphabet import Alphabet
 from langrdp.core.episodes import Episodes
 from langrdp.core.errors import FileError
+from langrdp.core.progress import Progress
 from langrdp.core.shards import Log, Scratch, Shards, local_shards, thread_count
 
 Held: TypeAlias = Any  # stands for a result, and is replaced by it when passed to a function
@@ -51,7 +52,8 @@ class ShardedLog(Log):
 
 
 class Pool(Protocol):
-    def map(self, work: Work, *arguments: Sequence[Any]) -> list[Held]: ...
+    def map(self, work: Work, *arguments: Sequence[Any], stage: str = "") -> list[Held]:
+        """The results of `work`, whose progress is reported if it names its `stage`."""
 
     def total(self, work: Work, items: Sequence[Held], add: Work = operator.add) -> Held: ...
 
@@ -64,13 +66,18 @@ class Pool(Protocol):
 class LocalPool:
     """Threads of this process. Unless there is only one batch, results wait in files."""
 
-    def __init__(self, memory: int, spill: bool) -> None:
-        self._memory, self._spill = memory, spill
+    def __init__(self, memory: int, progress: Progress, spill: bool) -> None:
+        self._memory, self._progress, self._spill = memory, progress, spill
 
-    def map(self, work: Work, *arguments: Sequence[Any]) -> list[Held]:
+    def map(self, work: Work, *arguments: Sequence[Any], stage: str = "") -> list[Held]:
         keep = _Spilled if self._spill else lambda result: result
         with self._threads() as apply:
-            return list(apply(lambda *items: keep(work(*map(self.get, items))), *arguments))
+            results = []
+            for result in apply(lambda *items: keep(work(*map(self.get, items))), *arguments):
+                results.append(result)
+                if stage:
+                    self._progress(stage, len(results), len(arguments[0]))
+            return results
 
     def total(self, work: Work, items: Sequence[Held], add: Work = operator.add) -> Held:
         with self._threads() as apply:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langrdp.core.labels import Label
+from langrdp.core.progress import Progress, quietly
 from langrdp.core.shards import Log
 from langrdp.logs.cluster import ClusterPool
 from langrdp.logs.options import (
@@ -47,6 +48,7 @@ def read_episodes(
     encoding: str = "utf-8",
     memory: int | str = "1GiB",
     client: Any = None,
+    progress: Progress = quietly,
 ) -> Log:
     """Read a log that has a row for each step.
 
@@ -72,6 +74,7 @@ def read_episodes(
         encoding: The encoding of text files.
         memory: A budget, in bytes or as "500MB". A larger log is read shard by shard.
         client: A Dask client, on whose workers the log is read and stays.
+        progress: Called with the name of a stage, its shards that are done, and their number.
 
     Returns:
         `Episodes` if the log fits in memory. Otherwise a log whose shards lie in temporary files
@@ -104,7 +107,7 @@ def read_episodes(
         memory=size_in_bytes(memory),
     )
     if client is not None:
-        pool = ClusterPool(client, options.memory)
+        pool = ClusterPool(client, options.memory, progress)
         return build_log(batches_of(source, options, workers=pool.n_threads()), options, pool)
     batches = batches_of(source, options)
-    return build_log(batches, options, LocalPool(options.memory, spill=len(batches) > 1))
+    return build_log(batches, options, LocalPool(options.memory, progress, spill=len(batches) > 1))

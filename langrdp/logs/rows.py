@@ -87,7 +87,7 @@ class Rows:
 
 
 def read_rows(options: Options, pieces: Sequence[Piece]) -> Rows:
-    return concatenate([_understand(piece.load(options)) for piece in pieces])
+    return concatenate([_read(piece.load(options)) for piece in pieces])
 
 
 def concatenate(parts: Sequence[Rows]) -> Rows:
@@ -122,6 +122,17 @@ def check_alike(first: Layout, other: Layout) -> None:
             f"{has.source} has the column {listed(has.roles[role])}, and {lacks.source} has no "
             f"{role}. Make the files alike, or use {flag(role, None)}."
         )
+
+
+def _read(table: Table) -> Rows:
+    try:
+        return _understand(table)
+    except pl.exceptions.InvalidOperationError as error:
+        kinds = {name: cells.dtype for name, cells in table.columns.items()}
+        raise LogError(
+            f"{table.origin.name} has a column of a type that cannot be read, among {kinds}. "
+            "Convert it to text or numbers."
+        ) from error
 
 
 def _understand(table: Table) -> Rows:

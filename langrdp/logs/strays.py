@@ -13,13 +13,14 @@ from langrdp.logs.ordering import openings
 from langrdp.logs.pools import Held, Pool, Work
 from langrdp.logs.rows import Rows, concatenate
 
+STAGE = "Finding episodes"
 ID_BYTES = 32  # that finding the repeats among ids takes for each
 
 
 def whole_episodes(work: Work, rows: Sequence[Held], options: Options, pool: Pool) -> list[Held]:
     """The results of `work` on batches that each hold whole episodes, and at least one."""
     if len(rows) == 1 or not len(strays := _stray_ids(rows, options, pool)):
-        return pool.map(work, rows)
+        return pool.map(work, rows, stage=STAGE)
     counts = pool.get(pool.total(partial(_count, strays), rows))
     touched = [held for held, (astray, _) in zip(rows, counts, strict=True) if astray]
     if (astray := sum(astray for astray, _ in counts)) > options.rows_in_memory:
@@ -27,7 +28,7 @@ def whole_episodes(work: Work, rows: Sequence[Held], options: Options, pool: Poo
     gathered = pool.total(partial(_among, strays), touched)
     settled = [held for held, (_, others) in zip(rows, counts, strict=True) if others]
     return [
-        *pool.map(partial(_without, strays, work), settled),
+        *pool.map(partial(_without, strays, work), settled, stage=STAGE),
         *pool.map(partial(_together, work), [gathered]),
     ]
 

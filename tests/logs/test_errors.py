@@ -158,6 +158,7 @@ def test_bad_option(tmp_path, options):
     [
         (GOOD + "e1,3,a,,0\n", "line 5: the step's observation is blank"),
         (GOOD.replace("step", "round"), "no step column.*--step"),
+        (GOOD.replace("step", "time") + "e1,1.5,a,o,0\n", "sorted by 'time'.*--step none"),
     ],
 )
 def test_doubt(tmp_path, text, message):

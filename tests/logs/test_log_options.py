@@ -54,5 +54,5 @@ def test_malformed_flags(run, flags):
 
 
 def test_every_option_has_a_flag():
-    options = set(inspect.signature(read_episodes).parameters) - {"source", "client"}
+    options = set(inspect.signature(read_episodes).parameters) - {"source", "client", "progress"}
     assert set(FLAGS) - {"cluster"} == options

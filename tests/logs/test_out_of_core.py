@@ -89,6 +89,14 @@ def test_an_unflagged_episode_goes_on_in_the_next_file(tmp_path):
         assert contents(read_episodes(tmp_path, memory=2000)) == expected()
 
 
+def test_progress_counts_the_shards(tmp_path, maze):
+    calls = []
+    read_episodes(in_files(maze, tmp_path), memory=SMALL, progress=lambda *call: calls.append(call))
+    reading = [(done, total) for stage, done, total in calls if stage == "Reading"]
+    assert len(reading) >= 5
+    assert reading == [(done + 1, len(reading)) for done in range(len(reading))]
+
+
 def test_temporary_files_go_with_the_log(tmp_path, tmp_path_factory, maze, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(scratch := tmp_path_factory.mktemp("scratch")))
     log = read_episodes(in_files(maze, tmp_path, count=1), memory="400kB")

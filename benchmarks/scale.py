@@ -1,0 +1,237 @@
+"""Large logs: one CSV, a Parquet folder past memory, and a cluster. Writes docs/figures/scale.md.
+
+    python -m benchmarks.scale [--steps N] [--output PATH]
+
+Each measurement runs in a process of its own, so that its peak memory is its own.
+"""
+
+import argparse
+import os
+import pickle
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+
+import langrdp
+from benchmarks.measure import machine, timed
+from langrdp.core.keys import mix
+from langrdp.core.shards import Log, thread_count
+from langrdp.logs import connect
+
+WORLD = "minihall"
+FILES = 100
+LEARNERS = ("adact_h", "learn")
+PAGE = Path(__file__).parents[1] / "docs" / "figures" / "scale.md"
+HUGE_STEPS, HUGE_WORKERS = 10**10, 100
+
+
+@dataclass(frozen=True)
+class Run:
+    """Reading a log and learning from it."""
+
+    steps: int
+    reading: float  # seconds
+    learning: dict[str, float]
+    asks: dict[str, int]
+    largest_reply: dict[str, int]  # bytes
+    driver: dict[str, float]  # seconds of learning that were not spent in asks
+    idle_ask: float
+    peak: int
+
+
+class Metered(Log):
+    """A log that notes the time and the size of each reply."""
+
+    def __init__(self, log):
+        self.alphabet, self.horizon = log.alphabet, log.horizon
+        self.n_episodes, self.n_steps = log.n_episodes, log.n_steps
+        self.log, self.seconds, self.sizes = log, 0.0, []
+
+    @contextmanager
+    def shards(self):
+        with self.log.shards() as self._shards:
+            yield self
+
+    def ask(self, query, **options):
+        start = time.perf_counter()
+        reply = self._shards.ask(query, **options)
+        self.seconds += time.perf_counter() - start
+        self.sizes.append(len(pickle.dumps(reply)))
+        return reply
+
+
+def write_part(folder, steps, number):
+    world = langrdp.envs.make(WORLD)
+    n = steps // FILES // world.horizon
+    keys = mix(np.arange(number * n, (number + 1) * n, dtype=np.uint64))
+    episodes = replace(world.sample(n, seed=number), keys=keys)
+    langrdp.write_episodes(episodes, folder / f"part-{number:03}.parquet")
+
+
+def write_csv(files, path):
+    langrdp.write_episodes(langrdp.read_episodes(files, memory="8GiB"), path)
+
+
+def learn_from(files, **options):
+    warnings.simplefilter("ignore", langrdp.LangRDPWarning)
+    for name in LEARNERS:  # so that the kernels are loaded, on any workers too
+        getattr(langrdp, name)(langrdp.read_episodes(files[0], **options))
+    log, reading = timed(partial(langrdp.read_episodes, files, **options))
+    meters = {name: Metered(log) for name in LEARNERS}
+    seconds = {name: timed(partial(getattr(langrdp, name), meters[name]))[1] for name in LEARNERS}
+    with log.shards() as shards:
+        _, idle_ask = timed(partial(shards.ask, bool), repeats=10)
+    return Run(
+        log.n_steps,
+        reading,
+        seconds,
+        {name: len(meter.sizes) for name, meter in meters.items()},
+        {name: max(meter.sizes) for name, meter in meters.items()},
+        {name: seconds[name] - meter.seconds for name, meter in meters.items()},
+        idle_ask,
+        in_bytes(resource.getrusage(resource.RUSAGE_SELF)),
+    )
+
+
+def learn_on_workers(files, workers):
+    os.environ.update(NUMBA_NUM_THREADS=str(workers), POLARS_MAX_THREADS="1")
+    with connect("local") as client:
+        return learn_from(files, client=client)
+
+
+def apart(work, *arguments, **options):
+    print(work.__name__, *arguments[1:], options or "", file=sys.stderr)
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(work, *arguments, **options).result()
+
+
+def in_bytes(usage):
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def command(*arguments):
+    """The least of three times that Python takes with these arguments, and its peak memory."""
+
+    def run():
+        with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(f"{arguments} failed")
+        return in_bytes(usage)
+
+    return timed(run, repeats=3)
+
+
+def csv_rows(files, folder, steps):
+    path = folder / "log.csv"
+    apart(write_csv, files, path)
+    _, reading = command("-c", "import polars, sys; polars.read_csv(sys.argv[1])", path)
+    learn = "-m", "langrdp", "learn", path, "--method", "language", "-o", folder / "model.json"
+    peak, learning = command(*learn)
+    what = f"`langrdp learn --method language` on a CSV of {steps:,} steps"
+    ratio = f"{learning / reading:.2f}× ({learning:.2f} s against {reading:.2f} s)"
+    yield f"{what}, against `polars.read_csv` alone", "at most 3×", ratio
+    yield "its peak memory, for each step", "at most 100 bytes", f"{peak / steps:.0f} bytes"
+
+
+def out_of_core_rows(small, large):
+    what = f"peak memory to read {large.steps:,} steps of Parquet and learn with both learners"
+    yield what, "2 GiB", f"{large.peak / 2**30:.2f} GiB"
+    yield "reading and coding them", "", f"{large.reading:.1f} s"
+    for name in LEARNERS:
+        rates = [run.steps / run.learning[name] / 1e6 for run in (large, small)]
+        yield (
+            f"the rate of `{name}` on them, against {small.steps:,} steps in memory",
+            "at least 0.33×",
+            f"{rates[0] / rates[1]:.2f}× ({rates[0]:.1f} against {rates[1]:.1f} million steps/s)",
+        )
+
+
+def cluster_rows(small, one, two):
+    times = {"reading": (one.reading, two.reading)}
+    times |= {f"`{name}`": (one.learning[name], two.learning[name]) for name in LEARNERS}
+    times["all of that"] = tuple(map(sum, zip(*times.values(), strict=True)))
+    for name, (slow, fast) in times.items():
+        what = f"two workers against one on {two.steps:,} steps: {name}"
+        yield what, "at least 1.5×", f"{slow / fast:.2f}× ({fast:.1f} s against {slow:.1f} s)"
+    for name in LEARNERS:
+        sizes = two.largest_reply[name], small.largest_reply[name]
+        yield (
+            f"the largest reply to `{name}`, on {two.steps / small.steps:.0f}× the episodes",
+            "bounded by the automaton",
+            f"{sizes[0] / sizes[1]:.2f}× ({sizes[0]:,} against {sizes[1]:,} bytes)",
+        )
+    yield "an ask that does no work, on two workers", "", f"{two.idle_ask * 1000:.0f} ms"
+
+
+def extrapolation(one, two):
+    growth = HUGE_STEPS / HUGE_WORKERS / one.steps
+    tasks = HUGE_WORKERS * 8 / 7  # the workers' own, and the tree's
+    ask = two.idle_ask / 3 * tasks
+    yield "reading and coding", f"{one.reading * growth:.0f} s", "", ""
+    for name in LEARNERS:
+        counting = max(0, one.learning[name] - one.driver[name] - one.asks[name] * one.idle_ask)
+        scheduling = f"{one.asks[name] * ask:.0f} s for {one.asks[name]} asks"
+        yield f"`{name}`", f"{counting * growth:.0f} s", scheduling, f"{one.driver[name]:.1f} s"
+
+
+def table(header, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def page(steps, rows, projected):
+    return f"""# Large logs, measured
+
+`python -m benchmarks.scale --steps {steps}` wrote this page, on {machine()}.
+The log is random play in `{WORLD}`, in {FILES} Parquet files. Each worker has one thread.
+
+{table(["work", "target", "measured"], rows)}
+
+## Ten billion steps on a hundred workers
+
+This is an extrapolation, and was not run. It scales one worker's time to a worker's share of
+{HUGE_STEPS // HUGE_WORKERS:,} steps, and charges every task of every ask as if none overlapped.
+It leaves out the network, and assumes that storage keeps up with all workers at once.
+
+{table(["work", "on each worker", "in the scheduler", "on the driver"], projected)}
+"""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=200_000_000)
+    parser.add_argument("--output", type=Path, default=PAGE)
+    arguments = parser.parse_args()
+    steps = arguments.steps
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with ProcessPoolExecutor(thread_count(), get_context("spawn")) as processes:
+            list(processes.map(partial(write_part, folder, steps), range(FILES)))
+        files = sorted(folder.iterdir())
+        few, half = files[: FILES // 20], files[: FILES // 2]
+        small = apart(learn_from, few, memory="8GiB")
+        large = apart(learn_from, files, memory=min(2**30, 6 * steps))
+        one, two = (apart(learn_on_workers, half, workers) for workers in (1, 2))
+        rows = [
+            *csv_rows(few, folder, small.steps),
+            *out_of_core_rows(small, large),
+            *cluster_rows(small, one, two),
+        ]
+    arguments.output.parent.mkdir(parents=True, exist_ok=True)
+    arguments.output.write_text(text := page(steps, rows, extrapolation(one, two)), "utf-8")
+    print(text)
+
+
+if __name__ == "__main__":
+    main()
