@@ -6,16 +6,17 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 
 from langrdp.core.errors import LogError
 from langrdp.logs.layout import folded, wanted_names
-from langrdp.logs.options import Options
+from langrdp.logs.options import Options, flag
 from langrdp.logs.text_files import open_text
 
 SEPARATORS = ",;\t|"
 HEAD_LINES = 100  # in which the header must lie
+HEADER_LINES = 5  # over which names with line breaks may wrap it
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,13 @@ def find_dialect(path: Path, name: str, options: Options) -> Dialect:
         lines = list(islice(file, HEAD_LINES))
     if not "".join(lines).strip():
         raise LogError(f"{name} is empty. Give it a header and a row for each step.")
-    wanted = wanted_names(options)
-    candidates = [
-        (len(wanted & set(map(folded, cells))), sum(map(bool, cells)), -line, separator)
-        for separator in SEPARATORS
-        for line, text in enumerate(lines)
-        for _, cells in islice(records([text], separator, name, line), 1)
-    ]
-    _, _, above, separator = max(candidates, key=lambda c: (c[0], c[1] * (c[0] < 2), *c[2:]))
-    (_, header), *rows = records(lines[-above:], separator, name, -above)
+    if "\0" in lines[0]:
+        raise LogError(
+            f"{name} is binary, or not {options.encoding} text. Save it as CSV in UTF-8, or give "
+            f"its encoding, such as {flag('encoding', 'utf-16-le')}."
+        )
+    above, separator = _find_header(lines, wanted_names(options), name)
+    (_, header), *rows = records(lines[above:], separator, name, above)
     skipped = min(options.units_row, len(rows))
     before_rows = rows[skipped][0] - 1 if rows[skipped:] else len(lines)
     text = "".join(lines)
@@ -50,12 +49,23 @@ def find_dialect(path: Path, name: str, options: Options) -> Dialect:
     return Dialect(
         separator,
         [cell.strip() for cell in header],
-        -above,
+        above,
         options.units_row,
         before_rows,
         [cells for _, cells in rows[skipped:]],
         codecs.lookup(options.encoding).name == "utf-8" and not padded_quotes_or_bare_returns,
     )
+
+
+def _find_header(lines: list[str], wanted: set[str], name: str) -> tuple[int, str]:
+    """The first line and separator that give the most wanted names or, with few, the most cells."""
+
+    def merit(line: int, separator: str) -> tuple[int, int]:
+        _, cells = next(records(lines[line : line + HEADER_LINES], separator, name, line))
+        known = len(wanted & set(map(folded, cells)))
+        return known, sum(map(bool, cells)) if known < 2 else 0
+
+    return max(product(range(len(lines)), SEPARATORS), key=lambda choice: merit(*choice))
 
 
 def records(

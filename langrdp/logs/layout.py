@@ -68,6 +68,8 @@ def find_layout(header: Sequence[str], options: Options, source: str) -> Layout:
     absent = [role for role in usual if role not in roles]
     is_left = "action" in roles and table.precedes(roles.get("observation"), roles["action"])
     doubts = table.excuse(absent, roles, spare)
+    if not roles.keys() & {"action", "observation", "next_observation", "reward"}:
+        raise LogError(f"{source} has no action, observation or reward. Name at least one.")
     return Layout(source, roles, where, bins, is_left, None if FILE in header else FILE, doubts)
 
 

@@ -127,7 +127,7 @@ def check_alike(first: Layout, other: Layout) -> None:
 def _read(table: Table) -> Rows:
     try:
         return _understand(table)
-    except pl.exceptions.InvalidOperationError as error:
+    except pl.exceptions.PolarsError as error:
         kinds = {name: cells.dtype for name, cells in table.columns.items()}
         raise LogError(
             f"{table.origin.name} has a column of a type that cannot be read, among {kinds}. "

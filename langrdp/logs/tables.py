@@ -71,7 +71,7 @@ class Table:
         """Raise an error about the first bad cell of column `name`, if there is one."""
         if bad.any():
             row = int(bad.argmax())
-            cell = self.columns[name][row]
+            (cell,) = self.columns[name].slice(row, 1).to_list()
             shown = "blank" if cell is None or not str(cell).strip() else repr(cell)[:80]
             if self.rows[row] == 0 and self.origin.unit == "line" and not self.options.units_row:
                 complaint += f" If this row gives units, use {flag('units_row', True)}."

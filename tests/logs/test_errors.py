@@ -100,6 +100,7 @@ def test_the_cure_works(tmp_path, text, options, last_step):
         ("log.csv", (GOOD + "e1,3,a,é,0\n").encode("cp1252"), "not utf-8.*--encoding cp1252"),
         ("log.csv", (LONG * 2 + "0,2,a,é,0\n").encode("cp1252"), "not utf-8.*--encoding"),
         ("log.csv", GOOD.encode("utf-16"), "not utf-8.*utf-16"),
+        ("log.csv", GOOD.encode("utf-16-le"), "binary.*--encoding utf-16-le"),
         ("log.csv.gz", b"not gzip", "Cannot read"),
         ("log.xlsx", b"PK", "workbook"),
         ("log.parquet", b"PAR1 cut short", "cannot be read as Parquet"),

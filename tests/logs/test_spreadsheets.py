@@ -43,6 +43,7 @@ SAVED_AS = {
     "blank row under the header": header(lambda line: line + "\n"),
     "title": lambda text: 'Run 7, the "long one\nreward; in points\n\n' + text,
     "separator line": lambda text: "sep=;\n" + text.replace(",", ";"),
+    "wrapped header": header(lambda line: line.replace("observation", '"obser-\nvation"')),
     "capitals": header(str.upper),
     "repeated header": lambda text: text.replace("\n6,0", "\n" + text.split()[0] + "\n6,0"),
     "spaces": lambda text: text.replace(",", " , "),
