@@ -6,10 +6,12 @@ from typing import Any
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
-from langrdp.core.errors import whole_number
+from langrdp.core.errors import LimitError, whole_number
 from langrdp.core.labels import Label
 from langrdp.core.rdp import INITIAL, RDP
 from langrdp.verification.problem import check_model
+
+MAX_STEPS = 2000  # Hypothesis gives up on an example of many more draws
 
 
 def model_traces(rdp: RDP, *, max_steps: int | None = None) -> SearchStrategy[list[Any]]:
@@ -19,8 +21,7 @@ def model_traces(rdp: RDP, *, max_steps: int | None = None) -> SearchStrategy[li
     """
     most = step_limit(rdp, max_steps)
     widest = int((rdp.first_arrow[1:] - rdp.first_arrow[:-1]).max())
-    ranks = st.lists(st.integers(0, widest - 1), min_size=1, max_size=most + 1)
-    return ranks.map(partial(_walk, rdp))
+    return picks(widest, most + 1).map(partial(_walk, rdp))
 
 
 def action_sequences(rdp: RDP, *, max_steps: int | None = None) -> SearchStrategy[list[Label]]:
@@ -31,7 +32,18 @@ def action_sequences(rdp: RDP, *, max_steps: int | None = None) -> SearchStrateg
 
 def step_limit(rdp: RDP, max_steps: int | None) -> int:
     check_model("rdp", rdp)
-    return rdp.horizon if max_steps is None else whole_number("max_steps", max_steps)
+    if max_steps is None:
+        return min(rdp.horizon, MAX_STEPS)
+    if whole_number("max_steps", max_steps) > MAX_STEPS:
+        raise LimitError(f"max_steps={max_steps} is past the limit of {MAX_STEPS:,}.")
+    return max_steps
+
+
+def picks(options: int, most: int) -> SearchStrategy[list[int]]:
+    """Up to `most` numbers below `options`. Plain lists are too short to reach deep states."""
+    pick = st.integers(0, options - 1)
+    sizes = st.integers(1, 2 * most).map(lambda size: min(size, most))  # often the longest
+    return sizes.flatmap(lambda size: st.lists(pick, min_size=size, max_size=size))
 
 
 def _walk(rdp: RDP, ranks: list[int]) -> list[Any]:

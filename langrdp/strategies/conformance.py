@@ -7,13 +7,12 @@ from typing import Any, Protocol
 
 import hypothesis
 import numpy as np
-from hypothesis import strategies as st
 
 from langrdp.core.alphabet import Step
 from langrdp.core.errors import ArgumentError, whole_number
 from langrdp.core.labels import Label, plain, quoted, text
 from langrdp.core.rdp import INITIAL, RDP
-from langrdp.strategies.behaviour import step_limit
+from langrdp.strategies.behaviour import picks, step_limit
 from langrdp.verification.choices import Choices
 from langrdp.verification.wording import times, trace_lines
 
@@ -52,7 +51,8 @@ def check_conformance(
 
     The system is only given an action where the log took it at least `min_tries` times.
     """
-    driver = _Driver(rdp, system, step_limit(rdp, max_steps), whole_number("min_tries", min_tries))
+    most = step_limit(rdp, max_steps)
+    driver = _Driver(rdp, system, whole_number("min_tries", min_tries))
     failures: list[ConformanceError] = []
 
     @cache  # Hypothesis needs a run to repeat itself, and a random system's would not
@@ -73,7 +73,7 @@ def check_conformance(
         suppress_health_check=list(hypothesis.HealthCheck),
         verbosity=hypothesis.Verbosity.quiet,
     )
-    @hypothesis.given(driver.wishes())
+    @hypothesis.given(picks(len(rdp.alphabet.actions), most))
     def search(wishes: list[int]) -> None:
         if fails(tuple(wishes)):
             raise _FoundError
@@ -89,37 +89,33 @@ class _FoundError(Exception):
 
 
 class _Driver:
-    def __init__(self, rdp: RDP, system: System, most: int, min_tries: int) -> None:
+    def __init__(self, rdp: RDP, system: System, min_tries: int) -> None:
         if isinstance(system, type) or not (hasattr(system, "reset") and hasattr(system, "step")):
             raise ArgumentError(f"system={system!r} must be an object with reset() and step().")
-        self._rdp, self._system, self._most, self._min_tries = rdp, system, most, min_tries
-        self._choices = choices = Choices.of(rdp)
-        trusted = np.flatnonzero(choices.tries >= min_tries)
-        self._trusted = {(choices.state[c], choices.action[c]): int(c) for c in trusted}
-        if not np.isin(rdp.arrows.target[rdp.leaving(INITIAL)], choices.state[trusted]).any():
+        self._rdp, self._system, self._min_tries = rdp, system, min_tries
+        self._choices = Choices.of(rdp)
+        if not any(map(self._trusted, rdp.arrows.target[rdp.leaving(INITIAL)])):
             raise ArgumentError(
                 f"The log took no first action {times(min_tries)}, so there is nothing to check. "
                 "Learn from more episodes, or lower min_tries."
             )
 
-    def wishes(self) -> st.SearchStrategy[list[int]]:
-        """Lists of action codes. Hypothesis favours short lists, so several are joined."""
-        codes = st.lists(st.integers(0, len(self._rdp.alphabet.actions) - 1), max_size=self._most)
-        return st.lists(codes).map(lambda parts: [code for part in parts for code in part])
-
     def run(self, wishes: Sequence[int]) -> None:
-        """One episode. An action that the model cannot vouch for is skipped."""
+        """One episode. Each wish picks among the actions that the model can vouch for."""
         rdp, first = self._rdp, _first_observation(self._system.reset())
         state, logged = rdp.follow(INITIAL, None, first)
-        if not logged and (INITIAL, -1) in self._trusted:
+        if not logged and self._trusted(INITIAL):
             reason = f"The system started with {quoted(first)}, which no logged episode did."
             raise ConformanceError(reason, [first], [])
         trace, over = [first], not logged
-        for code in wishes:
-            if over or len(trace) > self._most:
+        for wish in wishes:
+            if over or not (options := self._trusted(state)):
                 return
-            if (choice := self._trusted.get((state, code))) is not None:
-                state, over = self._take(choice, trace)
+            state, over = self._take(options[wish % len(options)], trace)
+
+    def _trusted(self, state: int) -> list[int]:
+        choices = self._choices
+        return [c for c in choices.in_state(state) if choices.tries[c] >= self._min_tries]
 
     def _take(self, choice: int, trace: list[Any]) -> tuple[int, bool]:
         """Extend the trace by a step. The next state, and whether the episode is over."""

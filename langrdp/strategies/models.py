@@ -82,7 +82,11 @@ def rdps(
         arrivals = Counter[int]()
         for (state, *_), (target, times) in outcomes.items():
             arrivals[target] += times * (state != INITIAL)
-        shares = [draw(st.sampled_from([0, 0, 0, 0.5, 1])) for _ in depths]
+        left = {state for state, *_ in outcomes}
+        shares = [
+            draw(st.sampled_from([0, 0, 0.5])) if q in left else int(depth < horizon or not layered)
+            for q, depth in enumerate(depths)
+        ]
         ended = np.array([int(arrivals[state] * share) for state, share in enumerate(shares)])
         layers = np.array(depths) if layered else None
         return RDP(*_assembled(labels, horizon, outcomes), ended, np.zeros_like(ended), layers)
@@ -109,6 +113,8 @@ def _grown(
     for state, depth in enumerate(depths):
         if depth == last_layer:
             break
+        if depth > 0 and draw(st.sampled_from([False] * 5 + [True])):
+            continue  # a state in which every episode ends
         step = st.tuples(acts, sights, pays) if state else sights.map(lambda o: (-1, o, -1))
         targets: dict[tuple[int, int], int] = {}
         for a, o, r in draw(st.lists(step, min_size=1, max_size=3 * len(labels[0]), unique=True)):

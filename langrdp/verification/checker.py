@@ -15,7 +15,7 @@ from langrdp.verification.iteration import exact
 from langrdp.verification.problem import Property, checked_horizon, checked_language
 from langrdp.verification.product import Product, unroll
 from langrdp.verification.verdicts import Verdict
-from langrdp.verification.wording import percent, steps, times
+from langrdp.verification.wording import percent, times
 
 FEW_TRIES = 5  # no property holds on the word of a choice that was logged fewer times
 MAX_TITLE = 200
@@ -81,7 +81,7 @@ def _judge(
     if lower < 1 and (gap := _unlogged_move(product) or _thin_move(product, lower >= confidence)):
         return None, f"The model has no counterexample, but {gap}"
     return True, (
-        "The model has no counterexample, and the log is large enough to show that at least "
+        "The model has no counterexample. If its states are right, the log shows that at least "
         f"{percent(confidence)} of real episodes satisfy the property."
     )
 
@@ -89,7 +89,7 @@ def _judge(
 def _unlogged_move(product: Product) -> str | None:
     for cell in np.flatnonzero(product.unlogged)[:1]:
         state, choices = product.state[cell], product.choices
-        where = f"state {state}, which can be reached after {steps(product.time[cell])}"
+        where = f"state {state}, which step {product.time[cell] + 1} can start from"
         if product.stuck[cell]:
             return f"the log does not show what follows {where}. Log more episodes."
         untried = set(range(len(product.rdp.alphabet.actions)))
