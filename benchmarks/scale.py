@@ -178,7 +178,7 @@ def cluster_rows(small, one, two):
 def extrapolation(one, two):
     growth = HUGE_STEPS / HUGE_WORKERS / one.steps
     tasks = HUGE_WORKERS * 8 / 7  # the workers' own, and the tree's
-    ask = two.idle_ask / 3 * tasks
+    ask = two.idle_ask / 2 * tasks
     yield "reading and coding", f"{one.reading * growth:.0f} s", "", ""
     for name in LEARNERS:
         counting = max(0, one.learning[name] - one.driver[name] - one.asks[name] * one.idle_ask)

@@ -19,6 +19,7 @@ from langrdp.core.shards import DEFAULT_MEMORY, Log, Reply, Scratch, Shard, Shar
 from langrdp.logs.pools import Coded, Held, Outline, ShardedLog, Work
 
 FAN_IN = 8  # of the tree in which replies are summed
+ROOT_FAN_IN = 2
 WORKER_SECONDS = 20  # for which a cluster may have no worker
 
 
@@ -81,13 +82,14 @@ class ClusterPool:
         return held
 
     def total(self, work: Work, items: Sequence[Held], add: Work = operator.add) -> Held:
-        return self.sum([self.submit(work, item) for item in items], add)
+        return self.sum([self.submit(work, item) for item in items], add)[0]
 
-    def sum(self, terms: list[Held], add: Work = operator.add) -> Held:
-        while len(terms) > 1:
+    def sum(self, terms: list[Held], add: Work = operator.add, most: int = 1) -> list[Held]:
+        """The terms, added in a tree until at `most` so many are left."""
+        while len(terms) > most:
             starts = range(0, len(terms), FAN_IN)
             terms = [self.submit(reduce, add, terms[i : i + FAN_IN]) for i in starts]
-        return terms[0]
+        return terms
 
     def get(self, held: Held) -> Any:
         self._wait(held)
@@ -159,7 +161,9 @@ class _ClusterShards:
     def ask(self, query: Callable[[Shard], Reply], *, light: bool = False) -> Reply:
         answer = partial(_Group.answer, query=query, turn=next(self._turns))
         replies = [self._pool.submit(answer, group, seat=seat) for group, seat in self._groups]
-        reply: Reply = self._pool.get(self._pool.sum(replies))
+        # The tree's root is here, which saves a round trip through the scheduler.
+        sums = self._pool.sum(replies, most=ROOT_FAN_IN)
+        reply: Reply = reduce(operator.add, map(self._pool.get, sums))
         return reply
 
 

@@ -18,7 +18,11 @@ def connect(address: str) -> Iterator[Any]:
     """A client of the scheduler at `address`; or for "local", of one started on this machine."""
     distributed = import_extra("distributed", "dask")
     with ExitStack() as stack:
+        # Dask logs a traceback for each failure that is also raised.
+        stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
         if address == "local":
+            no_profiler = {"distributed.worker.profile.enabled": False}  # only a dashboard shows it
+            stack.enter_context(import_extra("dask", "dask").config.set(no_profiler))
             address = stack.enter_context(_local_cluster(distributed)).scheduler_address
         try:
             asyncio.run(asyncio.wait_for(_greet(distributed, address), CONNECT_SECONDS))
