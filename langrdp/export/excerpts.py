@@ -39,7 +39,23 @@ def busiest_part(rdp: RDP, policy_traffic: Floats, max_states: int) -> Excerpt:
     ranked = sorted(edges, key=lambda edge: (edge not in ways, -traffic[edges[edge]].sum()))
     kept = sorted(ranked[: EDGES_PER_STATE * len(states) + SPARE_EDGES])
     bridges = {edge: way for edge, way in ways.items() if edge not in edges}
-    return Excerpt(states, {edge: edges[edge] for edge in kept}, bridges, len(edges) - len(kept))
+    drawn = {edge: edges[edge] for edge in kept}
+    flows = {edge: traffic[arrows].sum() for edge, arrows in drawn.items()}
+    order = _depth_first(flows | {edge: traffic[way].min() for edge, way in bridges.items()})
+    return Excerpt(order, drawn, bridges, len(edges) - len(kept))
+
+
+def _depth_first(flows: dict[Edge, float]) -> list[int]:
+    """The states, along the busiest edges first. Graphviz then points those edges forward."""
+    onward = defaultdict(list)
+    for source, target in sorted(flows, key=lambda edge: (flows[edge], -edge[1])):
+        onward[source].append(target)
+    order, waiting = [], [INITIAL]
+    while waiting:
+        if (state := waiting.pop()) not in order:
+            order.append(state)
+            waiting += onward[state]
+    return order
 
 
 def _busiest_states(rdp: RDP, traffic: Floats, max_states: int) -> Bools:

@@ -1,7 +1,8 @@
 """The short text on an edge that stands for many steps."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -11,25 +12,21 @@ from langrdp.export.wording import spell, spell_reward
 
 MOST_LABELS = 3  # on one side of a line
 LONGEST_LABEL = 28
-
-Outcome = tuple[int, float]  # an observation's code, and the mean reward that comes with it
+DOMINANT = 0.75  # an outcome with this share of several stands for them all
 
 
 def guard(rdp: RDP, arrows: Sequence[int]) -> list[str]:
-    """Lines of `actions → outcomes` that cover exactly these arrows, which leave one state.
+    """Lines of `actions → outcomes` for ascending arrows that leave one state, the busiest first.
 
-    Every action of a line goes with every outcome of it. The busiest come first.
+    Every action of a line goes with every outcome of it.
     """
-    alphabet = rdp.alphabet
-    lines = []
-    for outcomes, actions in _actions_by_outcomes(rdp, arrows).items():
-        seen = [short(alphabet.observations[o]) + spell_reward(r) for o, r in sorted(outcomes)]
-        if rdp.arrows.source[arrows[0]] == INITIAL:
-            return [] if seen == [short(None)] else [_either(seen)]
-        every = len(actions) == len(alphabet.actions) > 1
-        acted = "any" if every else _either([short(alphabet.actions[a]) for a in sorted(actions)])
-        lines.append(f"{acted} → {_either(seen)}")
-    return lines
+    if arrows and rdp.arrows.source[arrows[0]] == INITIAL:
+        return [] if (first := _outcomes(rdp, arrows)) == short(None) else [first]
+    by_action = [list(group) for _, group in groupby(arrows, lambda i: int(rdp.arrow_action[i]))]
+    actions: dict[str, list[int]] = defaultdict(list)
+    for group in sorted(by_action, key=lambda group: -rdp.arrows.times[group].sum()):
+        actions[_outcomes(rdp, group)].append(rdp.arrow_action[group[0]])
+    return [f"{_actions(rdp, codes)} → {outcomes}" for outcomes, codes in actions.items()]
 
 
 def short(label: Label) -> str:
@@ -37,19 +34,27 @@ def short(label: Label) -> str:
     return spelled if len(spelled) <= LONGEST_LABEL else spelled[: LONGEST_LABEL - 1] + "…"
 
 
-def _actions_by_outcomes(rdp: RDP, arrows: Iterable[int]) -> dict[frozenset[Outcome], list[int]]:
-    moves: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for arrow in sorted(arrows, key=lambda arrow: -rdp.arrows.times[arrow]):
-        moves[int(rdp.arrow_action[arrow]), int(rdp.arrow_observation[arrow])].append(arrow)
-    outcomes: dict[int, set[Outcome]] = defaultdict(set)
-    for (action, observation), alike in moves.items():
-        reward = np.average(rdp.arrows.reward[alike], weights=rdp.arrows.times[alike])
-        outcomes[action].add((observation, float(f"{reward:.3g}")))
-    actions = defaultdict(list)
-    for action, its_outcomes in outcomes.items():
-        actions[frozenset(its_outcomes)].append(action)
-    return actions
+def _actions(rdp: RDP, codes: list[int]) -> str:
+    if len(codes) == len(rdp.alphabet.actions) > 1:
+        return "any"
+    shown = codes if len(codes) <= MOST_LABELS else codes[: MOST_LABELS - 1]
+    return _either([short(rdp.alphabet.actions[code]) for code in sorted(shown)], len(codes))
 
 
-def _either(labels: Sequence[str]) -> str:
-    return " | ".join(labels if len(labels) <= MOST_LABELS else [*labels[: MOST_LABELS - 1], "…"])
+def _outcomes(rdp: RDP, arrows: Sequence[int]) -> str:
+    """The observations that follow one action, each with its mean reward."""
+    codes, index = np.unique(rdp.arrow_observation[arrows], return_inverse=True)
+    times = np.bincount(index, rdp.arrows.times[arrows])
+    rewards = np.bincount(index, rdp.arrows.times[arrows] * rdp.arrows.reward[arrows]) / times
+    shown = np.argsort(-times, kind="stable")
+    if len(codes) > 2 and times.max() >= DOMINANT * times.sum():
+        shown = shown[:1]
+    elif len(codes) > MOST_LABELS:
+        shown = shown[: MOST_LABELS - 1]
+    labels = rdp.alphabet.observations
+    spelled = [short(labels[codes[i]]) + spell_reward(rewards[i]) for i in sorted(shown)]
+    return _either(spelled, len(codes))
+
+
+def _either(labels: list[str], total: int) -> str:
+    return " | ".join(labels if len(labels) == total else [*labels, "…"])

@@ -17,8 +17,11 @@ from langrdp.export.wording import counted, number, percent
 from langrdp.planning.policy import Policy
 
 USUAL_STATES, MAX_STATES = 30, 300
+MOST_ACROSS = 14  # states; with more, the picture runs downward, where labels take less room
 MOST_LINES = 3  # of a guard
-INK, GREY, PALE, BLUE, TINT = "#1f2933", "#616e7c", "#9aa5b1", "#0b62d6", "#e3effd"
+SIDE_PATH = 0.15  # of the widest edge's traffic; below it, the policy's blue is lighter
+INK, GREY, PALE = "#1f2933", "#616e7c", "#aab4be"
+BLUE, SKY, TINT = "#0b62d6", "#7fb0f0", "#e3effd"
 
 
 def draw(
@@ -53,10 +56,14 @@ class Picture:
     def states(self) -> list[int]:
         return self._part.states
 
+    @property
+    def is_tall(self) -> bool:
+        return len(self.states) > MOST_ACROSS
+
     def graph(self, *, captioned: bool = True) -> AGraph:
-        graph = AGraph(name="rdp", directed=True, strict=False, rankdir="LR", size="120,120")
+        graph = AGraph(name="rdp", directed=True, strict=False, size="120,120")
         graph.graph_attr.update(fontname="Helvetica", fontsize=11, nodesep=0.25, ranksep=0.3)
-        graph.graph_attr.update(pad=0.2, nslimit=20)
+        graph.graph_attr.update(rankdir="TB" if self.is_tall else "LR", pad=0.2, nslimit=20)
         graph.node_attr.update(fontname="Helvetica", fontsize=13, shape="box", width=0.45)
         graph.node_attr.update(style="rounded,filled", height=0.4, margin="0.04,0")
         graph.edge_attr.update(fontname="Helvetica", fontsize=10, arrowsize=0.55)
@@ -81,7 +88,7 @@ class Picture:
         ]
         if self._policy:
             lines.append(
-                f"Blue: the policy's path, which earns about {number(self._policy.value)}."
+                f"Blue: the policy's actions and path. It earns about {number(self._policy.value)}."
             )
         if hidden := rdp.n_states - len(part.states):
             share = 1 - visits(rdp)[part.states].sum() / visits(rdp).sum()
@@ -90,7 +97,7 @@ class Picture:
                 + " Dashed arrows pass through them." * bool(part.bridges)
             )
         if part.edges_left_out:
-            lines.append(f"Left out: {counted(part.edges_left_out, 'rarer arrow')} between these.")
+            lines.append(f"Not drawn: {counted(part.edges_left_out, 'rarer arrow')}.")
         return lines
 
     def _traffic(self, arrows: list[int]) -> float:
@@ -118,11 +125,13 @@ class Picture:
         lines += [(line, GREY if self._policy else INK) for line in guard(self._rdp, others)]
         if len(lines) > MOST_LINES:
             lines[MOST_LINES - 1 :] = [(f"and {len(lines) - MOST_LINES + 1:,} more", GREY)]
+        share = self._traffic(arrows) / widest
+        on_path, off_path = BLUE if share > SIDE_PATH else SKY, PALE if self._policy else GREY
         return {
             "label": _label(lines),
-            "color": BLUE if taken else PALE if self._policy else GREY,
-            "penwidth": round(0.5 + 2.5 * (self._traffic(arrows) / widest) ** 0.6, 2),
-            "weight": 4 if taken else 1,
+            "color": on_path if taken else off_path,
+            "penwidth": round(0.6 + 2.6 * share**0.7, 2),
+            "weight": 1 + round(20 * share),
         }
 
 

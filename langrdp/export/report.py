@@ -43,6 +43,7 @@ def write_report(
         answer=answer(policy),
         facts=summary_facts(policy),
         svg=svg[svg.index("<svg") :],
+        is_tall=picture.is_tall,
         caption=picture.caption(),
         records=explain(rdp, policy, states=states),
         script=script,

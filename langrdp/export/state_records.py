@@ -109,7 +109,7 @@ class StateExplanation:
         if len(self.actions) > 1:
             shares = [f"{spell(each)} {percent(n / total)}" for each, n in self.actions]
             action = f"{first_few(shares, MOST_ACTIONS)}, by the time left"
-        return [f"{action}  [{number(float(f'{total:.3g}'))} an episode]"]
+        return [f"{action}  [{number(float(f'{total:.3g}'))} times an episode]"]
 
     def _differs(self) -> list[str]:
         if (separator := self.separator) is None:
@@ -118,10 +118,11 @@ class StateExplanation:
         frequencies = f"{_frequency(separator.here)} here, {_frequency(separator.there)} in {other}"
         if separator.condition is None:
             return [f"from {other}, in how often the rest of the episode is", language, frequencies]
+        when = "the next time of" if separator.condition.startswith("...") else "next steps of"
         return [
-            f"from {other}, in how often what follows is",
-            language,
-            f"given {visible(separator.condition)}",
+            f"from {other}, in how often, given {when}",
+            visible(separator.condition),
+            f"the last step is {language}",
             frequencies,
         ]
 

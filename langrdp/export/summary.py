@@ -62,7 +62,7 @@ def _log_loss(rdp: RDP) -> LogLoss | None:
 
 def _history(rdp: RDP) -> list[str]:
     if rdp.evidence is None:
-        return ["Not measured: no episodes were held out from this model. `learn` does that."]
+        return ["Not measured: only the default learner holds episodes out to measure it."]
     if (loss := rdp.evidence.log_loss) is None:
         return ["Not measured: the log is too small to hold any of it out."]
     return [
@@ -105,12 +105,12 @@ def _busiest_records(policy: Policy) -> list[StateExplanation]:
 
 
 def _busiest(policy: Policy) -> list[str]:
-    lines = ["Its busiest states, each with a typical history and the policy's action:"]
+    lines = ["Its busiest states, each with a typical history:"]
     for record in _busiest_records(policy):
         share = sum(prediction.tries for prediction in record.predictions) / policy.rdp.n_steps
         lines.append(
             f"  state {record.state} ({percent(share)} of steps): "
-            f"{spell_history(record.history or [None])}; then {spell(record.actions[0][0])}"
+            f"{spell_history(record.history or [None])}; policy: {spell(record.actions[0][0])}"
         )
     return lines
 

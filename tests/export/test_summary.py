@@ -1,0 +1,44 @@
+import json
+
+import pytest
+
+import langrdp
+from langrdp.core.evidence import ASSUMPTIONS
+from langrdp.export.summary import summary_facts, summary_lines
+from tests.export.models import tmaze
+
+
+def policy_for(world, n):
+    return langrdp.plan(langrdp.learn(langrdp.envs.make(world).sample(n)))
+
+
+def test_it_says_what_the_tmaze_remembers():
+    words = "\n".join(summary_lines(policy_for("tmaze", 300)))
+    assert "History matters" in words
+    assert "with junction just seen" in words
+    sides = [line for line in words.splitlines() if "% in state" in line]
+    assert sorted("cue_north" in line for line in sides) == [False, True]
+    assert "About 4 an episode" in words
+    assert ASSUMPTIONS in words
+
+
+def test_it_claims_no_memory_where_there_is_none():
+    policy = policy_for("memoryless", 1000)
+    words = "\n".join(summary_lines(policy))
+    assert "No memory was found" in words
+    assert "just seen" not in words
+    assert summary_facts(policy)["history_matters"] is False
+
+
+def test_a_model_without_evidence_says_that_it_has_none():
+    policy = langrdp.plan(tmaze())
+    assert "Not measured" in summary_lines(policy)[1]
+    facts = json.loads(json.dumps(summary_facts(policy), allow_nan=False))
+    assert (facts["states"], facts["value"], facts["log_loss"]) == (12, pytest.approx(4), None)
+    assert facts["logged_return"] == pytest.approx(1.5, abs=0.2)
+
+
+def test_a_tiny_log_is_warned_of():
+    with pytest.warns(langrdp.LangRDPWarning):
+        policy = policy_for("minihall", 2)
+    assert f"  {policy.warning}" in summary_lines(policy)
