@@ -17,12 +17,16 @@ if TYPE_CHECKING:
     from langrdp.languages.families import family as family
     from langrdp.languages.single import Language as Language
     from langrdp.languages.single import language as language
+    from langrdp.learning.assessment import rank_families as rank_families
+    from langrdp.learning.assessment import score as score
     from langrdp.learning.learners import adact_h as adact_h
+    from langrdp.learning.learners import learn as learn
     from langrdp.learning.paper import LanguageTest as LanguageTest
     from langrdp.learning.paper import PrefixTest as PrefixTest
     from langrdp.learning.paper import SketchTest as SketchTest
     from langrdp.logs.reading import read_episodes as read_episodes
     from langrdp.logs.writing import write_episodes as write_episodes
+    from langrdp.metric.comparison import distance as distance
     from langrdp.planning.planner import plan as plan
     from langrdp.planning.policy import Policy as Policy
     from langrdp.verification.checker import verify as verify
@@ -44,13 +48,17 @@ _HOMES = {
     "Verdict": "verification.verdicts",
     "adact_h": "learning.learners",
     "compare": "verification.comparison",
+    "distance": "metric.comparison",
     "draw": "export.picture",
     "explain": "export.explanation",
     "family": "languages.families",
     "language": "languages.single",
+    "learn": "learning.learners",
     "load": "core.model_file",
     "plan": "planning.planner",
+    "rank_families": "learning.assessment",
     "read_episodes": "logs.reading",
+    "score": "learning.assessment",
     "to_prism": "export.prism",
     "verify": "verification.checker",
     "write_episodes": "logs.writing",

@@ -6,9 +6,12 @@ import warnings
 import typer
 
 from langrdp.cli.console import err
+from langrdp.cli.evaluate import evaluate
 from langrdp.cli.explain import explain
 from langrdp.cli.export import export
 from langrdp.cli.languages import languages
+from langrdp.cli.learn import learn
+from langrdp.cli.rank import rank
 from langrdp.cli.report import report
 from langrdp.cli.sample import sample
 from langrdp.cli.verify import compare, verify
@@ -17,8 +20,11 @@ from langrdp.core.errors import LangRDPError, LangRDPWarning
 BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(learn)
+app.command()(evaluate)
 app.command()(sample)
 app.command()(languages)
+app.command()(rank)
 app.command()(explain)
 app.command()(export)
 app.command()(report)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 ASSUMPTIONS = (
-    "All this assumes that episodes are independent, "
-    "and that nothing unlogged drives both an action and its outcome."
+    "All this assumes that episodes are independent, that nothing unlogged drives both an action "
+    "and its outcome, and that no state hides a difference which the log is too small to show."
 )
 
 
@@ -28,6 +28,7 @@ class LogLoss:
     last_observation: float  # of a model that remembers only the last observation
     memoryless: float  # of a model that remembers nothing
     standard_error: float  # of `gain`
+    remembers: bool  # whether the model's state depends on more than the last observation
 
     @property
     def gain(self) -> float:
@@ -36,7 +37,7 @@ class LogLoss:
 
     @property
     def history_matters(self) -> bool:
-        return self.gain > max(2 * self.standard_error, 1e-9)
+        return self.remembers and self.gain > max(2 * self.standard_error, 1e-9)
 
     @property
     def finding(self) -> str:
@@ -45,6 +46,11 @@ class LogLoss:
             return (
                 f"History matters: it saves {self.gain:.3g} ± {self.standard_error:.2g} nats a "
                 "step over the best model that remembers at most the last observation."
+            )
+        if self.remembers:
+            return (
+                "No memory was confirmed: the model remembers more than the last observation, "
+                "but that does not clearly help to predict held-out steps."
             )
         if self.last_observation < self.memoryless - 0.01:
             return "No memory was found beyond the last observation."

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -39,6 +39,16 @@ def atomic(path: PathLike) -> Iterator[Path]:
         raise FileError(
             f"Cannot write {path}: {error.strerror or error}. Choose another path."
         ) from error
+
+
+def check_writable(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse, before long work, an output that cannot be written or that would replace an input."""
+    target = Path(path).resolve()
+    if any(target == Path(source).resolve() for source in inputs):
+        raise FileError(f"Writing {path} would replace the input. Choose another path.")
+    if target.is_dir() or not target.parent.is_dir():
+        cause = "it is a folder" if target.is_dir() else "its folder does not exist"
+        raise FileError(f"Cannot write {path}: {cause}. Choose another path.")
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +16,7 @@ from langrdp.core.errors import ArgumentError, LimitError, ModelError, whole_num
 from langrdp.core.evidence import Evidence, Separator
 from langrdp.core.files import PathLike
 from langrdp.core.labels import Label
+from langrdp.core.routing import FIRST, UNKNOWN, Routing
 
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA
@@ -106,23 +106,18 @@ class RDP:
         return self.follow(INITIAL, None, observation)[0]
 
     def step(self, state: int, action: Label, observation: Label) -> int:
-        """The state after a move. One that the log never made there falls back; see `follow`."""
+        """The state after a move. One that the log never made there falls back; see `Routing`."""
         return self.follow(state, action, observation)[0]
 
     def follow(self, state: int, action: Label, observation: Label) -> tuple[int, bool]:
-        """The state after a move, and whether the log made that move there.
-
-        If it did not, go where the log went most often: on that move from any state (of the same
-        layer), else on that observation, else on that action from this state, else from this
-        state at all. A state that the log never left stays as it is.
-        """
+        """The state after a move, and whether the log made that move there."""
         state = self.checked(state)
-        a = -1 if state == INITIAL else self.alphabet.action_code(action)
+        a = FIRST if state == INITIAL else self.alphabet.action_code(action)
         o = self.alphabet.observation_code(observation)
-        if (target := self._edges.get((state, a, o))) is not None:
+        move = state, UNKNOWN if a is None else a, UNKNOWN if o is None else o
+        if (target := self._edges.get(move)) is not None:
             return target, True
-        guesses = (self._usual.get(key) for key in self._likenesses(state, a, o))
-        return next(filter(None, guesses), state), False
+        return int(self.routing.targets(*np.array(move)[:, None])[0]), False
 
     def predict(self, state: int, action: Label) -> dict[tuple[Label, float], float]:
         """{(observation, reward): probability}, if the episode goes on; {} if never tried."""
@@ -198,8 +193,8 @@ class RDP:
 
     @cached_property
     def arrow_action(self) -> Ints:
-        """Each arrow's action, and -1 for a first observation."""
-        none = np.full(len(self.alphabet.observations), -1)
+        """Each arrow's action, and `FIRST` for a first observation."""
+        none = np.full(len(self.alphabet.observations), FIRST)
         return np.concatenate([self.alphabet.step_action, none])[self.arrows.event]
 
     @cached_property
@@ -231,26 +226,16 @@ class RDP:
         return ending_rates(self.ended, self.at_risk) * stepped_into
 
     @cached_property
-    def _moves(self) -> list[list[int]]:
+    def routing(self) -> Routing:
+        layers = np.zeros(self.n_states, np.int64) if self.layers is None else self.layers + 1
         source, _, target, times, _ = self.arrows
-        columns = [source, self.arrow_action, self.arrow_observation, target, times]
-        return list(np.transpose(columns).tolist())
+        moves = source, self.arrow_action, self.arrow_observation
+        return Routing(self.alphabet, layers, moves, target, times)
 
     @cached_property
-    def _edges(self) -> dict[tuple[int, int | None, int | None], int]:
-        return {(state, a, o): target for state, a, o, target, _ in self._moves}
-
-    def _likenesses(self, state: int, a: int | None, o: int | None) -> list[tuple[object, ...]]:
-        layer = 0 if self.layers is None else int(self.layers[state])
-        return [("move", layer, a, o), ("seen", layer, o), ("act", state, a), ("any", state)]
-
-    @cached_property
-    def _usual(self) -> dict[tuple[object, ...], int]:
-        traffic: Counter[tuple[tuple[object, ...], int]] = Counter()
-        for state, a, o, target, times in self._moves:
-            for key in self._likenesses(state, a, o):
-                traffic[key, target] += times
-        return {key: target for (key, target), _ in reversed(traffic.most_common())}
+    def _edges(self) -> dict[tuple[int, ...], int]:
+        moves = np.transpose([self.arrows.source, self.arrow_action, self.arrow_observation])
+        return dict(zip(map(tuple, moves.tolist()), self.arrows.target.tolist(), strict=True))
 
     def checked(self, state: int) -> int:
         if (state := whole_number("state", state, least=0)) >= self.n_states:

@@ -17,6 +17,8 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from langrdp.core.errors import ArgumentError
+
 if TYPE_CHECKING:
     from langrdp.core.alphabet import Alphabet
     from langrdp.core.episodes import Episodes
@@ -107,6 +109,15 @@ class Log(ABC):
     @abstractmethod
     def shards(self) -> AbstractContextManager[Shards]:
         """The shards, which keep what they work out until the block ends."""
+
+
+def checked_log(episodes: object) -> Log:
+    if not isinstance(episodes, Log):
+        raise ArgumentError(
+            f"Expected episodes, and got a {type(episodes).__name__}. "
+            "Make them with langrdp.read_episodes or Episodes.from_arrays."
+        )
+    return episodes
 
 
 class LocalShards:

@@ -8,8 +8,8 @@ from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.evidence import Separator
 from langrdp.core.kernels import kernel
-from langrdp.learning.quiz import Priors, Quiz
-from langrdp.metric.tables import Rows, Table
+from langrdp.learning.quiz import Quiz
+from langrdp.metric.tables import Table
 
 CONCENTRATION = 0.5
 NEW_STATE = 4.0  # nats
@@ -22,17 +22,8 @@ class BayesStates:
     observation, lead there.
     """
 
-    def __init__(
-        self,
-        alphabet: Alphabet,
-        quiz: Quiz,
-        edges: Ints,
-        answers: Table,
-        concentration: float = CONCENTRATION,
-        new_state: float = NEW_STATE,
-    ) -> None:
+    def __init__(self, alphabet: Alphabet, quiz: Quiz, edges: Ints, answers: Table) -> None:
         self._quiz, self._rows = quiz, answers.rows(len(edges), quiz.width)
-        self._settings = np.array([concentration, new_state])
         # A state's row counts each answer, each question, and the edges of each move and sight.
         moves, first = edges % alphabet.n_moves, quiz.width + len(quiz.priors.differ)
         sights = alphabet.n_moves + alphabet.move_observation[moves]
@@ -47,7 +38,6 @@ class BayesStates:
             *self._rows,
             *self._quiz.priors,
             self._kin,
-            self._settings,
             candidate,
         )
         return None if state < 0 else state
@@ -61,6 +51,14 @@ class BayesStates:
 
     def absorb(self, state: int, candidate: int) -> None:
         _add(self._totals, state, *self._rows, self._quiz.priors.question, self._kin, candidate)
+
+    def separators_of(self, targets: Ints) -> dict[int, Separator]:
+        """The separators of states that are already given, as each candidate's target."""
+        self._n_states = int(targets.max()) + 1
+        self._totals = np.zeros((self._n_states, self._totals.shape[1]))
+        for candidate, state in enumerate(targets.tolist()):
+            self.absorb(state, candidate)
+        return self.separators()
 
     def separators(self) -> dict[int, Separator]:
         quiz, totals, found = self._quiz, self._totals[: self._n_states], {}
@@ -124,12 +122,11 @@ def _likeliest(
     question: Ints,
     share: Floats,
     differ: Floats,
-    action_share: Floats,
+    n_actions: int,
     kin: Ints,
-    settings: Floats,
     candidate: int,
 ) -> int:
-    alpha, new_state, width, n_actions = settings[0], settings[1], len(question), len(action_share)
+    alpha, width = CONCENTRATION, len(question)
     begin, end = bounds[candidate], bounds[candidate + 1]
     actions = np.zeros(n_actions + 1)
     while begin < end and question[columns[begin]] <= n_actions:
@@ -155,11 +152,13 @@ def _likeliest(
     prior = (by_move + (by_sight + 1 / max(n_states, 1)) / (by_sight.sum() + 1)) / (
         by_move.sum() + 1
     )
-    best, best_odds, favourite = -1, -new_state, np.argmax(prior) if n_states else 0
+    best, best_odds, favourite = -1, -NEW_STATE, np.argmax(prior) if n_states else 0
     for turn in range(n_states):  # the favourite first, so that the others can be given up early
         state = (favourite + turn) % n_states
         row, i, slack = totals[state], begin, most_agreement
-        odds = log(prior[state]) - _menus_differ(actions[:n_actions], row[width:], action_share)
+        odds = log(prior[state]) - _menus_differ(
+            actions[:n_actions], row[width : width + n_actions]
+        )
         for k in range(n):
             if odds + slack <= best_odds:
                 break
@@ -179,15 +178,12 @@ def _likeliest(
 
 
 @kernel
-def _menus_differ(ours: Floats, theirs: Floats, action_share: Floats) -> float:
-    n, m, evidence = ours.sum(), theirs[: len(ours)].sum(), 0.0
-    for action in range(len(ours)):
-        if (ours[action] == 0) != (theirs[action] == 0) and n > 0 and m > 0:
-            evidence += log_absence(
-                max(n * theirs[action] / m, m * ours[action] / n)
-                * min(n, m)
-                / (m if theirs[action] == 0 else n)
-            )
+def _menus_differ(ours: Floats, theirs: Floats) -> float:
+    """The evidence in the actions that one sample took and the other never did."""
+    n, m, evidence = ours.sum(), theirs.sum(), 0.0
+    for a in range(len(ours)):
+        if (ours[a] == 0) != (theirs[a] == 0) and n > 0 and m > 0:
+            evidence += log_absence(min(n, m) * (ours[a] / n + theirs[a] / m))
     return evidence
 
 

@@ -1,4 +1,4 @@
-"""Automata with cycles, and the moves by which one leads to a better one."""
+"""An automaton with cycles, and what a sample of the log does when it is run through it."""
 
 from __future__ import annotations
 
@@ -9,55 +9,93 @@ import numpy as np
 
 from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Ints
-from langrdp.core.shards import Shards
-from langrdp.learning.assembly import edge_sizes
+from langrdp.core.rdp import INITIAL, RDP
+from langrdp.core.routing import majority
+from langrdp.core.shards import Log, Shards
+from langrdp.languages import BoundFamily
+from langrdp.learning.assembly import assemble, edge_sizes
 from langrdp.learning.bayes import BayesStates
 from langrdp.learning.merging import promote_or_merge
 from langrdp.learning.posterior import Background, log_posterior
-from langrdp.learning.quiz import Quiz
-from langrdp.metric.runs import edge_answers, event_counts
+from langrdp.learning.quiz import Quiz, set_quiz
+from langrdp.metric.layers import Layer
+from langrdp.metric.runs import edge_answers, event_counts, traffic
 from langrdp.metric.stream import Fold
 from langrdp.metric.tables import Table, find
 
-WEIGHT = 1.0
-LIGHT_STEPS = 200_000
+LIGHT_EVENTS = 200_000  # running an automaton over fewer is not worth a thread
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
-    """The part of a log that is being learned from."""
+    """The part of a log that is being learned from, and the questions that are put to it."""
 
-    alphabet: Alphabet
+    log: Log
     shards: Shards
     fold: Fold
-    n_steps: int
-    background: Background
-    quiz: Quiz
+    family: BoundFamily
+
+    @cached_property
+    def events(self) -> Ints:
+        """How often each event happens."""
+        n = self.log.alphabet.n_events
+        counts = self.shards.ask(partial(event_counts, np.zeros((1, n), np.int32), self.fold))
+        return counts[np.arange(n)]
+
+    @cached_property
+    def n_events(self) -> int:
+        return int(self.events.sum())
+
+    @cached_property
+    def background(self) -> Background:
+        return Background.of(self.log.alphabet, self.events)
+
+    @cached_property
+    def quiz(self) -> Quiz:
+        return set_quiz(self.log.alphabet, self.shards, self.fold, self.family)
+
+    def compare(self, layer: Layer) -> BayesStates:
+        """The same test, for the candidates of one layer."""
+        answers = layer.ask(self.quiz.questionnaire.of_layer)
+        return BayesStates(self.log.alphabet, self.quiz, layer.edges, answers)
+
+    def remembering(self, *, last_observation: bool) -> Fit:
+        """The automaton that remembers nothing, or only the last observation."""
+        targets = 1 + self.log.alphabet.move_observation * last_observation
+        return Fit(self, np.tile(targets.astype(np.int32), (targets.max() + 1, 1)))
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """An automaton, and what happens when a sample is run through it."""
-
     sample: Sample
     moves: Ints  # the next state, by state and move
 
+    @property
+    def alphabet(self) -> Alphabet:
+        return self.sample.log.alphabet
+
     @cached_property
     def automaton(self) -> Ints:
-        return by_event(self.sample.alphabet, self.moves)
+        return by_event(self.alphabet, self.moves)
 
     @cached_property
     def counts(self) -> Table:
         query = partial(event_counts, self.automaton, self.sample.fold)
-        return self.sample.shards.ask(query, light=self.sample.n_steps < LIGHT_STEPS)
+        return self.sample.shards.ask(query, light=self.sample.n_events < LIGHT_EVENTS)
 
     @cached_property
+    def scores(self) -> tuple[float, float]:
+        """The log-likelihood of the sample's outcomes, and the log-prior of the wiring."""
+        return log_posterior(self.automaton, self.counts, self.sample.background)
+
+    @property
     def score(self) -> float:
-        return log_posterior(self.automaton, self.counts, self.sample.background, WEIGHT)
+        return sum(self.scores)
 
     @cached_property
     def edges(self) -> Table:
-        return edge_sizes(self.sample.alphabet, self.counts)
+        """How often each edge is taken, keyed by its place in `moves`."""
+        return edge_sizes(self.alphabet, self.counts)
 
     @cached_property
     def targets(self) -> Ints:
@@ -66,76 +104,88 @@ class Fit:
     @cached_property
     def answers(self) -> Table:
         """How the suffixes after each edge answer the quiz."""
-        sample, alphabet = self.sample, self.sample.alphabet
         rows = np.full(self.moves.shape, -1, np.int32)
         rows.ravel()[self.edges.keys] = np.arange(len(self.edges.keys))
-        questionnaire, rows = sample.quiz.questionnaire, by_event(alphabet, rows, ending=-1)
-        query = partial(edge_answers, self.automaton, rows, questionnaire, sample.fold)
-        return sample.shards.ask(query, light=sample.n_steps < LIGHT_STEPS // 10)
+        sample, rows = self.sample, by_event(self.alphabet, rows, ending=-1)
+        query = partial(edge_answers, self.automaton, rows, sample.quiz.questionnaire, sample.fold)
+        return sample.shards.ask(query)
 
     def tidy(self) -> Fit:
-        """The same on this sample, with only the states in use, numbered by traffic."""
-        traffic = np.bincount(self.targets, self.edges.counts, len(self.moves))
-        order = np.argsort(-traffic, kind="stable")[: np.count_nonzero(traffic)]
+        """The same on this sample, with only the states in use, the busiest first."""
+        arrivals = np.bincount(self.targets, self.edges.counts, len(self.moves))
+        order = np.argsort(-arrivals, kind="stable")[: np.count_nonzero(arrivals)]
         number = np.zeros(len(self.moves), np.int64)
         number[order] = np.arange(1, len(order) + 1)
-        source, move = np.divmod(self.edges.keys, self.sample.alphabet.n_moves)
-        moves = wire(
-            self.sample.alphabet, number[source], move, number[self.targets], self.edges.counts
-        )
-        return Fit(self.sample, moves)
+        source, move = np.divmod(self.edges.keys, self.alphabet.n_moves)
+        flows = number[source], move, number[self.targets], self.edges.counts
+        moves = wire(self.alphabet, *flows)
+        return self if np.array_equal(moves, self.moves) else Fit(self.sample, moves)
+
+    def finished(self, *, explained: bool = False) -> RDP:
+        fit, sample, separators = self.tidy(), self.sample, {}
+        if explained:
+            states = BayesStates(fit.alphabet, sample.quiz, fit.edges.keys, fit.answers)
+            separators = states.separators_of(fit.targets)
+        total = sample.shards.ask(partial(traffic, fit.automaton, sample.fold))
+        return assemble(sample.log, total, fit.edges.keys, fit.targets, None, separators)
 
 
-def by_event(alphabet: Alphabet, moves: Ints, ending: int = 0) -> Ints:
+def by_event(alphabet: Alphabet, moves: Ints, ending: int = INITIAL) -> Ints:
     table = np.full((len(moves), alphabet.n_events), ending, np.int32)
     table[:, : alphabet.end_event] = moves.take(alphabet.event_move, axis=1)
     return table
 
 
 def wire(alphabet: Alphabet, source: Ints, move: Ints, target: Ints, times: Ints) -> Ints:
-    """The automaton in which each move goes where it went most often, from that state or any."""
-    n = int(max(target.max(), source.max())) + 1
-    moves = np.ones((n, alphabet.n_moves), np.int32)
-    sights = np.ones(len(alphabet.observations), np.int32)
-    _vote(sights, alphabet.move_observation[move], target, times, n)
-    moves[0] = sights[alphabet.move_observation]
-    _vote(moves[0], move, target, times, n)
-    moves[1:] = moves[0]
-    _vote(moves.ravel(), source * alphabet.n_moves + move, target, times, n)
+    """The automaton in which each move goes where it most often went.
+
+    Where it was never made, it goes where it, or else its observation, leads from other states.
+    """
+    by_sight = np.ones(len(alphabet.observations), np.int32)
+    np.put(by_sight, *majority(alphabet.move_observation[move], target, times))
+    by_move = by_sight[alphabet.move_observation]
+    np.put(by_move, *majority(move, target, times))
+    moves = np.tile(by_move, (max(source.max(), target.max()) + 1, 1))
+    np.put(moves, *majority(source * alphabet.n_moves + move, target, times))
     return moves
 
 
-def _vote(winners: Ints, ballots: Ints, choices: Ints, votes: Ints, n_choices: int) -> None:
-    tally = Table.tally(ballots * n_choices + choices, votes)
-    ballot, choice = np.divmod(tally.keys[np.argsort(tally.counts, kind="stable")], n_choices)
-    winners[ballot] = choice  # the last write, which has the most votes, stays
-
-
-def remembering(alphabet: Alphabet, last_observation: bool) -> Ints:
-    """The automaton that remembers nothing, or only the last observation."""
-    targets = 1 + alphabet.move_observation * last_observation
-    return np.tile(targets.astype(np.int32), (targets.max() + 1, 1))
-
-
-def recluster(fit: Fit, **settings: float) -> Fit:
+def recluster(fit: Fit) -> Fit:
     """Group the edges by how their suffixes answer. The groups are the new states."""
-    alphabet, quiz, edges = fit.sample.alphabet, fit.sample.quiz, fit.edges
-    states = BayesStates(alphabet, quiz, edges.keys, fit.answers, **settings)
-    group = 1 + promote_or_merge(edges.counts, states)
-    return Fit(fit.sample, wire(alphabet, *_flows(fit, group)))
+    return Fit(fit.sample, wire(fit.alphabet, *_regrouped(fit, fit.edges.counts)))
 
 
-def _flows(fit: Fit, group: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """(group, move, next group, how often), for each edge and each edge that follows it."""
-    alphabet, edges = fit.sample.alphabet, fit.edges
-    edge, column = np.divmod(fit.answers.keys, fit.sample.quiz.width)
-    steps = column < alphabet.first_event
+def grow(sample: Sample, rounds: int) -> Fit:
+    """Build states outward from the initial one, re-clustering as the busiest edges are reached.
+
+    An edge with no target yet leads back to the initial state, where its episode stays, lost.
+    """
+    alphabet = sample.log.alphabet
+    fit = Fit(sample, np.zeros((1, alphabet.n_moves), np.int32))
+    for _ in range(rounds):
+        sizes = fit.edges.counts * (fit.edges.keys >= alphabet.first_move)
+        frontier = sizes * (fit.targets == INITIAL)
+        waiting = (frontier > 0) & (4 * frontier < frontier.max())
+        source, move, target, times = flows = _regrouped(fit, sizes * ~waiting)
+        if not frontier.any():
+            break
+        moves = np.zeros((target.max() + 1, alphabet.n_moves), np.int32)
+        np.put(moves, *majority(source * alphabet.n_moves + move, target, times))
+        fit = Fit(sample, moves)
+    return Fit(sample, wire(alphabet, *flows))
+
+
+def _regrouped(fit: Fit, sizes: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """(group, move, next group, how often), for the edges whose size is not given as 0."""
+    alphabet, edges, quiz = fit.alphabet, fit.edges, fit.sample.quiz
+    group = 1 + promote_or_merge(sizes, BayesStates(alphabet, quiz, edges.keys, fit.answers))
+    edge, column = np.divmod(fit.answers.keys, quiz.width)
+    steps = (column < alphabet.first_event) & (group[edge] > 0)
     edge, move = edge[steps], alphabet.step_move[column[steps]]
     following = find(edges.keys, fit.targets[edge] * alphabet.n_moves + move)
-    starts = np.flatnonzero(edges.keys < alphabet.n_moves)
-    return (
-        np.concatenate([starts * 0, group[edge]]),
-        np.concatenate([edges.keys[starts], move]),
-        group[np.concatenate([starts, following])],
-        np.concatenate([edges.counts[starts], fit.answers.counts[steps]]),
-    )
+    starts = np.flatnonzero((edges.keys >= alphabet.first_move) & (edges.keys < alphabet.n_moves))
+    source = np.concatenate([starts * INITIAL, group[edge]])
+    move = np.concatenate([edges.keys[starts], move])
+    target = group[np.concatenate([starts, following])]
+    times = np.concatenate([edges.counts[starts], fit.answers.counts[steps]])
+    return source[target > 0], move[target > 0], target[target > 0], times[target > 0]

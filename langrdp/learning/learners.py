@@ -1,16 +1,75 @@
-"""The two ways in: `adact_h` and `learn`."""
+"""The two ways in: `learn`, and the paper's `adact_h`."""
 
-from langrdp.core.errors import ArgumentError
+from typing import Any
+
+from langrdp import languages
+from langrdp.core.errors import ArgumentError, warn
 from langrdp.core.progress import Progress, quietly
 from langrdp.core.rdp import RDP
-from langrdp.core.shards import Log
+from langrdp.core.shards import Log, checked_log
+from langrdp.languages.families import FamilyLike
 from langrdp.learning.layered import learn_layers
 from langrdp.learning.paper import LanguageTest, Test
+from langrdp.learning.selection import Selection
 from langrdp.metric.stream import EVERYTHING
 
+FEW_STEPS = 100
 
-def adact_h(episodes: Log, test: Test | None = None, *, progress: Progress = quietly) -> RDP:
+
+def learn(
+    episodes: Log,
+    *,
+    family: "FamilyLike | None" = None,
+    test: Test | None = None,
+    client: Any = None,
+    progress: Progress | None = None,
+) -> RDP:
+    """The best model that the log supports, with evidence of how far to trust it.
+
+    `family` adds questions or languages to those that tell states apart. With `test`, the model
+    is `adact_h`'s, and only the evidence is added. `client` is a Dask client to count on.
+    """
+    if family is not None and test is not None:
+        raise ArgumentError(
+            "Give family= or test=, not both: test=LanguageTest(family) joins them."
+        )
+    log = _placed(episodes, client)
+    extra = None if family is None else languages.family(family)
+    with log.shards() as shards:
+        selection = Selection(log, shards, extra, progress or quietly)
+        if test is not None:
+            return selection.by_test(_checked_test(test).comparer(log.alphabet))
+        model = selection.best_model()
+    if log.n_steps < FEW_STEPS:
+        warn(f"The log is too small to trust: it has {log.n_steps} steps. Log more episodes.")
+    return model
+
+
+def adact_h(
+    episodes: Log,
+    test: Test | None = None,
+    *,
+    client: Any = None,
+    progress: Progress | None = None,
+) -> RDP:
     """The paper's algorithm: a layered RDP whose states the test tells apart."""
-    compare = (test or LanguageTest()).comparer(episodes.alphabet)
-    with episodes.shards() as shards:
-        return learn_layers(episodes, shards, EVERYTHING, compare, progress)
+    log = _placed(episodes, client)
+    compare = _checked_test(LanguageTest() if test is None else test).comparer(log.alphabet)
+    with log.shards() as shards:
+        return learn_layers(log, shards, EVERYTHING, compare, progress or quietly)
+
+
+def _placed(episodes: Log, client: Any) -> Log:
+    if client is None:
+        return checked_log(episodes)
+    from langrdp.logs import on_cluster
+
+    return on_cluster(checked_log(episodes), client)
+
+
+def _checked_test(test: object) -> Test:
+    if not isinstance(test, Test):
+        raise ArgumentError(
+            f"test={test!r} must be a LanguageTest(), PrefixTest() or SketchTest()."
+        )
+    return test

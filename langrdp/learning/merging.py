@@ -25,9 +25,12 @@ class States(Protocol):
 
 
 def promote_or_merge(sizes: Ints, states: States) -> Ints:
-    """The state of each candidate. The most common go first, and ties go by their codes."""
-    joined = np.empty(len(sizes), np.int64)
-    for candidate in np.argsort(-sizes, kind="stable").tolist():
+    """The state of each candidate. The most common go first, and ties go by their codes.
+
+    A candidate of size 0 is left out, with state -1.
+    """
+    joined = np.full(len(sizes), -1)
+    for candidate in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist():
         state = states.find_similar(candidate)
         if state is None:
             state = states.promote(candidate)

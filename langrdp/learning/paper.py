@@ -16,7 +16,7 @@ from langrdp.learning import thresholds
 from langrdp.learning.gaps import GapStates, SketchStates, Threshold
 from langrdp.learning.merging import States
 from langrdp.metric.layers import Layer
-from langrdp.metric.membership import language_counts
+from langrdp.metric.membership import Matcher, language_counts
 from langrdp.metric.prefixes import CountMin, prefix_counts, prefix_width
 from langrdp.metric.tables import Table, find
 
@@ -70,7 +70,7 @@ class LanguageTest(Test):
         name = cache(lambda index: str(bound.language(index)))
 
         def compare(layer: Layer) -> States:
-            counts = layer.ask(partial(language_counts, bound))
+            counts = layer.ask(partial(language_counts, Matcher.of(bound)))
             rows = counts.rows(len(layer.sizes), bound.n_languages)
             return GapStates(layer.sizes, rows, bound.n_languages, threshold, name)
 

@@ -1,4 +1,8 @@
-"""How probable a cyclic automaton is, given the log: what the search climbs."""
+"""How probable a cyclic automaton is, given the log: what the search climbs.
+
+Both halves are scored as a reader would be told them, the busiest states and edges first, each
+given those before it. A state that is much like an earlier one therefore costs little.
+"""
 
 from math import exp, lgamma, log
 from typing import NamedTuple
@@ -11,9 +15,12 @@ from langrdp.core.kernels import kernel
 from langrdp.learning.bayes import log_absence, log_rising
 from langrdp.metric.tables import Table
 
-CONCENTRATIONS = (0.03, 1.0, 6.0)  # outcomes that are all but certain, sparse, or spread out
-NOVELTIES = (0.1, 0.4, 1.5, 6.0, 30.0)
-OWN_ENDING = 8.0
+CONCENTRATIONS = (0.02, 1.0, 6.0)  # outcomes that are all but certain, sparse, or spread out
+NOVELTY = 0.2  # how many earlier states' worth of weight the background keeps
+# The wiring's prior counts half. Many wirings fit a log equally well, and a spare state costs a
+# policy far less than a missing one does.
+TEMPER = 0.5
+OWN_ENDING = 8.0  # nats, for a state to have an ending rate of its own
 
 
 class Background(NamedTuple):
@@ -41,109 +48,152 @@ class Background(NamedTuple):
         )
 
 
-def log_posterior(automaton: Ints, counts: Table, background: Background, weight: float) -> float:
-    return _outcomes(
-        counts.keys, counts.counts, automaton.shape[1], *background
-    ) + weight * _wiring(counts.keys, automaton, background.move, background.sight)
+def log_posterior(automaton: Ints, counts: Table, background: Background) -> tuple[float, float]:
+    """Its two terms: the log-likelihood of the outcomes, and the log-prior of the wiring."""
+    return _log_posterior(automaton, counts.keys, counts.counts, *background)
 
 
 @kernel
-def _outcomes(
+def _log_posterior(
+    automaton: Ints,
     keys: Ints,
     counts: Ints,
-    n_events: int,
     action: Ints,
     outcome_share: Floats,
     action_share: Floats,
     move: Ints,
     sight: Ints,
     ending: float,
+) -> tuple[float, float]:
+    n_states, n_events = automaton.shape
+    source, event = keys // n_events, keys % n_events
+    edges, n = np.zeros((len(keys), 4), np.int64), 0  # source, move, target, times
+    for i in range(len(keys)):
+        if event[i] < len(move):
+            n += n == 0 or edges[n - 1, 0] != source[i] or edges[n - 1, 1] != move[event[i]]
+            edges[n - 1, 0], edges[n - 1, 1] = source[i], move[event[i]]
+            edges[n - 1, 2] = automaton[source[i], event[i]]
+            edges[n - 1, 3] += counts[i]
+    traffic = np.zeros(n_states, np.int64)
+    for i in range(n):
+        traffic[edges[i, 2]] += edges[i, 3]
+    # Ties go by move and by the source's traffic, so that the states' numbers hardly matter.
+    ties = (edges[:n, 1] + 1 / (2 + traffic[edges[:n, 0]])) / len(sight)
+    edges = edges[np.argsort(ties - edges[:n, 3], kind="mergesort")]
+    seen = np.full(n_states, -1)  # each state's usual last observation
+    for i in range(n - 1, -1, -1):
+        seen[edges[i, 2]] = sight[edges[i, 1]]
+    states = np.argsort(seen * (traffic.max() + 1) - traffic, kind="mergesort")
+    bounds = np.searchsorted(source, np.arange(n_states + 1))
+    outcomes = _outcomes(
+        states, seen, bounds, event, counts, action, outcome_share, action_share, len(move), ending
+    )
+    return outcomes, TEMPER * _wiring(edges, seen, sight)
+
+
+@kernel
+def _outcomes(
+    states: Ints,
+    seen: Ints,
+    bounds: Ints,
+    event: Ints,
+    counts: Ints,
+    action: Ints,
+    outcome_share: Floats,
+    action_share: Floats,
+    end_event: int,
+    ending: float,
 ) -> float:
-    """The likelihood of what followed each action, with every state's probabilities summed out."""
-    fits, n, total = np.zeros((len(keys), len(CONCENTRATIONS))), 0, 0.0
-    tries, i = np.zeros(len(action_share)), 0
-    while i < len(keys):
-        first, ended = keys[i] // n_events * n_events, 0.0
-        tries[:] = 0
-        while i < len(keys) and keys[i] < first + n_events:
-            event = keys[i] - first
-            if event < len(action):
-                n += tries[action[event]] == 0
-                tries[action[event]] += counts[i]
-                for k, alpha in enumerate(CONCENTRATIONS):
-                    fits[n - 1, k] += log_rising(alpha * outcome_share[event], counts[i])
-            ended += counts[i] * (event == len(move))
-            i += 1
-        went_on, choice = tries.sum(), n - np.count_nonzero(tries)
-        for a, tried in enumerate(tries):
-            if tried == 0:
+    """The likelihood of what followed each action, with every state's probabilities summed out.
+
+    Their prior is centred on the earlier states with the same last observation.
+    """
+    fits, n, total = np.zeros((len(event), len(CONCENTRATIONS))), 0, 0.0
+    tries, choice = np.zeros(len(action_share)), np.zeros(len(action_share), np.int64)
+    earlier, n_earlier, last_seen = np.zeros(len(action)), np.zeros(len(action_share)), -1
+    for state in states:
+        if seen[state] != last_seen:
+            earlier[:] = n_earlier[:] = 0
+            last_seen = seen[state]
+        tries[:] = ended = 0.0
+        for i in range(bounds[state], bounds[state + 1]):
+            if event[i] < len(action):
+                tries[action[event[i]]] += counts[i]
+            ended += counts[i] * (event[i] == end_event)
+        went_on = tries.sum()
+        for a in range(len(tries)):
+            if tries[a] == 0:
                 total += log_absence(went_on * action_share[a])
                 continue
+            choice[a] = n
+            n += 1
             for k, alpha in enumerate(CONCENTRATIONS):
-                fits[choice, k] -= log_rising(alpha, tried)
-            choice += 1
+                fits[choice[a], k] -= log_rising(alpha, tries[a])
+        for i in range(bounds[state], bounds[state + 1]):
+            if event[i] < len(action):
+                step, a = event[i], action[event[i]]
+                share = (earlier[step] + NOVELTY * outcome_share[step]) / (n_earlier[a] + NOVELTY)
+                for k, alpha in enumerate(CONCENTRATIONS):
+                    fits[choice[a], k] += log_rising(alpha * share, counts[i])
+                earlier[step] += counts[i] / tries[a]
+        for a in range(len(tries)):
+            n_earlier[a] += tries[a] > 0
         if ending > 0:
             own = log_rising(0.5, ended) + log_rising(0.5, went_on) - lgamma(1 + ended + went_on)
             total += max(ended * log(ending) + went_on * log(1 - ending), own - OWN_ENDING)
+    for row in fits[:n]:
+        top = row.max()
+        total += top
+        for k in range(len(row)):
+            row[k] = exp(row[k] - top)
     return total + _mixture(fits[:n])
 
 
 @kernel
-def _mixture(fits: Floats) -> float:
+def _wiring(edges: Ints, seen: Ints, sight: Ints) -> float:
+    """The prior of the edges' targets, as a mixture of four guesses.
+
+    An edge leads to the state that its source is already linked with by that observation (a wall,
+    a way back), or where its move leads elsewhere, or where its observation does, or anywhere.
+    """
+    n_states, n_sights = np.count_nonzero(seen >= 0), sight.max() + 1
+    by_move = np.zeros((len(sight), len(seen) + 1), np.int32)  # the last column is the total
+    by_sight = np.zeros((n_sights, len(seen) + 1), np.int32)
+    linked = np.full((len(seen), n_sights + 1), -1, np.int32)
+    for state in range(len(seen)):
+        linked[state, seen[state]] = state
+    guesses = np.empty((len(edges), 4))
+    for i in range(len(edges)):
+        source, move, target, o = edges[i, 0], edges[i, 1], edges[i, 2], sight[edges[i, 1]]
+        guesses[i, 0] = 1 / n_states
+        guesses[i, 1] = (by_sight[o, target] + guesses[i, 0]) / (by_sight[o, -1] + 1)
+        guesses[i, 2] = (by_move[move, target] + 0.3 * guesses[i, 1]) / (by_move[move, -1] + 0.3)
+        guesses[i, 3] = guesses[i, 2] if linked[source, o] < 0 else linked[source, o] == target
+        if by_move[move, target] == 0:
+            by_sight[o, target] += 1
+            by_sight[o, -1] += 1
+        by_move[move, target] += 1
+        by_move[move, -1] += 1
+        if linked[source, o] < 0:
+            linked[source, o] = target
+        if source and linked[target, seen[source]] < 0:
+            linked[target, seen[source]] = source
+    return _mixture(guesses) + lgamma(n_states + 1)  # any numbering of the states will do
+
+
+@kernel
+def _mixture(chances: Floats) -> float:
     """The log-likelihood of rows that each come from one column, with the weights fitted by EM."""
-    total, kinds = 0.0, fits.shape[1]
-    for row in fits:
-        top = row.max()
-        total += top
-        for k in range(kinds):
-            row[k] = exp(row[k] - top)
-    weights, chances = np.full(kinds, 1 / kinds), np.empty(len(fits))
-    for _ in range(8):
-        members = np.full(kinds, 0.5)
-        for i, row in enumerate(fits):
-            chances[i] = 0
+    kinds = chances.shape[1]
+    weights, members, mixed = np.full(kinds, 1 / kinds), np.empty(kinds), np.empty(len(chances))
+    for _ in range(10):
+        members[:] = 0.25
+        for i in range(len(chances)):
+            chance = 0.0
             for k in range(kinds):
-                chances[i] += weights[k] * row[k]
+                chance += weights[k] * chances[i, k]
+            mixed[i], scale = chance, 1 / chance
             for k in range(kinds):
-                members[k] += weights[k] * row[k] / chances[i]
-        weights = members / members.sum()
-    return total + np.log(chances).sum()  # type: ignore[no-any-return]
-
-
-@kernel
-def _wiring(keys: Ints, automaton: Ints, move: Ints, sight: Ints) -> float:
-    """The prior of the edges in use: those of one move, or of one observation, share targets."""
-    n_states, n_events = automaton.shape
-    by_move, by_sight = (
-        np.zeros((len(sight), n_states), np.int32),
-        np.zeros((sight.max() + 1, n_states), np.int32),
-    )
-    reached, last = np.zeros(n_states, np.bool_), -1
-    for key in keys:
-        state, event = key // n_events, key % n_events
-        if event < len(move) and state * n_events + move[event] != last:
-            last, target = state * n_events + move[event], automaton[state, event]
-            by_sight[sight[move[event]], target] += by_move[move[event], target] == 0
-            by_move[move[event], target] += 1
-            reached[target] = True
-    n = reached.sum()
-    naming = lgamma(n + 1) - np.count_nonzero(by_sight) * log(n)
-    return _restaurant(by_move) + _restaurant(by_sight) + naming  # type: ignore[no-any-return]
-
-
-@kernel
-def _restaurant(seatings: Ints) -> float:
-    """The log-probability of each row's partition under the best Chinese restaurant process."""
-    tables, repeats, sizes = 0, 0.0, np.zeros(len(seatings))
-    for i, row in enumerate(seatings):
-        for count in row:
-            if count:
-                tables, repeats = tables + 1, repeats + log_rising(1.0, count - 1)
-                sizes[i] += count
-    best = -np.inf
-    for novelty in NOVELTIES:
-        fit = tables * log(novelty)
-        for size in sizes:
-            fit -= log_rising(novelty, size)
-        best = max(best, fit)
-    return repeats + best
+                members[k] += weights[k] * chances[i, k] * scale
+        weights[:] = members / members.sum()
+    return np.log(mixed).sum()  # type: ignore[no-any-return]

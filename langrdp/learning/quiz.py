@@ -11,8 +11,9 @@ import numpy as np
 from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.shards import Shards
-from langrdp.languages import BoundFamily, Questions
+from langrdp.languages import BoundFamily
 from langrdp.metric.answers import Questionnaire, Window, family_counts, window_counts
+from langrdp.metric.membership import Matcher
 from langrdp.metric.stream import Fold
 from langrdp.metric.tables import Table
 
@@ -32,14 +33,14 @@ class Priors(NamedTuple):
     question: Ints  # actions come first, then a number for the events that are no step
     share: Floats  # of the question's answers in the whole log
     differ: Floats  # by question
-    action_share: Floats
+    n_actions: int
 
 
 @dataclass(frozen=True)
 class Quiz:
     questionnaire: Questionnaire
     priors: Priors
-    templates: tuple[Questions, ...]  # behind the questionnaire's windows, all but the ending
+    family: BoundFamily  # its questions are the questionnaire's windows, all but the ending
 
     @property
     def width(self) -> int:
@@ -47,37 +48,36 @@ class Quiz:
 
     def describe(self, column: int) -> tuple[str, str | None]:
         """An answer as DSL text: its language, and the condition under which it is counted."""
-        firsts, family = self.questionnaire.firsts, self.questionnaire.family
+        firsts, family = self.questionnaire.firsts, self.family
         part = int(np.searchsorted(firsts, column, side="right")) - 1
         answer = int(self.questionnaire.answers[part][column - firsts[part]])
-        if part < len(self.templates):
-            template = self.templates[part]
+        if part < len(family.questions):
+            template = family.questions[part]
             question, outcome = divmod(answer, template.n_outcomes)
             return template.outcome(outcome), template.condition(question)
-        if part == len(self.templates) or family is None:
+        if part == len(family.questions):
             return ("!(. ...)" if answer else ". ..."), None
         length, language = divmod(answer // 2, family.n_languages)
         text = str(family.language(language))
         return f".{{{length}}} & {'' if answer % 2 else '!'}({text})", f".{{{length}}}"
 
 
-def set_quiz(
-    alphabet: Alphabet, shards: Shards, fold: Fold, family: BoundFamily, actions: Floats
-) -> Quiz:
+def set_quiz(alphabet: Alphabet, shards: Shards, fold: Fold, family: BoundFamily) -> Quiz:
     """The family's questions that this log asks often enough, and answers in more than one way."""
     windows = (*(Window.of(q, alphabet) for q in family.questions), Window.ending(alphabet))
     parts = [
         (shards.ask(partial(window_counts, window, fold)), window.n_outcomes, _differ(window))
         for window in windows
     ]
-    if languages := family if family.n_languages else None:
-        parts.append((shards.ask(partial(family_counts, family, fold)), 2, DIFFER_IN_LANGUAGE))
+    if languages := Matcher.of(family) if family.n_languages else None:
+        parts.append((shards.ask(partial(family_counts, languages, fold)), 2, DIFFER_IN_LANGUAGE))
 
+    actions = len(alphabet.actions)
     question = [
         alphabet.step_action,
-        np.full(alphabet.n_events - alphabet.first_event, len(actions)),
+        np.full(alphabet.n_events - alphabet.first_event, actions),
     ]
-    share, differ, answers = [np.zeros(alphabet.n_events)], [np.zeros(len(actions) + 1)], []
+    share, differ, answers = [np.zeros(alphabet.n_events)], [np.zeros(actions + 1)], []
     for table, n_outcomes, chance in parts:
         table = _informative(table, n_outcomes)
         asked, index = np.unique(table.keys // n_outcomes, return_inverse=True)
@@ -89,7 +89,7 @@ def set_quiz(
         np.concatenate(question), np.concatenate(share), np.concatenate(differ), actions
     )
     questionnaire = Questionnaire(alphabet.n_events, windows, languages, tuple(answers))
-    return Quiz(questionnaire, priors, family.questions)
+    return Quiz(questionnaire, priors, family)
 
 
 def _differ(window: Window) -> float:

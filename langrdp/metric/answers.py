@@ -13,9 +13,9 @@ from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Ints
 from langrdp.core.kernels import kernel
 from langrdp.core.shards import Arrays, Shard
-from langrdp.languages import BoundFamily, Questions
+from langrdp.languages import Questions
 from langrdp.metric.layers import Suffixes
-from langrdp.metric.membership import verdict_counts
+from langrdp.metric.membership import Matcher, verdict_counts
 from langrdp.metric.stream import Fold, columns, stream
 from langrdp.metric.tables import Table, find
 
@@ -53,10 +53,10 @@ def window_counts(window: Window, fold: Fold, shard: Shard) -> Table:
     return Table.tally(window.answers(stream(shard, fold).events))
 
 
-def family_counts(family: BoundFamily, fold: Fold, shard: Shard) -> Table:
+def family_counts(family: Matcher, fold: Fold, shard: Shard) -> Table:
     events, bounds, _ = stream(shard, fold)
     positions = np.delete(np.arange(len(events)), bounds[1:] - 1)
-    rows, verdicts, counts = verdict_counts(shard, fold, family, positions, positions * 0)
+    _, verdicts, counts = verdict_counts(shard, fold, family, positions, positions * 0)
     return Table.tally(verdicts, counts)
 
 
@@ -70,7 +70,7 @@ class Questionnaire:
 
     n_events: int
     windows: tuple[Window, ...]
-    family: BoundFamily | None
+    family: Matcher | None
     answers: tuple[Ints, ...]  # for each window, and for the family: sorted
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
 

@@ -104,6 +104,10 @@ class Layer:
     shards: Shards
     walk: Walk
 
+    @property
+    def edges(self) -> Ints:
+        return self.walk.edges[self.time]
+
     def ask(self, count: Callable[[Suffixes], Reply]) -> Reply:
         return self.shards.ask(partial(_count, self.walk, count))
 

@@ -1,6 +1,7 @@
 """Which languages hold each suffix, for all suffixes in one backward pass."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -19,7 +20,23 @@ MAX_SHARD_BYTES = 2**34
 BATCH = 256  # episodes carried backward side by side
 
 
-def language_counts(family: BoundFamily, suffixes: Suffixes) -> Table:
+@dataclass(frozen=True)
+class Matcher:
+    """A family's tables, which are all that a shard needs of it."""
+
+    groups: tuple[Group, ...]
+    key: str
+
+    @classmethod
+    def of(cls, family: BoundFamily) -> "Matcher":
+        return cls(family.groups, family.key)
+
+    @property
+    def n_languages(self) -> int:
+        return sum(group.n_languages for group in self.groups)
+
+
+def language_counts(family: Matcher, suffixes: Suffixes) -> Table:
     """For each candidate and language, how many of its suffixes the language holds."""
     shard, fold, time, members, bounds = suffixes
     now = columns(shard, fold).at(time)
@@ -32,7 +49,7 @@ def language_counts(family: BoundFamily, suffixes: Suffixes) -> Table:
 
 
 def verdict_counts(
-    shard: Shard, fold: Fold, family: BoundFamily, positions: Ints, groups: Ints
+    shard: Shard, fold: Fold, family: Matcher, positions: Ints, groups: Ints
 ) -> tuple[Ints, Ints, Ints]:
     """For groups of the stream's positions: (group, verdict, how many suffixes get it).
 
@@ -55,7 +72,7 @@ def verdict_counts(
     return group, length * 2 * n + verdict, counts[counts > 0]
 
 
-def memberships(shard: Shard, fold: Fold, family: BoundFamily) -> Iterator[tuple[int, Words]]:
+def memberships(shard: Shard, fold: Fold, family: Matcher) -> Iterator[tuple[int, Words]]:
     """Blocks of bits, a row for each position of `Columns`, with their first language's index."""
     log = columns(shard, fold)
     if len(log.events) * family.n_languages // 8 > MAX_SHARD_BYTES:

@@ -30,6 +30,12 @@ def traffic(automaton: Ints, fold: Fold, shard: Shard) -> Traffic:
     return Traffic(event_counts(automaton, fold, shard), Table.tally(cells, surplus.astype(int)))
 
 
+def timed_counts(automaton: Ints, fold: Fold, shard: Shard) -> Table:
+    """As `event_counts`, apart for each time: `time * automaton.size` is added to a key."""
+    events, bounds, _ = stream(shard, fold)
+    return Table.tally(_times(bounds) * automaton.size + _run(automaton, events))
+
+
 def edge_answers(
     automaton: Ints, rows: Ints, questionnaire: Questionnaire, fold: Fold, shard: Shard
 ) -> Table:
@@ -55,12 +61,15 @@ class Losses:
 def losses(models: list[tuple[Ints, Ints]], fold: Fold, after: int, shard: Shard) -> Losses:
     """Score automata, each with its loss by state and event, on the steps after time `after`."""
     events, bounds, _ = stream(shard, fold)
-    time = np.arange(len(events)) - np.repeat(bounds[:-1], np.diff(bounds))
-    scored = time > after
+    scored = _times(bounds) > after
     scored[bounds[1:] - 1] = False
     loss = np.array([table.take(_run(automaton, events)[scored]) for automaton, table in models])
     products = np.einsum("is,js->ij", loss, loss, dtype=np.int64)
     return Losses(int(scored.sum()), loss.sum(axis=1, dtype=np.int64), products.astype(object))
+
+
+def _times(bounds: Ints) -> Ints:
+    return np.arange(bounds[-1]) - np.repeat(bounds[:-1], np.diff(bounds))
 
 
 @kernel

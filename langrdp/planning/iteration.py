@@ -1,82 +1,97 @@
-"""Finite-horizon value iteration, and the forward pass that follows its policy."""
+"""Finite-horizon value iteration that is wary of what the log shows only thinly."""
 
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.kernels import kernel
-from langrdp.planning.process import Process
+from langrdp.planning.process import STUCK, Process, extreme, worth
 
-FREE = -2  # in a plan: take the best choice here
-STUCK = -1  # in a plan: the log never left this state
+# Beside its logged outcomes, every choice is given imagined ones. Thin choices feel them, and
+# thick ones don't.
+DOUBT = 0.5  # as bad as any in the model
+BORROWED = 0.5  # from the same action in all states with the same last observation
+
+# A state may hide two, and then a gamble that failed will fail again, whatever the model says. So
+# until an episode earns something, a choice that it repeats loses this many standard errors.
+HEDGE = 4.0
 
 
-@kernel
-def _worth(model: Process, values: Floats, time: int, arrow: int) -> float:
-    target = model.target[arrow]
-    return model.reward[arrow] + model.going_on[target] * values[model.base[time + 1] + target]  # type: ignore[no-any-return]
-
-
-@kernel
-def _extreme(model: Process, values: Floats, time: int, sign: int) -> float:
-    """The least (sign -1) or the greatest (+1) value of a state that can follow this time."""
-    most = -np.inf
-    for state in range(model.first[time + 1], model.last[time + 1]):
-        most = max(most, sign * model.going_on[state] * values[model.base[time + 1] + state])
-    return sign * most
+def choose(model: Process) -> Ints:
+    """The choice to take in each cell."""
+    return _hedge(model, _values(model))
 
 
 @kernel
-def iterate(model: Process, plan: Ints, doubt: float, sign: int) -> Floats:
-    """Each cell's value under the plan, whose FREE cells are filled in with the best choice.
+def _appraise(
+    model: Process, values: Floats, time: int, appraisals: Floats, pools: Floats
+) -> float:
+    """Fill in the value of each choice at this time and its standard error; return the worst."""
+    worst = model.least_reward + extreme(model, values, time, -1)
+    choices = range(model.choices[model.first[time]], model.choices[model.last[time]])
+    for choice in choices:
+        for moment in range(3):
+            pools[model.pool[choice], moment] = 0
+    for choice in choices:
+        n, pool, mean, square = model.tries[choice], model.pool[choice], 0.0, 0.0
+        for arrow in range(model.arrows[choice], model.arrows[choice + 1]):
+            gain = worth(model, values, time, arrow)
+            mean += model.probability[arrow] * gain
+            square += model.probability[arrow] * gain**2
+        appraisals[choice, 0], appraisals[choice, 1] = n * mean, n * max(square - mean**2, 0)
+        pools[pool, 0] += n
+        pools[pool, 1] += n * mean
+        pools[pool, 2] += n * square
+    for choice in choices:
+        pool, weight = model.pool[choice], model.tries[choice] + BORROWED + DOUBT
+        mean = pools[pool, 1] / pools[pool, 0]
+        variance = max(pools[pool, 2] / pools[pool, 0] - mean**2, 0) / pools[pool, 0]
+        appraisals[choice, 0] = (appraisals[choice, 0] + BORROWED * mean + DOUBT * worst) / weight
+        appraisals[choice, 1] = np.sqrt(appraisals[choice, 1] + BORROWED**2 * variance) / weight
+    return worst
 
-    Beside its logged outcomes, every choice is given `doubt` imagined ones that are as bad
-    (sign -1) or as good (+1) as any in the model. Thin choices feel that, and thick ones don't.
-    """
-    values = np.zeros(len(plan))
-    reward = sign * (sign * model.reward[model.arrows[1] :]).max()
+
+@kernel
+def _values(model: Process) -> Floats:
+    """Each cell's value under its best choice, backward from the horizon."""
+    values = np.zeros(model.base[-1] + model.last[-1])
+    appraisals, pools = np.zeros((len(model.tries), 2)), np.zeros((len(model.tries), 3))
     for time in range(len(model.base) - 2, -1, -1):
-        imagined = reward + _extreme(model, values, time, sign)
+        worst = _appraise(model, values, time, appraisals, pools)
         for state in range(model.first[time], model.last[time]):
-            cell = model.base[time] + state
-            low, high = plan[cell], plan[cell] + (plan[cell] != STUCK)
-            if plan[cell] == FREE:
-                low, high = model.choices[state], model.choices[state + 1]
-            plan[cell], values[cell] = STUCK, imagined
-            for choice in range(low, high):
-                mean = 0.0
-                for arrow in range(model.arrows[choice], model.arrows[choice + 1]):
-                    mean += model.probability[arrow] * _worth(model, values, time, arrow)
-                value = mean + (imagined - mean) * doubt / (model.tries[choice] + doubt)
-                if choice == low or value > values[cell]:
-                    plan[cell], values[cell] = choice, value
+            best = worst
+            for choice in range(model.choices[state], model.choices[state + 1]):
+                best = max(best, appraisals[choice, 0])
+            values[model.base[time] + state] = best
     return values
 
 
 @kernel
-def follow(model: Process, plan: Ints, values: Floats) -> tuple[Floats, Floats, Floats, float]:
-    """Run the plan forward. An episode's expected number of
-
-    takings of each arrow, and of steps at which the plan is STUCK; with the derivatives of its
-    return by each arrow's probability, and by each state's probability of going on.
-    """
-    taken, by_arrow = np.zeros(len(model.target)), np.zeros(len(model.target))
-    by_state, stuck = np.zeros(len(model.going_on)), 0.0
-    mass = np.zeros(len(plan))
+def _hedge(model: Process, values: Floats) -> Ints:
+    """Take the best choices forward in time, but vary those that the log cannot rank."""
+    plan = np.full(len(values), STUCK, np.int32)
+    appraisals, pools = np.zeros((len(model.tries), 2)), np.zeros((len(model.tries), 3))
+    mass, unrewarded = np.zeros(len(values)), np.zeros(len(values))
+    failed = np.zeros(len(model.tries))  # by pool: how often it was tried while unrewarded
     for arrow in range(model.arrows[1]):
         cell = model.base[0] + model.target[arrow]
-        taken[arrow], by_arrow[arrow] = model.probability[arrow], values[cell]
-        mass[cell] += model.probability[arrow]
+        mass[cell] = unrewarded[cell] = mass[cell] + model.probability[arrow]
     for time in range(len(model.base) - 1):
+        _appraise(model, values, time, appraisals, pools)
+        for state in range(model.first[time], model.last[time]):
+            cell, best = model.base[time] + state, -np.inf
+            wariness = HEDGE * (unrewarded[cell] / mass[cell] if mass[cell] > 0 else 1)
+            for choice in range(model.choices[state], model.choices[state + 1]):
+                risk = wariness * min(failed[model.pool[choice]], 1) * appraisals[choice, 1]
+                if appraisals[choice, 0] - risk > best:
+                    best, plan[cell] = appraisals[choice, 0] - risk, choice
         for cell in range(
             model.base[time] + model.first[time], model.base[time] + model.last[time]
         ):
-            if plan[cell] == STUCK:
-                stuck += mass[cell]
-            elif mass[cell] > 0:
+            if plan[cell] != STUCK:
+                failed[model.pool[plan[cell]]] += unrewarded[cell]
                 for arrow in range(model.arrows[plan[cell]], model.arrows[plan[cell] + 1]):
-                    target, flow = model.target[arrow], mass[cell] * model.probability[arrow]
-                    taken[arrow] += flow
-                    by_arrow[arrow] += mass[cell] * _worth(model, values, time, arrow)
-                    by_state[target] += flow * values[model.base[time + 1] + target]
-                    mass[model.base[time + 1] + target] += flow * model.going_on[target]
-    return taken, by_arrow, by_state, stuck
+                    flow = model.probability[arrow] * model.going_on[model.target[arrow]]
+                    following = model.base[time + 1] + model.target[arrow]
+                    mass[following] += mass[cell] * flow
+                    unrewarded[following] += unrewarded[cell] * flow * (model.reward[arrow] == 0)
+    return plan

@@ -6,9 +6,11 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import LimitError
+from langrdp.core.kernels import kernel
 from langrdp.core.rdp import RDP
 
-MAX_CELLS = 2**26
+MAX_CELLS = 2**25
+STUCK = -1  # in a plan: the log never left this state
 
 
 class Process(NamedTuple):
@@ -20,6 +22,7 @@ class Process(NamedTuple):
     choices: Ints  # where each state's choices begin
     arrows: Ints  # where each choice's arrows begin
     tries: Floats  # of each choice
+    pool: Ints  # of each choice: shared by those with one action and one usual last observation
     target: Ints  # of each arrow
     probability: Floats
     reward: Floats
@@ -27,10 +30,8 @@ class Process(NamedTuple):
     first: Ints  # for each time up to the horizon, the range of its states
     last: Ints
     base: Ints
-
-    @property
-    def n_cells(self) -> int:
-        return int(self.base[-1] + self.last[-1])
+    least_reward: float
+    most_reward: float
 
 
 def unroll(rdp: RDP, horizon: int) -> Process:
@@ -46,10 +47,13 @@ def unroll(rdp: RDP, horizon: int) -> Process:
         first, last = bounds[:-1], bounds[1:]
     source = rdp.arrows.source
     begins = np.flatnonzero(np.diff(source, prepend=-1) | np.diff(rdp.arrow_action, prepend=0))
+    sight, action = _usual_sight(rdp)[source[begins]], rdp.arrow_action[begins]
+    rewards = rdp.arrows.reward[rdp.first_arrow[1] :]
     return Process(
         np.searchsorted(source[begins], np.arange(rdp.n_states + 1)),
         np.append(begins, len(source)),
         rdp.arrow_tries[begins].astype(float),
+        np.unique(sight * (len(rdp.alphabet.actions) + 1) + action + 1, return_inverse=True)[1],
         rdp.arrows.target,
         rdp.arrow_probability,
         rdp.arrows.reward,
@@ -57,4 +61,30 @@ def unroll(rdp: RDP, horizon: int) -> Process:
         first,
         last,
         np.cumsum(last - first) - last,
+        float(rewards.min()),
+        float(rewards.max()),
     )
+
+
+def _usual_sight(rdp: RDP) -> Ints:
+    """The observation on the busiest arrow into each state."""
+    order, sight = np.argsort(rdp.arrows.times, kind="stable"), np.zeros(rdp.n_states, np.int64)
+    sight[rdp.arrows.target[order]] = rdp.arrow_observation[order]
+    return sight
+
+
+@kernel
+def worth(model: Process, values: Floats, time: int, arrow: int) -> float:
+    """What taking an arrow at this time earns, then and afterwards."""
+    target = model.target[arrow]
+    later: float = model.going_on[target] * values[model.base[time + 1] + target]
+    return float(model.reward[arrow] + later)
+
+
+@kernel
+def extreme(model: Process, values: Floats, time: int, sign: int) -> float:
+    """The least (sign -1) or the greatest (+1) value of a state that can follow this time."""
+    most = -np.inf
+    for state in range(model.first[time + 1], model.last[time + 1]):
+        most = max(most, sign * model.going_on[state] * values[model.base[time + 1] + state])
+    return sign * most

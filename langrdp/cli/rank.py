@@ -1,0 +1,44 @@
+"""`langrdp rank`: which family of languages suits a log."""
+
+from typing import Annotated
+
+import typer
+from rich.table import Column, Table
+
+from langrdp.cli.console import AsJson, out, print_json
+from langrdp.cli.family_options import PatternsOption
+from langrdp.cli.log_options import LogArgument, reads_log
+
+USUAL = [f"X({i}, {j})" for j in (1, 2) for i in (1, 2, 3)]
+HEADINGS = {"languages": "{:,}", "states": "{:,}", "log_loss": "{:.4f}", "seconds": "{:.2f}"}
+
+
+@reads_log
+def rank(
+    log: LogArgument,
+    family: Annotated[
+        list[str] | None,
+        typer.Option(metavar="EXPR", help="A family to try. Repeatable. Default: X(1-3, 1-2)."),
+    ] = None,
+    patterns: PatternsOption = None,
+    delta: Annotated[float, typer.Option(help="The language test's chance of error.")] = 0.05,
+    as_json: AsJson = False,
+) -> None:
+    """Rank families of languages by how AdaCT-H's model predicts held-out episodes."""
+    from langrdp import languages
+    from langrdp.learning.assessment import rank_families
+
+    names = {languages.family(x, definitions=patterns or ""): x for x in family or USUAL}
+    rows = [
+        {"family": names[ranking.family], **{key: getattr(ranking, key) for key in HEADINGS}}
+        for ranking in rank_families(log.read(), list(names), delta=delta)
+    ]
+    if as_json:
+        print_json({"families": rows})
+        return
+    columns = (Column(key.replace("_", "-"), justify="right") for key in HEADINGS)
+    table = Table("family", *columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(row["family"], *(form.format(row[key]) for key, form in HEADINGS.items()))
+    out.print(table)
+    out.print("Log-loss is in nats a step on held-out episodes, and lower is better.")

@@ -1,0 +1,115 @@
+"""How well models predict steps that they were not learned from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from langrdp.core.alphabet import Alphabet
+from langrdp.core.arrays import Floats, Ints
+from langrdp.core.errors import LimitError
+from langrdp.core.rdp import INITIAL, RDP
+from langrdp.core.routing import FIRST, UNKNOWN
+from langrdp.core.shards import Shards
+from langrdp.metric.runs import LOSS_UNIT, Losses, losses
+from langrdp.metric.stream import Fold
+
+MAX_CELLS = 2**24  # states × events
+SMOOTHINGS = (0.02, 0.1, 0.5, 2.0, 8.0, 32.0)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Several models' log-losses on the same steps, in nats a step."""
+
+    losses: Losses
+
+    @classmethod
+    def hold(
+        cls, models: Sequence[RDP], alphabet: Alphabet, shards: Shards, fold: Fold, after: int = 0
+    ) -> "Contest":
+        tables = [predictor(rdp, alphabet) for rdp in models]
+        return cls(shards.ask(partial(losses, tables, fold, after)))
+
+    def loss(self, model: int) -> float:
+        return float(self.losses.sums[model] * LOSS_UNIT / self.losses.steps)
+
+    def standard_error(self, model: int, rival: int) -> float:
+        """Of the difference between two losses."""
+        n, products = self.losses.steps, self.losses.products
+        square = products[model, model] - 2 * products[model, rival] + products[rival, rival]
+        variance = square * LOSS_UNIT**2 / n - (self.loss(model) - self.loss(rival)) ** 2
+        return float(np.sqrt(max(variance, 0) / n))
+
+    def beats(self, model: int, rival: int, *, errors: float) -> bool:
+        """Whether a model's loss is lower than a rival's by this many standard errors."""
+        return self.loss(rival) - self.loss(model) > errors * self.standard_error(model, rival)
+
+
+def can_score(rdp: RDP, alphabet: Alphabet) -> bool:
+    return rdp.n_states * alphabet.n_events <= MAX_CELLS
+
+
+def predictor(rdp: RDP, alphabet: Alphabet) -> tuple[Ints, Ints]:
+    """The model over the events of any log: its automaton, and its loss by state and event."""
+    if not can_score(rdp, alphabet):
+        raise LimitError(
+            f"Scoring {rdp.n_states:,} states on {alphabet.n_events:,} kinds of step is past the "
+            f"limit of {MAX_CELLS:,} for their product. Use a smaller model."
+        )
+    action, observation, step = translate(alphabet, rdp.alphabet)
+    automaton = np.full((rdp.n_states, alphabet.n_events), INITIAL, np.int32)
+    loss = np.zeros_like(automaton)
+    chances = _Chances(rdp, action[: alphabet.first_event], step)
+    for states in np.array_split(np.arange(rdp.n_states), automaton.size // 2**18 + 1):
+        targets = rdp.routing.targets(states[:, None], action, observation)
+        automaton[states, : alphabet.end_event] = targets
+        loss[states, : alphabet.first_event] = np.rint(-np.log(chances.at(states)) / LOSS_UNIT)
+    return automaton, loss
+
+
+def translate(theirs: Alphabet, ours: Alphabet) -> tuple[Ints, Ints, Ints]:
+    """Our codes for the action and observation of each of their events, and for their steps."""
+
+    def codes(found: list[int | None]) -> Ints:
+        return np.array([UNKNOWN if code is None else code for code in found])
+
+    action = codes([ours.action_code(label) for label in theirs.actions])[theirs.step_action]
+    sights = codes([ours.observation_code(label) for label in theirs.observations])
+    reward = codes([ours.reward_code(value) for value in theirs.rewards])[theirs.step_reward]
+    known = {triple: code for code, triple in enumerate(ours.steps)}
+    triples = np.transpose([action, sights[theirs.step_observation], reward]).tolist()
+    return (
+        np.append(action, np.full(len(sights), FIRST)),
+        np.append(sights[theirs.step_observation], sights),
+        codes([known.get(tuple(triple)) for triple in triples]),
+    )
+
+
+class _Chances:
+    """A state's frequencies, drawn towards the whole log's so that a surprise costs a finite loss.
+
+    They are drawn as far as best predicts each logged step from all the others. The last columns
+    stand for `UNKNOWN`, an action or a step that the model's log never held.
+    """
+
+    def __init__(self, rdp: RDP, action: Ints, step: Ints) -> None:
+        alphabet, arrows = rdp.alphabet, slice(rdp.first_arrow[1], None)
+        source, event, _, times, _ = (column[arrows] for column in rdp.arrows)
+        self._counts = np.zeros((rdp.n_states, len(alphabet.steps) - UNKNOWN), np.float32)
+        self._tries = np.zeros((rdp.n_states, len(alphabet.actions) - UNKNOWN))
+        self._counts[source, event] = times
+        self._tries[source, rdp.arrow_action[arrows]] = tries = rdp.arrow_tries[arrows]
+
+        seen = np.bincount(event, times, self._counts.shape[1]) + 0.5
+        total = np.bincount(alphabet.step_action, seen[:UNKNOWN], self._tries.shape[1]) + 1
+        share = seen[event] / total[rdp.arrow_action[arrows]]
+        self._weight = max(
+            SMOOTHINGS, key=lambda w: times @ np.log((times - 1 + w * share) / (tries - 1 + w))
+        )
+        self._action, self._step, self._share = action, step, seen[step] / total[action]
+
+    def at(self, states: Ints) -> Floats:
+        counts = self._counts[states][:, self._step] + self._weight * self._share
+        return np.asarray(counts / (self._tries[states][:, self._action] + self._weight))
