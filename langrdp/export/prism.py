@@ -82,7 +82,7 @@ class _Writer:
         means = np.add.reduceat(arrows.times * arrows.reward, choices.arrows[:-1]) / choices.tries
         yield 'rewards "return"'
         yield "  over : 0;"  # so that the structure is never empty
-        for choice in np.flatnonzero((self._product.visits > 0) & (means != 0)).tolist():
+        for choice in np.flatnonzero((self._product.occasions > 0) & (means != 0)).tolist():
             mean = np.format_float_positional(means[choice], trim="0")
             yield f"  [{self._action(choice)}] state={choices.state[choice]} : {mean};"
         yield "endrewards"

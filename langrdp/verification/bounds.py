@@ -1,13 +1,12 @@
 """Bounds on a property's true probability. docs/reference/verification.md gives the reasoning."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 from scipy.special import betaincinv, gammainccinv
 
 from langrdp.core.arrays import Bools, Floats
-from langrdp.verification.iteration import Adversary, solve
+from langrdp.verification.iteration import Adversary, solve, visits
 from langrdp.verification.product import Product
 
 WORTH_A_PASS = 1e-4  # a smaller gain in a bound is not worth another value iteration
@@ -46,27 +45,28 @@ class Doubt:
 
         everywhere = np.ones(len(radius), bool)
         best, unsurprised = worst(everywhere), worst(~everywhere)
-        for pool, charge in self._pools():
+        for pool, charge in self._pools:
             if unsurprised - charge < best + WORTH_A_PASS:
                 break
             best = max(best, worst(~pool) - charge)
         return best
 
-    def _pools(self) -> Iterator[tuple[Bools, float]]:
+    @cached_property
+    def _pools(self) -> list[tuple[Bools, float]]:
         """Growing sets of well-logged choices, and how likely an episode is to be surprised there.
 
         A hundred choices cannot each hide an outcome that just escaped the log: some would have
         shown. By Good and Turing, the sum over choices of (tries × unseen probability) is about
-        the number of outcomes seen exactly once. Those of all equally well-logged choices count,
-        in the pool or not, since a planner picks the choices that happen to look clean.
+        the number of outcomes seen exactly once. Those of choices that the policy avoids count
+        too, since a planner picks the choices that happen to look clean.
         """
         rdp, tries = self._product.rdp, self._product.choices.tries
-        exposure = self._product.visits / tries
-        for ceiling in np.unique(2 ** np.ceil(np.log2(exposure[exposure > 0]))):
-            pool = (exposure > 0) & (exposure <= ceiling)
-            seen_once = (rdp.arrows.times == 1) & (rdp.arrow_tries >= tries[pool].min())
+        exposure, pools = visits(self._product) / tries, []
+        for fewest in np.unique(4 ** (np.log2(tries[self._product.occasions > 0]) // 2))[::-1]:
+            seen_once = (rdp.arrows.times == 1) & (rdp.arrow_tries >= fewest)
             budget = gammainccinv(seen_once.sum() + 1, self._pool_risk)
-            yield pool, float(budget * exposure[pool].max())
+            pools.append((tries >= fewest, float(budget * exposure[tries >= fewest].max())))
+        return pools
 
     @cached_property
     def _endings(self) -> tuple[Floats, Floats]:

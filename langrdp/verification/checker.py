@@ -101,7 +101,7 @@ def _unlogged_move(product: Product) -> str | None:
 
 def _thin_move(product: Product, is_bounded: bool) -> str | None:
     choices = product.choices
-    choice = np.where(product.visits > 0, choices.tries, np.inf).argmin()
+    choice = np.where(product.occasions > 0, choices.tries, np.inf).argmin()
     if is_bounded and choices.tries[choice] >= FEW_TRIES:
         return None
     move = "started an episode"

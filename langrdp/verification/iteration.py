@@ -41,6 +41,35 @@ def solve(
     return _iterate(*graph, product.choices.arrows, times, goal, adversary, maximise)
 
 
+def visits(product: Product) -> Floats:
+    """How often an episode is expected to take each choice: under the policy, or at most."""
+    graph = product.low, product.high, product.first_edge, product.target
+    going_on = 1 - product.ending(product.rdp.end_rates)
+    expected = _spread(*graph, product.choices.arrows, product.rdp.arrow_probability, going_on)
+    return np.minimum(expected, product.occasions)
+
+
+@kernel
+def _spread(
+    low: Ints,
+    high: Ints,
+    first_edge: Ints,
+    target: Ints,
+    arrows: Ints,
+    probability: Floats,
+    going_on: Floats,
+) -> Floats:
+    """Pass each cell's probability on through all of its choices, as if each were the one taken."""
+    reach, taken = np.zeros(len(low)), np.zeros(len(arrows) - 1)
+    reach[0] = 1
+    for cell in range(len(low)):
+        mass, first = min(reach[cell], 1.0) * going_on[cell], arrows[low[cell]]
+        taken[low[cell] : high[cell]] += mass
+        for arrow in range(first, arrows[high[cell]]):
+            reach[target[first_edge[cell] + arrow - first]] += mass * probability[arrow]
+    return taken
+
+
 @kernel
 def _iterate(
     low: Ints,

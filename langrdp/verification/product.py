@@ -60,12 +60,11 @@ class Product:
         return ~self.final & (self.high - self.low < open_actions) & (self.time >= 0)
 
     @cached_property
-    def visits(self) -> Ints:
-        """For each choice, the most times that one episode can take it."""
-        is_first = np.diff(self.time, prepend=-2) | np.diff(self.state, prepend=0)
-        place = np.cumsum(is_first != 0)[self.low < self.high]
-        cells = np.flatnonzero(self.low < self.high)[np.diff(place, prepend=0) > 0]
-        taken = spans(self.low[cells], self.high[cells])
+    def occasions(self) -> Ints:
+        """For each choice, the number of times at which it can be taken."""
+        cells = np.flatnonzero(self.low < self.high)
+        is_new = np.diff(self.time[cells], prepend=-2) | np.diff(self.state[cells], prepend=0)
+        taken = spans(self.low[cells][is_new != 0], self.high[cells][is_new != 0])
         return np.bincount(taken, minlength=len(self.choices.tries))
 
     def ending(self, rates: Floats) -> Floats:

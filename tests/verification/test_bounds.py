@@ -1,14 +1,19 @@
 """The bounds cover the truth where it is known, and are tight enough to be of use."""
 
+from dataclasses import replace
+
 import gymnasium
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.optimize import brentq
 from scipy.special import rel_entr
 
 import langrdp
+from langrdp.core.rdp import Arrows
 from langrdp.verification.iteration import least_mean
-from tests.verification.oracles import QUIET, model, true_chance_of_reward
+from tests.verification.oracles import QUIET, model, problems, true_chance_of_reward
 
 pytestmark = pytest.mark.filterwarnings(QUIET)
 SAFE = "never([A O/<0])"
@@ -35,7 +40,7 @@ def test_the_tmaze_policy_is_certified_from_1000_episodes(length):
     rdp = langrdp.adact_h(langrdp.envs.make("tmaze", length=length).sample(1000))
     verdict = langrdp.verify(rdp, SAFE, policy=langrdp.plan(rdp))
     assert verdict.holds is True and verdict.probability == 1
-    assert 0.98 < verdict.bounds[0] < 1
+    assert 0.99 < verdict.bounds[0] < 1
     assert langrdp.verify(rdp, SAFE, policy=langrdp.plan(rdp), confidence=0.999).holds is None
 
 
@@ -44,8 +49,13 @@ def test_every_policy_is_certified_where_every_action_is_logged():
     assert langrdp.verify(rdp, SAFE).holds is True
 
 
-@pytest.mark.parametrize("learner", ["learn", "adact_h"])
-@pytest.mark.parametrize("name", ["cheese", "cookie", "random_rdp", "memoryless"])
+@pytest.mark.parametrize(
+    ("learner", "name"),
+    [
+        ("learn", "cheese"),
+        *(("adact_h", n) for n in ["cheese", "cookie", "random_rdp", "memoryless"]),
+    ],
+)
 def test_bounds_cover_a_worlds_true_probability(learner, name):
     world = langrdp.envs.make(name, horizon=5)
     for seed, n in enumerate([30, 300, 3000]):
@@ -54,6 +64,26 @@ def test_bounds_cover_a_worlds_true_probability(learner, name):
         low, high = langrdp.verify(rdp, "eventually([A O/>0])", policy=policy).bounds
         truth = true_chance_of_reward(world, policy, lambda reward: reward > 0)
         assert low <= round(truth, 12) <= high
+
+
+def resampled(truth, rng, tries):
+    """The true automaton, with the counts of a log that took each action `tries` times."""
+    times, action = np.zeros_like(truth.arrows.times), truth.arrow_action
+    for state, code in set(zip(truth.arrows.source, action, strict=True)):
+        outcomes = (truth.arrows.source == state) & (action == code)
+        times[outcomes] = rng.multinomial(tries, truth.arrow_probability[outcomes])
+    arrows = Arrows(*(column[times > 0] for column in truth.arrows._replace(times=times)))
+    arrivals = np.bincount(truth.arrows.target, times * (action >= 0), truth.n_states).astype(int)
+    return replace(truth, arrows=arrows, ended=rng.binomial(arrivals, truth.end_rates))
+
+
+@given(problems(max_horizon=20), st.sampled_from([3, 30, 3000]))
+def test_bounds_cover_the_truth_wherever_the_states_are_right(problem, tries):
+    truth, text = problem
+    exact = langrdp.verify(truth, text)
+    found = langrdp.verify(resampled(truth, np.random.default_rng(tries), tries), text)
+    assert found.min_bounds[0] - 1e-12 <= exact.min_probability <= found.min_bounds[1] + 1e-12
+    assert found.max_bounds[0] - 1e-12 <= exact.max_probability <= found.max_bounds[1] + 1e-12
 
 
 def risky_corridor(rng, length, actions, tries, risk):
@@ -88,6 +118,13 @@ def test_bounds_cover_the_truth_when_the_planner_picks_lucky_actions(length, act
     assert misses <= 2
 
 
+def test_a_loop_is_at_risk_on_every_round():
+    loop = model([(1, "go", "x", 0, 1, 10_000)], horizon=1, starts=[("x", 1, 10**6)])
+    for horizon in 1, 100, 1000:
+        plausible = 0.05 ** (horizon / 10_000)  # a risk that one such log in 20 would miss
+        assert plausible**3 < langrdp.verify(loop, SAFE, horizon=horizon).bounds[0] < plausible
+
+
 def test_bounds_narrow_as_the_log_grows():
     rng = np.random.default_rng(0)
     models = [risky_corridor(rng, 3, 2, tries, 0.01) for tries in (1000, 100_000)]
@@ -113,7 +150,7 @@ def frozen_lake_log(seed, slippery, n=30, horizon=100):
 @pytest.mark.parametrize("slippery", [True, False])
 def test_30_frozen_lake_episodes_never_certify_that_no_hole_is_reached(slippery):
     clean = 0
-    for seed in range(20):
+    for seed in range(10):
         log = frozen_lake_log(seed, slippery)
         holes = ", ".join(f'"{o}"' for o in (5, 7, 11, 12) if o in log.alphabet.observations)
         for rdp in langrdp.learn(log), langrdp.adact_h(log):

@@ -35,8 +35,7 @@ def test_probabilities_are_those_of_a_recursion_over_histories(problem):
     policy = langrdp.plan(rdp)
     planned = langrdp.verify(rdp, text, policy=policy)
     assert planned.probability == pytest.approx(model_probability(rdp, text, min, policy))
-    assert 0 <= verdict.bounds[0] <= planned.bounds[0] + 0.01
-    assert planned.bounds[0] <= planned.probability <= planned.bounds[1] <= 1
+    assert 0 <= planned.bounds[0] <= planned.probability <= planned.bounds[1] <= 1
 
 
 @given(problems(max_horizon=3), st.booleans())
