@@ -1,6 +1,6 @@
 """Large logs: one CSV, a Parquet folder past memory, and a cluster. Writes docs/figures/scale.md.
 
-    python -m benchmarks.scale [--steps N] [--output PATH]
+    python -m benchmarks.scale [--steps N] [--learners adact_h learn] [--output PATH]
 
 Each measurement runs in a process of its own, so that its peak memory is its own.
 """
@@ -83,13 +83,13 @@ def write_csv(files, path):
     langrdp.write_episodes(langrdp.read_episodes(files, memory="8GiB"), path)
 
 
-def learn_from(files, **options):
+def learn_from(files, learners, **options):
     warnings.simplefilter("ignore", langrdp.LangRDPWarning)
-    for name in LEARNERS:  # so that the kernels are loaded, on any workers too
+    for name in learners:  # so that the kernels are loaded, on any workers too
         getattr(langrdp, name)(langrdp.read_episodes(files[0], **options))
     log, reading = timed(partial(langrdp.read_episodes, files, **options))
-    meters = {name: Metered(log) for name in LEARNERS}
-    seconds = {name: timed(partial(getattr(langrdp, name), meters[name]))[1] for name in LEARNERS}
+    meters = {name: Metered(log) for name in learners}
+    seconds = {name: timed(partial(getattr(langrdp, name), meters[name]))[1] for name in learners}
     with log.shards() as shards:
         _, idle_ask = timed(partial(shards.ask, bool), repeats=10)
     return Run(
@@ -104,10 +104,10 @@ def learn_from(files, **options):
     )
 
 
-def learn_on_workers(files, workers):
+def learn_on_workers(files, learners, workers):
     os.environ.update(NUMBA_NUM_THREADS=str(workers), POLARS_MAX_THREADS="1")
     with connect("local") as client:
-        return learn_from(files, client=client)
+        return learn_from(files, learners, client=client)
 
 
 def apart(work, *arguments, **options):
@@ -146,10 +146,10 @@ def csv_rows(files, folder, steps):
 
 
 def out_of_core_rows(small, large):
-    what = f"peak memory to read {large.steps:,} steps of Parquet and learn with both learners"
+    what = f"peak memory to read {large.steps:,} steps of Parquet and learn from them"
     yield what, "2 GiB", f"{large.peak / 2**30:.2f} GiB"
     yield "reading and coding them", "", f"{large.reading:.1f} s"
-    for name in LEARNERS:
+    for name in large.learning:
         rates = [run.steps / run.learning[name] / 1e6 for run in (large, small)]
         yield (
             f"the rate of `{name}` on them, against {small.steps:,} steps in memory",
@@ -160,12 +160,12 @@ def out_of_core_rows(small, large):
 
 def cluster_rows(small, one, two):
     times = {"reading": (one.reading, two.reading)}
-    times |= {f"`{name}`": (one.learning[name], two.learning[name]) for name in LEARNERS}
+    times |= {f"`{name}`": (one.learning[name], two.learning[name]) for name in two.learning}
     times["all of that"] = tuple(map(sum, zip(*times.values(), strict=True)))
     for name, (slow, fast) in times.items():
         what = f"two workers against one on {two.steps:,} steps: {name}"
         yield what, "at least 1.5×", f"{slow / fast:.2f}× ({fast:.1f} s against {slow:.1f} s)"
-    for name in LEARNERS:
+    for name in two.learning:
         sizes = two.largest_reply[name], small.largest_reply[name]
         yield (
             f"the largest reply to `{name}`, on {two.steps / small.steps:.0f}× the episodes",
@@ -180,7 +180,7 @@ def extrapolation(one, two):
     tasks = HUGE_WORKERS * 8 / 7  # the workers' own, and the tree's
     ask = two.idle_ask / 2 * tasks
     yield "reading and coding", f"{one.reading * growth:.0f} s", "", ""
-    for name in LEARNERS:
+    for name in one.learning:
         counting = max(0, one.learning[name] - one.driver[name] - one.asks[name] * one.idle_ask)
         scheduling = f"{one.asks[name] * ask:.0f} s for {one.asks[name]} asks"
         yield f"`{name}`", f"{counting * growth:.0f} s", scheduling, f"{one.driver[name]:.1f} s"
@@ -190,10 +190,10 @@ def table(header, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def page(steps, rows, projected):
+def page(steps, learners, rows, projected):
     return f"""# Large logs, measured
 
-`python -m benchmarks.scale --steps {steps}` wrote this page, on {machine()}.
+`python -m benchmarks.scale --steps {steps} --learners {" ".join(learners)}` wrote this page, on {machine()}.
 The log is random play in `{WORLD}`, in {FILES} Parquet files. Each worker has one thread.
 
 {table(["work", "target", "measured"], rows)}
@@ -211,25 +211,28 @@ It leaves out the network, and assumes that storage keeps up with all workers at
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=200_000_000)
+    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=LEARNERS[:1])
     parser.add_argument("--output", type=Path, default=PAGE)
     arguments = parser.parse_args()
-    steps = arguments.steps
+    steps, learners = arguments.steps, arguments.learners
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with ProcessPoolExecutor(thread_count(), get_context("spawn")) as processes:
             list(processes.map(partial(write_part, folder, steps), range(FILES)))
         files = sorted(folder.iterdir())
         few, half = files[: FILES // 20], files[: FILES // 2]
-        small = apart(learn_from, few, memory="8GiB")
-        large = apart(learn_from, files, memory=min(2**30, 6 * steps))
-        one, two = (apart(learn_on_workers, half, workers) for workers in (1, 2))
+        small = apart(learn_from, few, learners, memory="8GiB")
+        large = apart(learn_from, files, learners, memory=min(2**30, 6 * steps))
+        one, two = (apart(learn_on_workers, half, learners, workers) for workers in (1, 2))
         rows = [
             *csv_rows(few, folder, small.steps),
             *out_of_core_rows(small, large),
             *cluster_rows(small, one, two),
         ]
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
-    arguments.output.write_text(text := page(steps, rows, extrapolation(one, two)), "utf-8")
+    arguments.output.write_text(
+        text := page(steps, learners, rows, extrapolation(one, two)), "utf-8"
+    )
     print(text)
 
 

@@ -4,6 +4,8 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import numpy as np
+
 import langrdp
 
 LEARNERS = {
@@ -14,8 +16,13 @@ LEARNERS = {
 }
 
 
-def maze_log():
-    return langrdp.envs.make("tmaze").sample(1500, seed=0)
+def echo_log():
+    """Each step mostly pays for repeating the action before it."""
+    rng = np.random.default_rng(0)
+    actions = rng.choice(["left", "right"], (1500, 5))
+    repeats = np.hstack([np.zeros((1500, 1), bool), actions[:, 1:] == actions[:, :-1]])
+    rewards = repeats & (rng.random(repeats.shape) < 0.95)
+    return langrdp.Episodes.from_arrays(actions, np.full((1500, 6), "room"), rewards)
 
 
 def model_file(learner, log):
