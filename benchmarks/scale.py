@@ -193,7 +193,8 @@ def table(header, rows):
 def page(steps, learners, rows, projected):
     return f"""# Large logs, measured
 
-`python -m benchmarks.scale --steps {steps} --learners {" ".join(learners)}` wrote this page, on {machine()}.
+`python -m benchmarks.scale --steps {steps} --learners {" ".join(learners)}`
+wrote this page, on {machine()}.
 The log is random play in `{WORLD}`, in {FILES} Parquet files. Each worker has one thread.
 
 {table(["work", "target", "measured"], rows)}
