@@ -109,7 +109,7 @@ class StateExplanation:
         if len(self.actions) > 1:
             shares = [f"{spell(each)} {percent(n / total)}" for each, n in self.actions]
             action = f"{first_few(shares, MOST_ACTIONS)}, by the time left"
-        return [f"{action}  [{number(float(f'{total:.3g}'))} times an episode]"]
+        return [f"{action}  [{number(float(f'{total:.3g}'))} per episode]"]
 
     def _differs(self) -> list[str]:
         if (separator := self.separator) is None:
