@@ -1,7 +1,7 @@
 """The clearest case of memory in a model: two states that look alike and predict differently."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import permutations
 from typing import NamedTuple
 
@@ -23,8 +23,10 @@ class Contrast(NamedTuple):
 
 def clearest_contrast(rdp: RDP, routes: Routes) -> Contrast | None:
     pairs = (pair for alike in _look_alikes(rdp, routes) for pair in permutations(alike, 2))
-    best = max(filter(None, (_contrast(rdp, *pair) for pair in pairs)), default=None)
-    return best if best and best.clearness > STANDARD_ERRORS else None
+    contrasts = (contrast for pair in pairs for contrast in _contrasts(rdp, *pair))
+    clear = (contrast for contrast in contrasts if contrast.clearness > STANDARD_ERRORS)
+    # Memory that bears on a reward is of more interest than, say, a count of steps.
+    return max(clear, key=lambda c: (bool(rdp.arrows.reward[c.arrow]), c), default=None)
 
 
 def _look_alikes(rdp: RDP, routes: Routes) -> Iterable[list[int]]:
@@ -37,15 +39,13 @@ def _look_alikes(rdp: RDP, routes: Routes) -> Iterable[list[int]]:
     return (group[:MOST_ALIKE] for group in groups.values())
 
 
-def _contrast(rdp: RDP, state: int, other: int) -> Contrast | None:
+def _contrasts(rdp: RDP, state: int, other: int) -> Iterator[Contrast]:
     there = rdp.leaving(other)
     tries = dict(zip(rdp.arrow_action[there], rdp.arrow_tries[there].tolist(), strict=True))
     times = dict(zip(rdp.arrows.event[there], rdp.arrows.times[there].tolist(), strict=True))
-    contrasts = []
     for arrow in range(rdp.first_arrow[state], rdp.first_arrow[state + 1]):
         if m := tries.get(rdp.arrow_action[arrow]):
             n, p = rdp.arrow_tries[arrow], rdp.arrow_probability[arrow]
             q = times.get(rdp.arrows.event[arrow], 0) / m
             # Hoeffding's bound on the standard error, which thin counts cannot make small.
-            contrasts.append(Contrast(2 * (p - q) / (1 / n + 1 / m) ** 0.5, arrow, other, q))
-    return max(contrasts, default=None)
+            yield Contrast(2 * (p - q) / (1 / n + 1 / m) ** 0.5, arrow, other, q)

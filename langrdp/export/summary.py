@@ -3,12 +3,14 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from langrdp.core.evidence import ASSUMPTIONS, LogLoss
-from langrdp.core.rdp import INITIAL, RDP
+from langrdp.core.rdp import RDP
 from langrdp.export.explanation import explain
 from langrdp.export.memory import clearest_contrast
 from langrdp.export.state_records import StateExplanation
-from langrdp.export.traffic import Routes, arrow_step, busiest_first
+from langrdp.export.traffic import Routes, arrow_step
 from langrdp.export.wording import counted, number, percent, spell, spell_history, spell_step
 from langrdp.planning.policy import Policy
 
@@ -99,9 +101,9 @@ def _contrast(rdp: RDP) -> list[str]:
 
 def _busiest_records(policy: Policy) -> list[StateExplanation]:
     rdp = policy.rdp
-    acting = set(rdp.arrows.source.tolist()) - {INITIAL}
-    states = [state for state in busiest_first(rdp) if state in acting]
-    return list(explain(rdp, policy, states=states[:BUSIEST]))
+    steps = np.bincount(rdp.arrows.source, rdp.arrows.times * (rdp.arrow_action >= 0))
+    states = np.argsort(-steps, kind="stable")[:BUSIEST]
+    return list(explain(rdp, policy, states=states[steps[states] > 0]))
 
 
 def _busiest(policy: Policy) -> list[str]:

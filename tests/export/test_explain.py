@@ -15,6 +15,7 @@ def test_each_history_leads_to_its_state():
     assert all(replay(minihall(), record.history) == record.state for record in records)
 
 
+@pytest.mark.filterwarnings("ignore:The log is too small")
 def test_visits_and_predictions_are_the_logs_own_counts():
     episodes = langrdp.envs.make("cheese").sample(500)
     rdp, visits, steps = langrdp.adact_h(episodes), Counter(), Counter()
