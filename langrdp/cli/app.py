@@ -1,5 +1,7 @@
 """The `langrdp` command. Each subcommand imports the library late, so that help is instant."""
 
+import io
+import logging
 import sys
 import warnings
 
@@ -37,7 +39,16 @@ def _root() -> None:
     """Learn the automaton behind a log of episodes, plan on it, and check its properties."""
 
 
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        err.print(f"note: {record.getMessage()}")
+
+
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a label's script
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger = logging.getLogger("langrdp")
+    logger.handlers, logger.level = [_Notes()], logging.INFO
     with warnings.catch_warnings():
         warnings.simplefilter("default", LangRDPWarning)
         warnings.showwarning = lambda message, *_, **__: err.print(f"warning: {message}")

@@ -1,11 +1,14 @@
 """Labels match by their text, and come back as the user gave them."""
 
 import json
+import re
 from typing import Any, TypeAlias
 
 import numpy as np
 
 Label: TypeAlias = Any
+
+_WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
 def plain(label: Label) -> Label:
@@ -18,10 +21,12 @@ def plain(label: Label) -> Label:
 
 
 def text(label: Label) -> str:
-    """What a label is matched by. `4`, `4.0` and `"4"` agree, and None is blank."""
+    """What a label is matched by. `4`, `4.0`, `"4"` and `"4.0"` agree, and None is blank."""
     label = label if type(label) is str else plain(label)
     if isinstance(label, tuple):
         return f"({', '.join(map(_part, label))})"
+    if isinstance(label, str):
+        return whole[1] if (whole := _WHOLE.fullmatch(label)) else label
     if isinstance(label, float) and label.is_integer():
         return str(int(label))
     return "" if label is None else str(label)

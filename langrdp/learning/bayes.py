@@ -11,7 +11,7 @@ from langrdp.core.kernels import kernel
 from langrdp.learning.quiz import Quiz
 from langrdp.metric.tables import Table
 
-CONCENTRATION = 0.5
+CONCENTRATIONS = (0.25, 1.0, 4.0, 16.0, 64.0)
 NEW_STATE = 4.0  # nats
 
 
@@ -24,6 +24,9 @@ class BayesStates:
 
     def __init__(self, alphabet: Alphabet, quiz: Quiz, edges: Ints, answers: Table) -> None:
         self._quiz, self._rows = quiz, answers.rows(len(edges), quiz.width)
+        question, share, differ, trust, template, n_actions = quiz.priors
+        alpha = _concentrations(*self._rows, question, share, template)
+        self._priors = question, share, differ, trust, alpha, n_actions
         # A state's row counts each answer, each question, and the edges of each move and sight.
         moves, first = edges % alphabet.n_moves, quiz.width + len(quiz.priors.differ)
         sights = alphabet.n_moves + alphabet.move_observation[moves]
@@ -36,7 +39,7 @@ class BayesStates:
             self._totals,
             self._n_states,
             *self._rows,
-            *self._quiz.priors,
+            *self._priors,
             self._kin,
             candidate,
         )
@@ -85,13 +88,35 @@ def log_rising(x: float, n: float) -> float:
 
 
 @kernel
-def log_absence(expected: float) -> float:
-    """The evidence that an action is not on offer, if it never came where this many were due.
+def _concentrations(
+    bounds: Ints, columns: Ints, counts: Ints, question: Ints, share: Floats, template: Ints
+) -> Floats:
+    """For each question, how closely the candidates' answers follow the whole log's.
 
-    It grows slowly, since a logging policy may merely avoid the action. Without it, states with
-    no action in common would look alike, and a plan could act where the log never did.
+    A prior that expected sharper answers than the world gives would read noise as difference.
     """
-    return log1p(max(expected - 3, 0.0))
+    fits = np.zeros((len(template), len(CONCENTRATIONS)))
+    for candidate in range(0, len(bounds) - 1, 1 + len(counts) // 5_000):  # a sample will do
+        asked, end = 0, bounds[candidate + 1]
+        for i in range(bounds[candidate], end):
+            q, asked = question[columns[i]], asked + counts[i]
+            last = i + 1 == end or question[columns[i + 1]] != q
+            for k, alpha in enumerate(CONCENTRATIONS):
+                if template[q] > 0 and (asked > 1 or not last):  # one answer says nothing of it
+                    fits[q, k] += log_rising(alpha * share[columns[i]], counts[i])
+                    fits[q, k] -= log_rising(alpha, asked) if last else 0
+            asked *= not last
+    pooled = np.zeros((template[-1] + 1, len(CONCENTRATIONS)))
+    for q in range(len(fits)):
+        for k in range(len(CONCENTRATIONS)):
+            pooled[template[q], k] += fits[q, k]
+    alphas = np.empty(len(fits))
+    for q in range(
+        len(fits)
+    ):  # a question is like its template's others, unless it shows otherwise
+        fits[q, np.argmax(pooled[template[q]])] += 2
+        alphas[q] = CONCENTRATIONS[np.argmax(fits[q])]
+    return alphas
 
 
 @kernel
@@ -122,12 +147,13 @@ def _likeliest(
     question: Ints,
     share: Floats,
     differ: Floats,
+    trust: Floats,
+    concentration: Floats,
     n_actions: int,
     kin: Ints,
     candidate: int,
 ) -> int:
-    alpha, width = CONCENTRATION, len(question)
-    begin, end = bounds[candidate], bounds[candidate + 1]
+    width, begin, end = len(question), bounds[candidate], bounds[candidate + 1]
     actions = np.zeros(n_actions + 1)
     while begin < end and question[columns[begin]] <= n_actions:
         actions[question[columns[begin]]] += counts[begin]
@@ -141,6 +167,7 @@ def _likeliest(
     )
     n, most_agreement = 0, 0.0
     for i in range(begin, end):
+        alpha = concentration[question[columns[i]]]
         asked[n] += counts[i]
         alone[n] += log_rising(alpha * share[columns[i]], counts[i])
         if i + 1 == end or question[columns[i + 1]] != question[columns[i]]:
@@ -156,18 +183,19 @@ def _likeliest(
     for turn in range(n_states):  # the favourite first, so that the others can be given up early
         state = (favourite + turn) % n_states
         row, i, slack = totals[state], begin, most_agreement
-        odds = log(prior[state]) - _menus_differ(
-            actions[:n_actions], row[width : width + n_actions]
-        )
+        odds = log(prior[state]) - menus_differ(actions[:n_actions], row[width : width + n_actions])
         for k in range(n):
             if odds + slack <= best_odds:
                 break
             q = question[columns[i]]
             slack -= differ[q] / (1 - differ[q])
             if row[width + q] > 0:
-                together = -log_rising(alpha + row[width + q], asked[k])
+                alpha, weight = concentration[q], min(trust[q] / row[width + q], 1.0)
+                together = -log_rising(alpha + weight * row[width + q], asked[k])
                 for j in range(i, stops[k]):
-                    together += log_rising(alpha * share[columns[j]] + row[columns[j]], counts[j])
+                    together += log_rising(
+                        alpha * share[columns[j]] + weight * row[columns[j]], counts[j]
+                    )
                 apart = alone[k] - together  # the log Bayes factor for "they differ here"
                 odds -= max(apart - 30, 0) + log1p(differ[q] * (exp(min(apart, 30)) - 1))
             i = stops[k]
@@ -178,12 +206,16 @@ def _likeliest(
 
 
 @kernel
-def _menus_differ(ours: Floats, theirs: Floats) -> float:
-    """The evidence in the actions that one sample took and the other never did."""
+def menus_differ(ours: Floats, theirs: Floats) -> float:
+    """The evidence, in nats, in the actions that one sample took and the other never did.
+
+    It grows slowly, since a logging policy may merely avoid an action.
+    """
     n, m, evidence = ours.sum(), theirs.sum(), 0.0
     for a in range(len(ours)):
         if (ours[a] == 0) != (theirs[a] == 0) and n > 0 and m > 0:
-            evidence += log_absence(min(n, m) * (ours[a] / n + theirs[a] / m))
+            due = min(n, m) * (ours[a] / n + theirs[a] / m)
+            evidence += log1p(max(due - 3, 0.0))
     return evidence
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from langrdp.learning.bayes import BayesStates
 from langrdp.learning.merging import promote_or_merge
 from langrdp.learning.posterior import Background, log_posterior
 from langrdp.learning.quiz import Quiz, set_quiz
+from langrdp.metric.answers import Window, window_counts
 from langrdp.metric.layers import Layer
 from langrdp.metric.runs import edge_answers, event_counts, traffic
 from langrdp.metric.stream import Fold
@@ -42,13 +45,21 @@ class Sample:
         counts = self.shards.ask(partial(event_counts, np.zeros((1, n), np.int32), self.fold))
         return counts[np.arange(n)]
 
+    @property
+    def steps(self) -> Ints:
+        return self.events[: self.log.alphabet.first_event]
+
     @cached_property
     def n_events(self) -> int:
         return int(self.events.sum())
 
     @cached_property
     def background(self) -> Background:
-        return Background.of(self.log.alphabet, self.events)
+        alphabet = self.log.alphabet
+        counts = self.shards.ask(partial(window_counts, Window.response(alphabet), self.fold))
+        responses = np.zeros((len(alphabet.observations), len(alphabet.actions)), np.int64)
+        np.put(responses, counts.keys, counts.counts)
+        return Background.of(alphabet, self.events, responses)
 
     @cached_property
     def quiz(self) -> Quiz:
@@ -59,29 +70,49 @@ class Sample:
         answers = layer.ask(self.quiz.questionnaire.of_layer)
         return BayesStates(self.log.alphabet, self.quiz, layer.edges, answers)
 
-    def remembering(self, *, last_observation: bool) -> Fit:
-        """The automaton that remembers nothing, or only the last observation."""
-        targets = 1 + self.log.alphabet.move_observation * last_observation
-        return Fit(self, np.tile(targets.astype(np.int32), (targets.max() + 1, 1)))
+    def fit(self, moves: Ints) -> Fit:
+        return self.fits([moves])[0]
+
+    def fits(self, tables: Sequence[Ints]) -> list[Fit]:
+        """Run several automata, all of one size, in one round trip to the shards."""
+        automata = by_event(self.log.alphabet, np.stack(tables))
+        light = self.n_events * len(tables) < LIGHT_EVENTS
+        counts = self.shards.ask(partial(event_counts, automata, self.fold), light=light)
+        bounds, keys, times = counts.rows(len(tables), automata[0].size)
+        return [
+            Fit(self, moves, automaton, Table(keys[start:stop], times[start:stop]))
+            for moves, automaton, (start, stop) in zip(
+                tables, automata, pairwise(bounds), strict=True
+            )
+        ]
+
+    def remembering(self, observations: int) -> Fit:
+        """The automaton that remembers just the last few observations, or nothing."""
+        alphabet = self.log.alphabet
+        n, sight = len(alphabet.observations), alphabet.move_observation.astype(np.int32)
+        if not observations:
+            return self.fit(np.ones((2, alphabet.n_moves), np.int32))
+        # The states are a tree of observations, numbered by level. Leaves forget their oldest.
+        levels = np.cumsum([0, *(n**depth for depth in range(observations + 1))]).tolist()
+        rows = [
+            levels[min(depth + 1, observations)]
+            + np.arange(n**depth, dtype=np.int32)[:, None] % n ** (observations - 1) * n
+            + sight
+            for depth in range(observations + 1)
+        ]
+        return self.fit(np.concatenate(rows))
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     sample: Sample
     moves: Ints  # the next state, by state and move
+    automaton: Ints  # the same, by state and event
+    counts: Table  # keyed by their place in `automaton`
 
     @property
     def alphabet(self) -> Alphabet:
         return self.sample.log.alphabet
-
-    @cached_property
-    def automaton(self) -> Ints:
-        return by_event(self.alphabet, self.moves)
-
-    @cached_property
-    def counts(self) -> Table:
-        query = partial(event_counts, self.automaton, self.sample.fold)
-        return self.sample.shards.ask(query, light=self.sample.n_events < LIGHT_EVENTS)
 
     @cached_property
     def scores(self) -> tuple[float, float]:
@@ -119,7 +150,7 @@ class Fit:
         source, move = np.divmod(self.edges.keys, self.alphabet.n_moves)
         flows = number[source], move, number[self.targets], self.edges.counts
         moves = wire(self.alphabet, *flows)
-        return self if np.array_equal(moves, self.moves) else Fit(self.sample, moves)
+        return self if np.array_equal(moves, self.moves) else self.sample.fit(moves)
 
     def finished(self, *, explained: bool = False) -> RDP:
         fit, sample, separators = self.tidy(), self.sample, {}
@@ -131,8 +162,8 @@ class Fit:
 
 
 def by_event(alphabet: Alphabet, moves: Ints, ending: int = INITIAL) -> Ints:
-    table = np.full((len(moves), alphabet.n_events), ending, np.int32)
-    table[:, : alphabet.end_event] = moves.take(alphabet.event_move, axis=1)
+    table = np.full((*moves.shape[:-1], alphabet.n_events), ending, np.int32)
+    table[..., : alphabet.end_event] = moves.take(alphabet.event_move, axis=-1)
     return table
 
 
@@ -152,7 +183,7 @@ def wire(alphabet: Alphabet, source: Ints, move: Ints, target: Ints, times: Ints
 
 def recluster(fit: Fit) -> Fit:
     """Group the edges by how their suffixes answer. The groups are the new states."""
-    return Fit(fit.sample, wire(fit.alphabet, *_regrouped(fit, fit.edges.counts)))
+    return fit.sample.fit(wire(fit.alphabet, *_regrouped(fit, fit.edges.counts)))
 
 
 def grow(sample: Sample, rounds: int) -> Fit:
@@ -161,7 +192,7 @@ def grow(sample: Sample, rounds: int) -> Fit:
     An edge with no target yet leads back to the initial state, where its episode stays, lost.
     """
     alphabet = sample.log.alphabet
-    fit = Fit(sample, np.zeros((1, alphabet.n_moves), np.int32))
+    fit = sample.fit(np.zeros((1, alphabet.n_moves), np.int32))
     for _ in range(rounds):
         sizes = fit.edges.counts * (fit.edges.keys >= alphabet.first_move)
         frontier = sizes * (fit.targets == INITIAL)
@@ -171,8 +202,8 @@ def grow(sample: Sample, rounds: int) -> Fit:
             break
         moves = np.zeros((target.max() + 1, alphabet.n_moves), np.int32)
         np.put(moves, *majority(source * alphabet.n_moves + move, target, times))
-        fit = Fit(sample, moves)
-    return Fit(sample, wire(alphabet, *flows))
+        fit = sample.fit(moves)
+    return sample.fit(wire(alphabet, *flows))
 
 
 def _regrouped(fit: Fit, sizes: Ints) -> tuple[Ints, Ints, Ints, Ints]:

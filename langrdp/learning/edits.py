@@ -5,16 +5,19 @@ Each kind yields functions from a table of moves to a new one, so that several c
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.kernels import kernel
-from langrdp.learning.bayes import CONCENTRATION, log_rising
+from langrdp.learning.bayes import log_rising, menus_differ
 from langrdp.learning.cyclic import Fit
 
 Edit: TypeAlias = Callable[[Ints], Ints]
+MENUS_DIFFER = 4.0  # nats of evidence that two states offer different actions, which bar a merge
+CONCENTRATION = 0.5
 PARTNERS = 4  # the most states that one is tried to be merged into
 
 
@@ -52,27 +55,26 @@ def splits(fit: Fit) -> Iterator[Edit]:
             yield partial(_split, fit.edges.keys[edge])
 
 
-def triggers(fit: Fit) -> Iterator[Bools]:
-    """What may be worth one bit of memory: an observation, or an edge."""
-    for sight in range(len(fit.alphabet.observations)):
-        yield np.broadcast_to(fit.alphabet.move_observation == sight, fit.moves.shape)
-    for key in fit.edges.keys[np.argsort(-fit.edges.counts, kind="stable")]:
-        trigger = np.zeros(fit.moves.shape, bool)
-        trigger.flat[key] = True
-        yield trigger
+def bits(fit: Fit) -> Iterator[Edit]:
+    """Remember one more thing, such as a key that was taken, in a second copy of the automaton.
 
-
-def resets(fit: Fit) -> list[Bools]:
-    """What may clear such a bit: an action, or leaving a state."""
-    alphabet = fit.alphabet
-    action = np.full(alphabet.n_moves, -1)
+    An observation or an edge raises the bit. It then stays up, or until that comes again, or
+    until some action is taken, or until some state is left.
+    """
+    alphabet, (n_states, n_moves) = fit.alphabet, fit.moves.shape
+    action = np.full(n_moves, -1)
     action[alphabet.step_move] = alphabet.step_action
-    states = np.arange(len(fit.moves))[:, None]
-    return [action == a for a in range(len(alphabet.actions))] + [states == q for q in states[1:]]
+    resets = [action == a for a in range(len(alphabet.actions))]
+    resets += [np.arange(n_states)[:, None] == state for state in range(1, n_states)]
+    sights = (alphabet.move_observation == o for o in range(len(alphabet.observations)))
+    places = np.arange(fit.moves.size).reshape(fit.moves.shape)
+    edges = (places == key for key in fit.edges.keys[np.argsort(-fit.edges.counts, kind="stable")])
+    for rises in chain(sights, edges):
+        for stays in chain([True, ~rises], (rises | ~reset for reset in resets)):
+            yield partial(_with_bit, rises, stays)
 
 
-def with_bit(moves: Ints, rises: Bools, stays: Bools | bool) -> Ints:
-    """Two copies of the automaton, with the edges on which the bit rises, and on which it stays."""
+def _with_bit(rises: Bools, stays: Bools | bool, moves: Ints) -> Ints:
     n = np.int32(len(moves))
     return np.concatenate([moves + n * rises, moves + n * stays])
 
@@ -110,6 +112,8 @@ def _agreement(steps: Floats, action: Ints, share: Floats, saved: Ints) -> Float
     for gone in range(2, len(steps)):
         taken = np.flatnonzero(steps[gone, : len(action)])
         for kept in range(1, gone):
+            if menus_differ(tries[gone], tries[kept]) > MENUS_DIFFER:
+                continue
             total = 0.0
             for i, step in enumerate(taken):
                 prior, n, a = CONCENTRATION * share[step], steps[gone, step], action[step]

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.alphabet import Alphabet
-from langrdp.core.arrays import Floats, Ints
+from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.kernels import kernel
-from langrdp.learning.bayes import log_absence, log_rising
+from langrdp.learning.bayes import log_rising
 from langrdp.metric.tables import Table
 
 CONCENTRATIONS = (0.02, 1.0, 6.0)  # outcomes that are all but certain, sparse, or spread out
@@ -28,20 +28,20 @@ class Background(NamedTuple):
 
     action: Ints  # of each step
     outcome_share: Floats  # of each step, among those with its action
-    action_share: Floats
+    withheld: Bools  # by observation and action: the log plainly never takes it after that
     move: Ints  # of each event before the endings
     sight: Ints  # the observation of each move
     ending: float
 
     @classmethod
-    def of(cls, alphabet: Alphabet, events: Ints) -> "Background":
-        """From the number of times that each event happened."""
+    def of(cls, alphabet: Alphabet, events: Ints, responses: Ints) -> "Background":
+        """From how often each event happened, and each action followed each observation."""
         steps, action = events[: alphabet.first_event] + 0.5, alphabet.step_action
         actions = np.bincount(action, steps)
         return cls(
             action,
             steps / actions[action],
-            actions / actions.sum(),
+            (responses == 0) & (np.outer(responses.sum(axis=1), actions / actions.sum()) >= 4),
             alphabet.event_move,
             alphabet.move_observation,
             float(events[alphabet.end_event] / steps.sum()),
@@ -60,7 +60,7 @@ def _log_posterior(
     counts: Ints,
     action: Ints,
     outcome_share: Floats,
-    action_share: Floats,
+    withheld: Bools,
     move: Ints,
     sight: Ints,
     ending: float,
@@ -85,10 +85,30 @@ def _log_posterior(
         seen[edges[i, 2]] = sight[edges[i, 1]]
     states = np.argsort(seen * (traffic.max() + 1) - traffic, kind="mergesort")
     bounds = np.searchsorted(source, np.arange(n_states + 1))
-    outcomes = _outcomes(
-        states, seen, bounds, event, counts, action, outcome_share, action_share, len(move), ending
+    tries = np.zeros((n_states, withheld.shape[1]))
+    for i in range(len(keys)):
+        if event[i] < len(action):
+            tries[source[i], action[event[i]]] += counts[i]
+    outcomes = -_unoffered(edges, tries, withheld, sight) + _outcomes(
+        states, seen, bounds, event, counts, action, outcome_share, tries, len(move), ending
     )
     return outcomes, TEMPER * _wiring(edges, seen, sight)
+
+
+@kernel
+def _unoffered(edges: Ints, tries: Floats, withheld: Bools, sight: Ints) -> float:
+    """How often the states' habits would take an action that is withheld after the observation.
+
+    Outcomes alone would let two states with no action in common merge at no cost, and a plan
+    could then act where the log never did.
+    """
+    total = 0.0
+    for i in range(len(edges)):
+        target, o = edges[i, 2], sight[edges[i, 1]]
+        for a in range(withheld.shape[1]):
+            if withheld[o, a] and tries[target, a] > 0:
+                total += edges[i, 3] * tries[target, a] / tries[target].sum()
+    return total
 
 
 @kernel
@@ -100,7 +120,7 @@ def _outcomes(
     counts: Ints,
     action: Ints,
     outcome_share: Floats,
-    action_share: Floats,
+    tries: Floats,
     end_event: int,
     ending: float,
 ) -> float:
@@ -109,35 +129,30 @@ def _outcomes(
     Their prior is centred on the earlier states with the same last observation.
     """
     fits, n, total = np.zeros((len(event), len(CONCENTRATIONS))), 0, 0.0
-    tries, choice = np.zeros(len(action_share)), np.zeros(len(action_share), np.int64)
-    earlier, n_earlier, last_seen = np.zeros(len(action)), np.zeros(len(action_share)), -1
+    n_actions, last_seen = tries.shape[1], -1
+    choice = np.zeros(n_actions, np.int64)
+    earlier, n_earlier = np.zeros(len(action)), np.zeros(n_actions)
     for state in states:
         if seen[state] != last_seen:
             earlier[:] = n_earlier[:] = 0
             last_seen = seen[state]
-        tries[:] = ended = 0.0
+        ended = went_on = 0.0
+        for a in range(n_actions):
+            if tries[state, a] > 0:
+                choice[a] = n
+                for k, alpha in enumerate(CONCENTRATIONS):
+                    fits[n, k] -= log_rising(alpha, tries[state, a])
+                n, went_on = n + 1, went_on + tries[state, a]
         for i in range(bounds[state], bounds[state + 1]):
-            if event[i] < len(action):
-                tries[action[event[i]]] += counts[i]
             ended += counts[i] * (event[i] == end_event)
-        went_on = tries.sum()
-        for a in range(len(tries)):
-            if tries[a] == 0:
-                total += log_absence(went_on * action_share[a])
-                continue
-            choice[a] = n
-            n += 1
-            for k, alpha in enumerate(CONCENTRATIONS):
-                fits[choice[a], k] -= log_rising(alpha, tries[a])
-        for i in range(bounds[state], bounds[state + 1]):
             if event[i] < len(action):
                 step, a = event[i], action[event[i]]
                 share = (earlier[step] + NOVELTY * outcome_share[step]) / (n_earlier[a] + NOVELTY)
                 for k, alpha in enumerate(CONCENTRATIONS):
                     fits[choice[a], k] += log_rising(alpha * share, counts[i])
-                earlier[step] += counts[i] / tries[a]
-        for a in range(len(tries)):
-            n_earlier[a] += tries[a] > 0
+                earlier[step] += counts[i] / tries[state, a]
+        for a in range(n_actions):
+            n_earlier[a] += tries[state, a] > 0
         if ending > 0:
             own = log_rising(0.5, ended) + log_rising(0.5, went_on) - lgamma(1 + ended + went_on)
             total += max(ended * log(ending) + went_on * log(1 - ending), own - OWN_ENDING)

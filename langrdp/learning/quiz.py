@@ -26,6 +26,11 @@ DIFFER_BY_DEPTH = (0.5, 0.2, 0.05)
 DIFFER_EVENTUALLY = 0.1
 DIFFER_IN_LANGUAGE = 0.02
 
+# An answer that takes any number of steps also depends a little on the time left and on the logging
+# policy. So that a large log does not make states out of that, a state's answers to such a question
+# count only until this many of them would be unusual ones.
+LOOSE_TRUST = 40
+
 
 class Priors(NamedTuple):
     """For each column of a questionnaire. A column that is an event counts towards its action."""
@@ -33,6 +38,8 @@ class Priors(NamedTuple):
     question: Ints  # actions come first, then a number for the events that are no step
     share: Floats  # of the question's answers in the whole log
     differ: Floats  # by question
+    trust: Floats  # by question: the most answers that a state's own count for
+    template: Ints  # by question
     n_actions: int
 
 
@@ -66,36 +73,43 @@ def set_quiz(alphabet: Alphabet, shards: Shards, fold: Fold, family: BoundFamily
     """The family's questions that this log asks often enough, and answers in more than one way."""
     windows = (*(Window.of(q, alphabet) for q in family.questions), Window.ending(alphabet))
     parts = [
-        (shards.ask(partial(window_counts, window, fold)), window.n_outcomes, _differ(window))
+        (shards.ask(partial(window_counts, window, fold)), window.n_outcomes, _prior(window))
         for window in windows
     ]
     if languages := Matcher.of(family) if family.n_languages else None:
-        parts.append((shards.ask(partial(family_counts, languages, fold)), 2, DIFFER_IN_LANGUAGE))
+        parts.append(
+            (
+                shards.ask(partial(family_counts, languages, fold)),
+                2,
+                (DIFFER_IN_LANGUAGE, LOOSE_TRUST),
+            )
+        )
 
     actions = len(alphabet.actions)
     question = [
         alphabet.step_action,
         np.full(alphabet.n_events - alphabet.first_event, actions),
     ]
-    share, differ, answers = [np.zeros(alphabet.n_events)], [np.zeros(actions + 1)], []
-    for table, n_outcomes, chance in parts:
+    share, answers = [np.zeros(alphabet.n_events)], []
+    differ, trust = [np.zeros(actions + 1)], [np.zeros(actions + 1)]
+    for table, n_outcomes, (chance, unusual) in parts:
         table = _informative(table, n_outcomes)
-        asked, index = np.unique(table.keys // n_outcomes, return_inverse=True)
+        _, firsts, index = np.unique(table.keys // n_outcomes, True, True)
         answers.append(table.keys)
         question.append(index + sum(map(len, differ)))
         share.append(table.counts / np.bincount(index, table.counts)[index])
-        differ.append(np.full(len(asked), chance))
-    priors = Priors(
-        np.concatenate(question), np.concatenate(share), np.concatenate(differ), actions
-    )
+        differ.append(np.full(len(firsts), chance))
+        trust.append(unusual / (1 - np.maximum.reduceat(share[-1], firsts)))
+    template = np.repeat(np.arange(len(differ)), list(map(len, differ)))
+    priors = Priors(*map(np.concatenate, (question, share, differ, trust)), template, actions)
     questionnaire = Questionnaire(alphabet.n_events, windows, languages, tuple(answers))
     return Quiz(questionnaire, priors, family)
 
 
-def _differ(window: Window) -> float:
+def _prior(window: Window) -> tuple[float, float]:
     if window.eventually:
-        return DIFFER_EVENTUALLY
-    return DIFFER_BY_DEPTH[min(len(window.keys), len(DIFFER_BY_DEPTH)) - 1]
+        return DIFFER_EVENTUALLY, LOOSE_TRUST
+    return DIFFER_BY_DEPTH[min(len(window.keys), len(DIFFER_BY_DEPTH)) - 1], np.inf
 
 
 def _informative(table: Table, n_outcomes: int) -> Table:

@@ -1,22 +1,27 @@
 """Find a probable cyclic automaton: questions propose large changes, and edits small ones."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from heapq import nlargest
-from itertools import takewhile
+from itertools import islice
+from typing import TypeAlias
 
-from langrdp.core.arrays import Bools, Ints
+from langrdp.core.arrays import Ints
 from langrdp.core.progress import Progress
-from langrdp.learning import edits
 from langrdp.learning.cyclic import Fit, Sample, grow, recluster
+from langrdp.learning.edits import Edit, bits, merges, redirections, splits
 
 MAX_CELLS = 2**24  # states × events
 MAX_STATES = 2_000
 MOST_ROUNDS = 16  # of re-clustering in one climb
 PATIENCE = 3  # rounds without a better automaton
+LONGEST_WINDOW = 6  # of observations, that a start remembers
 GROWTH_ROUNDS = 20
 FINALISTS = 3  # bits of memory that are polished, of those tried
 BETTER = 0.01  # nats
+BATCH = 128  # edits that are tried in one round trip to the shards
+MERGING_BUDGET = 2e9  # merges have their own, since an automaton is no use until they are done
+
+Kind: TypeAlias = Callable[[Fit], Iterator[Edit]]
 
 
 def best(*fits: Fit) -> Fit:
@@ -24,91 +29,109 @@ def best(*fits: Fit) -> Fit:
 
 
 @dataclass
-class Search:
-    """Edits are tried until the budget is spent. Its unit is one event run through an automaton.
+class Budget:
+    """Its unit is one event run through an automaton.
 
     No clock is read, so the same log gives the same model on any machine.
     """
 
-    budget: float
-    progress: Progress
-    spent: float = 0
+    left: float
 
-    def explore(self, sample: Sample, *known: Fit) -> Fit:
+    def trials(
+        self, fit: Fit, edits: Iterator[Edit], keep: float = 0
+    ) -> Iterator[tuple[Edit, Fit]]:
+        """Each edit with its result, while more than `keep` is left."""
+        cost = 15_000 + fit.sample.n_events + 200 * len(fit.counts.keys) + 4 * fit.automaton.size
+        most = min(BATCH, 2**20 // fit.automaton.size + 1)
+        while batch := list(islice(edits, int(min(most, max((self.left - keep) / cost + 1, 0))))):
+            self.left -= cost * len(batch)
+            yield from zip(batch, fit.sample.fits([edit(fit.moves) for edit in batch]), strict=True)
+
+
+class Search:
+    def __init__(self, budget: float, progress: Progress) -> None:
+        self._total, self._progress = budget, progress
+        self._budget, self._merging = Budget(budget), Budget(MERGING_BUDGET)
+
+    def explore(self, sample: Sample, *known: Ints) -> Fit:
         """The best of several starts, improved for as long as that works."""
-        starts = [sample.remembering(last_observation=False), *known]
-        if _fits(len(sample.log.alphabet.observations) + 1, sample):
-            starts.append(self.climb(sample.remembering(last_observation=True)))
+        starts = [sample.remembering(0), *map(sample.fit, known)]
+        n = len(sample.log.alphabet.observations)
+        windows = [
+            k for k in range(1, LONGEST_WINDOW + 1) if _is_small(n**k + n ** (k - 1), sample)
+        ]
+        if windows:
+            starts.append(self.climb(sample.remembering(1)))
         starts.append(self.climb(grow(sample, GROWTH_ROUNDS)))
+        starts.append(best(*starts, *map(sample.remembering, windows[1:])))
         distinct = {round(fit.score, 6): fit for fit in starts}.values()
-        return self.improve(best(*(self.polish(fit, edits.merges) for fit in distinct)))
+        return self.improve(best(*(self.polish(fit, [merges]) for fit in distinct)))
 
     def improve(self, fit: Fit) -> Fit:
         fit = self.polish(fit)
-        while self.spent < self.budget:
-            rival = self.polish(self.climb(fit))
+        while True:
+            rival = self.climb(fit)
+            rival = self._add_bit(fit) if rival is fit else self.polish(rival)
             if rival.score < fit.score + BETTER:
-                rival = self.add_bit(fit)
-            if rival.score < fit.score + BETTER:
-                break
+                return fit
             fit = rival
-        return fit
 
     def climb(self, fit: Fit) -> Fit:
         """Re-cluster again and again. The way to a better automaton may lead through worse ones."""
         top, stale, seen = fit, 0, set[float]()
         while stale < PATIENCE and len(seen) < MOST_ROUNDS and round(fit.score, 6) not in seen:
             seen.add(round(fit.score, 6))
-            self.progress("searching", int(min(self.spent, self.budget)), int(self.budget))
+            self._report()
             fit = recluster(fit)
-            if not _fits(len(fit.moves), fit.sample):
+            exploded = len(fit.moves) > max(200, 4 * len(top.moves))
+            if exploded or not _is_small(len(fit.moves), fit.sample):
                 break
             top, stale = (fit, 0) if fit.score > top.score + BETTER else (top, stale + 1)
         return top
 
-    def polish(self, fit: Fit, *kinds: Callable[[Fit], Iterator[edits.Edit]]) -> Fit:
-        """Take every edit that helps, going back to the cheapest kind whenever one did."""
-        kinds, kind, fit = kinds or (edits.merges, edits.redirections, edits.splits), 0, fit.tidy()
-        while kind < len(kinds) and self.spent < self.budget:
-            edited = fit
-            for edit in takewhile(self._affordable, kinds[kind](fit)):
-                trial = self._trial(fit.sample, edit(edited.moves))
-                edited = trial if trial.score > edited.score + BETTER else edited
-            if edited is not fit and (edited := edited.tidy()).score > fit.score + BETTER:
-                fit, kind = edited, 0
-            else:
-                kind += 1
+    def settle(self, fit: Fit) -> tuple[Fit, Fit]:
+        """Re-cluster and merge while that helps. Also give the last proposal, which did not."""
+        while True:
+            self._report()
+            proposal = recluster(fit)
+            merged = self.polish(proposal, [merges])
+            if merged.score < fit.score + BETTER:
+                return fit, proposal
+            fit = merged
+
+    def polish(self, fit: Fit, kinds: Sequence[Kind] = (merges, redirections, splits)) -> Fit:
+        """Take every edit that helps, going back to the first kind whenever one did."""
+        fit, turn = fit.tidy(), 0
+        while turn < len(kinds):
+            edited = self._sweep(fit, kinds[turn])
+            fit, turn = (edited, 0) if edited.score > fit.score + BETTER else (fit, turn + 1)
         return fit
 
-    def add_bit(self, fit: Fit) -> Fit:
-        """Try remembering one more thing, such as a key that was taken, for any length of time."""
-        if not _fits(2 * len(fit.moves), fit.sample):
+    def _sweep(self, fit: Fit, kind: Kind) -> Fit:
+        """Try each edit on its own, then take those that helped, the best first, if they still do."""
+        self._report()
+        budget = self._merging if kind is merges else self._budget
+        if budget.left <= 0:
             return fit
+        gains = [(trial.score - fit.score, edit) for edit, trial in budget.trials(fit, kind(fit))]
+        edited = fit
+        for _, edit in sorted((x for x in gains if x[0] > BETTER), key=lambda x: -x[0]):
+            trial = fit.sample.fit(edit(edited.moves))
+            edited = trial if trial.score > edited.score + BETTER else edited
+        return fit if edited is fit else edited.tidy()
 
-        def variant(rises: Bools, stays: Bools | bool) -> Fit:
-            return self._trial(fit.sample, edits.with_bit(fit.moves, rises, stays))
+    def _add_bit(self, fit: Fit) -> Fit:
+        if self._budget.left <= 0 or not _is_small(2 * len(fit.moves), fit.sample):
+            return fit
+        # Most of the copy's wiring will be merged away again, so it does not count yet.
+        trials = self._budget.trials(fit, bits(fit), keep=self._budget.left / 2)
+        by_likelihood = {round(trial.scores[0], 6): edit for edit, trial in trials}
+        finalists = [by_likelihood[key](fit.moves) for key in sorted(by_likelihood)[-FINALISTS:]]
+        return best(fit, *(self.polish(fit.sample.fit(moves)) for moves in finalists))
 
-        def promise(fit: Fit) -> float:
-            return fit.scores[0]  # most of the copy's wiring will be merged away again
-
-        def likeliest(trigger: Bools) -> Fit:
-            toggled, reset = ~trigger, (trigger | ~reset for reset in edits.resets(fit))
-            return max((variant(trigger, stays) for stays in (True, toggled, *reset)), key=promise)
-
-        # Half of what is left goes on trying bits, and the rest on polishing the finalists.
-        limit = (self.spent + self.budget) / 2
-        tried = map(likeliest, takewhile(lambda _: self.spent < limit, edits.triggers(fit)))
-        finalists = nlargest(FINALISTS, tried, key=promise)
-        return best(fit, *map(self.polish, finalists))
-
-    def _affordable(self, _: object) -> bool:
-        return self.spent < self.budget
-
-    def _trial(self, sample: Sample, moves: Ints) -> Fit:
-        trial = Fit(sample, moves)
-        self.spent += 15_000 + sample.n_events + 150 * len(trial.counts.keys) + 3 * moves.size
-        return trial
+    def _report(self) -> None:
+        self._progress("searching", int(self._total - max(self._budget.left, 0)), int(self._total))
 
 
-def _fits(n_states: int, sample: Sample) -> bool:
+def _is_small(n_states: int, sample: Sample) -> bool:
     return n_states <= MAX_STATES and n_states * sample.log.alphabet.n_events <= MAX_CELLS

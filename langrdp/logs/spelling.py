@@ -8,7 +8,6 @@ from langrdp.core.labels import Label, text
 ERROR_CELL = re.compile(
     r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!|WERT!|NV|BEZUG!|#{3,})|Err:\d+"
 )
-_NEEDLESS_ZEROS = re.compile(r"(-?\d+)\.0+")
 _GUARD = "'"  # after which a spreadsheet takes a cell as text
 
 
@@ -16,8 +15,7 @@ def label_of(cell: str) -> str | None:
     """The label in a cell: without spaces around it, `12` for `12.0`, and None for a blank."""
     if cell.startswith(_GUARD) and _needs_guard(cell[1:]):
         return cell[1:]
-    cell = cell.strip()
-    return whole[1] if (whole := _NEEDLESS_ZEROS.fullmatch(cell)) else cell or None
+    return text(cell.strip()) or None
 
 
 def cell_of(label: Label) -> str | None:

@@ -44,6 +44,14 @@ class Window(NamedTuple):
         outcomes[: alphabet.first_event], outcomes[alphabet.end_event] = 0, 1
         return cls(np.minimum(outcomes, 0)[None], outcomes, 2, False)
 
+    @classmethod
+    def response(cls, alphabet: Alphabet) -> Window:
+        """After this observation, which action?"""
+        keys, outcomes = np.zeros((2, alphabet.n_events), np.int64), np.full(alphabet.n_events, -1)
+        keys[0] = np.append(alphabet.move_observation[alphabet.event_move], [-1, -1])
+        outcomes[: alphabet.first_event] = alphabet.step_action
+        return cls(keys, outcomes, len(alphabet.actions), False)
+
     def answers(self, events: Ints) -> Ints:
         """The answer that begins right after each position, or -1."""
         return _window_answers(events, self.keys, self.outcomes, self.n_outcomes)

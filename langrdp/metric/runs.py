@@ -19,9 +19,13 @@ from langrdp.metric.tables import Table, bucket
 LOSS_UNIT = 2.0**-12  # of a nat: losses are summed as integers, so that shards add exactly
 
 
-def event_counts(automaton: Ints, fold: Fold, shard: Shard) -> Table:
-    """How often each event happens in each state."""
-    return Table(*_event_counts(automaton, stream(shard, fold).events))
+def event_counts(automata: Ints, fold: Fold, shard: Shard) -> Table:
+    """How often each event happens in each state, of one automaton or of a stack of them.
+
+    A key is a place in the flattened argument.
+    """
+    stack = automata.reshape(-1, *automata.shape[-2:])
+    return Table(*_event_counts(stack, stream(shard, fold).events))
 
 
 def traffic(automaton: Ints, fold: Fold, shard: Shard) -> Traffic:
@@ -84,12 +88,25 @@ def _run(automaton: Ints, events: Ints) -> Ints:
 
 
 @kernel
-def _event_counts(automaton: Ints, events: Ints) -> tuple[Ints, Ints]:
-    row_of = automaton.ravel().astype(np.uint32) * np.uint32(automaton.shape[1])
-    counts, row = np.zeros(automaton.size, np.int64), np.uint64(0)
-    for event in events:
-        cell = row + np.uint64(event)
-        counts[cell] += 1
-        row = row_of[cell]
+def _event_counts(automata: Ints, events: Ints) -> tuple[Ints, Ints]:
+    n, n_states, width = automata.shape
+    firsts = np.arange(n) * n_states * width
+    row_of = (automata * width + firsts.reshape(n, 1, 1)).ravel().astype(np.uint32)
+    counts = np.zeros(automata.size, np.uint32)
+    for first in firsts[: n - n % 4 : 4]:  # four at once, since each waits on its own last lookup
+        size = n_states * width
+        a, b, c, d = first, first + size, first + 2 * size, first + 3 * size
+        for event in events:
+            a, b = _take(counts, row_of, a + event), _take(counts, row_of, b + event)
+            c, d = _take(counts, row_of, c + event), _take(counts, row_of, d + event)
+    for row in firsts[n - n % 4 :]:
+        for event in events:
+            row = _take(counts, row_of, row + event)
     keys = np.flatnonzero(counts)
-    return keys, counts[keys]
+    return keys, counts[keys].astype(np.int64)
+
+
+@kernel
+def _take(counts: Ints, row_of: Ints, cell: int) -> int:
+    counts[np.uint64(cell)] += np.uint32(1)
+    return int(row_of[np.uint64(cell)])

@@ -10,7 +10,7 @@ from langrdp.core.rdp import RDP
 from langrdp.planning.process import STUCK, Process, extreme, worth
 
 UNSEEN = 0.5  # outcomes that each choice may have and the log missed, for the interval's ends
-STANDARD_ERRORS = 2.0
+STANDARD_ERRORS = 2.5  # more than 2, since the plan was picked for looking best
 FEW_SAMPLES = 5
 
 

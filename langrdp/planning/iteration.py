@@ -11,9 +11,10 @@ from langrdp.planning.process import STUCK, Process, extreme, worth
 DOUBT = 0.5  # as bad as any in the model
 BORROWED = 0.5  # from the same action in all states with the same last observation
 
-# A state may hide two, and then a gamble that failed will fail again, whatever the model says. So
-# until an episode earns something, a choice that it repeats loses this many standard errors.
-HEDGE = 4.0
+# Where an observation has several states, it may hide one more, and then a gamble that failed will
+# fail again, whatever the model says. So until an episode earns something, it prefers an untried choice to a repeat that is better by less
+# than this many standard errors.
+HEDGE = 3.0
 
 
 def choose(model: Process) -> Ints:
@@ -72,18 +73,20 @@ def _hedge(model: Process, values: Floats) -> Ints:
     appraisals, pools = np.zeros((len(model.tries), 2)), np.zeros((len(model.tries), 3))
     mass, unrewarded = np.zeros(len(values)), np.zeros(len(values))
     failed = np.zeros(len(model.tries))  # by pool: how often it was tried while unrewarded
+    alike = np.bincount(model.pool)
     for arrow in range(model.arrows[1]):
         cell = model.base[0] + model.target[arrow]
         mass[cell] = unrewarded[cell] = mass[cell] + model.probability[arrow]
     for time in range(len(model.base) - 1):
         _appraise(model, values, time, appraisals, pools)
         for state in range(model.first[time], model.last[time]):
-            cell, best = model.base[time] + state, -np.inf
-            wariness = HEDGE * (unrewarded[cell] / mass[cell] if mass[cell] > 0 else 1)
-            for choice in range(model.choices[state], model.choices[state + 1]):
-                risk = wariness * min(failed[model.pool[choice]], 1) * appraisals[choice, 1]
-                if appraisals[choice, 0] - risk > best:
-                    best, plan[cell] = appraisals[choice, 0] - risk, choice
+            cell, first = model.base[time] + state, model.choices[state]
+            options = appraisals[first : model.choices[state + 1]]
+            if len(options):
+                best = first + np.argmax(options[:, 0])
+                wary = alike[model.pool[best]] > 1 and unrewarded[cell] >= mass[cell] / 4
+                margin = HEDGE * appraisals[best, 1] * wary
+                plan[cell] = _least_failed(model, appraisals, failed, state, margin)
         for cell in range(
             model.base[time] + model.first[time], model.base[time] + model.last[time]
         ):
@@ -95,3 +98,16 @@ def _hedge(model: Process, values: Floats) -> Ints:
                     mass[following] += mass[cell] * flow
                     unrewarded[following] += unrewarded[cell] * flow * (model.reward[arrow] == 0)
     return plan
+
+
+@kernel
+def _least_failed(
+    model: Process, appraisals: Floats, failed: Floats, state: int, margin: float
+) -> int:
+    """The best choice, when one that has been tried in vain is worth `margin` less."""
+    best, best_value = STUCK, -np.inf
+    for choice in range(model.choices[state], model.choices[state + 1]):
+        value = appraisals[choice, 0] - margin * min(failed[model.pool[choice]], 1)
+        if value > best_value:
+            best, best_value = choice, value
+    return best
