@@ -34,5 +34,5 @@ def likeness(spelling: str) -> str:
 
 def _needs_guard(spelling: str) -> bool:
     bare = spelling.lstrip(_GUARD)
-    altered = bare != bare.strip() or _NEEDLESS_ZEROS.fullmatch(bare) or ERROR_CELL.fullmatch(bare)
+    altered = bare != bare.strip() or ERROR_CELL.fullmatch(bare)
     return bool(altered) or bare.startswith(("=", "+", "-", "@"))
