@@ -64,7 +64,7 @@ _HOMES = {
     "write_episodes": "logs.writing",
     "write_report": "export.report",
 }
-_MODULES = ("envs", "gym", "strategies", "strategies", "theory")
+_MODULES = ("envs", "gym", "strategies", "theory")
 
 __all__ = sorted(_HOMES)
 
@@ -78,4 +78,4 @@ if not TYPE_CHECKING:
         raise AttributeError(f"module 'langrdp' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return [*__all__, *_MODULES]
+        return __all__

@@ -1,5 +1,7 @@
 """The `langrdp` command. Each subcommand imports the library late, so that help is instant."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -45,6 +47,9 @@ class _Notes(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Collecting among the objects of numba and polars would add a tenth to a command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a label's script
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("langrdp")

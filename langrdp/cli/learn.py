@@ -1,6 +1,9 @@
 """`langrdp learn`: from a log to a model, a policy and a summary."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +17,7 @@ from langrdp.core.errors import ArgumentError
 from langrdp.core.files import check_writable
 
 if TYPE_CHECKING:
-    from langrdp.languages import Family
+    from langrdp.core.rdp import RDP
     from langrdp.learning.paper import Test
 
 
@@ -45,20 +48,27 @@ def learn(
     as_json: AsJson = False,
 ) -> None:
     """Learn an automaton from a log, plan a policy on it, and say how far to trust both."""
-    from langrdp.export.summary import summary_facts, summary_lines
-    from langrdp.learning import learners
-    from langrdp.planning.planner import plan
-
     if output:
         check_writable(output, inputs=log.paths)
-    chosen = chosen_family(family, patterns)
-    given = {"delta": delta, "threshold": threshold}
-    test = _test(method, chosen, {name: x for name, x in given.items() if x is not None})
-    with progress_bar() as progress:
-        episodes = log.read(progress)
-        rdp = learners.learn(
-            episodes, family=None if test else chosen, test=test, progress=progress
+    if delta is not None and threshold is not None:
+        raise ArgumentError("Give --delta or --threshold, not both.")
+    if method is Method.AUTO and (delta, threshold) != (None, None):
+        raise ArgumentError(
+            "--delta and --threshold are for the paper's tests. Add --method language."
         )
+    if method in (Method.PREFIX, Method.SKETCH) and (family or patterns):
+        raise ArgumentError(f"The {method} test uses no family. Use --method language or auto.")
+    with progress_bar() as progress:
+        import langrdp.logs  # noqa: F401  (before the thread starts, as they share imports)
+
+        # Loading the learner takes as long as reading millions of steps, so do both at once.
+        with ThreadPoolExecutor(1) as background:
+            learner = background.submit(_learner, method, family, patterns, delta, threshold)
+            episodes = log.read(progress)
+        rdp = learner.result()(episodes, progress=progress)
+    from langrdp.export.summary import summary_facts, summary_lines
+    from langrdp.planning.planner import plan
+
     if output:
         rdp.save(output)
     policy = plan(rdp)
@@ -69,21 +79,25 @@ def learn(
         out.print("\n".join([*describe(episodes), "", *summary_lines(policy), *saved]))
 
 
-def _test(method: Method, family: "Family | None", options: dict[str, float]) -> "Test | None":
+def _learner(
+    method: Method,
+    expression: str | None,
+    patterns: Path | None,
+    delta: float | None,
+    threshold: float | None,
+) -> "Callable[..., RDP]":
+    from langrdp.core.kernels import warm_up
+    from langrdp.learning import learners
     from langrdp.learning.paper import LanguageTest, PrefixTest, SketchTest
 
-    if len(options) > 1:
-        raise ArgumentError("Give --delta or --threshold, not both.")
-    delta, threshold = options.get("delta", 0.05), options.get("threshold")
+    family = chosen_family(expression, patterns)
+    warm_up()
     if method is Method.AUTO:
-        if options:
-            raise ArgumentError(
-                f"--{min(options)} is for the paper's tests. Add --method language."
-            )
-        return None
+        return partial(learners.learn, family=family)
+    kind: Callable[..., Test] = PrefixTest if method is Method.PREFIX else SketchTest
     if method is Method.LANGUAGE:
-        return LanguageTest(family or LanguageTest.family, delta=delta, threshold=threshold)
-    if family:
-        raise ArgumentError(f"The {method} test uses no family. Use --method language or auto.")
-    kind = PrefixTest if method is Method.PREFIX else SketchTest
-    return kind(delta=delta, threshold=threshold)
+        import automata.fa.dfa  # noqa: F401  (which the family will need, once it has the labels)
+
+        kind = partial(LanguageTest, family or LanguageTest.family)
+    test = kind(delta=LanguageTest.delta if delta is None else delta, threshold=threshold)
+    return partial(learners.learn, test=test)

@@ -45,12 +45,13 @@ class Alphabet:
     reward_bins: tuple[tuple[float, float], ...] | None = None  # each one's least and greatest
 
     def __post_init__(self) -> None:
-        for name, values in [
-            ("actions", list(map(text, self.actions))),
-            ("observations", list(map(text, self.observations))),
-            ("rewards", list(self.rewards)),
-            ("steps", list(self.steps)),
-        ]:
+        lists: dict[str, list[Any]] = {
+            "actions": list(map(text, self.actions)),
+            "observations": list(map(text, self.observations)),
+            "rewards": list(self.rewards),
+            "steps": list(self.steps),
+        }
+        for name, values in lists.items():
             if not values or values != sorted(set(values)):
                 raise LogError(f"An alphabet's {name} must be sorted, distinct and not empty.")
         sizes = len(self.actions), len(self.observations), len(self.rewards)

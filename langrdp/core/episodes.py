@@ -22,6 +22,7 @@ from langrdp.core.shards import Log, Shards, local_shards, thread_count
 
 SHARD_STEPS = 2**21
 THREAD_STEPS = 2**17  # fewer steps than this are not worth a thread
+THREAD_EPISODES = 2**12  # nor are fewer episodes, which is all that one layer takes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,7 +109,8 @@ class Episodes(Log):
         return f"<Episodes: {len(self):,} episodes, {self.n_steps:,} steps, horizon {self.horizon}>"
 
     def shards(self) -> AbstractContextManager[Shards]:
-        count = max(1, min(thread_count(), self.n_steps // THREAD_STEPS))
+        worthwhile = min(self.n_steps // THREAD_STEPS, self.n_episodes // THREAD_EPISODES)
+        count = max(1, min(thread_count(), worthwhile))
         count *= -(-self.n_steps // (count * SHARD_STEPS))
         return local_shards([partial(lambda part: part, part) for part in self.split(count)])
 

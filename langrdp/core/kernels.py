@@ -19,6 +19,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+@kernel
+def warm_up() -> None:
+    """Make numba load its own machinery, which it leaves until the first kernel runs."""
+
+
 class _Announcer(event.Listener):
     """Logs once that the wait is the compiler's."""
 

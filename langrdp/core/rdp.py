@@ -206,7 +206,7 @@ class RDP:
         """How often the log took each arrow's action in its state, whatever came of it."""
         choice = self.arrows.source * (len(self.alphabet.actions) + 1) + self.arrow_action + 1
         index = np.unique(choice, return_inverse=True)[1]
-        return np.bincount(index, self.arrows.times).astype(np.int64)[index]
+        return np.bincount(index, self.arrows.times).astype(np.int64).take(index)
 
     @cached_property
     def arrow_probability(self) -> Floats:
@@ -218,12 +218,12 @@ class RDP:
         arrivals = np.bincount(
             self.arrows.target, self.arrows.times * (self.arrow_action >= 0), self.n_states
         )
-        return np.maximum(arrivals.astype(np.int64) - self.cut, self.ended)
+        return np.asarray(np.maximum(arrivals - self.cut, self.ended), np.int64)
 
     @cached_property
     def end_rates(self) -> Floats:
         stepped_into = np.isin(np.arange(self.n_states), self.arrows.target[self.arrow_action >= 0])
-        return ending_rates(self.ended, self.at_risk) * stepped_into
+        return np.where(stepped_into, ending_rates(self.ended, self.at_risk), 0.0)
 
     @cached_property
     def routing(self) -> Routing:

@@ -17,14 +17,13 @@ from langrdp.core.shards import Log, Shards
 from langrdp.languages import BoundFamily
 from langrdp.learning.assembly import assemble, edge_sizes
 from langrdp.learning.bayes import BayesStates
-from langrdp.learning.merging import promote_or_merge
 from langrdp.learning.posterior import Background, log_posterior
 from langrdp.learning.quiz import Quiz, set_quiz
 from langrdp.metric.answers import Window, window_counts
 from langrdp.metric.layers import Layer
 from langrdp.metric.runs import edge_answers, event_counts, traffic
 from langrdp.metric.stream import Fold
-from langrdp.metric.tables import Table, find
+from langrdp.metric.tables import Table
 
 LIGHT_EVENTS = 200_000  # running an automaton over fewer is not worth a thread
 
@@ -135,9 +134,9 @@ class Fit:
     @cached_property
     def answers(self) -> Table:
         """How the suffixes after each edge answer the quiz."""
-        rows = np.full(self.moves.shape, -1, np.int32)
-        rows.ravel()[self.edges.keys] = np.arange(len(self.edges.keys))
-        sample, rows = self.sample, by_event(self.alphabet, rows, ending=-1)
+        numbers = np.full(self.moves.shape, -1, np.int32)
+        np.put(numbers, self.edges.keys, np.arange(len(self.edges.keys)))
+        sample, rows = self.sample, by_event(self.alphabet, numbers, ending=-1)
         query = partial(edge_answers, self.automaton, rows, sample.quiz.questionnaire, sample.fold)
         return sample.shards.ask(query)
 
@@ -179,44 +178,3 @@ def wire(alphabet: Alphabet, source: Ints, move: Ints, target: Ints, times: Ints
     moves = np.tile(by_move, (max(source.max(), target.max()) + 1, 1))
     np.put(moves, *majority(source * alphabet.n_moves + move, target, times))
     return moves
-
-
-def recluster(fit: Fit) -> Fit:
-    """Group the edges by how their suffixes answer. The groups are the new states."""
-    return fit.sample.fit(wire(fit.alphabet, *_regrouped(fit, fit.edges.counts)))
-
-
-def grow(sample: Sample, rounds: int) -> Fit:
-    """Build states outward from the initial one, re-clustering as the busiest edges are reached.
-
-    An edge with no target yet leads back to the initial state, where its episode stays, lost.
-    """
-    alphabet = sample.log.alphabet
-    fit = sample.fit(np.zeros((1, alphabet.n_moves), np.int32))
-    for _ in range(rounds):
-        sizes = fit.edges.counts * (fit.edges.keys >= alphabet.first_move)
-        frontier = sizes * (fit.targets == INITIAL)
-        waiting = (frontier > 0) & (4 * frontier < frontier.max())
-        source, move, target, times = flows = _regrouped(fit, sizes * ~waiting)
-        if not frontier.any():
-            break
-        moves = np.zeros((target.max() + 1, alphabet.n_moves), np.int32)
-        np.put(moves, *majority(source * alphabet.n_moves + move, target, times))
-        fit = sample.fit(moves)
-    return sample.fit(wire(alphabet, *flows))
-
-
-def _regrouped(fit: Fit, sizes: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """(group, move, next group, how often), for the edges whose size is not given as 0."""
-    alphabet, edges, quiz = fit.alphabet, fit.edges, fit.sample.quiz
-    group = 1 + promote_or_merge(sizes, BayesStates(alphabet, quiz, edges.keys, fit.answers))
-    edge, column = np.divmod(fit.answers.keys, quiz.width)
-    steps = (column < alphabet.first_event) & (group[edge] > 0)
-    edge, move = edge[steps], alphabet.step_move[column[steps]]
-    following = find(edges.keys, fit.targets[edge] * alphabet.n_moves + move)
-    starts = np.flatnonzero((edges.keys >= alphabet.first_move) & (edges.keys < alphabet.n_moves))
-    source = np.concatenate([starts * INITIAL, group[edge]])
-    move = np.concatenate([edges.keys[starts], move])
-    target = group[np.concatenate([starts, following])]
-    times = np.concatenate([edges.counts[starts], fit.answers.counts[steps]])
-    return source[target > 0], move[target > 0], target[target > 0], times[target > 0]

@@ -12,8 +12,8 @@ import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.kernels import kernel
-from langrdp.learning.bayes import log_rising, menus_differ
 from langrdp.learning.cyclic import Fit
+from langrdp.learning.odds import log_rising, menus_differ
 
 Edit: TypeAlias = Callable[[Ints], Ints]
 MENUS_DIFFER = 4.0  # nats of evidence that two states offer different actions, which bar a merge
@@ -115,7 +115,8 @@ def _agreement(steps: Floats, action: Ints, share: Floats, saved: Ints) -> Float
             if menus_differ(tries[gone], tries[kept]) > MENUS_DIFFER:
                 continue
             total = 0.0
-            for i, step in enumerate(taken):
+            for i in range(len(taken)):
+                step = int(taken[i])
                 prior, n, a = CONCENTRATION * share[step], steps[gone, step], action[step]
                 total += log_rising(prior + steps[kept, step], n) - log_rising(prior, n)
                 if i + 1 == len(taken) or action[taken[i + 1]] != a:

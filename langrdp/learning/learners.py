@@ -8,8 +8,10 @@ from langrdp.core.progress import Progress, quietly
 from langrdp.core.rdp import RDP
 from langrdp.core.shards import Log, checked_log
 from langrdp.languages.families import FamilyLike
+from langrdp.learning.cyclic import Sample
 from langrdp.learning.layered import learn_layers
 from langrdp.learning.paper import LanguageTest, Test
+from langrdp.learning.schedule import best_model, model_by_test
 from langrdp.learning.selection import Selection
 from langrdp.metric.stream import EVERYTHING
 
@@ -34,12 +36,14 @@ def learn(
             "Give family= or test=, not both: test=LanguageTest(family) joins them."
         )
     log = _placed(episodes, client)
-    extra = None if family is None else languages.family(family)
+    selection = Selection(None if family is None else languages.family(family), progress or quietly)
     with log.shards() as shards:
-        selection = Selection(log, shards, extra, progress or quietly)
-        if test is not None:
-            return selection.by_test(_checked_test(test).comparer(log.alphabet))
-        model = selection.best_model()
+        whole = Sample(log, shards, EVERYTHING, selection.questions(log.alphabet))
+        if test is None:
+            model = best_model(whole, selection)
+        else:
+            compare = _checked_test(test).comparer(log.alphabet)
+            model = model_by_test(whole, compare, selection.progress)
     if log.n_steps < FEW_STEPS:
         warn(f"The log is too small to trust: it has {log.n_steps} steps. Log more episodes.")
     return model

@@ -128,7 +128,7 @@ class SketchTest(Test):
                 )
             sketches = layer.ask(partial(kind.sketch, n_steps))
             heavy = layer.ask(
-                partial(kind.heavy, n_steps, sketches, threshold.least(sizes) * sizes)
+                partial(kind.heavy, n_steps, sketches, threshold.least(sizes) * sizes.astype(float))
             )
             return SketchStates(sizes, sketches, kind.cells(heavy.keys), threshold)
 

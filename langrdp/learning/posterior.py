@@ -12,7 +12,7 @@ import numpy as np
 from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.kernels import kernel
-from langrdp.learning.bayes import log_rising
+from langrdp.learning.odds import log_rising
 from langrdp.metric.tables import Table
 
 CONCENTRATIONS = (0.02, 1.0, 6.0)  # outcomes that are all but certain, sparse, or spread out
@@ -20,6 +20,7 @@ NOVELTY = 0.2  # how many earlier states' worth of weight the background keeps
 # The wiring's prior counts half. Many wirings fit a log equally well, and a spare state costs a
 # policy far less than a missing one does.
 TEMPER = 0.5
+PLAINLY = 4  # times that an action must have been due, and never come, to count as withheld
 OWN_ENDING = 8.0  # nats, for a state to have an ending rate of its own
 
 
@@ -37,11 +38,15 @@ class Background(NamedTuple):
     def of(cls, alphabet: Alphabet, events: Ints, responses: Ints) -> "Background":
         """From how often each event happened, and each action followed each observation."""
         steps, action = events[: alphabet.first_event] + 0.5, alphabet.step_action
-        actions = np.bincount(action, steps)
+        actions, answered = np.bincount(action, steps), responses.sum(axis=1, keepdims=True)
+        sights = alphabet.move_observation[alphabet.event_move]
+        seen = np.bincount(sights, events[: alphabet.end_event])[:, None]
+        # An observation that only ever closes an episode withholds every action.
+        due = np.where(answered > 0, answered * actions / actions.sum(), seen)
         return cls(
             action,
             steps / actions[action],
-            (responses == 0) & (np.outer(responses.sum(axis=1), actions / actions.sum()) >= 4),
+            (responses == 0) & (due >= PLAINLY),
             alphabet.event_move,
             alphabet.move_observation,
             float(events[alphabet.end_event] / steps.sum()),

@@ -100,8 +100,11 @@ def set_quiz(alphabet: Alphabet, shards: Shards, fold: Fold, family: BoundFamily
         share.append(table.counts / np.bincount(index, table.counts)[index])
         differ.append(np.full(len(firsts), chance))
         trust.append(unusual / (1 - np.maximum.reduceat(share[-1], firsts)))
+    questions, shares = np.concatenate(question), np.concatenate(share)
     template = np.repeat(np.arange(len(differ)), list(map(len, differ)))
-    priors = Priors(*map(np.concatenate, (question, share, differ, trust)), template, actions)
+    priors = Priors(
+        questions, shares, np.concatenate(differ), np.concatenate(trust), template, actions
+    )
     questionnaire = Questionnaire(alphabet.n_events, windows, languages, tuple(answers))
     return Quiz(questionnaire, priors, family)
 

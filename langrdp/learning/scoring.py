@@ -16,6 +16,7 @@ from langrdp.metric.runs import LOSS_UNIT, Losses, losses
 from langrdp.metric.stream import Fold
 
 MAX_CELLS = 2**24  # states × events
+NEGLIGIBLE = 1e-3  # nats a step: smoothing alone makes such differences, with no variance
 SMOOTHINGS = (0.02, 0.1, 0.5, 2.0, 8.0, 32.0)
 
 
@@ -44,16 +45,17 @@ class Contest:
 
     def beats(self, model: int, rival: int, *, errors: float) -> bool:
         """Whether a model's loss is lower than a rival's by this many standard errors."""
-        return self.loss(rival) - self.loss(model) > errors * self.standard_error(model, rival)
+        margin = errors * max(self.standard_error(model, rival), NEGLIGIBLE)
+        return self.loss(rival) - self.loss(model) > margin
 
 
-def can_score(rdp: RDP, alphabet: Alphabet) -> bool:
-    return rdp.n_states * alphabet.n_events <= MAX_CELLS
+def can_score(n_states: int, alphabet: Alphabet) -> bool:
+    return n_states * alphabet.n_events <= MAX_CELLS
 
 
 def predictor(rdp: RDP, alphabet: Alphabet) -> tuple[Ints, Ints]:
     """The model over the events of any log: its automaton, and its loss by state and event."""
-    if not can_score(rdp, alphabet):
+    if not can_score(rdp.n_states, alphabet):
         raise LimitError(
             f"Scoring {rdp.n_states:,} states on {alphabet.n_events:,} kinds of step is past the "
             f"limit of {MAX_CELLS:,} for their product. Use a smaller model."
@@ -96,7 +98,8 @@ class _Chances:
 
     def __init__(self, rdp: RDP, action: Ints, step: Ints) -> None:
         alphabet, arrows = rdp.alphabet, slice(rdp.first_arrow[1], None)
-        source, event, _, times, _ = (column[arrows] for column in rdp.arrows)
+        source, event = rdp.arrows.source[arrows], rdp.arrows.event[arrows]
+        times = rdp.arrows.times[arrows]
         self._counts = np.zeros((rdp.n_states, len(alphabet.steps) - UNKNOWN), np.float32)
         self._tries = np.zeros((rdp.n_states, len(alphabet.actions) - UNKNOWN))
         self._counts[source, event] = times

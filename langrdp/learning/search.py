@@ -7,10 +7,11 @@ from typing import TypeAlias
 
 from langrdp.core.arrays import Ints
 from langrdp.core.progress import Progress
-from langrdp.learning.cyclic import Fit, Sample, grow, recluster
+from langrdp.learning.clustering import grow, recluster
+from langrdp.learning.cyclic import Fit, Sample
 from langrdp.learning.edits import Edit, bits, merges, redirections, splits
+from langrdp.learning.scoring import can_score
 
-MAX_CELLS = 2**24  # states × events
 MAX_STATES = 2_000
 MOST_ROUNDS = 16  # of re-clustering in one climb
 PATIENCE = 3  # rounds without a better automaton
@@ -26,6 +27,15 @@ Kind: TypeAlias = Callable[[Fit], Iterator[Edit]]
 
 def best(*fits: Fit) -> Fit:
     return max(fits, key=lambda fit: fit.score)
+
+
+def improves(rival: Fit, fit: Fit) -> bool:
+    return rival.score > fit.score + BETTER
+
+
+def unsettles(proposal: Fit, fit: Fit) -> bool:
+    """Whether the questions tell many more states apart than the automaton has."""
+    return len(proposal.moves) > 1.2 * len(fit.moves)
 
 
 @dataclass
@@ -72,7 +82,7 @@ class Search:
         while True:
             rival = self.climb(fit)
             rival = self._add_bit(fit) if rival is fit else self.polish(rival)
-            if rival.score < fit.score + BETTER:
+            if not improves(rival, fit):
                 return fit
             fit = rival
 
@@ -86,7 +96,7 @@ class Search:
             exploded = len(fit.moves) > max(200, 4 * len(top.moves))
             if exploded or not _is_small(len(fit.moves), fit.sample):
                 break
-            top, stale = (fit, 0) if fit.score > top.score + BETTER else (top, stale + 1)
+            top, stale = (fit, 0) if improves(fit, top) else (top, stale + 1)
         return top
 
     def settle(self, fit: Fit) -> tuple[Fit, Fit]:
@@ -95,7 +105,7 @@ class Search:
             self._report()
             proposal = recluster(fit)
             merged = self.polish(proposal, [merges])
-            if merged.score < fit.score + BETTER:
+            if not improves(merged, fit):
                 return fit, proposal
             fit = merged
 
@@ -104,11 +114,11 @@ class Search:
         fit, turn = fit.tidy(), 0
         while turn < len(kinds):
             edited = self._sweep(fit, kinds[turn])
-            fit, turn = (edited, 0) if edited.score > fit.score + BETTER else (fit, turn + 1)
+            fit, turn = (edited, 0) if improves(edited, fit) else (fit, turn + 1)
         return fit
 
     def _sweep(self, fit: Fit, kind: Kind) -> Fit:
-        """Try each edit on its own, then take those that helped, the best first, if they still do."""
+        """Try each edit alone, then take those that helped, the best first, if they still do."""
         self._report()
         budget = self._merging if kind is merges else self._budget
         if budget.left <= 0:
@@ -117,7 +127,7 @@ class Search:
         edited = fit
         for _, edit in sorted((x for x in gains if x[0] > BETTER), key=lambda x: -x[0]):
             trial = fit.sample.fit(edit(edited.moves))
-            edited = trial if trial.score > edited.score + BETTER else edited
+            edited = trial if improves(trial, edited) else edited
         return fit if edited is fit else edited.tidy()
 
     def _add_bit(self, fit: Fit) -> Fit:
@@ -134,4 +144,4 @@ class Search:
 
 
 def _is_small(n_states: int, sample: Sample) -> bool:
-    return n_states <= MAX_STATES and n_states * sample.log.alphabet.n_events <= MAX_CELLS
+    return n_states <= MAX_STATES and can_score(n_states, sample.log.alphabet)

@@ -97,8 +97,9 @@ class Questionnaire:
     ) -> Table:
         """The answers of the suffixes of these positions, which `bounds` divides into rows."""
         events, width = stream(shard, fold).events, int(self.firsts[-1])
-        sheet = shard.cached((self.name, fold), partial(self._sheet, events), spill=spill)
-        table = Table(*_count(events, *sheet, positions, bounds, width))
+        sheet = partial(self._sheet, events)
+        prompt, stops, pending = shard.cached((self.name, fold), sheet, spill=spill)
+        table = Table(*_count(events, prompt, stops, pending, positions, bounds, width))
         if self.family is None:
             return table
         groups = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))

@@ -31,7 +31,7 @@ def _starts(suffixes: Suffixes) -> tuple[Ints, Ints, Ints]:
 
 def prefix_width(n_candidates: int) -> int:
     """How many hashes of prefixes a table's key has room for, beside the candidate."""
-    return 2 ** (62 - n_candidates.bit_length())
+    return 1 << (62 - n_candidates.bit_length())
 
 
 def prefix_counts(n_steps: int, suffixes: Suffixes) -> Table:
@@ -49,7 +49,7 @@ def _prefix_keys(events: Ints, starts: Ints, bounds: Ints, n_steps: int, width: 
             prefix = np.uint64(0)
             while events[at] < n_steps:
                 prefix, at = _extend(prefix, events[at]), at + 1
-                keys.append(candidate * width + np.int64(prefix & np.uint64(width - 1)))
+                keys.append(candidate * width + int(np.int64(prefix) & (width - 1)))
     return np.array(keys)
 
 

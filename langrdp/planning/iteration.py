@@ -11,9 +11,9 @@ from langrdp.planning.process import STUCK, Process, extreme, worth
 DOUBT = 0.5  # as bad as any in the model
 BORROWED = 0.5  # from the same action in all states with the same last observation
 
-# Where an observation has several states, it may hide one more, and then a gamble that failed will
-# fail again, whatever the model says. So until an episode earns something, it prefers an untried choice to a repeat that is better by less
-# than this many standard errors.
+# An observation with several states may hide one more, and then a gamble that failed will fail
+# again, whatever the model says. So until an episode earns something, it prefers an untried choice
+# to a repeat that is better by less than this many standard errors.
 HEDGE = 3.0
 
 

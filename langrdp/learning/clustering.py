@@ -1,0 +1,52 @@
+"""Promote-or-merge on the edges of a cyclic automaton: their groups are its next states."""
+
+import numpy as np
+
+from langrdp.core.arrays import Ints
+from langrdp.core.rdp import INITIAL
+from langrdp.core.routing import majority
+from langrdp.learning.bayes import BayesStates
+from langrdp.learning.cyclic import Fit, Sample, wire
+from langrdp.learning.merging import promote_or_merge
+from langrdp.metric.tables import find
+
+
+def recluster(fit: Fit) -> Fit:
+    """Group the edges by how their suffixes answer. The groups are the new states."""
+    return fit.sample.fit(wire(fit.alphabet, *_regrouped(fit, fit.edges.counts)))
+
+
+def grow(sample: Sample, rounds: int) -> Fit:
+    """Build states outward from the initial one, re-clustering as the busiest edges are reached.
+
+    An edge with no target yet leads back to the initial state, where its episode stays, lost.
+    """
+    alphabet = sample.log.alphabet
+    moves: Ints = np.zeros((1, alphabet.n_moves), np.int32)
+    for _ in range(rounds):
+        fit = sample.fit(moves)
+        sizes = fit.edges.counts * (fit.edges.keys >= alphabet.first_move)
+        frontier = sizes * (fit.targets == INITIAL)
+        waiting = (frontier > 0) & (4 * frontier < frontier.max())
+        source, move, target, times = flows = _regrouped(fit, sizes * ~waiting)
+        if not frontier.any():
+            break
+        moves = np.zeros((target.max() + 1, alphabet.n_moves), np.int32)
+        np.put(moves, *majority(source * alphabet.n_moves + move, target, times))
+    return sample.fit(wire(alphabet, *flows))
+
+
+def _regrouped(fit: Fit, sizes: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """(group, move, next group, how often), for the edges whose size is not given as 0."""
+    alphabet, edges, quiz = fit.alphabet, fit.edges, fit.sample.quiz
+    group = 1 + promote_or_merge(sizes, BayesStates(alphabet, quiz, edges.keys, fit.answers))
+    edge, column = np.divmod(fit.answers.keys, quiz.width)
+    steps = (column < alphabet.first_event) & (group[edge] > 0)
+    edge, move = edge[steps], alphabet.step_move[column[steps]]
+    following = find(edges.keys, fit.targets[edge] * alphabet.n_moves + move)
+    starts = np.flatnonzero((edges.keys >= alphabet.first_move) & (edges.keys < alphabet.n_moves))
+    source = np.concatenate([starts * INITIAL, group[edge]])
+    move = np.concatenate([edges.keys[starts], move])
+    target = group[np.concatenate([starts, following])]
+    times = np.concatenate([edges.counts[starts], fit.answers.counts[steps]])
+    return source[target > 0], move[target > 0], target[target > 0], times[target > 0]

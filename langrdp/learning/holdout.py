@@ -1,0 +1,82 @@
+"""Learn from one part of a log, and judge on another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+
+from langrdp.core.evidence import Evidence, LogLoss
+from langrdp.core.rdp import RDP
+from langrdp.learning.cyclic import Sample
+from langrdp.learning.scoring import Contest, can_score
+from langrdp.metric.stream import Fold
+
+TRAINING_SHARE = 0.8
+FEW_EPISODES = 20  # with fewer, the end of every episode is held out, and not whole ones
+LEAST_EPISODES = 300  # that a fold of a large log keeps
+HELD_OUT_STEPS = 50_000
+
+
+@dataclass(frozen=True)
+class Holdout:
+    training: Sample
+    held_out: Fold
+    after: int  # only the held-out fold's steps after this time are scored
+    share: float  # of the log, about, that is learned from
+
+    @classmethod
+    def of(cls, whole: Sample, most_steps: float = np.inf) -> Holdout:
+        """Learn from four fifths of the log, or from about `most_steps` steps if that is less."""
+        log = whole.log
+        share = min(most_steps / log.n_steps, TRAINING_SHARE)
+        if log.n_episodes < FEW_EPISODES:
+            cut = ceil(share * log.horizon)
+            training = replace(whole, fold=Fold(steps=cut))
+            return cls(training, Fold(steps=cut + HELD_OUT_STEPS), cut, share)
+        least = LEAST_EPISODES / log.n_episodes
+        share = min(max(share, least), TRAINING_SHARE)
+        rest = min(max(HELD_OUT_STEPS / log.n_steps, least), 1 - TRAINING_SHARE)
+        return cls(replace(whole, fold=Fold(share)), Fold(rest, turn=rest), 0, share)
+
+    @property
+    def by_episode(self) -> bool:
+        return self.after == 0
+
+    @property
+    def usable(self) -> bool:
+        """Whether both parts hold a step."""
+        training = self.training.steps.sum()
+        held_out = replace(self.training, fold=self.held_out).steps.sum()
+        return bool(training > 0 and held_out > (0 if self.by_episode else training))
+
+    def contest(self, *models: RDP) -> Contest:
+        sample = self.training
+        return Contest.hold(models, sample.log.alphabet, sample.shards, self.held_out, self.after)
+
+    def evidence(self, model: RDP, reason: str) -> Evidence:
+        """How a model that was learned from the training part does, beside two simple ones."""
+        alphabet = self.training.log.alphabet
+        if not can_score(max(model.n_states, len(alphabet.observations) + 1), alphabet):
+            return Evidence(f"{reason} The model is too large to score.", None)
+        contest = self.contest(model, *(self.training.remembering(k).finished() for k in (1, 0)))
+        own, last, nothing = map(contest.loss, range(3))
+        error = contest.standard_error(0, min(1, 2, key=contest.loss))
+        return Evidence(
+            f"{reason} Held-out figures come from learning on {100 * self.share:.2g}% of the log "
+            f"and scoring {'other episodes' if self.by_episode else 'later steps'}.",
+            LogLoss(contest.losses.steps, own, last, nothing, error, remembers(model)),
+        )
+
+
+def remembers(model: RDP) -> bool:
+    """Whether some observation leads to more than one state."""
+    ways = np.unique(model.arrow_observation * model.n_states + model.arrows.target)
+    return len(ways) > len(np.unique(model.arrow_observation))
+
+
+def with_evidence(model: RDP, evidence: Evidence) -> RDP:
+    """The model that was refitted on the whole log, with the evidence from a part of it."""
+    log_loss = evidence.log_loss and replace(evidence.log_loss, remembers=remembers(model))
+    return replace(model, evidence=replace(evidence, log_loss=log_loss))
