@@ -17,7 +17,7 @@ from langrdp.learning.holdout import TRAINING_SHARE, Holdout, with_evidence
 from langrdp.learning.layered import learn_layers
 from langrdp.learning.merging import States
 from langrdp.learning.search import Search, unsettles
-from langrdp.learning.selection import Choice, Selection
+from langrdp.learning.selection import Choice, Selection, Shape
 from langrdp.learning.timing import hides_timing, unroll
 from langrdp.metric.layers import Layer
 
@@ -41,9 +41,8 @@ def best_model(whole: Sample, selection: Selection) -> RDP:
     holdout = Holdout.of(whole, max(CHOOSING_STEPS, n_steps / 10))
     choice = selection.choose(holdout, THOROUGH, *known)
     whole, moves = replace(whole, family=choice.cyclic.sample.family), choice.cyclic.moves
-    if choice.layered:
-        model = learn_layers(whole.log, whole.shards, whole.fold, whole.compare, progress)
-        return with_evidence(model, choice.evidence)
+    if choice.shape is not Shape.CYCLES:
+        return _in_layers(whole, choice, progress)
     if small or not holdout.usable:
         return _finished(Search(THOROUGH, progress).explore(whole, moves), choice, progress)
     search = Search(THOROUGH / 4, progress)
@@ -66,15 +65,22 @@ def _hasty_model(whole: Sample, pilot: Holdout, selection: Selection) -> RDP | N
         return None
     budget = HASTY * whole.log.n_steps
     choice = selection.choose(pilot, budget)
-    if choice.layered:  # perhaps only because the search for cycles was cut short
+    whole = replace(whole, family=choice.cyclic.sample.family)
+    if choice.shape is Shape.BETTER_LAYERS:  # perhaps only since the search for cycles was hasty
         return None
-    start = replace(whole, family=choice.cyclic.sample.family).fit(choice.cyclic.moves)
-    fit, proposal = Search(budget, selection.progress).settle(start.tidy())
+    if choice.shape is Shape.SMALLER_LAYERS:
+        return _in_layers(whole, choice, selection.progress)
+    fit, proposal = Search(budget, selection.progress).settle(whole.fit(choice.cyclic.moves).tidy())
     if unsettles(proposal, fit):
         return None
     model = _finished(fit, choice, selection.progress)
     loss = model.evidence and model.evidence.log_loss
     return None if loss and loss.remembers and not loss.history_matters else model
+
+
+def _in_layers(whole: Sample, choice: Choice, progress: Progress) -> RDP:
+    model = learn_layers(whole.log, whole.shards, whole.fold, whole.compare, progress)
+    return with_evidence(model, choice.evidence)
 
 
 def _finished(fit: Fit, choice: Choice, progress: Progress) -> RDP:

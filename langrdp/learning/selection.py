@@ -1,6 +1,7 @@
 """Choose, on held-out episodes, how far questions look ahead and whether the model has cycles."""
 
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Ints
@@ -22,12 +23,20 @@ REACHES = ((2, 0), (3, 4), (4, 8))  # the arguments of the prelude's Questions, 
 FOLDABLE_STATES = 64  # a layered model this small is one more start for the search for cycles
 
 
+class Shape(StrEnum):
+    """Cycles serve any horizon, so layers must predict better, or as well with fewer states."""
+
+    CYCLES = "Cycles were chosen, as layers did not predict clearly better"
+    BETTER_LAYERS = "Layers were chosen for predicting better"
+    SMALLER_LAYERS = "Layers were chosen for needing fewer states"
+
+
 @dataclass(frozen=True)
 class Choice:
-    """The best cyclic automaton on the training part, and whether a layered one beat it."""
+    """The best cyclic automaton on the training part, and how it fared against a layered one."""
 
     cyclic: Fit
-    layered: bool
+    shape: Shape
     evidence: Evidence
 
 
@@ -44,7 +53,7 @@ class Selection:
         sample = holdout.training
         if not holdout.usable:
             evidence = Evidence("The log is too small to choose a shape on.", None)
-            return Choice(sample.remembering(0), False, evidence)
+            return Choice(sample.remembering(0), Shape.CYCLES, evidence)
         layers = self._try_layers(sample) if holdout.by_episode else None
         fit = Search(budget, self.progress).explore(sample, *known, *_as_start(layers))
         reach = REACHES[0]
@@ -53,12 +62,13 @@ class Selection:
                 break
             fit, reach = found, further
 
-        model, layered, reason = fit.finished(), False, "Cycles were chosen: layers need more data."
+        model, shape = fit.finished(), Shape.CYCLES
+        reason = "Cycles were chosen, as layers would need more episodes."
         if layers:
-            layered, reason = _prefers_layers(holdout, layers, model)
-            model = layers if layered else model
+            shape, reason = _better_shape(holdout, layers, model)
+            model = model if shape is Shape.CYCLES else layers
         reason += f" States were compared up to {max(reach) + 1} steps ahead."
-        return Choice(fit, layered, holdout.evidence(model, reason))
+        return Choice(fit, shape, holdout.evidence(model, reason))
 
     def _look_further(
         self, holdout: Holdout, fit: Fit, reach: tuple[int, int], budget: float
@@ -91,19 +101,16 @@ class Selection:
         return model if can_score(model.n_states, log.alphabet) else None
 
 
-def _prefers_layers(holdout: Holdout, layers: RDP, cycles: RDP) -> tuple[bool, str]:
-    """Cycles serve any horizon, so layers must predict better, or as well with fewer states."""
+def _better_shape(holdout: Holdout, layers: RDP, cycles: RDP) -> tuple[Shape, str]:
     contest = holdout.contest(layers, cycles, holdout.training.remembering(0).finished())
-    losses = (
-        f"held-out log-loss was {contest.loss(0):.3f} with layers "
-        f"and {contest.loss(1):.3f} with cycles"
-    )
-    if contest.beats(0, 2, errors=3):
+    shape = Shape.CYCLES
+    if contest.beats(0, 2, errors=3):  # or else both are only fitting noise
         if contest.beats(0, 1, errors=1):
-            return True, f"Layers were chosen for predicting better: {losses}."
-        if layers.n_states < cycles.n_states and not contest.beats(1, 0, errors=1):
-            return True, f"Layers were chosen for needing fewer states: {losses}."
-    return False, f"Cycles were chosen, as layers did not predict clearly better: {losses}."
+            shape = Shape.BETTER_LAYERS
+        elif layers.n_states < cycles.n_states and not contest.beats(1, 0, errors=1):
+            shape = Shape.SMALLER_LAYERS
+    losses = f"{contest.loss(0):.3f} with layers and {contest.loss(1):.3f} with cycles"
+    return shape, f"{shape}: held-out log-loss was {losses}."
 
 
 def _as_start(layers: RDP | None) -> list[Ints]:
