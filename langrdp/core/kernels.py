@@ -30,7 +30,8 @@ class _Announcer(event.Listener):
     said = False
 
     def on_start(self, event: Any) -> None:
-        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("langrdp"):
+        module = event.data["dispatcher"].py_func.__module__ or ""  # numba reports everyone's
+        if not self.said and module.startswith("langrdp."):
             self.said = True
             logging.getLogger("langrdp").info("compiling the kernels, which later runs will reuse")
 

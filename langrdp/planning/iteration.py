@@ -10,6 +10,7 @@ from langrdp.planning.process import STUCK, Process, extreme, worth
 # thick ones don't.
 DOUBT = 0.5  # as bad as any in the model
 BORROWED = 0.5  # from the same action in all states with the same last observation
+CAUTION = 0.5  # standard errors taken off each choice's value, lest the luckiest look best
 
 # An observation with several states may hide one more, and then a gamble that failed will fail
 # again, whatever the model says. So until an episode earns something, it prefers an untried choice
@@ -48,6 +49,7 @@ def _appraise(
         variance = max(pools[pool, 2] / pools[pool, 0] - mean**2, 0) / pools[pool, 0]
         appraisals[choice, 0] = (appraisals[choice, 0] + BORROWED * mean + DOUBT * worst) / weight
         appraisals[choice, 1] = np.sqrt(appraisals[choice, 1] + BORROWED**2 * variance) / weight
+        appraisals[choice, 0] -= CAUTION * appraisals[choice, 1]
     return worst
 
 

@@ -10,7 +10,9 @@ from langrdp.planning.policy import Policy
 from langrdp.planning.process import unroll
 
 MOST_THIN = 0.25  # of the policy's steps
-MOST_DOUBT = 0.25  # of its value, or of its gain over the log's own episodes if that is more
+# How far the interval may reach below the value: a share of the value, and one of its gain over the
+# log's own episodes, which gives a scale where the value is near 0.
+MOST_DOUBT, MOST_DOUBT_OF_GAIN = 0.25, 0.015
 
 
 def plan(rdp: RDP, horizon: int | None = None) -> Policy:
@@ -39,7 +41,7 @@ def _warning(appraisal: Appraisal, logged_return: float) -> str | None:
     value, low, _, thin_share, _ = appraisal
     if thin_share > MOST_THIN:
         cause = f"{thin_share:.0%} of its steps were logged fewer than {FEW_SAMPLES} times"
-    elif value - low > MOST_DOUBT * max(abs(value), value - logged_return) + 1e-9:
+    elif value - low > MOST_DOUBT * abs(value) + MOST_DOUBT_OF_GAIN * abs(value - logged_return):
         cause = f"its return of {value:.3g} could be {low:.3g}, or less if states were missed"
     else:
         return None
