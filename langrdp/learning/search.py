@@ -105,6 +105,10 @@ class Search:
             self._report()
             proposal = recluster(fit)
             merged = self.polish(proposal, [merges])
+            if not improves(merged, fit) and len(proposal.moves) > len(fit.moves):
+                merged = self.polish(
+                    recluster(proposal), [merges]
+                )  # a split may pay one step later
             if not improves(merged, fit):
                 return fit, proposal
             fit = merged

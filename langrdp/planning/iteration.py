@@ -6,11 +6,11 @@ from langrdp.core.arrays import Floats, Ints
 from langrdp.core.kernels import kernel
 from langrdp.planning.process import STUCK, Process, extreme, worth
 
-# Beside its logged outcomes, every choice is given imagined ones. Thin choices feel them, and
-# thick ones don't.
-DOUBT = 0.5  # as bad as any in the model
-BORROWED = 0.5  # from the same action in all states with the same last observation
-CAUTION = 0.5  # standard errors taken off each choice's value, lest the luckiest look best
+# How a choice that the log took n times is marked down. Thin choices feel these, thick ones don't.
+DOUBT = 1.0  # over n: imagined outcomes that are as bad as any in the model
+BORROWED = 0.5  # imagined outcomes of the same action in all states with the same last observation
+MISWIRED = 0.2  # over √n: the chance that its edges lead elsewhere, so that detours must pay
+CAUTION = 0.5  # standard errors, lest the luckiest choice look best
 
 # An observation with several states may hide one more, and then a gamble that failed will fail
 # again, whatever the model says. So until an episode earns something, it prefers an untried choice
@@ -28,7 +28,8 @@ def _appraise(
     model: Process, values: Floats, time: int, appraisals: Floats, pools: Floats
 ) -> float:
     """Fill in the value of each choice at this time and its standard error; return the worst."""
-    worst = model.least_reward + extreme(model, values, time, -1)
+    floor = extreme(model, values, time, -1)
+    worst = model.least_reward + floor
     choices = range(model.choices[model.first[time]], model.choices[model.last[time]])
     for choice in choices:
         for moment in range(3):
@@ -44,12 +45,13 @@ def _appraise(
         pools[pool, 1] += n * mean
         pools[pool, 2] += n * square
     for choice in choices:
-        pool, weight = model.pool[choice], model.tries[choice] + BORROWED + DOUBT
-        mean = pools[pool, 1] / pools[pool, 0]
+        pool, doubt = model.pool[choice], DOUBT / model.tries[choice]
+        weight, mean = model.tries[choice] + BORROWED + doubt, pools[pool, 1] / pools[pool, 0]
         variance = max(pools[pool, 2] / pools[pool, 0] - mean**2, 0) / pools[pool, 0]
-        appraisals[choice, 0] = (appraisals[choice, 0] + BORROWED * mean + DOUBT * worst) / weight
-        appraisals[choice, 1] = np.sqrt(appraisals[choice, 1] + BORROWED**2 * variance) / weight
-        appraisals[choice, 0] -= CAUTION * appraisals[choice, 1]
+        error = np.sqrt(appraisals[choice, 1] + BORROWED**2 * variance) / weight
+        value = (appraisals[choice, 0] + BORROWED * mean + doubt * worst) / weight - CAUTION * error
+        value -= MISWIRED / np.sqrt(weight) * max(value - floor, 0)
+        appraisals[choice, 0], appraisals[choice, 1] = value, error
     return worst
 
 
