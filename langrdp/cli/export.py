@@ -9,7 +9,7 @@ import langrdp
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.model_options import Horizon, MaxStates, Model
 from langrdp.core.errors import ArgumentError
-from langrdp.core.files import write_text
+from langrdp.core.files import check_writable, write_text
 
 PICTURES = (".svg", ".png", ".dot")
 
@@ -39,6 +39,7 @@ def export(
     if not is_picture and max_states is not None:
         raise ArgumentError("--max-states is for pictures. A PRISM file holds the whole model.")
     rdp = langrdp.load(model)
+    check_writable(output, inputs=[model])
     planned = is_picture if with_policy is None else with_policy
     policy = langrdp.plan(rdp, horizon) if planned else None
     if is_picture:

@@ -11,6 +11,7 @@ from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.family_options import FamilyOption, PatternsOption, chosen_family
 from langrdp.cli.log_options import LogArgument, reads_log
 from langrdp.core.errors import ArgumentError
+from langrdp.core.files import check_writable
 
 if TYPE_CHECKING:
     from langrdp.core.alphabet import Alphabet
@@ -40,6 +41,8 @@ def languages(
     """List a family's languages for a log, and flag the empty, universal and equal ones."""
     if draw and not output:
         raise ArgumentError("--draw needs a file to draw in. Add -o dfa.svg.")
+    if output:
+        check_writable(output, inputs=[*log.paths, patterns] if patterns else log.paths)
     chosen = chosen_family(family, patterns) or langrdp.family(DEFAULT_FAMILY)
     alphabet = log.read().alphabet
     if output:

@@ -8,7 +8,7 @@ import typer
 import langrdp
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.model_options import Horizon, MaxStates, Model
-from langrdp.core.errors import ArgumentError
+from langrdp.core.files import check_writable
 
 
 def report(
@@ -22,8 +22,7 @@ def report(
 ) -> None:
     """Write a page that needs no network: the answer, a diagram to click on, and the evidence."""
     rdp = langrdp.load(model)
-    if output.resolve() == model.resolve():
-        raise ArgumentError(f"The page would replace the model {model}. Give -o another path.")
+    check_writable(output, inputs=[model])
     policy = langrdp.plan(rdp, horizon)
     langrdp.write_report(rdp, output, policy=policy, title=model.stem, max_states=max_states)
     if as_json:

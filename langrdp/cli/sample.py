@@ -8,6 +8,7 @@ import typer
 import langrdp
 from langrdp.cli import world_options
 from langrdp.cli.console import AsJson, out, print_json
+from langrdp.core.files import check_writable
 
 
 def sample(
@@ -27,6 +28,8 @@ def sample(
     source = world_options.open_world(
         world, horizon=horizon, length=length, seed=world_seed, normalize=normalize
     )
+    from_file = world_options.is_file(world)
+    check_writable(output, inputs=[world] if from_file else [])
     episodes = source.sample(n, seed)
     langrdp.write_episodes(episodes, output)
     if as_json:
@@ -34,5 +37,5 @@ def sample(
         print_json({"world": source.name, **sizes, "discounted": False, "output": str(output)})
         return
     out.print(f"Wrote {n:,} episodes of {source.name} ({episodes.n_steps:,} steps) to {output}.")
-    if world_options.is_file(world):
+    if from_file:
         out.print(world_options.UNDISCOUNTED)

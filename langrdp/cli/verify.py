@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,6 +9,7 @@ import typer
 import langrdp
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.family_options import PatternsOption
+from langrdp.cli.model_options import Model
 from langrdp.core.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ VERDICT_FIELDS = (
     "min_probability min_bounds max_probability max_bounds confidence horizon"
 )
 
-Model = Annotated[Path, typer.Argument(help="A model that `langrdp learn` wrote.")]
 Horizon = Annotated[int | None, typer.Option(help="How many steps to check; by default the log's.")]
 
 

@@ -55,3 +55,12 @@ def test_bad_input_writes_nothing(cli, tmp_path, arguments, message):
 def test_worlds_are_told_from_logs():
     assert all(map(names_world, ["cheese", "a/b.pomdp", "cheese.95.POMDP"]))
     assert not any(map(names_world, ["cheese.csv", "logs", "a/cheese"]))
+
+
+def test_the_log_never_replaces_its_world(cli, tmp_path):
+    world = tmp_path / "still.POMDP"
+    source = "states: 1\nactions: 1\nobservations: 1\nT: * identity\nO: * uniform\n"
+    world.write_text(source)
+    result = cli("sample", world, "--horizon", 2, "-o", world)
+    assert (result.status, "would replace the input" in result.err) == (2, True)
+    assert world.read_text() == source
