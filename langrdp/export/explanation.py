@@ -8,6 +8,7 @@ from typing import overload
 
 from langrdp.core.errors import ArgumentError
 from langrdp.core.rdp import RDP
+from langrdp.core.wording import counted
 from langrdp.export.state_records import Outcome, Prediction, StateExplanation
 from langrdp.export.traffic import (
     Routes,
@@ -17,7 +18,6 @@ from langrdp.export.traffic import (
     policy_actions,
     visits,
 )
-from langrdp.export.wording import counted
 from langrdp.planning.planner import plan
 from langrdp.planning.policy import Policy
 

@@ -9,11 +9,12 @@ from langrdp.core.arrays import Floats
 from langrdp.core.errors import LimitError, whole_number
 from langrdp.core.files import PathLike
 from langrdp.core.rdp import INITIAL, RDP
+from langrdp.core.wording import counted
 from langrdp.export.excerpts import Edge, Excerpt, busiest_part
 from langrdp.export.graphs import escape, render, write_graph
 from langrdp.export.guards import guard, short
 from langrdp.export.traffic import check_pair, policy_actions, visits
-from langrdp.export.wording import counted, number, percent
+from langrdp.export.wording import number, percent
 from langrdp.planning.policy import Policy
 
 USUAL_STATES, MAX_STATES = 30, 300

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from langrdp.core.files import PathLike, write_text
 from langrdp.core.rdp import RDP
+from langrdp.core.wording import counted
 from langrdp.export import wording
 from langrdp.export.explanation import explain
 from langrdp.export.graphs import render
@@ -60,7 +61,5 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(
-        counted=wording.counted, number=wording.number, percent=wording.percent
-    )
+    templates.filters.update(counted=counted, number=wording.number, percent=wording.percent)
     return templates

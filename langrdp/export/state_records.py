@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from langrdp.core.evidence import Separator
 from langrdp.core.labels import Label
 from langrdp.core.rdp import INITIAL
+from langrdp.core.wording import counted
 from langrdp.export.wording import (
-    counted,
     first_few,
     number,
     percent,

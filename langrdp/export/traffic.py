@@ -11,13 +11,13 @@ from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
 from langrdp.core.rdp import INITIAL, RDP
 from langrdp.planning.policy import Policy
+from langrdp.verification.problem import check_model
 
 STEP_COST = 0.05  # in nats, so that of two histories about as likely the shorter wins
 
 
 def check_pair(rdp: RDP, policy: Policy | None) -> None:
-    if not isinstance(rdp, RDP):
-        raise ArgumentError(f"rdp={rdp!r} must be a model, from `learn`, `adact_h` or `load`.")
+    check_model("rdp", rdp)
     if policy is not None and not (isinstance(policy, Policy) and policy.rdp is rdp):
         raise ArgumentError(f"policy={policy!r} must be this model's own. Use `plan(rdp)`.")
 

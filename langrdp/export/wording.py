@@ -6,6 +6,7 @@ from itertools import groupby
 
 from langrdp.core.alphabet import Step, Trace
 from langrdp.core.labels import Label, quoted, text
+from langrdp.core.wording import counted
 
 FIRST_STEPS, LAST_STEPS = 2, 3  # of a history that is too long to show
 
@@ -51,10 +52,6 @@ def percent(share: float) -> str:
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def first_few(items: Sequence[str], most: int) -> str:

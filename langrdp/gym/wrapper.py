@@ -6,10 +6,10 @@ import gymnasium
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
-from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
 from langrdp.core.rdp import INITIAL, RDP
 from langrdp.gym.spaces import Env, check_actions, check_env, label_of
+from langrdp.verification.problem import check_model
 
 
 class AddState(gymnasium.Wrapper[dict[str, Any], Any, Any, Any], RecordConstructorArgs):
@@ -21,8 +21,7 @@ class AddState(gymnasium.Wrapper[dict[str, Any], Any, Any, Any], RecordConstruct
 
     def __init__(self, env: Env, rdp: RDP) -> None:
         check_env(env)
-        if not isinstance(rdp, RDP):
-            raise ArgumentError(f"rdp={rdp!r} must be a model, from `learn`, `adact_h` or `load`.")
+        check_model("rdp", rdp)
         check_actions(env, rdp)
         RecordConstructorArgs.__init__(self, rdp=rdp, _disable_deepcopy=True)
         gymnasium.Wrapper.__init__(self, env)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from langrdp.core.errors import ArgumentError, LogError, did_you_mean
+from langrdp.core.wording import shortlist
 from langrdp.logs.options import Options, flag
 
 USUAL_NAMES = {
@@ -86,8 +87,7 @@ def folded(name: object) -> str:
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:
-    shown = [repr(name)[:60] for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" * (len(shown) > most))
+    return shortlist([repr(name)[:60] for name in names], most)
 
 
 def _given(options: Options) -> dict[str, Sequence[str]]:

@@ -7,6 +7,7 @@ import numpy as np
 from langrdp.core.alphabet import Trace
 from langrdp.core.labels import Label, quoted, text
 from langrdp.core.shards import Log, Shard
+from langrdp.core.wording import counted, shortlist
 
 SHOWN_STEPS = 3
 SHOWN_LABELS = 6
@@ -25,7 +26,7 @@ def describe(log: Log) -> list[str]:
         rewards = _some([f"{reward:g}" for reward in alphabet.rewards])
     first, *steps = glance.trace
     return [
-        f"Read {_counted(log.n_episodes, 'episode')} of {lengths}{_counted(log.horizon, 'step')} "
+        f"Read {counted(log.n_episodes, 'episode')} of {lengths}{counted(log.horizon, 'step')} "
         f"({log.n_steps:,} in all{ended}).",
         f"  actions       {_some(list(map(_shown, alphabet.actions)))}",
         f"  observations  {_some([_shown(o) for o in alphabet.observations if o is not None])}",
@@ -55,10 +56,6 @@ class _Glance:
         return _Glance(self.n_ended + other.n_ended, self.trace or other.trace)
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _shown(label: Label) -> str:
     spelling = text(label)
     if not spelling:
@@ -69,5 +66,4 @@ def _shown(label: Label) -> str:
 
 
 def _some(items: list[str]) -> str:
-    more = f" and {len(items) - SHOWN_LABELS:,} more" if len(items) > SHOWN_LABELS else ""
-    return (", ".join(items[:SHOWN_LABELS]) or "none") + more
+    return shortlist(items, SHOWN_LABELS) or "none"

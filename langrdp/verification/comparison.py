@@ -12,8 +12,9 @@ import numpy as np
 from langrdp.core.errors import ArgumentError, LimitError, warn, whole_number
 from langrdp.core.labels import Label, quoted, text
 from langrdp.core.rdp import INITIAL, RDP
+from langrdp.core.wording import counted
 from langrdp.verification.problem import check_model
-from langrdp.verification.wording import Printable, chance, steps, times, trace_lines
+from langrdp.verification.wording import Printable, chance, times, trace_lines
 
 MAX_PAIRS = 1_000_000
 ROUNDING = 1e-12
@@ -76,8 +77,8 @@ def compare(
             )
         largest = max(largest, gap)
     reason = (
-        f"Equivalent for {steps(horizon)}: no two predictions are more than {chance(largest)} "
-        f"apart, and the tolerance is {tolerance:g}."
+        f"Equivalent for {counted(horizon, 'step')}: no two predictions are more than "
+        f"{chance(largest)} apart, and the tolerance is {tolerance:g}."
     )
     return Comparison(equivalent=True, gap=largest, history=None, action=None, reason=reason)
 

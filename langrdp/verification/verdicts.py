@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from langrdp.core.arrays import Ints
+from langrdp.core.wording import counted
 from langrdp.verification.agents import PropertyAgent
 from langrdp.verification.product import Product
-from langrdp.verification.wording import Printable, chance, percent, steps, trace_lines
+from langrdp.verification.wording import Printable, chance, percent, trace_lines
 
 HEADLINES = {True: "Holds", False: "Fails", None: "Inconclusive"}
 
@@ -54,7 +55,8 @@ class Verdict(Printable):
     def __str__(self) -> str:
         scope = "the policy" if self._product.has_policy else "every policy"
         lines = [
-            f"{HEADLINES[self.holds]}: {self._property}, under {scope}, for {steps(self.horizon)}.",
+            f"{HEADLINES[self.holds]}: {self._property}, under {scope}, "
+            f"for {counted(self.horizon, 'step')}.",
             *self._probability_lines(),
             self.reason,
         ]

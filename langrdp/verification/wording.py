@@ -43,10 +43,6 @@ def times(count: int) -> str:
     return "once" if count == 1 else f"{count:,} times"
 
 
-def steps(count: int) -> str:
-    return "1 step" if count == 1 else f"{count:,} steps"
-
-
 def chance(probability: float) -> str:
     """Four digits, or as many as it takes not to pass for a certainty."""
     rounded = f"{probability:.4g}"

@@ -7,6 +7,7 @@ from math import prod
 from typing import NamedTuple
 
 from langrdp.core.errors import LimitError
+from langrdp.core.wording import counted
 from langrdp.envs.exploring import MAX_OUTCOMES
 from langrdp.envs.pomdp.preamble import Axis, Preamble, Row, probabilities, sparse
 from langrdp.envs.pomdp.syntax import Statement
@@ -88,7 +89,7 @@ class Rewards:
         for order, statement in enumerate(statements):
             key = _key(statement, axes, least=2)
             count = prod(map(len, axes[len(statement.indices) :]))
-            numbers = statement.numbers(count, f"{count:,} number{'s' * (count > 1)}")
+            numbers = statement.numbers(count, counted(count, "number"))
             self._blocks[key] = order, [0 - n for n in numbers] if preamble.costs else numbers
         self._shapes = {tuple(index is not None for index in key) for key in self._blocks}
 
