@@ -60,7 +60,7 @@ class Episodes(Log):
         """
         coders = code_labels, code_labels
         draft = draft_of(actions, observations, rewards, coders, lengths, ended)
-        return cls._from_draft(draft, horizon)
+        return cls.from_draft(draft, horizon)
 
     @classmethod
     def from_codes(
@@ -81,10 +81,10 @@ class Episodes(Log):
             partial(code_indices, list(observation_labels)),
         )
         draft = draft_of(actions, observations, rewards, coders, lengths, ended)
-        return cls._from_draft(draft, horizon)
+        return cls.from_draft(draft, horizon)
 
     @classmethod
-    def _from_draft(cls, draft: Draft, horizon: int | None) -> Episodes:
+    def from_draft(cls, draft: Draft, horizon: int | None) -> Episodes:
         codebook = Codebook(draft.census(), horizon)
         steps = codebook.steps_in(draft)
         return cls(codebook.alphabet(steps), codebook.horizon, **codebook.encode(draft, steps))

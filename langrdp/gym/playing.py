@@ -140,4 +140,4 @@ def _log(played: list[_Episode]) -> Episodes:
         cut_off=np.array([not episode.terminated for episode in played]),
         keys=mix(np.arange(len(played), dtype=np.uint64)),
     )
-    return Episodes._from_draft(draft, horizon=None)
+    return Episodes.from_draft(draft, horizon=None)
