@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product
 from math import prod
@@ -22,7 +22,7 @@ from langrdp.languages.limits import MAX_ALL_STATES, check_limit
 from langrdp.languages.matching import Steps
 from langrdp.languages.questions import QuestionBinder, Questions
 from langrdp.languages.single import Language, alphabet_of, evaluated
-from langrdp.languages.users_dfa import term_of
+from langrdp.languages.users_dfa import over_bins, term_of
 from langrdp.patterns.printing import family_text
 from langrdp.patterns.source import error_at
 from langrdp.patterns.substitution import assigned
@@ -72,7 +72,7 @@ class Family:
         labels = alphabet_of(alphabet)
         steps = Steps.logged(labels)
         steps.check_labels(_bodies(self._members, set()))
-        for template in self._members.templates:
+        for template in _templates(self._members, labels):
             yield from (Language(term, template.place, labels) for term in _terms(template, steps))
 
     @cached_property
@@ -142,7 +142,7 @@ def _members(expression: FamilyLike, definitions: PathLike) -> Members:
         case Family():
             return expression._members
         case Language():
-            return as_family(expression._term, expression._place)
+            return as_family(expression.term, expression.place)
         case list() | tuple():
             return Members.union(_members(item, definitions) for item in expression)
     from automata.fa.dfa import DFA
@@ -170,6 +170,10 @@ def _size(members: Members, alphabet: Alphabet) -> int:
     )
 
 
+def _templates(members: Members, alphabet: Alphabet) -> list[Template]:
+    return [replace(each, body=over_bins(each.body, alphabet)) for each in members.templates]
+
+
 def _terms(template: Template, steps: Steps) -> Iterator[Term]:
     def values(domain: Domain | Members) -> Iterable[Literal | Span | Term]:
         if isinstance(domain, Domain):
@@ -194,7 +198,7 @@ def _bodies(members: Members, seen: set[int]) -> Iterator[Term]:
 @lru_cache(maxsize=16)
 def _bound(family: Family, alphabet: Alphabet, steps: Steps) -> BoundFamily:
     """`steps` is in the cache's key since it tells the label True from 1, as `alphabet` cannot."""
-    templates = family._members.templates
+    templates = _templates(family._members, alphabet)
     _refuse_starts(templates)
     steps.check_labels(_bodies(family._members, set()))
     binder = Binder(steps)

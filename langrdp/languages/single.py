@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import import_module
 from math import isnan
 from typing import TYPE_CHECKING
 
@@ -50,12 +49,12 @@ class Table:
 class Language:
     """A set of traces. Make one with `langrdp.language`; `str` gives its DSL text."""
 
-    _term: Term
-    _place: Place | None = field(default=None, compare=False)
+    term: Term
+    place: Place | None = field(default=None, compare=False)
     _alphabet: Alphabet = field(default=_NO_LABELS, compare=False)  # of the log that it came from
 
     def __str__(self) -> str:
-        return language_text(self._term)
+        return language_text(self.term)
 
     def __repr__(self) -> str:
         return f"langrdp.language({str(self)!r})"
@@ -66,28 +65,28 @@ class Language:
     def holds(self, trace: Trace) -> bool:
         """Whether it holds of `[first observation, (action, observation, reward), ...]`."""
         first, steps = self._split(trace)
-        dfa, seen = self._recognizer, _steps_of(first, steps)
+        dfa, seen = self.recognizer, _steps_of(first, steps)
         state = dfa.starts(seen)[seen.observations.index(text(first))]
         for kind in dfa.classify(seen).tolist():
             state = dfa.next[state, kind]
         return bool(dfa.accepting[state])
 
     def table(self, alphabet: Alphabet | Log) -> Table:
-        dfa, steps = self._recognizer, self._logged(alphabet)
+        dfa, steps = self.recognizer, self._logged(alphabet)
         following = np.ascontiguousarray(dfa.next[:, dfa.classify(steps)])
         return Table(dfa.starts(steps), following, dfa.accepting, dfa.doomed, dfa.safe)
 
     def unmatched(self, alphabet: Alphabet | Log) -> list[str]:
         """The language's step patterns that match no logged step."""
         steps = self._logged(alphabet)
-        patterns = dict.fromkeys(part for part in self._term.walk() if isinstance(part, terms.Step))
+        patterns = dict.fromkeys(part for part in self.term.walk() if isinstance(part, terms.Step))
         return [language_text(pattern) for pattern in patterns if not steps.matching(pattern)]
 
     def to_dfa(self, alphabet: Alphabet | Log) -> DFA:
         """A complete automata-lib DFA that reads `alphabet.word(trace)`."""
         from automata.fa.dfa import DFA
 
-        labels, dfa = alphabet_of(alphabet), self._recognizer
+        labels, dfa = alphabet_of(alphabet), self.recognizer
         symbols, steps = labels.symbols, self._logged(labels).completed()
         step_symbols = [
             labels.step_symbol(Step(labels.actions[a], labels.observations[o], labels.rewards[r]))
@@ -108,13 +107,13 @@ class Language:
         )
 
     def _repr_svg_(self) -> str | None:
-        # Drawing lies in a layer above this one, so a notebook's call reaches it by name.
-        svg: str | None = import_module("langrdp.export.language_diagram").notebook_svg(self)
-        return svg
+        from langrdp.export.language_diagram import notebook_svg
+
+        return notebook_svg(self)
 
     @cached_property
-    def _recognizer(self) -> Recognizer:
-        return Recognizer(self._term, self._place)
+    def recognizer(self) -> Recognizer:
+        return Recognizer(self.term, self.place)
 
     def _split(self, trace: Trace) -> tuple[Label, list[Step]]:
         first, steps = self._alphabet.split(trace)
@@ -128,7 +127,7 @@ class Language:
 
     def _logged(self, alphabet: Alphabet | Log) -> Steps:
         steps = Steps.logged(alphabet_of(alphabet))
-        steps.check_labels([self._term])
+        steps.check_labels([self.term])
         return steps
 
 

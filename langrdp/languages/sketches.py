@@ -20,7 +20,7 @@ class Sketch:
 
 
 def sketch_of(language: Language) -> Sketch:
-    dfa = language._recognizer
+    dfa = language.recognizer
     taking: dict[tuple[int, int], int] = defaultdict(int)  # a bit for each class of steps
     for source, row in enumerate(dfa.next.tolist()):
         for c, target in enumerate(row):

@@ -30,10 +30,10 @@ def survey(family: Family, alphabet: Alphabet) -> Iterator[Entry]:
     family.bind(alphabet)
     steps, first = Steps.logged(alphabet), dict[Hashable, int]()
     for number, language in enumerate(family.languages(alphabet), 1):
-        shape, patterns = shape_of(language._term, language._place)
+        shape, patterns = shape_of(language.term, language.place)
         split = classes([steps.matching(pattern) for pattern in patterns], steps.all)
         signatures, members = zip(*sorted(split, key=_first_step), strict=True)
-        dfa = compiled(shape, signatures, language._place)
+        dfa = compiled(shape, signatures, language.place)
         twin = first.setdefault(_canonical(dfa, members), number)
         empty, universal = not any(dfa.accepting), all(dfa.accepting)
         yield Entry(

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from langrdp.core.alphabet import Alphabet
 from langrdp.core.errors import PatternError
 from langrdp.languages.matching import Steps
 from langrdp.patterns import terms
 from langrdp.patterns.evaluation import evaluate
 from langrdp.patterns.source import Source
-from langrdp.patterns.terms import Start, Term, joined
+from langrdp.patterns.terms import Comparison, Option, Span, Start, Term, joined, rewritten
 
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA
@@ -32,6 +34,26 @@ def term_of(dfa: DFA) -> Term:
         for state, tests in by_state.items()
     ]
     return joined(terms.Union, branches)
+
+
+def over_bins(term: Term, alphabet: Alphabet) -> Term:
+    """The term with whole bins in its automata, where `alphabet.word` spells one reward of each."""
+    if alphabet.reward_bins is None:
+        return term
+    bins: dict[Option, Option] = {
+        Comparison("=", Span(reward, reward)): Comparison("=", Span(*edges))
+        for reward, edges in zip(alphabet.rewards, alphabet.reward_bins, strict=True)
+    }
+
+    def widened(part: Term) -> Term | None:
+        if not isinstance(part, terms.Step):
+            return None
+        options = tuple(bins.get(option, option) for option in part.reward.options)
+        return replace(part, reward=replace(part.reward, options=options))
+
+    return rewritten(
+        term, lambda part: rewritten(part, widened) if isinstance(part, terms.Automaton) else None
+    )
 
 
 def _pattern(symbol: object) -> Term:

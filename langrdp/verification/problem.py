@@ -10,7 +10,7 @@ from langrdp.core.errors import ArgumentError, warn, whole_number
 from langrdp.core.files import PathLike
 from langrdp.core.rdp import RDP
 from langrdp.languages import Language, language
-from langrdp.languages.users_dfa import term_of
+from langrdp.languages.users_dfa import over_bins, term_of
 from langrdp.planning.policy import Policy
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def checked_language(rdp: RDP, property: Property, definitions: PathLike) -> Lan
     from automata.fa.dfa import DFA
 
     if isinstance(property, DFA):  # most of its symbols are steps that never happen: no warning
-        return Language(term_of(property))
+        return Language(over_bins(term_of(property), rdp.alphabet))
     result = language(property, definitions=definitions)
     if unmatched := result.unmatched(rdp.alphabet):
         warn(

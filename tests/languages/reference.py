@@ -78,7 +78,7 @@ def matches(language, trace):
             ends = after(term.parts[0], ends, j)
         return False
 
-    return holds(language._term, 0, len(steps))
+    return holds(language.term, 0, len(steps))
 
 
 def run_tables(bound, word):

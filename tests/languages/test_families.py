@@ -180,11 +180,15 @@ class TestUsersDFA:
             for word in words(SMALL, 3):
                 assert run_tables(each.bind(SMALL), word) == [sum(s < 3 for s in word) % 2 == 0]
 
-    def test_its_symbols_may_be_the_alphabets(self):
+    @pytest.mark.parametrize("bins", [None, ((-1.5, -0.5), (0.0, 0.0), (0.5, 2.0))])
+    def test_its_symbols_may_be_the_alphabets(self, bins):
+        alphabet = replace(SMALL, reward_bins=bins)
         language = langrdp.language('... ["b" O/R] [A O/>0]')
-        bound = langrdp.family(language.to_dfa(SMALL)).bind(SMALL)
+        family = langrdp.family(language.to_dfa(alphabet))
+        bound, (written,) = family.bind(alphabet), family.languages(alphabet)
         for word in words(SMALL, 3):
             assert run_tables(bound, word) == [matches(language, trace(SMALL, word))]
+        assert written.holds([("b", "x", 0), ("a", "x", 1.7)]) == bool(bins)
 
     def test_it_may_test_the_start_but_then_cannot_be_bound(self):
         family = langrdp.family(langrdp.language('[start "y"] .').to_dfa(SMALL))

@@ -41,7 +41,7 @@ def test_the_keys_ask_just_the_questions_that_were_written(text, conditions, n_t
             assert asking == {run for run in runs if matches(condition, trace(SMALL, run))}
             found.add(asking)
     written = {
-        frozenset(run for run in windows(each._term.width) if matches(each, trace(SMALL, run)))
+        frozenset(run for run in windows(each.term.width) if matches(each, trace(SMALL, run)))
         for each in langrdp.family(conditions).languages(SMALL)
     }
     assert found == written - {frozenset()}

@@ -154,6 +154,18 @@ def test_a_pattern_that_matches_nothing_gets_a_warning(tmaze):
         langrdp.verify(tmaze, "never([A O/>9])")
 
 
+def test_a_dfa_in_the_symbols_of_binned_rewards():
+    rng = np.random.default_rng(0)
+    actions = rng.choice(["safe", "risky"], (400, 2))
+    rewards = rng.uniform(np.where(actions == "risky", -1, 0.1), 1)
+    rdp = langrdp.adact_h(langrdp.Episodes.from_arrays(actions, np.zeros((400, 3), int), rewards))
+    assert rdp.alphabet.reward_bins
+    verdict = langrdp.verify(rdp, langrdp.language(SAFE).to_dfa(rdp.alphabet))
+    assert verdict.min_probability == pytest.approx(langrdp.verify(rdp, SAFE).min_probability)
+    assert verdict.counterexample[-1].reward < 0
+    assert langrdp.verify(rdp, rdp.to_dfa()).min_probability == pytest.approx(1)
+
+
 def test_text_a_language_and_a_dfa_give_one_verdict(tmaze):
     loss, other = "[A O/<0]", "[A O/>=0]"
     by_hand = DFA(
