@@ -76,15 +76,15 @@ def page(runs: list[Run]) -> str:
         missed = sum(not (r.warned or r.reached_low) for r in group)
         return f"{sum(r.warned for r in group)}, {missed}, {mean(r.width for r in group):.0%}"
 
-    unwarned = [run for run in runs if not run.warned]
+    reached = [run.reached_low for run in runs if not run.warned]
     forgetful = [run for run in runs if run.world == "memoryless"]
     return f"""\
 # What `learn` needs, and how honest it is
 
 `make learner` measures this and writes this page. Machine: {machine()}.
-Each cell has {len(SEEDS)} logs of that many episodes, under the world's own logging policy. The last
-five worlds are generated, a new one for each log. [Reproducing the paper](paper.md) has the curves
-beside the paper's tests and AALpy.
+Each cell has {len(SEEDS)} logs of that many episodes, under the world's own logging policy. The
+last five worlds are generated, a new one for each log. [Reproducing the paper](paper.md) has the
+curves beside the paper's tests and AALpy.
 
 ## Return and size
 
@@ -97,10 +97,9 @@ On the memoryless worlds it claimed that history matters in
 
 ## Honesty
 
-The true return reached the interval's low end in {sum(run.reached_low for run in unwarned)} of the
-{len(unwarned)} runs that did not warn ({mean(run.reached_low for run in unwarned):.0%}). Each cell gives
-the runs that warned, those that fell short without a warning, and the interval's mean width as a
-share of the optimum.
+The true return reached the interval's low end in {sum(reached)} of the {len(reached)} runs that
+did not warn ({mean(reached):.0%}). Each cell gives the runs that warned, those that fell short
+without a warning, and the interval's mean width as a share of the optimum.
 
 {table(runs, honesty)}
 """

@@ -10,7 +10,7 @@ from langrdp.cli import world_options
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.log_options import LogArgument, reads_log
 from langrdp.cli.world_options import Horizon, Length, Normalize, WorldSeed
-from langrdp.core.errors import ArgumentError, LimitError, did_you_mean
+from langrdp.core.errors import ArgumentError, LimitError, did_you_mean, warn
 
 if TYPE_CHECKING:
     from langrdp.core.rdp import RDP
@@ -63,6 +63,12 @@ def evaluate(
 def _in_world(rdp: "RDP", world: "World") -> Result:
     from langrdp.planning.planner import plan
 
+    known = [rdp.alphabet.observation_code(o) is not None for o in world.tables.observations]
+    if sum(known) < len(known) / 2:
+        warn(
+            f"The model knows only {sum(known)} of {world.name}'s {len(known)} observations. "
+            "Check that its log came from this world."
+        )
     policy = plan(rdp, world.horizon)
     earned, (low, high) = world.evaluate(policy), policy.value_interval
     try:

@@ -27,12 +27,14 @@ def chosen_family(expression: str | None, patterns: Path | None) -> "Family | No
     """The family that --family and --patterns give, or None if neither is there."""
     from langrdp.languages import family
 
+    if expression and expression.endswith(".rdp"):
+        raise ArgumentError(f"--family takes DSL text. For a file, use --patterns {expression}.")
     if expression is not None:
         return family(expression, definitions=patterns or "")
-    return None if patterns is None else family(_only_name(patterns), definitions=patterns)
+    return None if patterns is None else family(only_name(patterns), definitions=patterns)
 
 
-def _only_name(patterns: Path) -> str:
+def only_name(patterns: Path) -> str:
     """The one definition of the file that takes no arguments and that no other uses."""
     from langrdp.patterns.source import Source
     from langrdp.patterns.syntax import parse_definitions

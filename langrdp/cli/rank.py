@@ -6,7 +6,7 @@ import typer
 from rich.table import Column, Table
 
 from langrdp.cli.console import AsJson, out, print_json
-from langrdp.cli.family_options import PatternsOption
+from langrdp.cli.family_options import PatternsOption, only_name
 from langrdp.cli.log_options import LogArgument, reads_log
 
 USUAL = [f"X({i}, {j})" for j in (1, 2) for i in (1, 2, 3)]
@@ -18,7 +18,10 @@ def rank(
     log: LogArgument,
     family: Annotated[
         list[str] | None,
-        typer.Option(metavar="EXPR", help="A family to try. Repeatable. Default: X(1-3, 1-2)."),
+        typer.Option(
+            metavar="EXPR",
+            help="A family to try. Repeatable. Default: X(1-3, 1-2), and that of --patterns.",
+        ),
     ] = None,
     patterns: PatternsOption = None,
     delta: Annotated[float, typer.Option(help="The language test's chance of error.")] = 0.05,
@@ -28,7 +31,8 @@ def rank(
     from langrdp import languages
     from langrdp.learning.assessment import rank_families
 
-    names = {languages.family(x, definitions=patterns or ""): x for x in family or USUAL}
+    tried = family or ([*USUAL, only_name(patterns)] if patterns else USUAL)
+    names = {languages.family(x, definitions=patterns or ""): x for x in tried}
     rows = [
         {"family": names[ranking.family], **{key: getattr(ranking, key) for key in HEADINGS}}
         for ranking in rank_families(log.read(), list(names), delta=delta)
@@ -41,4 +45,5 @@ def rank(
     for row in rows:
         table.add_row(row["family"], *(form.format(row[key]) for key, form in HEADINGS.items()))
     out.print(table)
-    out.print("Log-loss is in nats a step on held-out episodes, and lower is better.")
+    out.print("States are the whole log's. Log-loss is in nats a step, and lower is better. It is")
+    out.print("that of a model learned from at most four fifths of the episodes, on the others.")

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import ArrayLike
 from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Bools, Floats, Ints, Words
 from langrdp.core.coding import Codebook, Draft
-from langrdp.core.keys import mix as mix
+from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
 from langrdp.core.padded import code_indices, code_labels, draft_of
 from langrdp.core.shards import Log, Shards, local_shards, thread_count
@@ -94,6 +95,11 @@ class Episodes(Log):
 
     def __getitem__(self, index: int) -> list[Any]:
         """An episode as a trace: its first observation, then its steps."""
+        if not isinstance(index, Integral):
+            raise ArgumentError(
+                f"Episodes are indexed by one whole number, not {index!r}. For a smaller log, "
+                "give a list of traces to `read_episodes`."
+            )
         index = range(len(self))[index]
         span = slice(self.offsets[index], self.offsets[index + 1])
         steps = [self.alphabet.step(code) for code in self.steps[span].tolist()]

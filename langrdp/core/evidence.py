@@ -29,6 +29,7 @@ class LogLoss:
     memoryless: float  # of a model that remembers nothing
     standard_error: float  # of `gain`
     remembers: bool  # whether the model's state depends on more than the last observation
+    foresees_endings: bool  # better than the time and the last observation do
 
     @property
     def gain(self) -> float:
@@ -37,11 +38,20 @@ class LogLoss:
 
     @property
     def history_matters(self) -> bool:
-        return self.remembers and self.gain > max(2 * self.standard_error, 1e-9)
+        return self.remembers and (self._gains or self.foresees_endings)
+
+    @property
+    def _gains(self) -> bool:
+        return self.gain > max(2 * self.standard_error, 1e-9)
 
     @property
     def finding(self) -> str:
         """One sentence on whether history matters here."""
+        if self.history_matters and not self._gains:
+            return (
+                "History matters for when episodes end, though it does not clearly help to "
+                "predict what follows an action."
+            )
         if self.history_matters:
             return (
                 f"History matters: it saves {self.gain:.3g} ± {self.standard_error:.2g} nats a "

@@ -7,14 +7,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-from langrdp.core.errors import FileError
+from langrdp.core.errors import ArgumentError, FileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+def checked_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise ArgumentError(f"Expected a file's path, and got {repr(path)[:60]}.")
+    return Path(path)
+
+
 def read_text(path: PathLike) -> str:
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        return checked_path(path).read_text(encoding="utf-8-sig")
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
@@ -26,7 +32,7 @@ def read_text(path: PathLike) -> str:
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` only if the block succeeds."""
-    target = Path(path).resolve()
+    target = checked_path(path).resolve()
     draft = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
     try:
         draft.touch()

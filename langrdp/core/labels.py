@@ -17,6 +17,8 @@ def plain(label: Label) -> Label:
         label = label.tolist()
     if isinstance(label, tuple | list):
         return tuple(map(plain, label))
+    if isinstance(label, dict):  # a Parquet struct has a null where JSON leaves the key out
+        return tuple(sorted(f"{k}={_part(v)}" for k, v in label.items() if v is not None))
     return label if label is None or type(label) in (bool, int, float, str) else str(label)
 
 

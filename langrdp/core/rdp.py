@@ -243,6 +243,11 @@ class RDP:
         return state
 
 
+def check_model(name: str, rdp: object) -> None:
+    if not isinstance(rdp, RDP):
+        raise ArgumentError(f"{name}={rdp!r} must be a model, from `learn`, `adact_h` or `load`.")
+
+
 def _require(condition: bool | np.bool_, rule: str) -> None:
     if not condition:
         raise ModelError(f"The model is inconsistent: {rule}.")

@@ -10,6 +10,8 @@ from langrdp.core.arrays import Floats, Ints
 
 MAX_EXACT_REWARDS = 32
 BINS = 8
+WIDE_GAP = 4  # times a usual bin's width: rare payoffs lie past such a gap, and get their own bins
+MOST_GAPS = 3  # of one sign
 DROPPED_BITS = 40  # of a float's 52, which leaves three or four significant digits
 
 
@@ -38,7 +40,8 @@ class RewardHistogram:
     def bins(self) -> list[tuple[float, float, float]]:
         """Each bin's least reward, a middling one and its greatest.
 
-        Zero is alone, no bin holds both signs, and those of a sign are about equally common.
+        Zero is alone, no bin holds both signs or spans a wide gap, and otherwise those of a sign
+        are about equally common.
         """
         cells = np.arange(len(self.counts))
         groups = list(cells[:, None]) if self.exact else self._quantile_groups()
@@ -67,8 +70,16 @@ class RewardHistogram:
             counts = self.counts[cells]
             middles = (np.cumsum(counts) - counts / 2) / counts.sum()
             bins = np.floor(middles * max(1, round(counts.sum() * bins_per_step)))
-            groups += np.split(cells, np.flatnonzero(np.diff(bins)) + 1)
+            cuts = np.flatnonzero(np.diff(bins)) + 1
+            groups += np.split(cells, np.union1d(cuts, self._wide_gaps(cells, cuts)))
         return groups
+
+    def _wide_gaps(self, cells: Ints, cuts: Ints) -> Ints:
+        """The places in `cells` that follow a gap far wider than the bins that `cuts` make."""
+        widths = [self.greatest[part[-1]] - self.least[part[0]] for part in np.split(cells, cuts)]
+        gaps = self.least[cells[1:]] - self.greatest[cells[:-1]]
+        widest = np.argsort(-gaps, kind="stable")[:MOST_GAPS]
+        return np.asarray(widest[gaps[widest] > WIDE_GAP * np.median(widths)] + 1)
 
     def _median(self, group: Ints) -> float:
         below = np.cumsum(self.counts[group])

@@ -1,12 +1,11 @@
 """Graphviz, for every picture: its escapes and its formats."""
 
 import html
-from pathlib import Path
 
 from pygraphviz import AGraph
 
 from langrdp.core.errors import ArgumentError
-from langrdp.core.files import PathLike, atomic
+from langrdp.core.files import PathLike, atomic, checked_path
 from langrdp.export.wording import visible
 
 FORMATS = ("svg", "png", "dot")
@@ -24,7 +23,7 @@ def render(graph: AGraph, kind: str) -> bytes:
 
 def write_graph(graph: AGraph, path: PathLike) -> None:
     """Write SVG, PNG or DOT, by the path's suffix."""
-    kind = Path(path).suffix.lower().removeprefix(".")
+    kind = checked_path(path).suffix.lower().removeprefix(".")
     if kind not in FORMATS:
         raise ArgumentError(f"Cannot tell how to draw {path}. End its name in .svg, .png or .dot.")
     with atomic(path) as draft:

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 from langrdp.core.evidence import Separator
 from langrdp.core.labels import Label
 from langrdp.core.rdp import INITIAL
-from langrdp.core.wording import counted
+from langrdp.core.wording import counted, shortlist
 from langrdp.export.wording import (
-    first_few,
     number,
     percent,
     spell,
@@ -40,7 +39,7 @@ class Prediction:
 
     def __str__(self) -> str:
         action = "start" if self.action is None else spell(self.action)
-        outcomes = first_few([str(outcome) for outcome in self.outcomes], MOST_OUTCOMES)
+        outcomes = shortlist([str(outcome) for outcome in self.outcomes], MOST_OUTCOMES)
         return f"{action} → {outcomes}  [{counted(self.tries, 'time')}]"
 
 
@@ -108,7 +107,7 @@ class StateExplanation:
             return [f"never acts here, but would take {action}"]
         if len(self.actions) > 1:
             shares = [f"{spell(each)} {percent(n / total)}" for each, n in self.actions]
-            action = f"{first_few(shares, MOST_ACTIONS)}, by the time left"
+            action = f"{shortlist(shares, MOST_ACTIONS)}, by the time left"
         return [f"{action}  [{number(float(f'{total:.3g}'))} per episode]"]
 
     def _differs(self) -> list[str]:

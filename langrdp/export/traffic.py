@@ -9,9 +9,8 @@ from langrdp.core.alphabet import Step
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
-from langrdp.core.rdp import INITIAL, RDP
+from langrdp.core.rdp import INITIAL, RDP, check_model
 from langrdp.planning.policy import Policy
-from langrdp.verification.problem import check_model
 
 STEP_COST = 0.05  # in nats, so that of two histories about as likely the shorter wins
 

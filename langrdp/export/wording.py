@@ -1,7 +1,6 @@
 """Labels, steps and figures, spelled for people. The pictures and the text share them."""
 
 import re
-from collections.abc import Sequence
 from itertools import groupby
 
 from langrdp.core.alphabet import Step, Trace
@@ -52,8 +51,3 @@ def percent(share: float) -> str:
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
-
-
-def first_few(items: Sequence[str], most: int) -> str:
-    more = [f"and {len(items) - most:,} more"] if len(items) > most else []
-    return ", ".join([*items[:most], *more])

@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 
 from langrdp.core.errors import ArgumentError
-from langrdp.core.rdp import RDP, Arrows
+from langrdp.core.rdp import RDP, Arrows, check_model
 from langrdp.core.routing import UNKNOWN
 from langrdp.core.shards import Log, checked_log
 from langrdp.languages import families
 from langrdp.learning.learners import learn
 from langrdp.learning.paper import LanguageTest
-from langrdp.learning.scoring import Contest, predictor, translate
+from langrdp.learning.scoring import Contest, of_outcomes, translate
 from langrdp.metric.runs import event_counts
 from langrdp.metric.stream import EVERYTHING
 from langrdp.metric.tables import find
@@ -33,17 +33,17 @@ class Score:
 def score(rdp: RDP, episodes: Log) -> Score:
     """Score a model on episodes that it was not learned from."""
     log = checked_log(episodes)
-    if not isinstance(rdp, RDP):
-        raise ArgumentError(f"rdp={rdp!r} must be a model, from `learn`, `adact_h` or `load`.")
+    check_model("rdp", rdp)
     alphabet, codes = log.alphabet, translate(log.alphabet, rdp.alphabet)[2]
     if (codes == UNKNOWN).all():
         raise ArgumentError(
             f"The log shares no step with the model: it has {tuple(alphabet.step(0))}, and the "
             f"model {tuple(rdp.alphabet.step(0))}. Check which of its columns are read."
         )
+    own, pooled = (of_outcomes(model, alphabet) for model in (rdp, _forgetful(rdp)))
     with log.shards() as shards:
-        contest = Contest.hold([rdp, _forgetful(rdp)], alphabet, shards, EVERYTHING)
-        counts = shards.ask(partial(event_counts, predictor(rdp, alphabet)[0], EVERYTHING))
+        contest = Contest.hold([own, pooled], shards, EVERYTHING)
+        counts = shards.ask(partial(event_counts, own.automaton, EVERYTHING))
     counts = counts.where(counts.keys % alphabet.n_events < alphabet.first_event)
     state, step = np.divmod(counts.keys, alphabet.n_events)
     width = rdp.alphabet.n_events
@@ -81,7 +81,7 @@ def rank_families(
 ) -> list[Ranking]:
     """The families in order of held-out fit, the smaller first where that is equal."""
     log, rankings = checked_log(episodes), []
-    if isinstance(candidates, str) or not candidates:
+    if not isinstance(candidates, list | tuple) or not candidates:
         raise ArgumentError(f"candidates={candidates!r} must be a list such as ['X(1, 1)', 'G3'].")
     chosen = list(map(families.family, candidates))
     learn(log, test=LanguageTest("{ . }"))  # so that no family's time includes loading the kernels

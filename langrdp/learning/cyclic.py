@@ -151,6 +151,14 @@ class Fit:
         moves = wire(self.alphabet, *flows)
         return self if np.array_equal(moves, self.moves) else self.sample.fit(moves)
 
+    def timed(self) -> Fit:
+        """The automaton that also counts the steps taken."""
+        n, times = len(self.moves) - 1, np.arange(self.sample.log.horizon + 1, dtype=np.int32)
+        later = self.moves[1:] + n * np.minimum(times + 1, times[-1])[:, None, None]
+        moves = np.vstack([self.moves[:1], *later])
+        moves[:, self.alphabet.first_move :] = self.moves[0, self.alphabet.first_move :]
+        return self.sample.fit(moves)
+
     def finished(self, *, explained: bool = False) -> RDP:
         fit, sample, separators = self.tidy(), self.sample, {}
         if explained:

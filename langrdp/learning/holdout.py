@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
 
+from langrdp.core.alphabet import Alphabet
 from langrdp.core.evidence import Evidence, LogLoss
 from langrdp.core.rdp import RDP
 from langrdp.learning.cyclic import Sample
-from langrdp.learning.scoring import Contest, can_score
+from langrdp.learning.scoring import Contest, can_score, of_endings, of_outcomes
+from langrdp.metric.runs import Predictor
 from langrdp.metric.stream import Fold
 
 TRAINING_SHARE = 0.8
@@ -51,9 +54,11 @@ class Holdout:
         held_out = replace(self.training, fold=self.held_out).steps.sum()
         return bool(training > 0 and held_out > (0 if self.by_episode else training))
 
-    def contest(self, *models: RDP) -> Contest:
-        sample = self.training
-        return Contest.hold(models, sample.log.alphabet, sample.shards, self.held_out, self.after)
+    def contest(
+        self, *models: RDP, role: Callable[[RDP, Alphabet], Predictor] = of_outcomes
+    ) -> Contest:
+        predictors = [role(model, self.training.log.alphabet) for model in models]
+        return Contest.hold(predictors, self.training.shards, self.held_out, self.after)
 
     def evidence(self, model: RDP, reason: str) -> Evidence:
         """How a model that was learned from the training part does, beside two simple ones."""
@@ -63,11 +68,22 @@ class Holdout:
         contest = self.contest(model, *(self.training.remembering(k).finished() for k in (1, 0)))
         own, last, nothing = map(contest.loss, range(3))
         error = contest.standard_error(0, min(1, 2, key=contest.loss))
+        memory = remembers(model), self._foresees_endings(model)
         return Evidence(
             f"{reason} Held-out figures come from learning on {100 * self.share:.2g}% of the log "
             f"and scoring {'other episodes' if self.by_episode else 'later steps'}.",
-            LogLoss(contest.losses.steps, own, last, nothing, error, remembers(model)),
+            LogLoss(contest.losses.steps, own, last, nothing, error, *memory),
         )
+
+    def _foresees_endings(self, model: RDP) -> bool:
+        """Whether its memory tells when episodes end, past what time and the last sight tell."""
+        if not (self.by_episode and remembers(model) and model.ended.any()):
+            return False
+        log, simple = self.training.log, [self.training.remembering(k) for k in (0, 1)]
+        times = log.horizon + 1
+        timed = [f.timed() for f in simple if can_score(len(f.moves) * times, log.alphabet)]
+        rivals = (fit.finished() for fit in [*simple, *timed])
+        return all(self.contest(model, r, role=of_endings).beats(0, 1, errors=3) for r in rivals)
 
 
 def remembers(model: RDP) -> bool:

@@ -1,5 +1,6 @@
 """The two ways in: `learn`, and the paper's `adact_h`."""
 
+from dataclasses import replace
 from typing import Any
 
 from langrdp import languages
@@ -52,13 +53,18 @@ def learn(
 def adact_h(
     episodes: Log,
     test: Test | None = None,
+    delta: float | None = None,
     *,
     client: Any = None,
     progress: Progress | None = None,
 ) -> RDP:
-    """The paper's algorithm: a layered RDP whose states the test tells apart."""
+    """The paper's algorithm: a layered RDP whose states the test tells apart.
+
+    `delta` takes the place of the test's own, which is 0.05 unless it was given another.
+    """
+    test = _checked_test(LanguageTest() if test is None else test)
     log = _placed(episodes, client)
-    compare = _checked_test(LanguageTest() if test is None else test).comparer(log.alphabet)
+    compare = (test if delta is None else replace(test, delta=delta)).comparer(log.alphabet)
     with log.shards() as shards:
         return learn_layers(log, shards, EVERYTHING, compare, progress or quietly)
 

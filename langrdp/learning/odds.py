@@ -65,9 +65,8 @@ def concentrations(
         for k in range(len(CONCENTRATIONS)):
             pooled[template[q], k] += fits[q, k]
     alphas = np.empty(len(fits))
-    for q in range(
-        len(fits)
-    ):  # a question is like its template's others, unless it shows otherwise
+    for q in range(len(fits)):
+        # A question is like its template's others, unless it shows otherwise.
         fits[q, np.argmax(pooled[template[q]])] += 2
         alphas[q] = CONCENTRATIONS[np.argmax(fits[q])]
     return alphas

@@ -43,13 +43,14 @@ class Background(NamedTuple):
         seen = np.bincount(sights, events[: alphabet.end_event])[:, None]
         # An observation that only ever closes an episode withholds every action.
         due = np.where(answered > 0, answered * actions / actions.sum(), seen)
+        ended, cut = events[alphabet.end_event :]
         return cls(
             action,
             steps / actions[action],
             (responses == 0) & (due >= PLAINLY),
             alphabet.event_move,
             alphabet.move_observation,
-            float(events[alphabet.end_event] / steps.sum()),
+            float(ended / max(steps.sum() - cut, ended + 1)),
         )
 
 
@@ -94,10 +95,32 @@ def _log_posterior(
     for i in range(len(keys)):
         if event[i] < len(action):
             tries[source[i], action[event[i]]] += counts[i]
-    outcomes = -_unoffered(edges, tries, withheld, sight) + _outcomes(
-        states, seen, bounds, event, counts, action, outcome_share, tries, len(move), ending
-    )
-    return outcomes, TEMPER * _wiring(edges, seen, sight)
+    fit = _outcomes(states, seen, bounds, event, counts, action, outcome_share, tries)
+    fit -= _unoffered(edges, tries, withheld, sight)
+    if ending > 0:
+        fit += _endings(automaton, source, event, counts, len(action), ending)
+    return fit, TEMPER * _wiring(edges, seen, sight)
+
+
+@kernel
+def _endings(
+    automaton: Ints, source: Ints, event: Ints, counts: Ints, n_steps: int, rate: float
+) -> float:
+    """The likelihood of the endings after steps, at the log's rate or at a state's own."""
+    end_event = automaton.shape[1] - 2
+    ended, went_on = np.zeros(len(automaton)), np.zeros(len(automaton))
+    for i in range(len(counts)):
+        if event[i] < n_steps:
+            went_on[automaton[source[i], event[i]]] += counts[i]
+        elif event[i] >= end_event:
+            went_on[source[i]] -= counts[i]
+            ended[source[i]] += counts[i] * (event[i] == end_event)
+    total = 0.0
+    for state in range(len(ended)):
+        yes, no = ended[state], max(went_on[state], 0.0)
+        own = log_rising(0.5, yes) + log_rising(0.5, no) - lgamma(1 + yes + no)
+        total += max(yes * log(rate) + no * log(1 - rate), own - OWN_ENDING)
+    return total
 
 
 @kernel
@@ -126,8 +149,6 @@ def _outcomes(
     action: Ints,
     outcome_share: Floats,
     tries: Floats,
-    end_event: int,
-    ending: float,
 ) -> float:
     """The likelihood of what followed each action, with every state's probabilities summed out.
 
@@ -141,15 +162,13 @@ def _outcomes(
         if seen[state] != last_seen:
             earlier[:] = n_earlier[:] = 0
             last_seen = seen[state]
-        ended = went_on = 0.0
         for a in range(n_actions):
             if tries[state, a] > 0:
                 choice[a] = n
                 for k, alpha in enumerate(CONCENTRATIONS):
                     fits[n, k] -= log_rising(alpha, tries[state, a])
-                n, went_on = n + 1, went_on + tries[state, a]
+                n += 1
         for i in range(bounds[state], bounds[state + 1]):
-            ended += counts[i] * (event[i] == end_event)
             if event[i] < len(action):
                 step, a = event[i], action[event[i]]
                 share = (earlier[step] + NOVELTY * outcome_share[step]) / (n_earlier[a] + NOVELTY)
@@ -158,9 +177,6 @@ def _outcomes(
                 earlier[step] += counts[i] / tries[state, a]
         for a in range(n_actions):
             n_earlier[a] += tries[state, a] > 0
-        if ending > 0:
-            own = log_rising(0.5, ended) + log_rising(0.5, went_on) - lgamma(1 + ended + went_on)
-            total += max(ended * log(ending) + went_on * log(1 - ending), own - OWN_ENDING)
     for row in fits[:n]:
         top = row.max()
         total += top

@@ -12,7 +12,7 @@ from langrdp.core.errors import LimitError
 from langrdp.core.rdp import INITIAL, RDP
 from langrdp.core.routing import FIRST, UNKNOWN
 from langrdp.core.shards import Shards
-from langrdp.metric.runs import LOSS_UNIT, Losses, losses
+from langrdp.metric.runs import LOSS_UNIT, Losses, Predictor, losses
 from langrdp.metric.stream import Fold
 
 MAX_CELLS = 2**24  # states × events
@@ -28,10 +28,9 @@ class Contest:
 
     @classmethod
     def hold(
-        cls, models: Sequence[RDP], alphabet: Alphabet, shards: Shards, fold: Fold, after: int = 0
+        cls, predictors: Sequence[Predictor], shards: Shards, fold: Fold, after: int = 0
     ) -> "Contest":
-        tables = [predictor(rdp, alphabet) for rdp in models]
-        return cls(shards.ask(partial(losses, tables, fold, after)))
+        return cls(shards.ask(partial(losses, predictors, fold, after)))
 
     def loss(self, model: int) -> float:
         return float(self.losses.sums[model] * LOSS_UNIT / self.losses.steps)
@@ -53,8 +52,8 @@ def can_score(n_states: int, alphabet: Alphabet) -> bool:
     return n_states * alphabet.n_events <= MAX_CELLS
 
 
-def predictor(rdp: RDP, alphabet: Alphabet) -> tuple[Ints, Ints]:
-    """The model over the events of any log: its automaton, and its loss by state and event."""
+def of_outcomes(rdp: RDP, alphabet: Alphabet) -> Predictor:
+    """The model as a predictor of what follows each action, in a log with any labels."""
     if not can_score(rdp.n_states, alphabet):
         raise LimitError(
             f"Scoring {rdp.n_states:,} states on {alphabet.n_events:,} kinds of step is past the "
@@ -67,8 +66,22 @@ def predictor(rdp: RDP, alphabet: Alphabet) -> tuple[Ints, Ints]:
     for states in np.array_split(np.arange(rdp.n_states), automaton.size // 2**18 + 1):
         targets = rdp.routing.targets(states[:, None], action, observation)
         automaton[states, : alphabet.end_event] = targets
-        loss[states, : alphabet.first_event] = np.rint(-np.log(chances.at(states)) / LOSS_UNIT)
-    return automaton, loss
+        loss[states, : alphabet.first_event] = _loss(chances.at(states))
+    return Predictor(automaton, loss)
+
+
+def of_endings(rdp: RDP, alphabet: Alphabet) -> Predictor:
+    """The model as a predictor of whether each step is its episode's last."""
+    automaton, least = of_outcomes(rdp, alphabet).automaton, 0.5 / (rdp.n_steps + 1)
+    ending, going_on = (_loss(np.maximum(p, least)) for p in (rdp.end_rates, 1 - rdp.end_rates))
+    # Every step is charged for going on, and its episode's last has that given back.
+    loss = going_on[automaton]
+    loss[:, alphabet.end_event], loss[:, alphabet.cut_event] = ending - going_on, -going_on
+    return Predictor(automaton, loss)
+
+
+def _loss(chances: Floats) -> Ints:
+    return np.asarray(np.rint(-np.log(chances) / LOSS_UNIT), np.int32)
 
 
 def translate(theirs: Alphabet, ours: Alphabet) -> tuple[Ints, Ints, Ints]:

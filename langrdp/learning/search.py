@@ -106,9 +106,8 @@ class Search:
             proposal = recluster(fit)
             merged = self.polish(proposal, [merges])
             if not improves(merged, fit) and len(proposal.moves) > len(fit.moves):
-                merged = self.polish(
-                    recluster(proposal), [merges]
-                )  # a split may pay one step later
+                # A split may pay only one step later.
+                merged = self.polish(recluster(proposal), [merges])
             if not improves(merged, fit):
                 return fit, proposal
             fit = merged

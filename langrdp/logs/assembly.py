@@ -14,6 +14,9 @@ from langrdp.logs.options import Options, flag
 from langrdp.logs.ordering import close_gaps, in_order, is_numbered_by_flags, openings
 from langrdp.logs.rows import Rows
 
+MANY_EPISODES = 20
+UNFLAGGED = "unflagged"  # a doubt that counts only where episodes differ in length
+
 
 @dataclass(frozen=True)
 class Assembled:
@@ -76,6 +79,7 @@ class _Episodes:
             cut_off=self._cut_off(),
             keys=mix(self.rows.ids[self.starts].astype(np.int64).view(np.uint64)),
         )
+        self._doubt_actions()
         changes = (observations.codes != np.roll(observations.codes, 1)) & ~self.opens
         is_short = (self.stops - self.starts < 2).all()  # too short to tell
         return Assembled(draft, self.doubts, bool(changes.any() or is_short))
@@ -141,6 +145,23 @@ class _Episodes:
                 "such blank is read as the observation None. Fill them in if that is wrong."
             )
 
+    def _doubt_actions(self) -> None:
+        rows, firsts = self.rows, self.rows.actions[self.starts]
+        first, source = firsts.values[firsts.codes[0]], rows.layout.source
+        if len(self.starts) == len(rows):
+            if isinstance(first, tuple) and len(rows.layout.roles.get("action", ())) == 1:
+                self.doubts["lists"] = (
+                    f"{source}: each episode has one row, and its action is a list, which is read "
+                    "as a single action. If a row is a whole episode, give each step its own row."
+                )
+        elif first is not None and len(self.starts) >= MANY_EPISODES:
+            unearned = not np.nan_to_num(rows.rewards[self.starts].cells()).any()
+            if unearned and (rows.actions.where(lambda a: a == first) == self.opens).all():
+                self.doubts["placeholder"] = (
+                    f"{source}: the action {first!r} is on every episode's first row and on no "
+                    "other, and is read as a step. If it stands for no action, leave it blank."
+                )
+
     def _rewards(self) -> Column:
         rows, rewards = self.rows, self.rows.rewards
         idle = np.flatnonzero(~self.acts)
@@ -173,10 +194,22 @@ class _Episodes:
                     f"the episode is marked {role}, but goes on. Check {flag('episode')} or, if "
                     f"the column is no such flag, use {flag(role, None)}.",
                 )
+        unflagged = ~(marked["terminated"] | marked["truncated"])
+        if rows.has("terminated") and not is_numbered_by_flags(rows):
+            self._doubt_unflagged(last_acts[unflagged], self.starts[unflagged])
         # Where only flags end episodes, one without a flag was stopped by the end of the log.
         return np.asarray(
             (marked["truncated"] | is_numbered_by_flags(rows)) & ~marked["terminated"]
         )
+
+    def _doubt_unflagged(self, lasts: Ints, starts: Ints) -> None:
+        lengths = lasts - starts + self.acts[starts]
+        if len(lasts := lasts[(lengths > 0) & (lengths != self.options.horizon)]):
+            self.doubts[UNFLAGGED] = (
+                f"{self.rows.place(int(lasts[0]))}: an episode stops here with no flag set. Every "
+                "such episode is taken to have ended by itself. If they were cut off, mark them "
+                f"in a column 'truncated', or give their time limit with {flag('horizon')}."
+            )
 
 
 def _blanked(column: Column, rows: Ints) -> Column:

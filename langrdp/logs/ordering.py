@@ -106,7 +106,8 @@ def _repeated(rows: Rows, row: int) -> str:
     return (
         f"{rows.episode(row)} has step {rows.clock[row]} twice, here and at {rows.place(row - 1)}. "
         "Delete the repeated row. If these are different episodes, name every column that tells "
-        f"them apart, such as 'file', with {flag('episode')}."
+        f"them apart, such as 'file', with {flag('episode')}. If times may tie and the rows are "
+        f"in order, use {flag('step', None)}."
     )
 
 

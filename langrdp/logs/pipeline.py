@@ -15,7 +15,7 @@ from langrdp.core.coding import Census, Codebook
 from langrdp.core.discreteness import FEW_LABELS, why_not_labels
 from langrdp.core.errors import LogError, warn
 from langrdp.core.shards import Log
-from langrdp.logs.assembly import Assembled, assemble
+from langrdp.logs.assembly import UNFLAGGED, Assembled, assemble
 from langrdp.logs.label_cells import not_labels
 from langrdp.logs.layout import Layout
 from langrdp.logs.options import Options, flag
@@ -72,8 +72,9 @@ def build_log(batches: Sequence[Any], options: Options, pool: Pool) -> Log:
     census, source = findings.census, layout.source if len(batches) == 1 else "The log"
     codebook = Codebook(census, options.horizon, source)
     _check_labels(findings, layout, options)
-    for doubt in (layout.doubts | findings.doubts).values():
-        warn(doubt)
+    for kind, doubt in (layout.doubts | findings.doubts).items():
+        if kind != UNFLAGGED or len(census.lengths) > 1:
+            warn(doubt)
     steps = pool.get(pool.total(partial(_steps_in, codebook), drafts, np.union1d))
     outline = Outline(codebook.alphabet(steps), codebook.horizon, census.n_episodes, census.n_steps)
     return pool.log(outline, partial(_encode, codebook, steps), drafts)

@@ -19,10 +19,13 @@ from langrdp.logs.formats import json_pieces, parquet_pieces
 from langrdp.logs.options import Options
 from langrdp.logs.tables import Piece
 
+TABBED = (".tsv", ".tab")
+PARQUET = (".parquet", ".parq", ".pq")
+JSON_LINES = (".jsonl", ".ndjson", ".json")
 FORMATS = {
-    **dict.fromkeys([".csv", ".tsv", ".tab"], delimited_pieces),
-    **dict.fromkeys([".parquet", ".parq", ".pq"], parquet_pieces),
-    **dict.fromkeys([".jsonl", ".ndjson", ".json"], json_pieces),
+    **dict.fromkeys([".csv", *TABBED], delimited_pieces),
+    **dict.fromkeys(PARQUET, parquet_pieces),
+    **dict.fromkeys(JSON_LINES, json_pieces),
 }
 WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
 
@@ -79,9 +82,9 @@ def _file_pieces(given: Sequence[PathLike], options: Options, most_rows: int) ->
     pieces = []
     try:
         for path in {path.resolve(): path for item in given for path in _files(item)}.values():
-            if _suffix(path) in WORKBOOKS:
+            if format_suffix(path) in WORKBOOKS:
                 raise LogError(f"{path} is a workbook. Save its sheet as CSV, and read that.")
-            cut = FORMATS.get(_suffix(path), delimited_pieces)
+            cut = FORMATS.get(format_suffix(path), delimited_pieces)
             pieces += cut(path.absolute(), str(path), options, most_rows)
     except OSError as error:
         raise FileError(f"Cannot read {error.filename}: {error.strerror}.") from error
@@ -105,14 +108,14 @@ def _files(given: PathLike) -> list[Path]:
     return files
 
 
-def _suffix(path: Path) -> str:
+def format_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def _is_log(path: Path) -> bool:
     """Beside a log's files lie hidden ones, writers' markers, and models saved as JSON."""
     hidden = any(part.startswith((".", "_", "~$")) for part in path.parts)
-    return _suffix(path) in FORMATS.keys() - {".json"} and not hidden
+    return format_suffix(path) in FORMATS.keys() - {".json"} and not hidden
 
 
 def _natural_order(path: Path) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from langrdp.core.alphabet import Trace
+from langrdp.core.arrays import Ints
 from langrdp.core.labels import Label, quoted, text
 from langrdp.core.shards import Log, Shard
 from langrdp.core.wording import counted, shortlist
@@ -28,6 +29,7 @@ def describe(log: Log) -> list[str]:
     return [
         f"Read {counted(log.n_episodes, 'episode')} of {lengths}{counted(log.horizon, 'step')} "
         f"({log.n_steps:,} in all{ended}).",
+        *_time_limit(log, *glance.latest),
         f"  actions       {_some(list(map(_shown, alphabet.actions)))}",
         f"  observations  {_some([_shown(o) for o in alphabet.observations if o is not None])}",
         f"  rewards       {rewards}",
@@ -40,9 +42,18 @@ def describe(log: Log) -> list[str]:
     ]
 
 
+def _time_limit(log: Log, before: int, last: int) -> list[str]:
+    """A hint, if endings pile up at the last step."""
+    if last < max(10, 2 * before, log.n_episodes / 25):
+        return []
+    cure = f"If a time limit cut them off, add --horizon {log.horizon}."
+    return [f"{last:,} of them end after exactly {counted(log.horizon, 'step')}. {cure}"]
+
+
 @dataclass(frozen=True)
 class _Glance:
     n_ended: int
+    latest: Ints  # of those, how many did so one step before the horizon, and at it
     trace: Trace  # the start of the first episode that has a step, if any has
 
     @staticmethod
@@ -50,10 +61,13 @@ class _Glance:
         episodes = shard.load()
         first = int(np.argmax(episodes.offsets[1:] > 0))
         trace = episodes[first][: 1 + SHOWN_STEPS] if episodes.n_steps else []
-        return _Glance(int(episodes.ended.sum()), trace)
+        lengths = np.diff(episodes.offsets)[episodes.ended]
+        latest = np.bincount(lengths, minlength=episodes.horizon + 1)[-2:]
+        return _Glance(len(lengths), latest, trace)
 
     def __add__(self, other: "_Glance") -> "_Glance":
-        return _Glance(self.n_ended + other.n_ended, self.trace or other.trace)
+        counts = self.n_ended + other.n_ended, self.latest + other.latest
+        return _Glance(*counts, self.trace or other.trace)
 
 
 def _shown(label: Label) -> str:

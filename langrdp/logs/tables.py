@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ import polars as pl
 from langrdp.core.arrays import Bools, Ints
 from langrdp.core.columns import Column, narrow, objects
 from langrdp.core.errors import LogError
-from langrdp.core.labels import text
+from langrdp.core.labels import plain, text
 from langrdp.logs.layout import FILE, Layout, find_layout
 from langrdp.logs.options import Options, flag
 
@@ -118,7 +118,7 @@ def as_text(cells: pl.Series) -> pl.Series:
 def series_of(cells: Sequence[Any]) -> pl.Series:
     """Python's values as a column, of their own type if they share one."""
     kinds = set(map(type, cells)) - {type(None)}
-    if len(kinds) == 1 and issubclass(kind := kinds.pop(), str | int | float | date):
+    if len(kinds) == 1 and issubclass(kind := kinds.pop(), str | int | float | date | timedelta):
         with suppress(OverflowError, TypeError):  # polars' numbers have a limit
             return pl.Series(cells, dtype=pl.Int64 if kind is int else None)
     return pl.Series(cells, dtype=pl.Object)
@@ -138,5 +138,5 @@ def columns_of(records: Iterable[Mapping[str, Any]]) -> dict[str, pl.Series]:
 
 def _hashable(cell: Any) -> Any:
     if isinstance(cell, dict):
-        return tuple(_hashable(cell[key]) for key in sorted(cell, key=str))
+        return plain(cell) or None
     return None if isinstance(cell, float) and cell != cell else cell

@@ -9,10 +9,12 @@ import polars as pl
 
 from langrdp.core.episodes import Episodes
 from langrdp.core.errors import ArgumentError
-from langrdp.core.files import PathLike, atomic
+from langrdp.core.files import PathLike, atomic, checked_path
 from langrdp.core.keys import unmix
 from langrdp.core.labels import Label
+from langrdp.logs.sources import JSON_LINES, PARQUET, TABBED, WORKBOOKS, format_suffix
 from langrdp.logs.spelling import cell_of
+from langrdp.logs.text_files import is_compressed
 
 SPREADSHEET_DIGITS = 15
 
@@ -22,19 +24,22 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
 
     `read_episodes` gives the same episodes back. A `truncated` column is added if some were cut
     off while others ended. A label that a spreadsheet would take for a formula gets an apostrophe
-    in front. A path that ends in .tsv, .parquet or .jsonl is written in that format.
+    in front. The path's suffix may name any other format that can be read, and may end in .gz.
     """
     if not isinstance(episodes, Episodes):
         raise ArgumentError(f"Only Episodes in memory can be written, not {episodes!r:.80}.")
-    frame = _frame(episodes)
+    suffix, frame = format_suffix(checked_path(path)), _frame(episodes)
+    if suffix in WORKBOOKS:
+        raise ArgumentError(f"Cannot write the workbook {path}. End its name in .csv.")
+    compression: Any = "gzip" if is_compressed(Path(path)) else "uncompressed"
+    options = {"compression": compression, "check_extension": False}
     with atomic(path) as draft:
-        match Path(path).suffix.lower():
-            case ".parquet":
-                frame.write_parquet(draft)
-            case ".jsonl":
-                frame.write_ndjson(draft)
-            case suffix:
-                frame.write_csv(draft, separator="\t" if suffix == ".tsv" else ",")
+        if suffix in PARQUET:
+            frame.write_parquet(draft)
+        elif suffix in JSON_LINES:
+            frame.write_ndjson(draft, **options)
+        else:
+            frame.write_csv(draft, separator="\t" if suffix in TABBED else ",", **options)
 
 
 def _frame(episodes: Episodes) -> pl.DataFrame:

@@ -9,8 +9,8 @@ from math import ceil, e, log
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints, Words
-from langrdp.core.episodes import mix
 from langrdp.core.kernels import kernel
+from langrdp.core.keys import mix
 from langrdp.metric.layers import Suffixes
 from langrdp.metric.stream import columns, stream
 from langrdp.metric.tables import Table

@@ -4,7 +4,9 @@ An automaton is a table of the next state by state and event. A first observatio
 same state from everywhere and an ending leads to state 0, so one loop runs over all episodes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -62,12 +64,23 @@ class Losses:
         )
 
 
-def losses(models: list[tuple[Ints, Ints]], fold: Fold, after: int, shard: Shard) -> Losses:
-    """Score automata, each with its loss by state and event, on the steps after time `after`."""
+class Predictor(NamedTuple):
+    automaton: Ints
+    loss: Ints  # by state and event. An ending's counts towards the step before it.
+
+
+def losses(models: Sequence[Predictor], fold: Fold, after: int, shard: Shard) -> Losses:
+    """Score the models on the steps after time `after`."""
     events, bounds, _ = stream(shard, fold)
-    scored = _times(bounds) > after
-    scored[bounds[1:] - 1] = False
-    loss = np.array([table.take(_run(automaton, events)[scored]) for automaton, table in models])
+    scored, endings = _times(bounds) > after, bounds[1:] - 1
+    scored[endings] = False
+
+    def by_step(automaton: Ints, table: Ints) -> Ints:
+        loss = table.take(_run(automaton, events))
+        loss[endings - 1] += loss[endings]
+        return loss[scored]
+
+    loss = np.array([by_step(*model) for model in models])
     products = np.einsum("is,js->ij", loss, loss, dtype=np.int64)
     return Losses(int(scored.sum()), loss.sum(axis=1, dtype=np.int64), products.astype(object))
 

@@ -19,6 +19,7 @@ class Appraisal(NamedTuple):
     low: float
     high: float
     thin_share: float
+    stuck: float  # the probability of coming to a state that the log never left
     traffic: Floats
 
 
@@ -33,6 +34,7 @@ def appraise(rdp: RDP, model: Process, plan: Ints) -> Appraisal:
         _at_start(model, _evaluate(model, plan, UNSEEN, -1)) - margin,
         _at_start(model, _evaluate(model, plan, UNSEEN, +1)) + margin,
         float((thin + stuck) / (steps.sum() + stuck)),
+        stuck,
         taken,
     )
 

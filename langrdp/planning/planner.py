@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from langrdp.core.errors import ArgumentError, warn, whole_number
-from langrdp.core.rdp import RDP
+from langrdp.core.errors import warn, whole_number
+from langrdp.core.rdp import RDP, check_model
 from langrdp.planning.appraisal import FEW_SAMPLES, Appraisal, appraise
 from langrdp.planning.iteration import choose
 from langrdp.planning.policy import Policy
@@ -17,8 +17,7 @@ MOST_DOUBT, MOST_DOUBT_OF_GAIN = 0.25, 0.015
 
 def plan(rdp: RDP, horizon: int | None = None) -> Policy:
     """The best policy that the log gives grounds for, over `horizon` steps or the log's own."""
-    if not isinstance(rdp, RDP):
-        raise ArgumentError(f"rdp={rdp!r} must be a model, from `learn`, `adact_h` or `load`.")
+    check_model("rdp", rdp)
     horizon = rdp.horizon if horizon is None else whole_number("horizon", horizon)
     if rdp.layers is not None and horizon > rdp.horizon:
         warn(
@@ -30,7 +29,7 @@ def plan(rdp: RDP, horizon: int | None = None) -> Policy:
     appraisal = appraise(rdp, model, choices)
     if warning := _warning(appraisal, rdp.logged_return * (len(model.base) - 1) / rdp.horizon):
         warn(warning)
-    value, low, high, thin_share, traffic = appraisal
+    value, low, high, thin_share, _, traffic = appraisal
     actions = np.append(rdp.arrow_action[model.arrows[:-1]], -1).astype(np.int32)[choices]
     return Policy(
         rdp, horizon, value, (low, high), thin_share, warning, traffic, actions, model.base
@@ -38,7 +37,13 @@ def plan(rdp: RDP, horizon: int | None = None) -> Policy:
 
 
 def _warning(appraisal: Appraisal, logged_return: float) -> str | None:
-    value, low, _, thin_share, _ = appraisal
+    value, low, _, thin_share, stuck, _ = appraisal
+    if stuck > MOST_THIN:
+        return (
+            f"The log does not cover this horizon: in {stuck:.0%} of episodes the policy comes to "
+            "a state that the log never left, and its value counts the worst from there. Plan for "
+            "fewer steps, or log longer episodes."
+        )
     if thin_share > MOST_THIN:
         cause = f"{thin_share:.0%} of its steps were logged fewer than {FEW_SAMPLES} times"
     elif value - low > MOST_DOUBT * abs(value) + MOST_DOUBT_OF_GAIN * abs(value - logged_return):

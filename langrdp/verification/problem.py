@@ -8,7 +8,7 @@ import numpy as np
 
 from langrdp.core.errors import ArgumentError, warn, whole_number
 from langrdp.core.files import PathLike
-from langrdp.core.rdp import RDP
+from langrdp.core.rdp import RDP, check_model
 from langrdp.languages import Language, language
 from langrdp.languages.users_dfa import over_bins, term_of
 from langrdp.planning.policy import Policy
@@ -17,11 +17,6 @@ if TYPE_CHECKING:
     from automata.fa.dfa import DFA
 
 Property: TypeAlias = "str | Language | DFA"
-
-
-def check_model(name: str, rdp: object) -> None:
-    if not isinstance(rdp, RDP):
-        raise ArgumentError(f"{name}={rdp!r} must be a model, from `learn`, `adact_h` or `load`.")
 
 
 def checked_horizon(rdp: RDP, policy: Policy | None, horizon: int | None) -> int:

@@ -4,8 +4,6 @@ import tempfile
 import warnings
 from pathlib import Path
 
-import numpy as np
-
 import langrdp
 
 LEARNERS = {
@@ -16,13 +14,8 @@ LEARNERS = {
 }
 
 
-def echo_log():
-    """Each step mostly pays for repeating the action before it."""
-    rng = np.random.default_rng(0)
-    actions = rng.choice(["left", "right"], (1500, 5))
-    repeats = np.hstack([np.zeros((1500, 1), bool), actions[:, 1:] == actions[:, :-1]])
-    rewards = repeats & (rng.random(repeats.shape) < 0.95)
-    return langrdp.Episodes.from_arrays(actions, np.full((1500, 6), "room"), rewards)
+def maze_log():
+    return langrdp.envs.make("tmaze").sample(1500, seed=0)
 
 
 def model_file(learner, log):

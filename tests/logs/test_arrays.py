@@ -112,6 +112,14 @@ def test_bins_keep_signs_apart_and_rewards_exact():
         assert len(inside) < 400
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_rare_payoffs_do_not_share_a_bin_with_noise(sign):
+    rng = np.random.default_rng(0)
+    rewards = np.concatenate([rng.uniform(1, 2, 2000), rng.uniform(90, 110, 20), [1e6]])
+    bins = np.abs(with_rewards(sign * rewards).alphabet.reward_bins)
+    assert all(max(ends) <= 2 * min(ends) for ends in bins)
+
+
 @given(st.lists(st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=40), min_size=1, max_size=5))
 def test_bins_do_not_depend_on_sharding(shards):
     def histogram(rewards):

@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from benchmarks.scale import Metered
 from langrdp import LangRDPError, read_episodes
 from langrdp.logs import connect, on_cluster
-from tests.logs.learners import LEARNERS, echo_log, model_file
+from tests.logs.learners import LEARNERS, maze_log, model_file
 from tests.logs.samples import contents, expected, in_files, transitions
 
 pytest.importorskip("distributed")
@@ -31,13 +32,13 @@ def client():
 
 
 @pytest.fixture(scope="module")
-def echo():
-    return echo_log()
+def maze():
+    return maze_log()
 
 
 @pytest.fixture(scope="module")
-def folder(echo, tmp_path_factory):
-    return in_files(echo, tmp_path_factory.mktemp("log"), count=11)
+def folder(maze, tmp_path_factory):
+    return in_files(maze, tmp_path_factory.mktemp("log"), count=11)
 
 
 def count_asks(shard):
@@ -50,23 +51,30 @@ def kill_a_worker(client):
     psutil.Process(min(client.run(os.getpid).values())).kill()
 
 
-def test_shards_stay_on_the_workers_and_keep_their_work(client, echo, folder):
+def test_shards_stay_on_the_workers_and_keep_their_work(client, maze, folder):
     log = read_episodes(folder, client=client)
-    assert contents(log) == contents(echo)
+    assert contents(log) == contents(maze)
     with log.shards() as shards:
         replies = [shards.ask(count_asks) for _ in range(5)][-1]
     assert set(replies) == {(pid, 5) for pid in client.run(os.getpid).values()}
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_the_model_is_identical(client, echo, folder, learner):
+def test_the_model_is_identical(client, maze, folder, learner):
     model = partial(model_file, LEARNERS[learner])
-    assert model(read_episodes(folder, client=client)) == model(echo)
+    assert model(read_episodes(folder, client=client)) == model(maze)
 
 
-def test_a_log_that_is_already_read(client, echo, folder):
-    for log in echo, read_episodes(folder, memory="200kB"):
-        assert contents(on_cluster(log, client)) == contents(echo)
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_a_learner_makes_few_round_trips(maze, learner):
+    metered = Metered(maze)
+    model_file(LEARNERS[learner], metered)
+    assert 0 < len(metered.sizes) < 500
+
+
+def test_a_log_that_is_already_read(client, maze, folder):
+    for log in maze, read_episodes(folder, memory="200kB"):
+        assert contents(on_cluster(log, client)) == contents(maze)
 
 
 def test_a_dask_dataframe(client):
@@ -76,8 +84,8 @@ def test_a_dask_dataframe(client):
         assert contents(read_episodes(source, client=client)) == expected()
 
 
-def test_a_corrupt_shard(client, echo, tmp_path):
-    shard = in_files(echo, tmp_path) / "part-10.parquet"
+def test_a_corrupt_shard(client, maze, tmp_path):
+    shard = in_files(maze, tmp_path) / "part-10.parquet"
     content = shard.read_bytes()
     shard.write_bytes(content[:4] + bytes(400) + content[404:])  # its footer is whole
     with pytest.raises(LangRDPError, match=r"part-10.parquet cannot be read"):
@@ -117,9 +125,9 @@ def test_a_cluster_with_no_worker(folder, monkeypatch):
 
 
 @pytest.mark.parametrize(("learner", "from_files"), [("language", False), ("learn", True)])
-def test_a_worker_killed_midway(client, echo, folder, learner, from_files):
+def test_a_worker_killed_midway(client, maze, folder, learner, from_files):
     client.wait_for_workers(2)
-    log = read_episodes(folder, client=client) if from_files else on_cluster(echo, client)
+    log = read_episodes(folder, client=client) if from_files else on_cluster(maze, client)
     pids, turns, open_shards = set(client.run(os.getpid).values()), count(), log.shards
 
     class Sabotaged:
@@ -137,7 +145,7 @@ def test_a_worker_killed_midway(client, echo, folder, learner, from_files):
             yield Sabotaged(shards)
 
     log.shards = sabotaged
-    assert model_file(LEARNERS[learner], log) == model_file(LEARNERS[learner], echo)
+    assert model_file(LEARNERS[learner], log) == model_file(LEARNERS[learner], maze)
     assert not all(map(psutil.pid_exists, pids))
 
 

@@ -111,8 +111,8 @@ def test_json_lists_are_tuples_and_keys_may_be_absent(tmp_path):
 def test_minari(tmp_path, monkeypatch):
     minari, gymnasium = pytest.importorskip("minari"), pytest.importorskip("gymnasium")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    env = minari.DataCollector(gymnasium.make("FrozenLake-v1", max_episode_steps=6))
-    traces, ended, rng = [], [], random.Random(0)
+    env = gymnasium.make("FrozenLake-v1", max_episode_steps=6)
+    traces, ended, buffers, rng = [], [], [], random.Random(0)
     for seed in range(12):
         trace, terminated, truncated = [env.reset(seed=seed)[0]], False, False
         while not (terminated or truncated):
@@ -120,7 +120,18 @@ def test_minari(tmp_path, monkeypatch):
             trace.append((action, seen, reward))
         traces.append(trace)
         ended.append(terminated)
-    env.create_dataset("lake/random-v0")
+        actions, seen, rewards = map(list, zip(*trace[1:], strict=True))
+        going_on = [False] * (len(actions) - 1)
+        buffers.append(  # Minari's own collector would need JAX
+            minari.data_collector.EpisodeBuffer(
+                observations=[trace[0], *seen],
+                actions=actions,
+                rewards=rewards,
+                terminations=[*going_on, terminated],
+                truncations=[*going_on, truncated],
+            )
+        )
+    minari.create_dataset_from_buffers("lake/random-v0", buffers, env=env)
     assert len(set(ended)) == 2
     episodes = read_episodes(minari.load_dataset("lake/random-v0"))
     assert contents(episodes) == expected(traces, ended=ended)

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from langrdp import Episodes, LangRDPError, LangRDPWarning, read_episodes
-from tests.logs.learners import LEARNERS, echo_log, model_file
+from tests.logs.learners import LEARNERS, maze_log, model_file
 from tests.logs.samples import (
     HEADER,
     TRACES,
@@ -22,23 +22,23 @@ SMALL = "200kB"
 
 
 @pytest.fixture(scope="module")
-def echo():
-    return echo_log()
+def maze():
+    return maze_log()
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "ndjson"])
-def test_a_folder_is_read_in_shards_only_if_it_is_large(tmp_path, echo, suffix):
-    in_files(echo, tmp_path, suffix=suffix)
+def test_a_folder_is_read_in_shards_only_if_it_is_large(tmp_path, maze, suffix):
+    in_files(maze, tmp_path, suffix=suffix)
     small, large = read_episodes(tmp_path), read_episodes(f"{tmp_path}/p*.{suffix}", memory=SMALL)
     assert isinstance(small, Episodes)
     assert not isinstance(large, Episodes)
-    assert contents(small) == contents(large) == contents(echo)
+    assert contents(small) == contents(large) == contents(maze)
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_the_model_is_identical(tmp_path, echo, learner):
-    log = read_episodes(in_files(echo, tmp_path), memory=SMALL)
-    assert model_file(LEARNERS[learner], log) == model_file(LEARNERS[learner], echo)
+def test_the_model_is_identical(tmp_path, maze, learner):
+    log = read_episodes(in_files(maze, tmp_path), memory=SMALL)
+    assert model_file(LEARNERS[learner], log) == model_file(LEARNERS[learner], maze)
 
 
 def test_labels_and_bins_come_from_the_whole_log(tmp_path):
@@ -89,17 +89,17 @@ def test_an_unflagged_episode_goes_on_in_the_next_file(tmp_path):
         assert contents(read_episodes(tmp_path, memory=2000)) == expected()
 
 
-def test_progress_counts_the_shards(tmp_path, echo):
+def test_progress_counts_the_shards(tmp_path, maze):
     calls = []
-    read_episodes(in_files(echo, tmp_path), memory=SMALL, progress=lambda *call: calls.append(call))
+    read_episodes(in_files(maze, tmp_path), memory=SMALL, progress=lambda *call: calls.append(call))
     reading = [(done, total) for stage, done, total in calls if stage == "Reading"]
     assert len(reading) >= 5
     assert reading == [(done + 1, len(reading)) for done in range(len(reading))]
 
 
-def test_temporary_files_go_with_the_log(tmp_path, tmp_path_factory, echo, monkeypatch):
+def test_temporary_files_go_with_the_log(tmp_path, tmp_path_factory, maze, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(scratch := tmp_path_factory.mktemp("scratch")))
-    log = read_episodes(in_files(echo, tmp_path, count=1), memory="400kB")
+    log = read_episodes(in_files(maze, tmp_path, count=1), memory="400kB")
     assert list(scratch.iterdir())
     del log
     gc.collect()

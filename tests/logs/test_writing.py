@@ -14,6 +14,12 @@ def one_step_each(labels):
     return Episodes.from_arrays(cells, np.hstack([cells, cells]), np.zeros(cells.shape))
 
 
+def test_a_workbook_is_not_written(tmp_path):
+    with pytest.raises(LangRDPError, match=r"End its name in \.csv"):
+        write_episodes(one_step_each(["a"]), tmp_path / "log.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_default_layout(tmp_path):
     write_episodes(read_episodes([["cue", ("east", "wall", 0)], [("west", 3, 1)]]), tmp_path / "a")
     assert (tmp_path / "a").read_text() == (
@@ -21,7 +27,7 @@ def test_the_default_layout(tmp_path):
     )
 
 
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet", "jsonl"])
+@pytest.mark.parametrize("suffix", ["csv", "TSV", "pq", "ndjson", "csv.gz", "jsonl.gz", "txt"])
 def test_ragged_and_truncated_episodes_with_real_rewards(tmp_path, suffix):
     rng = np.random.default_rng(0)
     episodes = Episodes.from_arrays(

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
 
 from langrdp.core.errors import LimitError, WorldError
-from langrdp.core.files import PathLike, read_text
+from langrdp.core.files import PathLike, checked_path, read_text
 from langrdp.envs.exploring import MAX_OUTCOMES
 from langrdp.envs.pomdp.entries import Probabilities, Rewards
 from langrdp.envs.pomdp.preamble import Preamble, Row, read_preamble
@@ -24,14 +23,15 @@ def read_pomdp(path: PathLike, *, horizon: int, normalize: bool = False) -> Worl
 
     `normalize` rescales the rows that miss 1 by more than rounding, which are otherwise refused.
     """
+    file = checked_path(path)
     try:
-        if Path(path).is_file() and Path(path).stat().st_size > MAX_BYTES:
+        if file.is_file() and file.stat().st_size > MAX_BYTES:
             raise LimitError(f"the file is past the limit of {MAX_BYTES // 2**20} MB.")
         pomdp = _Pomdp(parse(read_text(path)), normalize)
     except (WorldError, LimitError) as error:
         raise type(error)(f"{path}: {error}") from None
     return World(
-        name=Path(path).stem,
+        name=file.stem,
         actions=pomdp.preamble.actions.names,
         start=pomdp.starts(),
         step=pomdp.step,

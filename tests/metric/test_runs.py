@@ -1,0 +1,95 @@
+"""Automata run over a log, and the folds of it, against plain loops."""
+
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from langrdp.metric.runs import event_counts, losses, timed_counts
+from langrdp.metric.stream import EVERYTHING, Fold, stream
+from tests.core.logs import echo_log, ragged_logs
+from tests.metric.plain import as_dict, events_of, shard_of
+
+
+def random_automata(alphabet, count, seed):
+    automata = np.random.default_rng(seed).integers(1, 4, (count, 4, alphabet.n_events), np.int32)
+    automata[:, :, alphabet.first_event :] = automata[:, :1, alphabet.first_event :]
+    automata[:, :, alphabet.end_event :] = 0
+    return automata
+
+
+def visits(automaton, log):
+    """(time, state, event) of all that happens."""
+    for events in events_of(log):
+        state = 0
+        for time, event in enumerate(events):
+            yield time, state, event
+            state = int(automaton[state, event])
+
+
+def episodes_in(log, fold):
+    events, bounds, _ = stream(shard_of(log), fold)
+    return [tuple(part.tolist()) for part in np.split(events, bounds[1:-1])]
+
+
+@given(ragged_logs(), st.integers(1, 9))
+def test_a_stack_of_automata_counts_as_each_would(log, count):
+    automata = random_automata(log.alphabet, count, seed=count)
+    expected = Counter(
+        int(np.ravel_multi_index((index, state, event), automata.shape))
+        for index, automaton in enumerate(automata)
+        for _, state, event in visits(automaton, log)
+    )
+    assert as_dict(event_counts(automata, EVERYTHING, shard_of(log))) == expected
+
+
+@given(ragged_logs())
+def test_counts_by_time(log):
+    (automaton,) = random_automata(log.alphabet, 1, seed=0)
+    shape = log.horizon + 2, *automaton.shape
+    expected = Counter(int(np.ravel_multi_index(visit, shape)) for visit in visits(automaton, log))
+    assert as_dict(timed_counts(automaton, EVERYTHING, shard_of(log))) == expected
+
+
+@given(ragged_logs(), st.integers(0, 3))
+def test_losses_cover_the_steps_after_a_time(log, after):
+    automata = random_automata(log.alphabet, 2, seed=0)
+    tables = np.random.default_rng(1).integers(100_000, size=automata.shape, dtype=np.int32)
+    models = list(zip(automata, tables, strict=True))
+    steps, endings = log.alphabet.first_event, log.alphabet.end_event
+    expected = np.array(
+        [
+            [
+                table[q, e] + table[next_q, next_e] * (next_e >= endings)
+                for (t, q, e), (_, next_q, next_e) in pairwise(visits(automaton, log))
+                if t > after and e < steps
+            ]
+            for automaton, table in models
+        ],
+        np.int64,
+    )
+    found = losses(models, EVERYTHING, after, shard_of(log))
+    assert found.steps == expected.shape[1]
+    assert found.sums.tolist() == expected.sum(axis=1).tolist()
+    assert found.products.tolist() == (expected @ expected.T).tolist()
+
+
+@given(ragged_logs(), st.integers(1, 4))
+def test_a_fold_of_early_steps_cuts_episodes_off_and_does_not_end_them(log, steps):
+    expected = [
+        tuple(events)
+        if len(events) <= steps + 2
+        else (*events[: steps + 1], log.alphabet.cut_event)
+        for events in events_of(log)
+    ]
+    assert episodes_in(log, Fold(steps=steps)) == expected
+
+
+def test_a_training_fold_and_its_held_out_one_divide_the_episodes():
+    log = echo_log(1000, 3, seed=0)
+    training, held_out = episodes_in(log, Fold(0.8)), episodes_in(log, Fold(0.2, turn=0.2))
+    assert sorted(training + held_out) == sorted(map(tuple, events_of(log)))
+    assert 160 < len(held_out) < 240
+    assert set(training) & set(held_out), "a fold goes by an episode's key, not by its content"
