@@ -12,7 +12,7 @@ import numpy as np
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.kernels import kernel
 
-CONCENTRATIONS = (0.25, 1.0, 4.0, 16.0, 64.0)
+CONCENTRATIONS = (0.25, 1.0, 4.0, 16.0, 64.0, 512.0, 4096.0)
 NEW_STATE = 4.0  # nats
 
 
