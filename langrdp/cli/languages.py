@@ -68,7 +68,7 @@ def _draw(
     if (number is None and size > 1) or (number or 1) > size:
         raise ArgumentError(f"Say which language to draw, with --draw N, from 1 to {size:,}.")
     language = next(islice(family.languages(alphabet), (number or 1) - 1, None))
-    draw_language(language, output)
+    draw_language(language, alphabet, output)
     return {"language": str(language), "output": str(output)}
 
 

@@ -4,32 +4,32 @@ from textwrap import wrap
 
 from pygraphviz import AGraph
 
+from langrdp.core.alphabet import Alphabet
 from langrdp.core.errors import LimitError
 from langrdp.core.files import PathLike
 from langrdp.export.graphs import escape, render, write_graph
 from langrdp.export.wording import visible
 from langrdp.languages import Language
-from langrdp.languages.sketches import sketch_of
+from langrdp.languages.sketches import Sketch, sketch_of
 
 LINE_WIDTH = 48
 MAX_LINES = 8
 
 
-def draw_language(language: Language, path: PathLike) -> None:
-    """Write the language's DFA as SVG, PNG or DOT, by the path's suffix."""
-    write_graph(_graph(language), path)
+def draw_language(language: Language, alphabet: Alphabet, path: PathLike) -> None:
+    """Write the language's DFA over a log's kinds of step as SVG, PNG or DOT."""
+    write_graph(_graph(language, sketch_of(language.recognizer_within(alphabet))), path)
 
 
 def notebook_svg(language: Language) -> str | None:
     """None if the DFA is too large to draw, so that a notebook shows the text."""
     try:
-        return render(_graph(language), "svg").decode()
+        return render(_graph(language, sketch_of(language.recognizer)), "svg").decode()
     except LimitError:
         return None
 
 
-def _graph(language: Language) -> AGraph:
-    sketch = sketch_of(language)
+def _graph(language: Language, sketch: Sketch) -> AGraph:
     graph = AGraph(directed=True, strict=False, rankdir="LR", label=_label(str(language)))
     for state, accepting in enumerate(sketch.accepting):
         graph.add_node(state, shape="doublecircle" if accepting else "circle")

@@ -1,4 +1,4 @@
-"""A single language's DFA over all conceivable steps, which needs no alphabet."""
+"""A single language's DFA, over a log's kinds of step or over all conceivable ones."""
 
 from collections.abc import Sequence
 
@@ -18,10 +18,9 @@ class Recognizer:
     It reads classes of steps: those that match the same ones of `patterns`.
     """
 
-    def __init__(self, term: Term, place: Place | None) -> None:
+    def __init__(self, term: Term, place: Place | None, steps: Steps) -> None:
         shape, self.patterns = shape_of(term, place)
         self.tests = list(dict.fromkeys(part for part in shape.walk() if isinstance(part, Start)))
-        steps = Steps.conceivable([term])
         masks = [steps.matching(pattern) for pattern in self.patterns]
         self.signatures = tuple(signature for signature, _ in classes(masks, steps.all))
         self._class_of = {signature: c for c, signature in enumerate(self.signatures)}

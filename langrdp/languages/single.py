@@ -113,7 +113,11 @@ class Language:
 
     @cached_property
     def recognizer(self) -> Recognizer:
-        return Recognizer(self.term, self.place)
+        return Recognizer(self.term, self.place, Steps.conceivable([self.term]))
+
+    def recognizer_within(self, alphabet: Alphabet) -> Recognizer:
+        """One that knows only the logged kinds of step, and so may have fewer states."""
+        return Recognizer(self.term, self.place, self._logged(alphabet))
 
     def _split(self, trace: Trace) -> tuple[Label, list[Step]]:
         first, steps = self._alphabet.split(trace)

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import and_
 
 from langrdp.core.errors import LimitError
-from langrdp.languages.single import Language
+from langrdp.languages.recognizer import Recognizer
 from langrdp.patterns.printing import factor_text, language_text
 
 MAX_ARCS = 400
@@ -19,8 +19,7 @@ class Sketch:
     arcs: dict[tuple[int, int], str]
 
 
-def sketch_of(language: Language) -> Sketch:
-    dfa = language.recognizer
+def sketch_of(dfa: Recognizer) -> Sketch:
     taking: dict[tuple[int, int], int] = defaultdict(int)  # a bit for each class of steps
     for source, row in enumerate(dfa.next.tolist()):
         for c, target in enumerate(row):

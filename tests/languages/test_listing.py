@@ -41,7 +41,7 @@ def test_flags_agree_with_brute_force():
 def test_each_step_fits_the_words_of_just_the_arc_that_it_takes(text):
     language = langrdp.language(text)
     following = language.table(SMALL).next
-    for (source, target), label in sketch_of(language).arcs.items():
+    for (source, target), label in sketch_of(language.recognizer).arcs.items():
         arc = langrdp.language(label)
         fits = [matches(arc, trace(SMALL, [step])) for step in range(len(SMALL.steps))]
         assert fits == (following[source] == target).tolist()
@@ -51,10 +51,16 @@ def test_each_step_fits_the_words_of_just_the_arc_that_it_takes(text):
 def test_labels_stay_text_in_a_drawing(label, tmp_path):
     pattern = f"[{quoted(label)} O/R]"
     language = langrdp.language(f"{pattern} ...")
-    draw_language(language, tmp_path / "dfa.dot")
+    alphabet = langrdp.read_episodes([[(label, "x", 0), ("other", "x", 0)]]).alphabet
+    draw_language(language, alphabet, tmp_path / "dfa.dot")
     from_dot = AGraph(tmp_path / "dfa.dot").draw(None, "svg", "dot")
     for svg in language._repr_svg_(), from_dot:
         assert pattern in ElementTree.fromstring(svg).itertext()
+
+
+def test_a_drawing_has_the_states_that_the_listing_counts():
+    for entry in survey(langrdp.family("{ p* q for p in G1, q in G1 }"), SMALL):
+        assert len(sketch_of(entry.language.recognizer_within(SMALL)).accepting) == entry.states
 
 
 def test_a_notebook_falls_back_on_the_text_of_a_large_language():
