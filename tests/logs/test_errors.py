@@ -9,6 +9,7 @@ TOP = "episode,step,action,observation,reward\n"
 GOOD = TOP + "e1,0,,o,\ne1,1,a,o,0\ne1,2,a,p,1\n"
 LONG = TOP + "".join(f"{i},1,a,o,0\n" for i in range(500))
 OFFLINE = "observation,action,reward,next_observation,done\n"
+OFFLINE_BY_KEY = "episode," + OFFLINE
 
 
 def column(cells, episode=lambda i: i // 5):
@@ -160,9 +161,25 @@ def test_bad_option(tmp_path, options):
         (GOOD + "e1,3,a,,0\n", "line 5: the step's observation is blank"),
         (GOOD.replace("step", "round"), "no step column.*--step"),
         (GOOD.replace("step", "time") + "e1,1.5,a,o,0\n", "sorted by 'time'.*--step none"),
+        (TOP + "".join(f"{i},0,reset,o,0\n{i},1,a,o,1\n" for i in range(20)), "'reset'.*blank"),
+        (OFFLINE_BY_KEY + "0,s,a,0,t,0\n0,t,a,0,u,0\n1,s,a,0,t,1\n", "line 3: .*no flag set"),
     ],
+    ids=lambda value: "" if "\n" in value else value,
 )
 def test_doubt(tmp_path, text, message):
     (tmp_path / "log.csv").write_text(text)
     with pytest.warns(LangRDPWarning, match=message):
         read_episodes(tmp_path / "log.csv")
+
+
+def test_a_whole_episode_in_one_row_is_doubted():
+    rows = [{"episode": 0, "action": ["a", "b"], "observation": ["x", "y"], "reward": 1}]
+    with pytest.warns(LangRDPWarning, match="give each step its own row"):
+        read_episodes(rows)
+
+
+def test_objects_that_differ_only_in_their_keys_are_different_labels():
+    sights = [{"door": 1}, {"key": 1}, {"door": 1, "key": None}]
+    rows = [{"episode": i, "action": "a", "obs": o, "reward": 0} for i, o in enumerate(sights)]
+    seen = [trace[1][1] for trace in read_episodes(rows)]
+    assert seen == [("door=1",), ("key=1",), ("door=1",)]

@@ -1,0 +1,119 @@
+"""What any release saved still opens, and a damaged file gets one clear error."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import langrdp
+from tests.core.logs import log_of, quiet_plan, saved
+
+# Never regenerate these. A new format version adds files beside them.
+SAVED = Path(__file__).parent / "saved"
+LAYERED, CYCLIC = SAVED / "v1-layered.json", SAVED / "v1-cyclic.json"
+
+
+def test_a_layered_model_of_version_1():
+    rdp = langrdp.load(LAYERED)
+    assert (rdp.shape, rdp.n_states, rdp.horizon, rdp.n_episodes) == ("layered", 12, 5, 1000)
+    policy = langrdp.plan(rdp)
+    assert langrdp.envs.make("tmaze").evaluate(policy) == policy.value == 4
+
+
+def test_a_cyclic_model_of_version_1():
+    rdp = langrdp.load(CYCLIC)
+    assert (rdp.shape, rdp.n_episodes) == ("cyclic", 600)
+    assert rdp.alphabet.observations == ((0, "é"), (1, "é"))
+    assert rdp.alphabet.reward_bins
+    assert rdp.evidence.log_loss.history_matters
+    assert rdp.separators
+    assert 0 < rdp.end_probability(rdp.start((0, "é"))) < 1
+
+
+@pytest.mark.parametrize("path", [LAYERED, CYCLIC], ids=lambda path: path.stem)
+def test_nothing_of_a_saved_file_is_lost(path, tmp_path):
+    assert json.loads(saved(langrdp.load(path), tmp_path)) == json.loads(path.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("label", [7, 2.5, True, "7 up", '"\n\\', (1, ("a", None)), 2**70])
+def test_labels_come_back_as_they_were_given(label, tmp_path):
+    saved(langrdp.adact_h(log_of([[label, (label, label, 1)]])), tmp_path)
+    alphabet = langrdp.load(tmp_path / "model.json").alphabet
+    assert [(x, type(x)) for x in (*alphabet.actions, *alphabet.observations)] == [
+        (label, type(label))
+    ] * 2
+
+
+def test_an_infinite_label_still_matches(tmp_path):
+    saved(langrdp.adact_h(log_of([[0, ("a", np.inf, 1)]])), tmp_path)
+    rdp = langrdp.load(tmp_path / "model.json")
+    assert rdp.follow(rdp.start(0), "a", np.inf)[1]
+
+
+def edited(**changes):
+    return json.dumps(json.loads(LAYERED.read_text("utf-8")) | changes)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "not a langrdp model"),
+        ("episode,step\n", "not a langrdp model"),
+        ("[" * 100_000, "not a langrdp model"),
+        (LAYERED.read_text("utf-8")[:500], "damaged"),
+        (edited(version=2), "version 2.*upgrade"),
+        (edited(format="other"), "format 'other'"),
+        (edited(horizon=0), "must have a horizon"),
+        (edited(actions=[]), "damaged"),
+        (edited(states=[{"arrows": [[0, 9, 1, 0.0]]}] * 2), "no such state"),
+    ],
+    ids=range(9),
+)
+def test_a_damaged_file_is_named(text, message, tmp_path):
+    (path := tmp_path / "model.json").write_text(text, "utf-8")
+    with pytest.raises(langrdp.LangRDPError, match=message) as error:
+        langrdp.load(path)
+    assert str(path) in str(error.value)
+
+
+def places(value):
+    """Each (container, key) within a JSON value."""
+    keys = value if isinstance(value, dict) else range(len(value) if type(value) is list else 0)
+    for key in keys:
+        yield value, key
+        yield from places(value[key])
+
+
+@settings(max_examples=300)
+@given(st.sampled_from([LAYERED, CYCLIC]), st.data())
+def test_any_edit_is_refused_or_gives_a_usable_model(tmp_path_factory, original, data):
+    model = json.loads(original.read_text("utf-8"))
+    choices = list(places(model))
+    container, key = choices[data.draw(st.integers(0, len(choices) - 1))]
+    container[key] = data.draw(st.sampled_from([None, -1, 0, 1, 3, 10**6, 0.5, "x", [], {}]))
+    (path := tmp_path_factory.getbasetemp() / "edited.json").write_text(json.dumps(model))
+    with suppress(langrdp.LangRDPError):
+        rdp = langrdp.load(path)
+        assert quiet_plan(rdp).action(rdp.start(), 0) in rdp.alphabet.actions
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def fill_the_disk(path, text, **_):
+        path.write_bytes(text[:10].encode())
+        raise OSError(28, "No space left on device")
+
+    (path := tmp_path / "model.json").write_text("old")
+    monkeypatch.setattr(Path, "write_text", fill_the_disk)
+    with pytest.raises(langrdp.LangRDPError, match="No space left"):
+        langrdp.load(LAYERED).save(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("path", [None, 3, "a\0b", "absent.json"])
+def test_a_bad_path_is_refused(path):
+    with pytest.raises(langrdp.LangRDPError, match="path"):
+        langrdp.load(path)
