@@ -210,6 +210,7 @@ def test_paint_is_refused_with_its_rows_and_their_lines(shared):
     assert "normalize=True" in str(refusal.value)
 
 
+@pytest.mark.filterwarnings("ignore:The log is too small")
 def test_every_benchmark_file_loads_samples_and_learns(shared):
     paths = sorted((shared / "data" / "pomdp").iterdir())
     assert paths

@@ -163,7 +163,7 @@ def test_binned_rewards_keep_their_exact_means(name):
     rewards = rng.lognormal(actions, 1.0)
     log = langrdp.Episodes.from_arrays(actions, np.zeros((400, 2), int), rewards)
     rdp = LEARNERS[name](log)
-    assert len(rdp.alphabet.rewards) <= 8
+    assert len(rdp.alphabet.rewards) <= 8 + 3  # the tail has its own bins
     check_against_log(rdp, log)
     assert langrdp.plan(rdp).value == pytest.approx(rewards[actions == 1].mean())
 

@@ -178,7 +178,8 @@ def test_flags_say_which_episodes_were_cut_off():
         done=pl.col("done") & (pl.col("episode") % 2 == 0),
         truncated=pl.col("done") & (pl.col("episode") % 3 == 0),
     )
-    assert np.flatnonzero(~read_episodes(frame).ended).tolist() == [3, 9]
+    with pytest.warns(LangRDPWarning, match="no flag set"):
+        assert np.flatnonzero(~read_episodes(frame).ended).tolist() == [3, 9]
     assert read_episodes(OFFLINE.drop("episode")[:-1]).ended.tolist() == [True] * 11 + [False]
 
 
