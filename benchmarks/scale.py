@@ -212,7 +212,7 @@ It leaves out the network, and assumes that storage keeps up with all workers at
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=200_000_000)
-    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=LEARNERS[:1])
+    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=LEARNERS)
     parser.add_argument("--output", type=Path, default=PAGE)
     arguments = parser.parse_args()
     steps, learners = arguments.steps, arguments.learners

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mmap
 import operator
 import os
 import tempfile
@@ -10,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, TypeVar
@@ -34,6 +36,22 @@ Reply = TypeVar("Reply", bound=Addable)
 Arrays: TypeAlias = tuple[NDArray[Any], ...]
 
 
+@dataclass(frozen=True)
+class _Filed:
+    """An array's bare bytes in a file: parsing a .npy header would cost more than most queries."""
+
+    path: Path
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+    def mapped(self) -> NDArray[Any]:
+        with self.path.open("r+b", buffering=0) as file:
+            return np.frombuffer(mmap.mmap(file.fileno(), 0), self.dtype).reshape(self.shape)
+
+
+Kept: TypeAlias = NDArray[Any] | _Filed
+
+
 class Scratch:
     """Room for what shards work out: memory up to a budget in bytes, and files after that."""
 
@@ -45,21 +63,21 @@ class Scratch:
     def has_room(self, arrays: Arrays) -> bool:
         return sum(array.nbytes for array in arrays) <= self._free
 
-    def keep(self, array: NDArray[Any]) -> NDArray[Any] | Path:
+    def keep(self, array: NDArray[Any]) -> Kept:
         with self._lock:
             if array.nbytes <= max(self._free, 4096):
                 self._free -= array.nbytes
                 return array
             self._folder = self._folder or tempfile.TemporaryDirectory(prefix="langrdp-")
-        handle, name = tempfile.mkstemp(".npy", dir=self._folder.name)
+        handle, name = tempfile.mkstemp(dir=self._folder.name)
         with os.fdopen(handle, "wb") as file:
-            np.save(file, array)
-        return Path(name)
+            array.tofile(file)
+        return _Filed(Path(name), array.dtype, array.shape)
 
     @staticmethod
-    def fetch(kept: NDArray[Any] | Path) -> NDArray[Any]:
+    def fetch(kept: Kept) -> NDArray[Any]:
         """The array that was kept. One in a file is mapped, not read."""
-        return np.asarray(np.load(kept, mmap_mode="r+")) if isinstance(kept, Path) else kept
+        return kept.mapped() if isinstance(kept, _Filed) else kept
 
     def close(self) -> None:
         if self._folder:
@@ -75,7 +93,7 @@ class Shard:
     def __init__(self, load: Callable[[], Episodes], scratch: Scratch) -> None:
         self.load = load
         self._scratch = scratch
-        self._kept: dict[Hashable, list[NDArray[Any] | Path]] = {}
+        self._kept: dict[Hashable, list[Kept]] = {}
 
     def cached(self, key: Hashable, compute: Callable[[], Arrays], *, spill: bool = True) -> Arrays:
         """The arrays under `key`, computed on first use. Writes to them last.

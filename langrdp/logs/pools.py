@@ -20,7 +20,7 @@ from langrdp.core.alphabet import Alphabet
 from langrdp.core.episodes import Episodes
 from langrdp.core.errors import FileError
 from langrdp.core.progress import Progress
-from langrdp.core.shards import Log, Scratch, Shards, local_shards, thread_count
+from langrdp.core.shards import Kept, Log, Scratch, Shards, local_shards, thread_count
 
 Held: TypeAlias = Any  # stands for a result, and is replaced by it when passed to a function
 Work: TypeAlias = Callable[..., Any]
@@ -139,7 +139,7 @@ class _LogInFiles(ShardedLog):
     def shards(self) -> AbstractContextManager[Shards]:
         return local_shards([partial(self._load, kept) for kept in self._kept], self._memory // 2)
 
-    def _load(self, kept: dict[str, NDArray[Any] | Path]) -> Episodes:
+    def _load(self, kept: dict[str, Kept]) -> Episodes:
         arrays = {name: Scratch.fetch(array) for name, array in kept.items()}
         return Episodes(self.alphabet, self.horizon, **arrays)
 

@@ -55,9 +55,9 @@ class Walk:
         events = log.events[log.at(time)]
         n_events = self.alphabet.n_events
         keys = _keys(self._cursor(shard, time - 1), self._targets(time - 1), n_events, events)
-        surplus = stream(shard, self.fold).surplus
-        if len(surplus):
-            sums = Table.tally(keys, surplus[log.begins[: len(events)] + time].astype(np.int64))
+        if self.alphabet.reward_bins:
+            surplus = stream(shard, self.fold).surplus[log.begins[: len(events)] + time]
+            sums = Table.tally(keys, surplus.astype(np.int64))
         else:
             sums = Table.sum([])
         return Traffic(Table.tally(keys), sums)

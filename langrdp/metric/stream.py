@@ -94,7 +94,7 @@ class Columns(NamedTuple):
 
 def columns(shard: Shard, fold: Fold) -> Columns:
     def compute() -> Arrays:
-        events, bounds, _ = stream(shard, fold)
+        events, bounds, _ = _stream(shard.load(), fold)  # not kept: AdaCT-H needs only the columns
         sizes = np.diff(bounds)
         begins = bounds[:-1][np.argsort(-sizes, kind="stable")]
         reaching = np.cumsum(np.bincount(sizes)[::-1])[::-1][1:]
