@@ -20,6 +20,7 @@ from langrdp.metric.stream import Fold, columns, stream
 from langrdp.metric.tables import Table, find
 
 MOST_PENDING = 16  # of the "next time" questions, a suffix answers the nearest this many
+BATCH = 128  # suffixes whose answers are fetched before any is counted, so that the fetches overlap
 
 
 class Window(NamedTuple):
@@ -179,35 +180,47 @@ def _count(
     width: int,
 ) -> tuple[Ints, Ints]:
     keys, counts, size = np.empty(4096, np.int64), np.empty(4096, np.int64), 0
-    row = np.zeros(width + 1, np.int64)  # -1, no answer, lands in the spare last place
-    touched = np.empty(width + 2, np.int32)
+    row = np.zeros(width + 1, np.int64)  # shifted by one, so that -1, no answer, has a place
+    most = 1 + prompt.shape[1] + MOST_PENDING  # answers of one suffix
+    noted = np.empty(most * BATCH, np.int32)
     for group in range(len(bounds) - 1):
-        n, row[width] = 0, 1
-        for i in range(bounds[group], bounds[group + 1]):
-            position = positions[i]
-            # An event that this edge's next visit also waits for is counted then, and only once.
-            revisit = positions[i + 1] if i + 1 < bounds[group + 1] else position
-            n = _note(row, touched, n, events[position + 1])
-            for window in range(prompt.shape[1]):
-                n = _note(row, touched, n, prompt[position, window])
-            for entry in range(stops[position + 1], stops[position]):
-                if position < revisit <= pending[entry, 1]:
-                    break
-                n = _note(row, touched, n, pending[entry, 0])
-        if size + n > len(keys):
-            room = np.empty(len(keys) + n, np.int64)
+        members, n = positions[bounds[group] : bounds[group + 1]], 0
+        for start in range(0, len(members), BATCH):
+            n = _note(events, prompt, stops, pending, members[start : start + BATCH + 1], noted)
+            for column in noted[:n]:
+                row[np.uint32(column + 1)] += 1
+        few = len(members) <= BATCH and 16 * n < width  # then `noted` has them all
+        found = _sorted(noted[:n]) if few else np.flatnonzero(row[1:])
+        if size + len(found) > len(keys):
+            room = np.empty(len(keys) + len(found), np.int64)
             keys, counts = np.concatenate((keys, room)), np.concatenate((counts, room))
-        for column in np.flatnonzero(row[:width]) if 16 * n > width else _sorted(touched[:n]):
-            keys[size], counts[size], row[column] = group * width + column, row[column], 0
-            size += 1
+        row[0] = 0
+        for column in found:
+            keys[size], counts[size], row[column + 1] = group * width + column, row[column + 1], 0
+            size += counts[size] > 0
     return keys[:size].copy(), counts[:size].copy()
 
 
 @kernel
-def _note(row: Ints, touched: Ints, n: int, column: int) -> int:
-    touched[n] = column
-    row[column] += 1
-    return n + (row[column] == 1)  # type: ignore[no-any-return]
+def _note(
+    events: Ints, prompt: Ints, stops: Ints, pending: Ints, positions: Ints, noted: Ints
+) -> int:
+    """Write down the answers of a batch of one edge's positions, and say how many there are."""
+    n = 0
+    for i in range(min(len(positions), BATCH)):
+        here, following = np.uint32(positions[i]), np.uint32(positions[i] + 1)
+        noted[np.uint32(n)] = events[following]
+        for window in range(prompt.shape[1]):
+            noted[np.uint32(n + 1 + window)] = prompt[here, window]
+        n += 1 + prompt.shape[1]
+        # An event that this edge's next visit also waits for is counted then, and only once.
+        revisit = positions[min(i + 1, len(positions) - 1)]
+        for entry in range(np.uint64(stops[following]), np.uint64(stops[here])):
+            if here < revisit <= pending[entry, 1]:
+                break
+            noted[np.uint32(n)] = pending[entry, 0]
+            n += 1
+    return n
 
 
 @kernel

@@ -141,23 +141,24 @@ def _count_bits(
     n_words, ones = bits.shape[1], np.uint64(0x0101010101010101)
     keys, counts, size = np.empty(4096, np.int64), np.empty(4096, np.int64), 0
     totals = np.zeros(64, np.int64)
-    lanes = np.zeros(8, np.uint64)
+    rows = np.zeros(255, np.uint64)  # as many as a byte can count, side by side for SIMD
     for group in range(len(bounds) - 1):
         if size + 64 * n_words > len(keys):
             room = np.empty(len(keys) + 64 * n_words, np.int64)
             keys, counts = np.concatenate((keys, room)), np.concatenate((counts, room))
         for word in range(n_words):
             seen = np.uint64(0)
-            for start in range(bounds[group], bounds[group + 1], 255):
-                for member in members[start : min(start + 255, bounds[group + 1])]:
-                    row = bits[np.uint32(member), word]
-                    seen |= row
-                    for lane in range(8):
-                        lanes[lane] += (row >> np.uint64(lane)) & ones
-                if seen:
-                    for bit in range(64):
-                        totals[bit] += np.int64(lanes[bit & 7] >> np.uint64(bit & 56)) & 255
-                    lanes[:] = 0
+            for start in range(bounds[group], bounds[group + 1], len(rows)):
+                batch = members[start : min(start + len(rows), bounds[group + 1])]
+                for i in range(len(batch)):
+                    rows[i] = bits[np.uint32(batch[i]), word]
+                    seen |= rows[i]
+                for lane in range(8 if seen else 0):
+                    counters = np.uint64(0)
+                    for i in range(len(batch)):
+                        counters += (rows[i] >> np.uint64(lane)) & ones
+                    for byte in range(8):
+                        totals[8 * byte + lane] += np.int64(counters >> np.uint64(8 * byte)) & 255
             for bit in range(64 if seen else 0):
                 keys[size], counts[size] = (
                     group * n_languages + first + 64 * word + bit,
