@@ -116,6 +116,16 @@ class Shards(Protocol):
         """
 
 
+@dataclass(frozen=True)
+class Lightly:
+    """The same shards, for a small part of the log: a query is light unless it says otherwise."""
+
+    shards: Shards
+
+    def ask(self, query: Callable[[Shard], Reply], *, light: bool = True) -> Reply:
+        return self.shards.ask(query, light=light)
+
+
 class Log(ABC):
     """Episodes wherever they are held: what a learner may know without asking the shards."""
 

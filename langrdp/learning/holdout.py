@@ -11,7 +11,8 @@ import numpy as np
 from langrdp.core.alphabet import Alphabet
 from langrdp.core.evidence import Evidence, LogLoss
 from langrdp.core.rdp import RDP
-from langrdp.learning.cyclic import Sample
+from langrdp.core.shards import Lightly
+from langrdp.learning.cyclic import LIGHT_EVENTS, Sample
 from langrdp.learning.scoring import Contest, can_score, of_endings, of_outcomes
 from langrdp.metric.runs import Predictor
 from langrdp.metric.stream import Fold
@@ -41,7 +42,9 @@ class Holdout:
         least = LEAST_EPISODES / log.n_episodes
         share = min(max(share, least), TRAINING_SHARE)
         rest = min(max(HELD_OUT_STEPS / log.n_steps, least), 1 - TRAINING_SHARE)
-        return cls(replace(whole, fold=Fold(share)), Fold(rest, turn=rest), 0, share)
+        shards = Lightly(whole.shards) if share * log.n_steps < LIGHT_EVENTS else whole.shards
+        training = replace(whole, shards=shards, fold=Fold(share))
+        return cls(training, Fold(rest, turn=rest), 0, share)
 
     @property
     def by_episode(self) -> bool:
