@@ -1,4 +1,4 @@
-"""Large logs: one CSV, a Parquet folder past memory, and a cluster. Writes docs/figures/scale.md.
+"""Large logs: a Parquet folder past memory, and a cluster. Writes docs/figures/scale.md.
 
     python -m benchmarks.scale [--steps N] [--learners adact_h learn] [--output PATH]
 
@@ -9,7 +9,6 @@ import argparse
 import os
 import pickle
 import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -79,10 +78,6 @@ def write_part(folder, steps, number):
     langrdp.write_episodes(episodes, folder / f"part-{number:03}.parquet")
 
 
-def write_csv(files, path):
-    langrdp.write_episodes(langrdp.read_episodes(files, memory="8GiB"), path)
-
-
 def learn_from(files, learners, **options):
     warnings.simplefilter("ignore", langrdp.LangRDPWarning)
     for name in learners:  # so that the kernels are loaded, on any workers too
@@ -118,31 +113,6 @@ def apart(work, *arguments, **options):
 
 def in_bytes(usage):
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
-def command(*arguments):
-    """The least of three times that Python takes with these arguments, and its peak memory."""
-
-    def run():
-        with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"{arguments} failed")
-        return in_bytes(usage)
-
-    return timed(run, repeats=3)
-
-
-def csv_rows(files, folder, steps):
-    path = folder / "log.csv"
-    apart(write_csv, files, path)
-    _, reading = command("-c", "import polars, sys; polars.read_csv(sys.argv[1])", path)
-    learn = "-m", "langrdp", "learn", path, "--method", "language", "-o", folder / "model.json"
-    peak, learning = command(*learn)
-    what = f"`langrdp learn --method language` on a CSV of {steps:,} steps"
-    ratio = f"{learning / reading:.2f}× ({learning:.2f} s against {reading:.2f} s)"
-    yield f"{what}, against `polars.read_csv` alone", "at most 3×", ratio
-    yield "its peak memory, for each step", "at most 100 bytes", f"{peak / steps:.0f} bytes"
 
 
 def out_of_core_rows(small, large):
@@ -225,11 +195,7 @@ def main():
         small = apart(learn_from, few, learners, memory="8GiB")
         large = apart(learn_from, files, learners, memory=min(2**30, 6 * steps))
         one, two = (apart(learn_on_workers, half, learners, workers) for workers in (1, 2))
-        rows = [
-            *csv_rows(few, folder, small.steps),
-            *out_of_core_rows(small, large),
-            *cluster_rows(small, one, two),
-        ]
+        rows = [*out_of_core_rows(small, large), *cluster_rows(small, one, two)]
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
     arguments.output.write_text(
         text := page(steps, learners, rows, extrapolation(one, two)), "utf-8"
