@@ -47,7 +47,8 @@ def python(*arguments: str, **environment: str) -> Run:
     start = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, "-c", REPORT_PEAK + arguments[0], *arguments[1:]],
-        env=os.environ | environment,
+        # An editable install needs to write the bytecode that pip gives any other.
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,

@@ -114,7 +114,16 @@ class _Episodes:
         rows = self.rows
         seen = rows.next_observations if rows.has("next_observation") else rows.observations
         self._doubt_blanks(seen, self.acts)
-        return _blanked(seen[self.starts], np.flatnonzero(self.acts[self.starts])), seen
+        unseen = np.flatnonzero(self.acts[self.starts])
+        if 0 < len(unseen) < len(self.starts):
+            row = int(self.starts[unseen[0]])
+            self.doubts["first"] = (
+                f"{rows.place(row)}: {rows.episode(row)} has no row for its first observation, "
+                "though other episodes do, so that is read as None. Check that the row is not "
+                "missing, nor its episode mistyped. A row with neither action nor observation "
+                "accepts this."
+            )
+        return _blanked(seen[self.starts], unseen), seen
 
     def _observed_before(self) -> tuple[Column, Column]:
         rows, seen = self.rows, self.rows.observations

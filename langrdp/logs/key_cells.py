@@ -29,7 +29,7 @@ def episode_ids(table: Table, names: Sequence[str]) -> tuple[Ints, pl.DataFrame]
     lengths = np.diff(starts, append=len(keys))
     keys = keys[starts].select(pl.all().cast(pl.String).str.strip_chars().fill_null(""))
     for name in names:
-        table.refuse(np.repeat((keys[name] == "").to_numpy(), lengths), name, _BLANK)
+        table.refuse(np.repeat(_missing(keys[name]).to_numpy(), lengths), name, _BLANK)
         errors = keys[name].str.contains(f"^({ERROR_CELL.pattern})$").to_numpy()
         table.refuse(np.repeat(errors, lengths), name, ", a spreadsheet's error. Correct it.")
     ids, *others = (
@@ -47,13 +47,20 @@ def _comparable(cells: pl.Series) -> pl.Series:
     return cells if cells.dtype.is_integer() else as_text(cells)
 
 
+def _missing(keys: pl.Series) -> pl.Series:
+    """Blanks and, among numbers, what other tools write for them. Among names, NA is a name."""
+    marked = keys.str.contains(r"(?i)^(n/?a|nan|null|none)$")
+    return (keys == "") | (marked & keys.str.contains(r"^\d+(\.0)?$").any())
+
+
 def _numbers(keys: pl.Series, decimal: str) -> Words:
     """`1200`, `1200.0`, `1,200` and `#1200` are 1200, and any other text is its hash."""
     group = r"[.\s]" if decimal == "," else r"[,\s]"
     grouped = keys.str.contains(rf"^[1-9]\d?\d?({group}\d{{3}})+$")
     if grouped.any():
         keys = keys.str.replace_all(group, "").zip_with(grouped, keys)
-    whole = keys.str.extract(r"^#?([-+]?[0-9]+)(?:\.0+|,00?)?$").cast(pl.Int64, strict=False)
+    digits = keys.str.normalize("NFKC").str.extract(r"^#?([-+]?[0-9]+)(?:\.0+|,00?)?$")
+    whole = digits.cast(pl.Int64, strict=False)
     numbers = whole.fill_null(0).to_numpy(writable=True).view(np.uint64)
     if whole.null_count():
         numbers[whole.is_null().to_numpy()] = _hashes(keys.filter(whole.is_null()))

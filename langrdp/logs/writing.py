@@ -66,7 +66,8 @@ def _frame(episodes: Episodes) -> pl.DataFrame:
     }
     if not episodes.ended.all() and lengths.min() < episodes.horizon:
         columns["truncated"] = (step == lengths[episode]) & ~episodes.ended[episode]
-    says_nothing = (pl.col("step") == 0) & pl.col("observation").is_null()
+    is_first = pl.col("step") == 0
+    says_nothing = is_first & pl.col("observation").filter(is_first).is_null().all()
     return pl.DataFrame(columns).filter(~(says_nothing & pl.Series(lengths[episode] > 0)))
 
 

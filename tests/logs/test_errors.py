@@ -21,6 +21,7 @@ REFUSALS = [
     (" \n\n", {}, "is empty"),
     (TOP, {}, "a header but no rows"),
     (TOP + "0,0,,o,\n", {}, "no steps"),
+    (LONG + "NA,1,a,o,0\n", {}, "line 502: 'episode' is 'NA'. Give every row its episode"),
     (GOOD, {"action": "acton"}, r"no column 'acton'.*Did you mean 'action'.*--action"),
     (GOOD.replace("reward", "pay"), {}, r"no column 'reward'.*'pay'.*--reward none.*reward=None"),
     (GOOD.replace("episode", "game"), {}, r"no column 'episode'.*--terminated"),
@@ -159,6 +160,7 @@ def test_bad_option(tmp_path, options):
     ("text", "message"),
     [
         (GOOD + "e1,3,a,,0\n", "line 5: the step's observation is blank"),
+        (GOOD.replace("e1,0", "el,0"), "line 3: episode e1 has no row for its first observation"),
         (GOOD.replace("step", "round"), "no step column.*--step"),
         (GOOD.replace("step", "time") + "e1,1.5,a,o,0\n", "sorted by 'time'.*--step none"),
         (TOP + "".join(f"{i},0,reset,o,0\n{i},1,a,o,1\n" for i in range(20)), "'reset'.*blank"),
@@ -183,3 +185,9 @@ def test_objects_that_differ_only_in_their_keys_are_different_labels():
     rows = [{"episode": i, "action": "a", "obs": o, "reward": 0} for i, o in enumerate(sights)]
     seen = [trace[1][1] for trace in read_episodes(rows)]
     assert seen == [("door=1",), ("key=1",), ("door=1",)]
+
+
+@pytest.mark.parametrize(("first", "later"), [("\N{FULLWIDTH DIGIT SEVEN}", "7"), ("NA", "NA")])
+def test_keys_that_are_one_episode(tmp_path, first, later):
+    (tmp_path / "log.csv").write_text(f"{TOP}{first},0,,o,\n{later},1,a,p,1\n", "utf-8")
+    assert list(read_episodes(tmp_path / "log.csv")) == [["o", ("a", "p", 1)]]

@@ -20,7 +20,7 @@ def show(log: LogArgument, lines: int = 99) -> None:
 def run(tmp_path):
     (tmp_path / "log.csv").write_text(
         "id,game,arm,move,heat,pay\nann,1,x,,3,\nann,1,x,up,25,1.5\nann,1,x,\x1b[2J,4,\n"
-        "ann,2,y,up,3,0\nbob,1,z,up,3,7\n"
+        "ann,2,y,,3,\nann,2,y,up,3,0\nbob,1,z,up,3,7\n"
     )
     columns = "--episode id,game --step none --action move --observation heat --reward pay"
 

@@ -23,7 +23,7 @@ def test_a_workbook_is_not_written(tmp_path):
 def test_the_default_layout(tmp_path):
     write_episodes(read_episodes([["cue", ("east", "wall", 0)], [("west", 3, 1)]]), tmp_path / "a")
     assert (tmp_path / "a").read_text() == (
-        "episode,step,action,observation,reward\n0,0,,cue,\n0,1,east,wall,0\n1,1,west,3,1\n"
+        "episode,step,action,observation,reward\n0,0,,cue,\n0,1,east,wall,0\n1,0,,,\n1,1,west,3,1\n"
     )
 
 
@@ -70,3 +70,12 @@ def test_any_label_reads_back(tmp_path_factory, labels):
 def test_a_failed_write_is_reported(tmp_path):
     with pytest.raises(LangRDPError, match="Cannot write"):
         write_episodes(read_episodes(TRACES), tmp_path / "absent" / "log.csv")
+
+
+@pytest.mark.filterwarnings("error")
+def test_episodes_with_and_without_a_first_observation_read_back_in_silence(tmp_path):
+    (tmp_path / "given.csv").write_text(
+        "episode,step,action,observation,reward\n0,0,,o,\n0,1,a,p,1\n1,0,,,\n1,1,a,p,1\n"
+    )
+    write_episodes(read_episodes(tmp_path / "given.csv"), tmp_path / "log.csv")
+    assert [trace[0] for trace in read_episodes(tmp_path / "log.csv")] == ["o", None]
