@@ -6,10 +6,11 @@ import io
 import logging
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
-from langrdp.cli.console import err
+from langrdp.cli.console import err, out
 from langrdp.cli.evaluate import evaluate
 from langrdp.cli.explain import explain
 from langrdp.cli.export import export
@@ -36,8 +37,20 @@ app.command()(verify)
 app.command()(compare)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        out.print(f"langrdp {version('langrdp')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _root() -> None:
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """Learn the automaton behind a log of episodes, plan on it, and check its properties."""
 
 

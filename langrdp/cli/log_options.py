@@ -33,7 +33,7 @@ ROLES = {
 }
 # Each option of read_episodes, by its name: its panel, type, placeholder and help.
 FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
-    **{role: (COLUMNS, str, *words) for role, words in ROLES.items()},
+    **{role: (COLUMNS, list[str], *words) for role, words in ROLES.items()},
     "where": (READING, list[str], "C=V", "Keep only such rows. Repeatable."),
     "horizon": (READING, int, "H", "The step at which episodes were cut off."),
     "observed": (READING, str, "before|after", "When a row's observation was seen."),
@@ -119,8 +119,8 @@ def _parameter(name: str) -> inspect.Parameter:
 
 def _parsed(name: str, value: Any) -> Any:
     if name in ROLES:
-        names = value.split(",") if ROLES[name][0] != "C" else [value]
-        return None if value in ("none", "") else [column.strip() for column in names]
+        names = ",".join(value).split(",") if ROLES[name][0] != "C" else value
+        return None if value in (["none"], [""]) else [column.strip() for column in names]
     if name == "where":
         return _by_column(name, value)
     if name == "bins":

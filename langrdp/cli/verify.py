@@ -60,9 +60,9 @@ def verify(
     if as_json:
         print_json({"passes": passes, "at_least": at_least, **_fields(verdict, VERDICT_FIELDS)})
     else:
-        out.print(str(verdict))
         if at_least is not None:
-            out.print(AT_LEAST[passes].format(at_least))
+            out.print(f"{AT_LEAST[passes].format(at_least)}\n\nAs for every single episode:")
+        out.print(str(verdict))
     raise typer.Exit(STATUS[passes])
 
 

@@ -6,7 +6,7 @@ which gives a `Codebook`, and the steps that the drafts hold under it complete t
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,11 +53,11 @@ class Draft:
         earned = rewards.values[r].astype(float)
         return cls(first.compact(), lengths, cut_off, keys, steps, acted, seen, earned, counts)
 
-    def census(self) -> Census:
+    def census(self, reward_edges: Sequence[float] = ()) -> Census:
         return Census(
             _by_text(self.kind_actions.values.tolist()),
             _by_text([*self.first.values.tolist(), *self.kind_observations.values.tolist()]),
-            RewardHistogram.of(self.kind_rewards, self.kind_counts),
+            RewardHistogram.of(self.kind_rewards, self.kind_counts, reward_edges),
             frozenset(np.unique(self.lengths).tolist()),
             len(self.lengths),
             len(self.steps),

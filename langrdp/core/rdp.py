@@ -9,13 +9,20 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from langrdp.core.alphabet import Alphabet
+from langrdp.core.alphabet import Alphabet, Step
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.endings import ending_rates
-from langrdp.core.errors import ArgumentError, LimitError, ModelError, whole_number
+from langrdp.core.errors import (
+    ArgumentError,
+    LimitError,
+    ModelError,
+    did_you_mean,
+    warn,
+    whole_number,
+)
 from langrdp.core.evidence import Evidence, Separator
 from langrdp.core.files import PathLike
-from langrdp.core.labels import Label
+from langrdp.core.labels import Label, text
 from langrdp.core.routing import FIRST, UNKNOWN, Routing
 
 if TYPE_CHECKING:
@@ -122,9 +129,11 @@ class RDP:
     def predict(self, state: int, action: Label) -> dict[tuple[Label, float], float]:
         """{(observation, reward): probability}, if the episode goes on; {} if never tried."""
         arrows = np.arange(len(self.arrows.source))[self.leaving(self.checked(state))]
-        code = self.alphabet.action_code(action)
+        if (code := self.alphabet.action_code(action)) is None:
+            hint = did_you_mean(text(action), list(map(text, self.alphabet.actions)))
+            warn(f"The log has no action {action!r}.{hint}")
         return {
-            self.alphabet.step(self.arrows.event[i])[1:]: float(self.arrow_probability[i])
+            self.arrow_step(i)[1:]: float(self.arrow_probability[i])
             for i in arrows[self.arrow_action[arrows] == code]
         }
 
@@ -186,6 +195,17 @@ class RDP:
     def leaving(self, state: int) -> slice:
         """The arrows that leave a state."""
         return slice(self.first_arrow[state], self.first_arrow[state + 1])
+
+    def arrow_step(self, arrow: int) -> Step:
+        """An arrow's labels, with its exact mean reward. A first observation's action is None."""
+        alphabet, event = self.alphabet, self.arrows.event[arrow]
+        if event >= alphabet.first_event:
+            return Step(None, alphabet.observations[self.arrow_observation[arrow]], 0.0)
+        if not alphabet.reward_bins:
+            return alphabet.step(event)
+        low, high = alphabet.reward_bins[alphabet.step_reward[event]]
+        mean = min(max(float(self.arrows.reward[arrow]), low), high)  # rounding may leave the bin
+        return alphabet.step(event)._replace(reward=mean)
 
     @cached_property
     def first_arrow(self) -> Ints:

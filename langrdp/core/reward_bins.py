@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,29 +23,37 @@ class RewardHistogram:
     least: Floats
     greatest: Floats
     counts: Ints
+    edges: tuple[float, ...]  # the user's own, if any. No cell spans one.
     exact: bool = True
 
     @classmethod
-    def of(cls, rewards: Floats, counts: Ints) -> RewardHistogram:
+    def of(cls, rewards: Floats, counts: Ints, edges: Sequence[float] = ()) -> RewardHistogram:
         rewards = rewards + 0.0  # -0.0 is 0.0
-        return cls(rewards, rewards, counts)._merged()
+        return cls(rewards, rewards, counts, tuple(edges))._merged()
 
     def __add__(self, other: RewardHistogram) -> RewardHistogram:
         return RewardHistogram(
             np.concatenate([self.least, other.least]),
             np.concatenate([self.greatest, other.greatest]),
             np.concatenate([self.counts, other.counts]),
+            self.edges,
             self.exact and other.exact,
         )._merged()
 
     def bins(self) -> list[tuple[float, float, float]]:
         """Each bin's least reward, a middling one and its greatest.
 
-        Zero is alone, no bin holds both signs or spans a wide gap, and otherwise those of a sign
-        are about equally common.
+        Zero is alone and no bin holds both signs. Unless the user gave edges, no bin spans a wide
+        gap, and otherwise those of a sign are about equally common.
         """
         cells = np.arange(len(self.counts))
-        groups = list(cells[:, None]) if self.exact else self._quantile_groups()
+        if self.exact:
+            groups = list(cells[:, None])
+        elif self.edges:
+            sides = np.sign(self.least) + np.digitize(self.least, self.edges)
+            groups = np.split(cells, np.flatnonzero(np.diff(sides)) + 1)
+        else:
+            groups = self._quantile_groups()
         return [
             (float(self.least[group[0]]), self._median(group), float(self.greatest[group[-1]]))
             for group in groups
@@ -56,10 +65,11 @@ class RewardHistogram:
         order = np.argsort(self.least)
         least = self.least[order]
         exact = self.exact and len(np.unique(least)) <= MAX_EXACT_REWARDS
-        starts = np.unique(least if exact else _cell(least), return_index=True)[1]
+        cells = least if exact else _cell(least) + np.digitize(least, self.edges)
+        starts = np.unique(cells, return_index=True)[1]
         greatest = np.maximum.reduceat(self.greatest[order], starts)
         counts = np.add.reduceat(self.counts[order], starts)
-        return RewardHistogram(least[starts], greatest, counts, exact)
+        return RewardHistogram(least[starts], greatest, counts, self.edges, exact)
 
     def _quantile_groups(self) -> list[Ints]:
         signs = np.sign(self.least)
@@ -75,11 +85,12 @@ class RewardHistogram:
         return groups
 
     def _wide_gaps(self, cells: Ints, cuts: Ints) -> Ints:
-        """The places in `cells` that follow a gap far wider than the bins that `cuts` make."""
+        """The places in `cells` that follow a gap far wider than a bin, or most of their range."""
         widths = [self.greatest[part[-1]] - self.least[part[0]] for part in np.split(cells, cuts)]
         gaps = self.least[cells[1:]] - self.greatest[cells[:-1]]
         widest = np.argsort(-gaps, kind="stable")[:MOST_GAPS]
-        return np.asarray(widest[gaps[widest] > WIDE_GAP * np.median(widths)] + 1)
+        span = self.greatest[cells[-1]] - self.least[cells[0]]
+        return np.asarray(widest[gaps[widest] > min(WIDE_GAP * np.median(widths), span / 2)] + 1)
 
     def _median(self, group: Ints) -> float:
         below = np.cumsum(self.counts[group])

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import groupby
 from typing import overload
+
+import numpy as np
 
 from langrdp.core.errors import ArgumentError
 from langrdp.core.rdp import RDP
@@ -12,7 +16,6 @@ from langrdp.core.wording import counted
 from langrdp.export.state_records import Outcome, Prediction, StateExplanation
 from langrdp.export.traffic import (
     Routes,
-    arrow_step,
     busiest_first,
     check_pair,
     policy_actions,
@@ -86,9 +89,22 @@ def predictions(rdp: RDP, state: int) -> tuple[Prediction, ...]:
 
 
 def _prediction(rdp: RDP, arrows: list[int]) -> Prediction:
-    outcomes = (
-        Outcome(*arrow_step(rdp, i)[1:], float(rdp.arrow_probability[i]), int(rdp.arrows.target[i]))
-        for i in sorted(arrows, key=lambda arrow: -rdp.arrows.times[arrow])
-    )
-    action = arrow_step(rdp, arrows[0]).action
+    """The bins of one sign are pooled, since their edges are ours and not the log's."""
+    alike = defaultdict(list)
+    for arrow in arrows:
+        reward = rdp.arrows.reward[arrow]
+        kind = np.sign(reward) if rdp.alphabet.reward_bins else reward
+        alike[rdp.arrow_observation[arrow], kind].append(arrow)
+    outcomes = sorted(map(partial(_outcome, rdp), alike.values()), key=lambda o: -o.probability)
+    action = rdp.arrow_step(arrows[0]).action
     return Prediction(action, int(rdp.arrow_tries[arrows[0]]), tuple(outcomes))
+
+
+def _outcome(rdp: RDP, arrows: list[int]) -> Outcome:
+    times, first = rdp.arrows.times[arrows], arrows[0]
+    return Outcome(
+        rdp.arrow_step(first).observation,
+        float(rdp.arrows.reward[arrows] @ (times / times.sum())),
+        float(times.sum() / rdp.arrow_tries[first]),
+        int(rdp.arrows.target[first]),
+    )

@@ -5,7 +5,8 @@ from hashlib import sha256
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from langrdp.core.files import PathLike, write_text
+from langrdp.core.errors import ArgumentError
+from langrdp.core.files import PathLike, checked_path, write_text
 from langrdp.core.rdp import RDP
 from langrdp.core.wording import counted
 from langrdp.export import wording
@@ -33,6 +34,10 @@ def write_report(
     The policy is `plan(rdp)` unless one is given. `max_states` is as in `draw`.
     """
     check_pair(rdp, policy)
+    if not isinstance(title, str):
+        raise ArgumentError(f"title={title!r} must be text.")
+    if checked_path(path).suffix.lower() in (".pdf", ".png", ".svg", ".md", ".docx", ".json"):
+        raise ArgumentError(f"The report is a web page, and {path} is not. End its name in .html.")
     policy = policy or plan(rdp)
     picture = Picture(rdp, policy, max_states)
     svg = render(picture.graph(captioned=False), "svg").decode()

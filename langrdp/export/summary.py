@@ -11,7 +11,7 @@ from langrdp.core.wording import counted
 from langrdp.export.explanation import explain
 from langrdp.export.memory import clearest_contrast
 from langrdp.export.state_records import StateExplanation
-from langrdp.export.traffic import Routes, arrow_step
+from langrdp.export.traffic import Routes
 from langrdp.export.wording import number, percent, spell, spell_history, spell_step
 from langrdp.planning.policy import Policy
 
@@ -85,12 +85,12 @@ def _contrast(rdp: RDP) -> list[str]:
     if (loss and not loss.history_matters) or not (contrast := clearest_contrast(rdp, routes)):
         return []
     state = int(rdp.arrows.source[contrast.arrow])
-    seen = arrow_step(rdp, routes.last_arrow(state)).observation
+    seen = rdp.arrow_step(routes.last_arrow(state)).observation
     sides = {
         state: rdp.arrow_probability[contrast.arrow],
         contrast.other: contrast.other_probability,
     }
-    step = spell_step(arrow_step(rdp, contrast.arrow))
+    step = spell_step(rdp.arrow_step(contrast.arrow))
     return [
         f"For example, with {spell(seen)} just seen, the chance of {step} is",
         *(

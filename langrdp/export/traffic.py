@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from langrdp.core.alphabet import Step
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
@@ -30,16 +29,6 @@ def visits(rdp: RDP) -> Ints:
 
 def busiest_first(rdp: RDP) -> list[int]:
     return list(np.argsort(-visits(rdp), kind="stable").tolist())
-
-
-def arrow_step(rdp: RDP, arrow: int) -> Step:
-    """An arrow's labels, with its exact mean reward. A first observation's action is None."""
-    action = rdp.arrow_action[arrow]
-    return Step(
-        rdp.alphabet.actions[action] if action >= 0 else None,
-        rdp.alphabet.observations[rdp.arrow_observation[arrow]],
-        float(rdp.arrows.reward[arrow]),
-    )
 
 
 def policy_actions(policy: Policy, state: int) -> list[tuple[Label, float]]:
@@ -79,6 +68,6 @@ class Routes:
         """A trace that leads to the state. It is empty for the initial one."""
         steps = []
         while (arrow := self.last_arrow(state)) >= 0:
-            steps.append(arrow_step(self._rdp, arrow))
+            steps.append(self._rdp.arrow_step(arrow))
             state = int(self._rdp.arrows.source[arrow])
         return (steps[-1].observation, *steps[-2::-1]) if steps else ()

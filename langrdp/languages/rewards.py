@@ -48,6 +48,7 @@ def bins_passing(comparisons: list[Comparison], bins: Floats) -> Bools:
         raise error_at(
             comparisons[0].place,
             f"The log's rewards are binned, and this pattern cuts the bin from {least} to "
-            f"{greatest}. Compare at an edge of a bin, as in <{least} or >{greatest}.",
+            f"{greatest}. Compare at an edge of a bin, as in >={least} or <={greatest}. Or read "
+            "the log again with an edge where you need one, as in --bins reward=0.5.",
         )
     return inside

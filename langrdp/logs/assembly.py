@@ -133,14 +133,21 @@ class _Episodes:
             return seen[self.starts], following
         stated = rows.next_observations
         spellings = Column.concatenate([following.map(text), stated.map(text)]).codes
+        cure = (
+            f"check {flag('episode')} and {flag('step')}. To use next observations alone, use "
+            f"{flag('observation', None)}."
+        )
+        if is_numbered_by_flags(rows):
+            cure = (
+                "if an episode met a time limit here, flag every such row in a column for "
+                f"{flag('truncated')}, or number the episodes in one for {flag('episode')}."
+            )
         rows.refuse(
             (spellings[: len(rows)] != spellings[len(rows) :]) & ~self.closes,
             lambda row: (
                 f"{rows.column('next_observation')} is {stated.values[stated.codes[row]]!r}, but "
                 f"the following step sees {following.values[following.codes[row]]!r}. Rows are "
-                f"missing, or out of order, or of different episodes: check {flag('episode')} "
-                f"and {flag('step')}. To use next observations alone, use "
-                f"{flag('observation', None)}."
+                f"missing, or out of order, or of different episodes: {cure}"
             ),
         )
         self._doubt_blanks(stated, self.acts)

@@ -45,6 +45,18 @@ def record_pieces(records: Iterable[Mapping[str, Any]], name: str) -> list[Piece
     return [Piece(len(next(iter(cells.values()))), partial(_load_lists, cells, name))]
 
 
+def column_pieces(columns: Mapping[str, Any]) -> list[Piece]:
+    """A piece of columns that are lists or arrays, as D4RL gives them."""
+    cells = {
+        str(name): column.tolist() if hasattr(column, "tolist") else column
+        for name, column in columns.items()
+    }
+    lengths = {len(column) if isinstance(column, list | tuple) else -1 for column in cells.values()}
+    if len(lengths) != 1 or -1 in lengths:
+        raise LogError("A dict must hold the log's columns, as lists or arrays of one length.")
+    return [Piece(lengths.pop(), partial(_load_lists, cells, "The dict"))]
+
+
 def trace_records(traces: Sequence[Any]) -> Iterator[dict[str, Any]]:
     """The rows of episodes that are lists: a first observation, if any, and then steps."""
     for episode, trace in enumerate(traces):

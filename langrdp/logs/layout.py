@@ -14,7 +14,9 @@ USUAL_NAMES = {
     "action": ("action", "actions"),
     "observation": ("observation", "observations", "obs"),
     "reward": ("reward", "rewards"),
-    "next_observation": ("next_observation", "next_observations", "next_obs"),
+    "next_observation": (
+        *("next_observation", "next_observations", "next_obs", "obs_next", "new_obs"),
+    ),
     "terminated": (
         *("terminated", "termination", "terminations", "terminal", "terminals", "done", "dones"),
     ),
@@ -41,6 +43,10 @@ class Layout:
     def columns(self) -> list[str]:
         named = [name for names in self.roles.values() for name in names]
         return list(dict.fromkeys([*named, *self.where.values()]))
+
+    @property
+    def reward_edges(self) -> Sequence[float]:
+        return self.bins.get(self.roles["reward"][0], ()) if "reward" in self.roles else ()
 
     def roles_of(self, column: str) -> set[str]:
         return {role for role, names in self.roles.items() if column in names}
@@ -112,10 +118,10 @@ def _check_roles(roles: dict[str, tuple[str, ...]], binned: Iterable[str], sourc
             f"{source}: the observation is {listed(roles['observation'])}, but the next one is "
             f"{listed(roles['next_observation'])}. Name as many with {flag('next_observation')}."
         )
-    labelled = [roles.get(role, ()) for role in ("action", "observation", "next_observation")]
+    measured = "action", "observation", "next_observation", "reward"
     for name in binned:
-        if not any(name in names for names in labelled):
-            raise ArgumentError(f"{name!r} has bins, but is neither an action nor an observation.")
+        if not any(name in roles.get(role, ()) for role in measured):
+            raise ArgumentError(f"{name!r} has bins, but is no action, observation or reward.")
 
 
 @dataclass(frozen=True)
@@ -151,6 +157,8 @@ class _Header:
     def find(self, wanted: str, option: str) -> str:
         if name := self.match(wanted) or (FILE if wanted == FILE else None):
             return name
+        if "," in str(wanted) and all(map(self.match, parts := wanted.split(","))):
+            raise ArgumentError(f"{wanted!r} is several columns. Give {option}={parts!r}.")
         raise LogError(f"{self._lacks(str(wanted), self.names)} Correct {flag(option)}.")
 
     def excuse(self, absent: list[str], roles: Iterable[str], spare: list[str]) -> dict[str, str]:

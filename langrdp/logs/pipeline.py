@@ -56,8 +56,9 @@ class _Findings:
     observation_changes: bool
 
     @classmethod
-    def of(cls, assembled: Assembled) -> _Findings:
-        return cls(assembled.draft.census(), assembled.doubts, assembled.observation_changes)
+    def of(cls, reward_edges: Sequence[float], assembled: Assembled) -> _Findings:
+        census = assembled.draft.census(reward_edges)
+        return cls(census, assembled.doubts, assembled.observation_changes)
 
     def __add__(self, other: _Findings) -> _Findings:
         changes = self.observation_changes or other.observation_changes
@@ -68,7 +69,7 @@ def build_log(batches: Sequence[Any], options: Options, pool: Pool) -> Log:
     rows, layout = _rows(batches, options, pool)
     drafts = whole_episodes(partial(assemble, options), rows, options, pool)
     del rows  # so that their memory and files are freed
-    findings = pool.get(pool.total(_Findings.of, drafts))
+    findings = pool.get(pool.total(partial(_Findings.of, layout.reward_edges), drafts))
     census, source = findings.census, layout.source if len(batches) == 1 else "The log"
     codebook = Codebook(census, options.horizon, source)
     _check_labels(findings, layout, options)

@@ -54,15 +54,16 @@ def read_episodes(
 
     Args:
         source: A CSV, TSV, Parquet or JSON Lines file; a folder, a glob or a list of them; a
-            polars, pandas or Dask frame; a Minari dataset; or a list of dicts, or of episodes
-            as `[first observation, (action, observation, reward), ...]`.
+            polars, pandas or Dask frame; a Minari dataset; a dict of columns; or a list of dicts,
+            or of episodes as `[first observation, (action, observation, reward), ...]`.
         episode, step, action, observation, reward, next_observation, terminated, truncated:
             The column of each role, or None if there is none. By default it is found by its
             usual names. Keys and labels may have a list of columns.
         where: Keep only the rows in which each of these columns has its value, or one of a list.
         horizon: The step at which episodes were cut off.
         observed: Whether a row's observation was seen "before" its action or "after" it.
-        bins: For a column of measurements, the edges at which to cut it into labels.
+        bins: For a column of measurements, the edges at which to cut it into labels. For the
+            reward's, those of the bins that it gets if it has many values.
         max_labels: Accept this many actions or observations, however they look.
         case: "fold" labels that differ only in case into one, or "keep" them apart.
         gaps: Where steps are missing, "cut" the episode off there, or "join" the two sides.

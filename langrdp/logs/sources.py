@@ -66,10 +66,12 @@ def _pieces(source: Any, options: Options, most_rows: int) -> list[Piece]:
         return in_memory.frame_pieces(source, most_rows)
     if hasattr(source, "iterate_episodes"):
         return in_memory.record_pieces(in_memory.minari_records(source), "The dataset")
+    if isinstance(source, Mapping):
+        return in_memory.column_pieces(source)
     if not isinstance(source, Sequence):
         raise ArgumentError(
             f"A log cannot be a {type(source).__name__}. Pass a path, a glob, a frame, a Minari "
-            "dataset, or a list of paths, of dicts or of episodes."
+            "dataset, a dict of columns, or a list of paths, of dicts or of episodes."
         )
     if source and all(isinstance(item, str | os.PathLike) for item in source):
         return _file_pieces(source, options, most_rows)

@@ -4,7 +4,7 @@ import textwrap
 
 import numpy as np
 
-from langrdp.core.errors import fraction
+from langrdp.core.errors import fraction, warn
 from langrdp.core.files import PathLike
 from langrdp.core.labels import quoted
 from langrdp.core.rdp import RDP
@@ -39,6 +39,7 @@ def verify(
     horizon, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
     language = checked_language(rdp, property, definitions)
     product = unroll(rdp, language.table(rdp.alphabet), horizon, policy)
+    _doubt_triviality(product)
 
     doubt = Doubt(product, confidence)
     least, worst_plan = exact(product, maximise=False)
@@ -66,6 +67,17 @@ def verify(
     )
 
 
+def _doubt_triviality(product: Product) -> None:
+    table = product.table
+    for extent, settled in ("Every", table.safe), ("No", table.doomed):
+        if settled[table.start].all():
+            warn(
+                f"{extent} trace satisfies the property, whatever the model. If it has !p, note "
+                "that this matches any number of steps, even none: one step that is not p is "
+                "(. & !p)."
+            )
+
+
 def _around(value: float, bounds: tuple[float, float]) -> tuple[float, float]:
     """The bounds, which only rounding can have left on the wrong side of the value."""
     return min(bounds[0], value), max(bounds[1], value)
@@ -75,9 +87,9 @@ def _judge(
     product: Product, found: Counterexample | None, lower: float, confidence: float
 ) -> tuple[bool | None, str]:
     if found and found.is_prefix:
-        return False, "The model allows this start, which nothing can repair:"
+        return False, "The model allows a start that nothing can repair."
     if found:
-        return False, "The model allows this whole episode:"
+        return False, "The model allows a whole episode that does not match."
     if lower < 1 and (gap := _unlogged_move(product) or _thin_move(product, lower >= confidence)):
         return None, f"The model has no counterexample, but {gap}"
     return True, (

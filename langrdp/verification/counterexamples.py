@@ -21,11 +21,9 @@ def shortest_counterexample(product: Product) -> Counterexample | None:
     if not len(culprits):
         return None
     rdp = product.rdp
-    first, *steps = arrows = _path_to(product, int(culprits[0]))
-    trace = [
-        rdp.alphabet.observations[rdp.arrow_observation[first]],
-        *map(rdp.alphabet.step, rdp.arrows.event[steps].tolist()),
-    ]
+    arrows = _path_to(product, int(culprits[0]))
+    first, *steps = map(rdp.arrow_step, arrows)
+    trace = [first.observation, *steps]
     return Counterexample(trace, rdp.arrows.times[arrows].tolist(), bool(doomed.any()))
 
 

@@ -64,6 +64,11 @@ class Verdict(Printable):
             lines += trace_lines(self.counterexample, self.counts)
         return "\n".join(lines)
 
+    def _chance(self, value: float) -> str:
+        """A counterexample can be too unlikely to show in a float."""
+        is_refuted = self.holds is False and value == self.min_probability
+        return "just under 1" if is_refuted and chance(value) == "1" else chance(value)
+
     def _probability_lines(self) -> list[str]:
         rows = [
             ("Least probability", self.min_probability, self.min_bounds),
@@ -72,7 +77,7 @@ class Verdict(Printable):
         if self._product.has_policy:
             rows = [("Probability", self.min_probability, self.bounds)]
         return [
-            f"{name} {chance(value)} ({chance(low)} to {chance(high)} "
+            f"{name} {self._chance(value)} ({chance(low)} to {chance(high)} "
             f"at {percent(self.confidence)} confidence)."
             for name, value, (low, high) in rows
         ]

@@ -21,7 +21,8 @@ class Printable:
 
 
 def step_text(step: Step) -> str:
-    return f"[{quoted(step.action)} {quoted(step.observation)}/{text(step.reward)}]"
+    reward = text(round(step.reward, 6) or step.reward)  # a bin's mean has many digits
+    return f"[{quoted(step.action)} {quoted(step.observation)}/{reward}]"
 
 
 def trace_lines(trace: Sequence[Any], counts: Sequence[int] = ()) -> list[str]:

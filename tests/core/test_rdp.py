@@ -36,7 +36,6 @@ def test_labels_match_by_their_text():
     rdp = exact([[1, (4, 5, 1)], [2, (4, 6, 0)]])
     assert rdp.start("1") == rdp.start(np.int64(1)) == rdp.start(1.0) != rdp.start(2)
     assert rdp.predict(rdp.start(1), "4") == {(5, 1.0): 1.0}
-    assert rdp.predict(rdp.start(1), "never tried") == {}
 
 
 def test_an_unseen_move_goes_where_that_move_goes_from_other_states():

@@ -37,15 +37,15 @@ def name(request):
 
 def check_against_log(rdp, log):
     """The model's predictions are the frequencies of the steps that the log takes in each state."""
-    outcomes = defaultdict(Counter)
+    outcomes, bin_of = defaultdict(Counter), rdp.alphabet.reward_code
     for trace in log:
         for state, (action, seen, reward) in zip(path_of(rdp, trace), trace[1:], strict=False):
-            binned = rdp.alphabet.rewards[rdp.alphabet.reward_code(reward)]
-            outcomes[state, action][seen, binned] += 1
+            outcomes[state, action][seen, bin_of(reward)] += 1
     for state, action in product(range(rdp.n_states), rdp.alphabet.actions):
         counts = outcomes[state, action]
         expected = {outcome: n / counts.total() for outcome, n in counts.items()}
-        assert rdp.predict(state, action) == pytest.approx(expected)
+        predicted = {(o, bin_of(r)): p for (o, r), p in rdp.predict(state, action).items()}
+        assert predicted == pytest.approx(expected)
     assert (rdp.n_episodes, rdp.n_steps) == (len(log), log.n_steps)
     assert rdp.logged_return == pytest.approx(sum(r for t in log for *_, r in t[1:]) / len(log))
 

@@ -22,6 +22,8 @@ REFUSALS = [
     (TOP, {}, "a header but no rows"),
     (TOP + "0,0,,o,\n", {}, "no steps"),
     (LONG + "NA,1,a,o,0\n", {}, "line 502: 'episode' is 'NA'. Give every row its episode"),
+    (OFFLINE + "s,a,0,t,0\ns,a,0,t,1\n", {}, "line 2: .*time limit.*--truncated"),
+    (GOOD, {"where": {"action": "a,b"}}, "To keep several values, repeat it"),
     (GOOD, {"action": "acton"}, r"no column 'acton'.*Did you mean 'action'.*--action"),
     (GOOD.replace("reward", "pay"), {}, r"no column 'reward'.*'pay'.*--reward none.*reward=None"),
     (GOOD.replace("episode", "game"), {}, r"no column 'episode'.*--terminated"),
@@ -145,7 +147,7 @@ def test_bad_source(source, message):
     "options",
     [
         *({"horizon": 0}, {"memory": "lots"}, {"gaps": "skip"}, {"encoding": "klingon"}),
-        *({"where": "a=b"}, {"bins": {"observation": [2, 1]}}, {"bins": {"reward": [1]}}),
+        *({"where": "a=b"}, {"bins": {"observation": [2, 1]}}, {"bins": {"step": [1]}}),
         *({"action": 3}, {"reward": ["reward", "step"]}, {"blank_reward": "0"}, {"client": "here"}),
     ],
     ids=str,

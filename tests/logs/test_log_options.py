@@ -56,3 +56,7 @@ def test_malformed_flags(run, flags):
 def test_every_option_has_a_flag():
     options = set(inspect.signature(read_episodes).parameters) - {"source", "client", "progress"}
     assert set(FLAGS) - {"cluster"} == options
+
+
+def test_a_repeated_column_flag_adds_a_column(run):
+    assert "then sees (3, z)" in run("--where id=bob --observation arm")

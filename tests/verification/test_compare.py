@@ -30,8 +30,8 @@ def first_difference(a, b, tolerance):
         if abs(ends[0] - ends[1]) > tolerance:
             return length
         for action in "ab":
-            one = a.predict(p, action) if ends[0] < 1 else {}
-            other = b.predict(q, action) if ends[1] < 1 else {}
+            one = a.predict(p, action) if ends[0] < 1 and action in a.alphabet.actions else {}
+            other = b.predict(q, action) if ends[1] < 1 and action in b.alphabet.actions else {}
             if bool(one) != bool(other) or distance(one, other) > tolerance:
                 return length
             if length < min(a.horizon, b.horizon):
