@@ -75,7 +75,7 @@ class Alphabet:
     @cached_property
     def step_move(self) -> Ints:
         pairs = self.step_action * len(self.observations) + self.step_observation
-        return np.unique(pairs, return_inverse=True)[1]
+        return np.asarray(np.unique(pairs, return_inverse=True)[1])
 
     @cached_property
     def first_move(self) -> int:

@@ -21,7 +21,7 @@ def ending_rates(ended: Ints, at_risk: Ints) -> Floats:
         alone = likelihood(own) - OWN_RATE_COST
         for _ in range(20):
             sharing = likelihood(shared) >= alone
-            shared = ended[sharing].sum() / max(at_risk[sharing].sum(), 1)
+            shared = ended[sharing].sum() / max(int(at_risk[sharing].sum()), 1)
         return np.maximum(likelihood(shared), alone).sum(), np.where(sharing, shared, own)
 
     if not ended.any():

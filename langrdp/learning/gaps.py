@@ -19,7 +19,7 @@ class Threshold(NamedTuple):
 
     def least(self, sizes: Ints) -> float:
         """No comparison among these candidates has a lower threshold."""
-        return float(self.fixed + np.sqrt(self.radius / max(sizes.sum() // 2, 1)))
+        return float(self.fixed + np.sqrt(self.radius / max(int(sizes.sum()) // 2, 1)))
 
 
 class GapStates:
