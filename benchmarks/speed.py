@@ -144,10 +144,9 @@ def growth() -> Iterator[Row]:
     for label, logs in pairs.items():
         for name, learner in LEARNERS.items():
             calls = [partial(learner, log) for log in logs]
-            (quick, slow), (little, much) = (
-                (warm(call, 2) for call in calls),
-                map(peak_bytes, calls),
-            )
+            # In turns, so that a slow spell of the machine falls on both sizes.
+            quick, slow = np.min([[timed(call)[1] for call in calls] for _ in range(5)], axis=0)
+            little, much = map(peak_bytes, calls)
             yield Row(
                 f"`{name}`, {label}",
                 "12× the time and the memory",
