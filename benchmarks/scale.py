@@ -33,6 +33,7 @@ FILES = 100
 LEARNERS = ("adact_h", "learn")
 PAGE = Path(__file__).parents[1] / "docs" / "figures" / "scale.md"
 HUGE_STEPS, HUGE_WORKERS = 10**10, 100
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024  # bytes
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def learn_from(files, learners, **options):
         {name: max(meter.sizes) for name, meter in meters.items()},
         {name: seconds[name] - meter.seconds for name, meter in meters.items()},
         idle_ask,
-        in_bytes(resource.getrusage(resource.RUSAGE_SELF)),
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT,
     )
 
 
@@ -109,10 +110,6 @@ def apart(work, *arguments, **options):
     print(work.__name__, *arguments[1:], options or "", file=sys.stderr)
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         return process.submit(work, *arguments, **options).result()
-
-
-def in_bytes(usage):
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def out_of_core_rows(small, large):

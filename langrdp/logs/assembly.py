@@ -115,14 +115,7 @@ class _Episodes:
         seen = rows.next_observations if rows.has("next_observation") else rows.observations
         self._doubt_blanks(seen, self.acts)
         unseen = np.flatnonzero(self.acts[self.starts])
-        if 0 < len(unseen) < len(self.starts):
-            row = int(self.starts[unseen[0]])
-            self.doubts["first"] = (
-                f"{rows.place(row)}: {rows.episode(row)} has no row for its first observation, "
-                "though other episodes do, so that is read as None. Check that the row is not "
-                "missing, nor its episode mistyped. A row with neither action nor observation "
-                "accepts this."
-            )
+        self._doubt_firsts(unseen)
         return _blanked(seen[self.starts], unseen), seen
 
     def _observed_before(self) -> tuple[Column, Column]:
@@ -152,6 +145,16 @@ class _Episodes:
         )
         self._doubt_blanks(stated, self.acts)
         return seen[self.starts], stated
+
+    def _doubt_firsts(self, unseen: Ints) -> None:
+        if 0 < len(unseen) < len(self.starts):
+            row = int(self.starts[unseen[0]])
+            self.doubts["first"] = (
+                f"{self.rows.place(row)}: {self.rows.episode(row)} has no row for its first "
+                "observation, though other episodes do, so that is read as None. Check that the "
+                "row is not missing, nor its episode mistyped. A row with neither action nor "
+                "observation accepts this."
+            )
 
     def _doubt_blanks(self, seen: Column, expected: Bools) -> None:
         blank = seen.where(lambda observation: observation is None) & expected

@@ -41,20 +41,19 @@ def record_pieces(records: Iterable[Mapping[str, Any]], name: str) -> list[Piece
     """A piece of rows that are dicts."""
     if not (columns := columns_of(records)):
         raise LogError(f"{name} is empty. Give it some steps.")
-    cells = {column: values.to_list() for column, values in columns.items()}
-    return [Piece(len(next(iter(cells.values()))), partial(_load_lists, cells, name))]
+    return column_pieces({column: values.to_list() for column, values in columns.items()}, name)
 
 
-def column_pieces(columns: Mapping[str, Any]) -> list[Piece]:
+def column_pieces(columns: Mapping[str, Any], name: str) -> list[Piece]:
     """A piece of columns that are lists or arrays, as D4RL gives them."""
     cells = {
-        str(name): column.tolist() if hasattr(column, "tolist") else column
-        for name, column in columns.items()
+        str(header): column.tolist() if hasattr(column, "tolist") else column
+        for header, column in columns.items()
     }
     lengths = {len(column) if isinstance(column, list | tuple) else -1 for column in cells.values()}
     if len(lengths) != 1 or -1 in lengths:
         raise LogError("A dict must hold the log's columns, as lists or arrays of one length.")
-    return [Piece(lengths.pop(), partial(_load_lists, cells, "The dict"))]
+    return [Piece(lengths.pop(), partial(_load_lists, cells, name))]
 
 
 def trace_records(traces: Sequence[Any]) -> Iterator[dict[str, Any]]:

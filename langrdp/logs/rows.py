@@ -207,7 +207,7 @@ def _select(table: Table) -> tuple[Table, str]:
                 f"The filter leaves no row of {table.origin.name}: {name!r} is never "
                 f"{listed(sorted(wanted))}, but {listed(found)}."
                 f"{did_you_mean(min(wanted, default=''), found[:1000])} Correct {flag('where')}."
-                + " To keep several values, repeat it, or give a list."
-                * ("," in "".join(wanted))
             )
+            if any("," in value for value in wanted):
+                why_empty += " To keep several values, repeat it, or give a list."
     return table, why_empty

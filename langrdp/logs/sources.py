@@ -67,7 +67,7 @@ def _pieces(source: Any, options: Options, most_rows: int) -> list[Piece]:
     if hasattr(source, "iterate_episodes"):
         return in_memory.record_pieces(in_memory.minari_records(source), "The dataset")
     if isinstance(source, Mapping):
-        return in_memory.column_pieces(source)
+        return in_memory.column_pieces(source, "The dict")
     if not isinstance(source, Sequence):
         raise ArgumentError(
             f"A log cannot be a {type(source).__name__}. Pass a path, a glob, a frame, a Minari "
