@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from langrdp.core.shards import thread_count
+from langrdp.counting.threads import thread_count
 
 Result = TypeVar("Result")
 

@@ -10,8 +10,8 @@ from aalpy.learning_algs import run_Alergia
 
 from benchmarks.measure import timed
 from langrdp import Episodes
-from langrdp.core.alphabet import Alphabet
 from langrdp.core.labels import Label
+from langrdp.episodes.alphabet import Alphabet
 
 EPSILONS = (0.05, "auto")  # AALpy's default, and its rule that tightens with the log's size
 BEGIN = -1  # AALpy wants one common first output, so this action draws the first observation

@@ -24,8 +24,9 @@ import numpy as np
 
 import langrdp
 from benchmarks.measure import machine, timed
-from langrdp.core.keys import mix
-from langrdp.core.shards import Log, thread_count
+from langrdp.counting.shards import StoredLog
+from langrdp.counting.threads import open_shards, thread_count
+from langrdp.episodes.keys import mix
 from langrdp.logs import connect
 
 WORLD = "minihall"
@@ -50,7 +51,7 @@ class Run:
     peak: int
 
 
-class Metered(Log):
+class Metered(StoredLog):
     """A log that notes the time and the size of each reply."""
 
     def __init__(self, log):
@@ -60,7 +61,7 @@ class Metered(Log):
 
     @contextmanager
     def shards(self):
-        with self.log.shards() as self._shards:
+        with open_shards(self.log) as self._shards:
             yield self
 
     def ask(self, query, **options):
@@ -86,7 +87,7 @@ def learn_from(files, learners, **options):
     log, reading = timed(partial(langrdp.read_episodes, files, **options))
     meters = {name: Metered(log) for name in learners}
     seconds = {name: timed(partial(getattr(langrdp, name), meters[name]))[1] for name in learners}
-    with log.shards() as shards:
+    with open_shards(log) as shards:
         _, idle_ask = timed(partial(shards.ask, bool), repeats=10)
     return Run(
         log.n_steps,

@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from langrdp.core.display import Drawable as _Drawable
+
 if TYPE_CHECKING:
-    from langrdp.core.episodes import Episodes as Episodes
     from langrdp.core.errors import LangRDPError as LangRDPError
     from langrdp.core.errors import LangRDPWarning as LangRDPWarning
-    from langrdp.core.model_file import load as load
-    from langrdp.core.rdp import RDP as RDP
+    from langrdp.episodes.episodes import Episodes as Episodes
     from langrdp.export.explanation import explain as explain
     from langrdp.export.picture import draw as draw
     from langrdp.export.prism import to_prism as to_prism
@@ -17,16 +17,18 @@ if TYPE_CHECKING:
     from langrdp.languages.families import family as family
     from langrdp.languages.single import Language as Language
     from langrdp.languages.single import language as language
+    from langrdp.learning.adact.tests import LanguageTest as LanguageTest
+    from langrdp.learning.adact.tests import PrefixTest as PrefixTest
+    from langrdp.learning.adact.tests import SketchTest as SketchTest
     from langrdp.learning.assessment import rank_families as rank_families
     from langrdp.learning.assessment import score as score
     from langrdp.learning.learners import adact_h as adact_h
     from langrdp.learning.learners import learn as learn
-    from langrdp.learning.paper import LanguageTest as LanguageTest
-    from langrdp.learning.paper import PrefixTest as PrefixTest
-    from langrdp.learning.paper import SketchTest as SketchTest
     from langrdp.logs.reading import read_episodes as read_episodes
     from langrdp.logs.writing import write_episodes as write_episodes
-    from langrdp.metric.comparison import distance as distance
+    from langrdp.metric.distance import distance as distance
+    from langrdp.model.file import load as load
+    from langrdp.model.rdp import RDP as RDP
     from langrdp.planning.planner import plan as plan
     from langrdp.planning.policy import Policy as Policy
     from langrdp.verification.checker import verify as verify
@@ -35,26 +37,26 @@ if TYPE_CHECKING:
 
 # Each name loads on first use: numba, polars and sympy take most of a second apiece.
 _HOMES = {
-    "Episodes": "core.episodes",
+    "Episodes": "episodes.episodes",
     "Family": "languages.families",
     "LangRDPError": "core.errors",
     "LangRDPWarning": "core.errors",
     "Language": "languages.single",
-    "LanguageTest": "learning.paper",
+    "LanguageTest": "learning.adact.tests",
     "Policy": "planning.policy",
-    "PrefixTest": "learning.paper",
-    "RDP": "core.rdp",
-    "SketchTest": "learning.paper",
+    "PrefixTest": "learning.adact.tests",
+    "RDP": "model.rdp",
+    "SketchTest": "learning.adact.tests",
     "Verdict": "verification.verdicts",
     "adact_h": "learning.learners",
     "compare": "verification.comparison",
-    "distance": "metric.comparison",
+    "distance": "metric.distance",
     "draw": "export.picture",
     "explain": "export.explanation",
     "family": "languages.families",
     "language": "languages.single",
     "learn": "learning.learners",
-    "load": "core.model_file",
+    "load": "model.file",
     "plan": "planning.planner",
     "rank_families": "learning.assessment",
     "read_episodes": "logs.reading",
@@ -67,6 +69,8 @@ _HOMES = {
 _MODULES = ("envs", "gym", "strategies", "theory")
 
 __all__ = sorted(_HOMES)
+
+_Drawable.painter = lambda value: import_module("langrdp.export.notebook").notebook_svg(value)
 
 if not TYPE_CHECKING:
 

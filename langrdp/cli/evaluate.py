@@ -13,9 +13,9 @@ from langrdp.cli.world_options import Horizon, Length, Normalize, WorldSeed
 from langrdp.core.errors import ArgumentError, LimitError, did_you_mean, warn
 
 if TYPE_CHECKING:
-    from langrdp.core.rdp import RDP
-    from langrdp.core.shards import Log
     from langrdp.envs import World
+    from langrdp.episodes.log import Log
+    from langrdp.model.rdp import RDP
 
 Result = tuple[dict[str, object], list[str]]
 
@@ -35,7 +35,7 @@ def evaluate(
 ) -> None:
     """Give a policy's exact return in a known world, or score a model on another log."""
     from langrdp import envs
-    from langrdp.core.model_file import load
+    from langrdp.model.file import load
 
     rdp, (name, *others) = load(model), target.paths
     if not others and world_options.names_world(name):

@@ -14,7 +14,7 @@ from langrdp.core.errors import ArgumentError
 from langrdp.core.files import check_writable
 
 if TYPE_CHECKING:
-    from langrdp.core.alphabet import Alphabet
+    from langrdp.episodes.alphabet import Alphabet
     from langrdp.languages import Family
 
 DEFAULT_FAMILY = "X(3, 1)"

@@ -17,8 +17,8 @@ from langrdp.core.errors import ArgumentError
 from langrdp.core.files import check_writable
 
 if TYPE_CHECKING:
-    from langrdp.core.rdp import RDP
-    from langrdp.learning.paper import Test
+    from langrdp.learning.adact.tests import Test
+    from langrdp.model.rdp import RDP
 
 
 class Method(StrEnum):
@@ -88,7 +88,7 @@ def _learner(
 ) -> "Callable[..., RDP]":
     from langrdp.core.kernels import warm_up
     from langrdp.learning import learners
-    from langrdp.learning.paper import LanguageTest, PrefixTest, SketchTest
+    from langrdp.learning.adact.tests import LanguageTest, PrefixTest, SketchTest
 
     family = chosen_family(expression, patterns)
     warm_up()

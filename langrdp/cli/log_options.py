@@ -18,7 +18,7 @@ from langrdp.core.errors import ArgumentError
 from langrdp.core.progress import Progress, quietly
 
 if TYPE_CHECKING:
-    from langrdp.core.shards import Log
+    from langrdp.episodes.log import Log
 
 COLUMNS, READING, SCALE = "The log's columns", "Reading the log", "Large logs"
 ROLES = {

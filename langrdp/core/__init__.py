@@ -1,1 +1,1 @@
-"""Immutable, validated values that every other package shares."""
+"""What every package needs: errors, labels, files and kernels."""

@@ -3,9 +3,9 @@
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.core.episodes import Episodes
 from langrdp.envs.actors import Actor
 from langrdp.envs.tables import ENDED, Tables
+from langrdp.episodes.episodes import Episodes
 
 
 def draw_episodes(

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from langrdp.core.episodes import Episodes
 from langrdp.core.errors import LimitError, WorldError, whole_number
 from langrdp.core.labels import Label, plain, text
 from langrdp.envs import beliefs, rollouts
 from langrdp.envs.actors import Controller, Rule, actor
 from langrdp.envs.exploring import tabulate
 from langrdp.envs.tables import Outcome, Start, State, Tables
+from langrdp.episodes.episodes import Episodes
 
 MAX_HORIZON = 1_000_000
 MAX_STEPS = 200_000_000

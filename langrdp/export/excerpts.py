@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats
-from langrdp.core.rdp import INITIAL, RDP
 from langrdp.export.traffic import Routes
+from langrdp.model.rdp import INITIAL, RDP
 
 EDGES_PER_STATE, SPARE_EDGES = 2, 12  # past this many, the rarest edges are left out
 LOG_WEIGHT = 0.2  # of the log's traffic beside the policy's

@@ -11,7 +11,6 @@ from typing import overload
 import numpy as np
 
 from langrdp.core.errors import ArgumentError
-from langrdp.core.rdp import RDP
 from langrdp.core.wording import counted
 from langrdp.export.state_records import Outcome, Prediction, StateExplanation
 from langrdp.export.traffic import (
@@ -21,6 +20,7 @@ from langrdp.export.traffic import (
     policy_actions,
     visits,
 )
+from langrdp.model.rdp import RDP
 from langrdp.planning.planner import plan
 from langrdp.planning.policy import Policy
 

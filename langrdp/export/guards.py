@@ -7,8 +7,8 @@ from itertools import groupby
 import numpy as np
 
 from langrdp.core.labels import Label
-from langrdp.core.rdp import INITIAL, RDP
 from langrdp.export.wording import spell, spell_reward
+from langrdp.model.rdp import INITIAL, RDP
 
 MOST_LABELS = 3  # on one side of a line
 LONGEST_LABEL = 28

@@ -4,9 +4,9 @@ from textwrap import wrap
 
 from pygraphviz import AGraph
 
-from langrdp.core.alphabet import Alphabet
 from langrdp.core.errors import LimitError
 from langrdp.core.files import PathLike
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.export.graphs import escape, render, write_graph
 from langrdp.export.wording import visible
 from langrdp.languages import Language
@@ -21,7 +21,7 @@ def draw_language(language: Language, alphabet: Alphabet, path: PathLike) -> Non
     write_graph(_graph(language, sketch_of(language.recognizer_within(alphabet))), path)
 
 
-def notebook_svg(language: Language) -> str | None:
+def language_svg(language: Language) -> str | None:
     """None if the DFA is too large to draw, so that a notebook shows the text."""
     try:
         return render(_graph(language, sketch_of(language.recognizer)), "svg").decode()

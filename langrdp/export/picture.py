@@ -8,13 +8,13 @@ from pygraphviz import AGraph
 from langrdp.core.arrays import Floats
 from langrdp.core.errors import LimitError, whole_number
 from langrdp.core.files import PathLike
-from langrdp.core.rdp import INITIAL, RDP
 from langrdp.core.wording import counted
 from langrdp.export.excerpts import Edge, Excerpt, busiest_part
-from langrdp.export.graphs import escape, render, write_graph
+from langrdp.export.graphs import escape, write_graph
 from langrdp.export.guards import guard, short
 from langrdp.export.traffic import check_pair, policy_actions, visits
 from langrdp.export.wording import number, percent
+from langrdp.model.rdp import INITIAL, RDP
 from langrdp.planning.policy import Policy
 
 USUAL_STATES, MAX_STATES = 30, 300
@@ -33,10 +33,6 @@ def draw(
     Of a larger model it shows the `max_states` (30) busiest states, and says what it left out.
     """
     write_graph(Picture(rdp, policy, max_states).graph(), path)
-
-
-def notebook_svg(rdp: RDP, policy: Policy | None = None) -> str:
-    return render(Picture(rdp, policy).graph(), "svg").decode()
 
 
 class Picture:

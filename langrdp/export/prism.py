@@ -10,7 +10,7 @@ import numpy as np
 
 from langrdp.core.files import PathLike
 from langrdp.core.labels import Label, text
-from langrdp.core.rdp import INITIAL, RDP
+from langrdp.model.rdp import INITIAL, RDP
 from langrdp.planning.policy import Policy
 from langrdp.verification.problem import Property, checked_horizon, checked_language
 from langrdp.verification.product import Product, unroll
@@ -33,7 +33,7 @@ def to_prism(
     """
     horizon = checked_horizon(rdp, policy, horizon)
     language = checked_language(rdp, "..." if property is None else property, definitions)
-    table = language.table(rdp.alphabet)
+    table = language.coded(rdp.alphabet)
     unsettled = np.zeros_like(table.safe)  # rewards still count once the property is settled
     product = unroll(rdp, replace(table, doomed=unsettled, safe=unsettled), horizon, policy)
     writer = _Writer(product, horizon, has_property=property is not None)

@@ -7,7 +7,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from langrdp.core.errors import ArgumentError
 from langrdp.core.files import PathLike, checked_path, write_text
-from langrdp.core.rdp import RDP
 from langrdp.core.wording import counted
 from langrdp.export import wording
 from langrdp.export.explanation import explain
@@ -15,6 +14,7 @@ from langrdp.export.graphs import render
 from langrdp.export.picture import Picture
 from langrdp.export.summary import answer, summary_facts
 from langrdp.export.traffic import busiest_first, check_pair
+from langrdp.model.rdp import RDP
 from langrdp.planning.planner import plan
 from langrdp.planning.policy import Policy
 

@@ -3,9 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from langrdp.core.evidence import Separator
 from langrdp.core.labels import Label
-from langrdp.core.rdp import INITIAL
 from langrdp.core.wording import counted, shortlist
 from langrdp.export.wording import (
     number,
@@ -15,6 +13,8 @@ from langrdp.export.wording import (
     spell_reward,
     visible,
 )
+from langrdp.model.evidence import Separator
+from langrdp.model.rdp import INITIAL
 
 MOST_ACTIONS, MOST_OUTCOMES = 8, 4  # in words; the values hold them all
 

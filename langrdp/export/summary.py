@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from langrdp.core.evidence import ASSUMPTIONS, LogLoss
-from langrdp.core.rdp import RDP
 from langrdp.core.wording import counted
+from langrdp.export.contrasts import clearest_contrast
 from langrdp.export.explanation import explain
-from langrdp.export.memory import clearest_contrast
 from langrdp.export.state_records import StateExplanation
 from langrdp.export.traffic import Routes
 from langrdp.export.wording import number, percent, spell, spell_history, spell_step
+from langrdp.model.evidence import ASSUMPTIONS, LogLoss
+from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
 
 BUSIEST = 3  # states that the answer describes

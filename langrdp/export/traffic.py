@@ -8,7 +8,7 @@ import numpy as np
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
-from langrdp.core.rdp import INITIAL, RDP, check_model
+from langrdp.model.rdp import INITIAL, RDP, check_model
 from langrdp.planning.policy import Policy
 
 STEP_COST = 0.05  # in nats, so that of two histories about as likely the shorter wins

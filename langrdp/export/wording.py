@@ -3,9 +3,9 @@
 import re
 from itertools import groupby
 
-from langrdp.core.alphabet import Step, Trace
 from langrdp.core.labels import Label, quoted, text
 from langrdp.core.wording import counted
+from langrdp.episodes.alphabet import Step, Trace
 
 FIRST_STEPS, LAST_STEPS = 2, 3  # of a history that is too long to show
 

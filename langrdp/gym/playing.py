@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats
-from langrdp.core.coding import Draft
-from langrdp.core.columns import Column, objects
-from langrdp.core.episodes import Episodes
 from langrdp.core.errors import ArgumentError, LimitError, LogError, warn, whole_number
-from langrdp.core.keys import mix
 from langrdp.core.labels import Label
-from langrdp.core.padded import code_labels
+from langrdp.episodes.categorical import Categorical, objects
+from langrdp.episodes.coding import Draft
+from langrdp.episodes.episodes import Episodes
+from langrdp.episodes.keys import mix
+from langrdp.episodes.padded import code_labels
 from langrdp.gym.spaces import Env, action_of, check_actions, check_env, label_of
 from langrdp.planning.policy import Policy
 
@@ -132,10 +132,10 @@ def _log(played: list[_Episode]) -> Episodes:
     actions = objects(action for episode in played for action in episode.actions)
     seen = objects(observation for episode in played for observation in episode.observations[1:])
     draft = Draft.of(
-        Column.of(objects(episode.observations[0] for episode in played)),
+        Categorical.of(objects(episode.observations[0] for episode in played)),
         code_labels("actions", actions),
         code_labels("observations", seen),
-        Column.of(rewards),
+        Categorical.of(rewards),
         lengths=np.array([len(episode.actions) for episode in played]),
         cut_off=np.array([not episode.terminated for episode in played]),
         keys=mix(np.arange(len(played), dtype=np.uint64)),

@@ -12,7 +12,7 @@ from gymnasium import spaces
 
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label, plain, quoted, text
-from langrdp.core.rdp import RDP
+from langrdp.model.rdp import RDP
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
 Space: TypeAlias = gymnasium.Space[Any]

@@ -7,8 +7,8 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
 from langrdp.core.labels import Label
-from langrdp.core.rdp import INITIAL, RDP, check_model
 from langrdp.gym.spaces import Env, check_actions, check_env, label_of
+from langrdp.model.rdp import INITIAL, RDP, check_model
 
 
 class AddState(gymnasium.Wrapper[dict[str, Any], Any, Any, Any], RecordConstructorArgs):

@@ -3,15 +3,15 @@
 from langrdp.languages.families import BoundFamily, Family, family
 from langrdp.languages.groups import Group
 from langrdp.languages.questions import Questions
-from langrdp.languages.single import Language, Table, language
+from langrdp.languages.single import CodedDFA, Language, language
 
 __all__ = [
     "BoundFamily",
+    "CodedDFA",
     "Family",
     "Group",
     "Language",
     "Questions",
-    "Table",
     "family",
     "language",
 ]

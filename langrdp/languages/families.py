@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from langrdp.core.alphabet import Alphabet
 from langrdp.core.errors import ArgumentError
 from langrdp.core.files import PathLike
-from langrdp.core.shards import Log
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.log import Log
 from langrdp.languages.binding import Binder, Block
 from langrdp.languages.groups import Group, grouped
 from langrdp.languages.limits import MAX_ALL_STATES, check_limit

@@ -12,10 +12,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import LimitError, did_you_mean
 from langrdp.core.labels import quoted, text
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages.rewards import bins_passing, telling_rewards
 from langrdp.patterns import terms
 from langrdp.patterns.source import error_at

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from langrdp.core.alphabet import Alphabet, Step, Trace
 from langrdp.core.arrays import Bools, Ints
+from langrdp.core.display import Drawable
 from langrdp.core.errors import ArgumentError, warn
 from langrdp.core.files import PathLike, read_text
 from langrdp.core.labels import Label, text
-from langrdp.core.shards import Log
+from langrdp.episodes.alphabet import Alphabet, Step, Trace
+from langrdp.episodes.log import Log
 from langrdp.languages.matching import Steps
 from langrdp.languages.recognizer import Recognizer
 from langrdp.patterns import terms
@@ -32,7 +33,7 @@ _NO_LABELS = Alphabet((None,), (None,), (0.0,), ((0, 0, 0),))
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class CodedDFA:
     """A language's DFA over a log's codes.
 
     `doomed` and `safe` allow for every conceivable step, and not only for the logged ones.
@@ -46,7 +47,7 @@ class Table:
 
 
 @dataclass(frozen=True, repr=False)
-class Language:
+class Language(Drawable):
     """A set of traces. Make one with `langrdp.language`; `str` gives its DSL text."""
 
     term: Term
@@ -71,10 +72,10 @@ class Language:
             state = dfa.next[state, kind]
         return bool(dfa.accepting[state])
 
-    def table(self, alphabet: Alphabet | Log) -> Table:
+    def coded(self, alphabet: Alphabet | Log) -> CodedDFA:
         dfa, steps = self.recognizer, self._logged(alphabet)
         following = np.ascontiguousarray(dfa.next[:, dfa.classify(steps)])
-        return Table(dfa.starts(steps), following, dfa.accepting, dfa.doomed, dfa.safe)
+        return CodedDFA(dfa.starts(steps), following, dfa.accepting, dfa.doomed, dfa.safe)
 
     def unmatched(self, alphabet: Alphabet | Log) -> list[str]:
         """The language's step patterns that match no logged step."""
@@ -105,11 +106,6 @@ class Language:
             initial_state=initial,
             final_states=set(np.flatnonzero(dfa.accepting).tolist()),
         )
-
-    def _repr_svg_(self) -> str | None:
-        from langrdp.export.language_diagram import notebook_svg
-
-        return notebook_svg(self)
 
     @cached_property
     def recognizer(self) -> Recognizer:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
-from langrdp.core.alphabet import Alphabet
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages.automata import compiled
 from langrdp.languages.families import Family
 from langrdp.languages.matching import Mask, Steps, classes

@@ -6,8 +6,8 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from langrdp.core.alphabet import Alphabet
 from langrdp.core.errors import PatternError
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages.matching import Steps
 from langrdp.patterns import terms
 from langrdp.patterns.evaluation import evaluate

@@ -4,22 +4,22 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Ints
-from langrdp.core.evidence import Separator
-from langrdp.core.rdp import RDP, Arrows
-from langrdp.core.shards import Log
-from langrdp.metric.layers import Traffic
-from langrdp.metric.stream import reward_unit
-from langrdp.metric.tables import Table
+from langrdp.counting.counts import Counts
+from langrdp.counting.layers import Traffic
+from langrdp.counting.stream import reward_unit
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.log import Log
+from langrdp.model.evidence import Separator
+from langrdp.model.rdp import RDP, Arrows
 
 
-def edge_sizes(alphabet: Alphabet, times: Table) -> Table:
+def edge_sizes(alphabet: Alphabet, times: Counts) -> Counts:
     """How often each edge was taken, keyed by `state * n_moves + move`."""
     state, event = np.divmod(times.keys, alphabet.n_events)
     moved = event < alphabet.end_event
     edges = state[moved] * alphabet.n_moves + alphabet.event_move[event[moved]]
-    return Table.tally(edges, times.counts[moved])
+    return Counts.tally(edges, times.counts[moved])
 
 
 def assemble(

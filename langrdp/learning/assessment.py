@@ -8,16 +8,17 @@ from functools import partial
 import numpy as np
 
 from langrdp.core.errors import ArgumentError
-from langrdp.core.rdp import RDP, Arrows, check_model
-from langrdp.core.routing import UNKNOWN
-from langrdp.core.shards import Log, checked_log
+from langrdp.counting.counts import find
+from langrdp.counting.runs import event_counts
+from langrdp.counting.stream import EVERYTHING
+from langrdp.counting.threads import open_shards
+from langrdp.episodes.log import Log, checked_log
+from langrdp.episodes.schema import UNKNOWN
 from langrdp.languages import families
+from langrdp.learning.adact.tests import LanguageTest
 from langrdp.learning.learners import learn
-from langrdp.learning.paper import LanguageTest
-from langrdp.learning.scoring import Contest, of_outcomes, translate
-from langrdp.metric.runs import event_counts
-from langrdp.metric.stream import EVERYTHING
-from langrdp.metric.tables import find
+from langrdp.learning.scoring import HeldOutLosses, of_outcomes, translate
+from langrdp.model.rdp import RDP, Arrows, check_model
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ def score(rdp: RDP, episodes: Log) -> Score:
             f"model {tuple(rdp.alphabet.step(0))}. Check which of its columns are read."
         )
     own, pooled = (of_outcomes(model, alphabet) for model in (rdp, _forgetful(rdp)))
-    with log.shards() as shards:
-        contest = Contest.hold([own, pooled], shards, EVERYTHING)
+    with open_shards(log) as shards:
+        losses = HeldOutLosses.of([own, pooled], shards, EVERYTHING)
         counts = shards.ask(partial(event_counts, own.automaton, EVERYTHING))
     counts = counts.where(counts.keys % alphabet.n_events < alphabet.first_event)
     state, step = np.divmod(counts.keys, alphabet.n_events)
@@ -50,7 +51,7 @@ def score(rdp: RDP, episodes: Log) -> Score:
     keys = np.where(codes[step] == UNKNOWN, -1, state * width + codes[step])
     unseen = find(rdp.arrows.source * width + rdp.arrows.event, keys) < 0
     share = float(counts.counts @ unseen / log.n_steps)
-    return Score(log.n_steps, contest.loss(0), contest.loss(1), share)
+    return Score(log.n_steps, losses.loss(0), losses.loss(1), share)
 
 
 def _forgetful(rdp: RDP) -> RDP:

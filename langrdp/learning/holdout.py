@@ -8,14 +8,14 @@ from math import ceil
 
 import numpy as np
 
-from langrdp.core.alphabet import Alphabet
-from langrdp.core.evidence import Evidence, LogLoss
-from langrdp.core.rdp import RDP
-from langrdp.core.shards import Lightly
-from langrdp.learning.cyclic import LIGHT_EVENTS, Sample
-from langrdp.learning.scoring import Contest, can_score, of_endings, of_outcomes
-from langrdp.metric.runs import Predictor
-from langrdp.metric.stream import Fold
+from langrdp.counting.runs import LossTable
+from langrdp.counting.shards import Lightly
+from langrdp.counting.stream import Fold
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.learning.automata.hypothesis import LIGHT_EVENTS, Sample
+from langrdp.learning.scoring import HeldOutLosses, can_score, of_endings, of_outcomes
+from langrdp.model.evidence import Evidence, LogLoss
+from langrdp.model.rdp import RDP
 
 TRAINING_SHARE = 0.8
 FEW_EPISODES = 20  # with fewer, the end of every episode is held out, and not whole ones
@@ -57,36 +57,36 @@ class Holdout:
         held_out = replace(self.training, fold=self.held_out).steps.sum()
         return bool(training > 0 and held_out > (0 if self.by_episode else training))
 
-    def contest(
-        self, *models: RDP, role: Callable[[RDP, Alphabet], Predictor] = of_outcomes
-    ) -> Contest:
+    def losses_of(
+        self, *models: RDP, role: Callable[[RDP, Alphabet], LossTable] = of_outcomes
+    ) -> HeldOutLosses:
         predictors = [role(model, self.training.log.alphabet) for model in models]
-        return Contest.hold(predictors, self.training.shards, self.held_out, self.after)
+        return HeldOutLosses.of(predictors, self.training.shards, self.held_out, self.after)
 
     def evidence(self, model: RDP, reason: str) -> Evidence:
         """How a model that was learned from the training part does, beside two simple ones."""
         alphabet = self.training.log.alphabet
         if not can_score(max(model.n_states, len(alphabet.observations) + 1), alphabet):
             return Evidence(f"{reason} The model is too large to score.", None)
-        contest = self.contest(model, *(self.training.remembering(k).finished() for k in (1, 0)))
-        own, last, nothing = map(contest.loss, range(3))
-        error = contest.standard_error(0, min(1, 2, key=contest.loss))
+        losses = self.losses_of(model, *(self.training.remembering(k).finished() for k in (1, 0)))
+        own, last, nothing = map(losses.loss, range(3))
+        error = losses.standard_error(0, min(1, 2, key=losses.loss))
         memory = remembers(model), self._foresees_endings(model)
         return Evidence(
             f"{reason} Held-out figures come from learning on {100 * self.share:.2g}% of the log "
             f"and scoring {'other episodes' if self.by_episode else 'later steps'}.",
-            LogLoss(contest.losses.steps, own, last, nothing, error, *memory),
+            LogLoss(losses.losses.steps, own, last, nothing, error, *memory),
         )
 
     def _foresees_endings(self, model: RDP) -> bool:
-        """Whether its memory tells when episodes end, past what time and the last sight tell."""
+        """Whether its memory tells when episodes end, past what time and the last step tell."""
         if not (self.by_episode and remembers(model) and model.ended.any()):
             return False
         log, simple = self.training.log, [self.training.remembering(k) for k in (0, 1)]
         times = log.horizon + 1
         timed = [f.timed() for f in simple if can_score(len(f.moves) * times, log.alphabet)]
         rivals = (fit.finished() for fit in [*simple, *timed])
-        return all(self.contest(model, r, role=of_endings).beats(0, 1, errors=3) for r in rivals)
+        return all(self.losses_of(model, r, role=of_endings).beats(0, 1, errors=3) for r in rivals)
 
 
 def remembers(model: RDP) -> bool:

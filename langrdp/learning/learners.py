@@ -6,15 +6,16 @@ from typing import Any
 from langrdp import languages
 from langrdp.core.errors import ArgumentError, warn
 from langrdp.core.progress import Progress, quietly
-from langrdp.core.rdp import RDP
-from langrdp.core.shards import Log, checked_log
+from langrdp.counting.stream import EVERYTHING
+from langrdp.counting.threads import open_shards
+from langrdp.episodes.log import Log, checked_log
 from langrdp.languages.families import FamilyLike
-from langrdp.learning.cyclic import Sample
-from langrdp.learning.layered import learn_layers
-from langrdp.learning.paper import LanguageTest, Test
+from langrdp.learning.adact.layers import learn_layers
+from langrdp.learning.adact.tests import LanguageTest, Test
+from langrdp.learning.automata.hypothesis import Sample
 from langrdp.learning.schedule import best_model, model_by_test
 from langrdp.learning.selection import Selection
-from langrdp.metric.stream import EVERYTHING
+from langrdp.model.rdp import RDP
 
 FEW_STEPS = 100
 
@@ -38,7 +39,7 @@ def learn(
         )
     log = _placed(episodes, client)
     selection = Selection(None if family is None else languages.family(family), progress or quietly)
-    with log.shards() as shards:
+    with open_shards(log) as shards:
         whole = Sample(log, shards, EVERYTHING, selection.questions(log.alphabet))
         if test is None:
             model = best_model(whole, selection)
@@ -65,7 +66,7 @@ def adact_h(
     test = _checked_test(LanguageTest() if test is None else test)
     log = _placed(episodes, client)
     compare = (test if delta is None else replace(test, delta=delta)).comparer(log.alphabet)
-    with log.shards() as shards:
+    with open_shards(log) as shards:
         return learn_layers(log, shards, EVERYTHING, compare, progress or quietly)
 
 

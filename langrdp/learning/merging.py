@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.evidence import Separator
+from langrdp.model.evidence import Separator
 
 
 class States(Protocol):

@@ -9,17 +9,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from langrdp.core.evidence import Evidence
 from langrdp.core.progress import Progress
-from langrdp.core.rdp import RDP
-from langrdp.learning.cyclic import Fit, Sample
+from langrdp.counting.layers import Layer
+from langrdp.learning.adact.layers import learn_layers
+from langrdp.learning.automata.hypothesis import Hypothesis, Sample
+from langrdp.learning.automata.search import Search, unsettles
+from langrdp.learning.automata.timing import hides_timing, unroll
 from langrdp.learning.holdout import TRAINING_SHARE, Holdout, with_evidence
-from langrdp.learning.layered import learn_layers
 from langrdp.learning.merging import States
-from langrdp.learning.search import Search, unsettles
 from langrdp.learning.selection import Choice, Selection, Shape
-from langrdp.learning.timing import hides_timing, unroll
-from langrdp.metric.layers import Layer
+from langrdp.model.evidence import Evidence
+from langrdp.model.rdp import RDP
 
 THOROUGH = 1e9  # a search's budget: a second or two
 HASTY = 40  # a pilot's budget, for each step of the whole log
@@ -83,7 +83,7 @@ def _in_layers(whole: Sample, choice: Choice, progress: Progress) -> RDP:
     return with_evidence(model, choice.evidence)
 
 
-def _finished(fit: Fit, choice: Choice, progress: Progress) -> RDP:
+def _finished(fit: Hypothesis, choice: Choice, progress: Progress) -> RDP:
     if not hides_timing(choice.cyclic.sample.fit(fit.moves)):
         return with_evidence(fit.finished(explained=True), choice.evidence)
     reason = (

@@ -6,14 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import LimitError
-from langrdp.core.rdp import INITIAL, RDP
-from langrdp.core.routing import FIRST, UNKNOWN
-from langrdp.core.shards import Shards
-from langrdp.metric.runs import LOSS_UNIT, Losses, Predictor, losses
-from langrdp.metric.stream import Fold
+from langrdp.counting.runs import LOSS_UNIT, Losses, LossTable, losses
+from langrdp.counting.shards import Shards
+from langrdp.counting.stream import Fold
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.schema import UNKNOWN
+from langrdp.model.rdp import INITIAL, RDP
+from langrdp.model.routing import FIRST
 
 MAX_CELLS = 2**24  # states × events
 NEGLIGIBLE = 1e-3  # nats a step: smoothing alone makes such differences, with no variance
@@ -21,15 +22,15 @@ SMOOTHINGS = (0.02, 0.1, 0.5, 2.0, 8.0, 32.0)
 
 
 @dataclass(frozen=True)
-class Contest:
+class HeldOutLosses:
     """Several models' log-losses on the same steps, in nats a step."""
 
     losses: Losses
 
     @classmethod
-    def hold(
-        cls, predictors: Sequence[Predictor], shards: Shards, fold: Fold, after: int = 0
-    ) -> "Contest":
+    def of(
+        cls, predictors: Sequence[LossTable], shards: Shards, fold: Fold, after: int = 0
+    ) -> "HeldOutLosses":
         return cls(shards.ask(partial(losses, predictors, fold, after)))
 
     def loss(self, model: int) -> float:
@@ -52,7 +53,7 @@ def can_score(n_states: int, alphabet: Alphabet) -> bool:
     return n_states * alphabet.n_events <= MAX_CELLS
 
 
-def of_outcomes(rdp: RDP, alphabet: Alphabet) -> Predictor:
+def of_outcomes(rdp: RDP, alphabet: Alphabet) -> LossTable:
     """The model as a predictor of what follows each action, in a log with any labels."""
     if not can_score(rdp.n_states, alphabet):
         raise LimitError(
@@ -67,17 +68,17 @@ def of_outcomes(rdp: RDP, alphabet: Alphabet) -> Predictor:
         targets = rdp.routing.targets(states[:, None], action, observation)
         automaton[states, : alphabet.end_event] = targets
         loss[states, : alphabet.first_event] = _loss(chances.at(states))
-    return Predictor(automaton, loss)
+    return LossTable(automaton, loss)
 
 
-def of_endings(rdp: RDP, alphabet: Alphabet) -> Predictor:
+def of_endings(rdp: RDP, alphabet: Alphabet) -> LossTable:
     """The model as a predictor of whether each step is its episode's last."""
     automaton, least = of_outcomes(rdp, alphabet).automaton, 0.5 / (rdp.n_steps + 1)
     ending, going_on = (_loss(np.maximum(p, least)) for p in (rdp.end_rates, 1 - rdp.end_rates))
     # Every step is charged for going on, and its episode's last has that given back.
     loss = going_on[automaton]
     loss[:, alphabet.end_event], loss[:, alphabet.cut_event] = ending - going_on, -going_on
-    return Predictor(automaton, loss)
+    return LossTable(automaton, loss)
 
 
 def _loss(chances: Floats) -> Ints:
@@ -91,13 +92,13 @@ def translate(theirs: Alphabet, ours: Alphabet) -> tuple[Ints, Ints, Ints]:
         return np.array([UNKNOWN if code is None else code for code in found])
 
     action = codes([ours.action_code(label) for label in theirs.actions])[theirs.step_action]
-    sights = codes([ours.observation_code(label) for label in theirs.observations])
+    observations = codes([ours.observation_code(label) for label in theirs.observations])
     reward = codes([ours.reward_code(value) for value in theirs.rewards])[theirs.step_reward]
     known = {triple: code for code, triple in enumerate(ours.steps)}
-    triples = np.transpose([action, sights[theirs.step_observation], reward]).tolist()
+    triples = np.transpose([action, observations[theirs.step_observation], reward]).tolist()
     return (
-        np.append(action, np.full(len(sights), FIRST)),
-        np.append(sights[theirs.step_observation], sights),
+        np.append(action, np.full(len(observations), FIRST)),
+        np.append(observations[theirs.step_observation], observations),
         codes([known.get(tuple(triple)) for triple in triples]),
     )
 

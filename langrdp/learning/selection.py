@@ -3,21 +3,21 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import LimitError
-from langrdp.core.evidence import Evidence
 from langrdp.core.progress import Progress
-from langrdp.core.rdp import RDP
+from langrdp.counting.layers import Layer
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages import BoundFamily, Family, family
-from langrdp.learning.clustering import recluster
-from langrdp.learning.cyclic import Fit, Sample, wire
+from langrdp.learning.adact.layers import learn_layers
+from langrdp.learning.automata.clustering import recluster
+from langrdp.learning.automata.hypothesis import Hypothesis, Sample, by_majority
+from langrdp.learning.automata.search import Search, improves, unsettles
 from langrdp.learning.holdout import Holdout
-from langrdp.learning.layered import learn_layers
 from langrdp.learning.merging import States
 from langrdp.learning.scoring import can_score
-from langrdp.learning.search import Search, improves, unsettles
-from langrdp.metric.layers import Layer
+from langrdp.model.evidence import Evidence
+from langrdp.model.rdp import RDP
 
 REACHES = ((2, 0), (3, 4), (4, 8))  # the arguments of the prelude's Questions, nearest first
 FOLDABLE_STATES = 64  # a layered model this small is one more start for the search for cycles
@@ -35,7 +35,7 @@ class Shape(StrEnum):
 class Choice:
     """The best cyclic automaton on the training part, and how it fared against a layered one."""
 
-    cyclic: Fit
+    cyclic: Hypothesis
     shape: Shape
     evidence: Evidence
 
@@ -71,8 +71,8 @@ class Selection:
         return Choice(fit, shape, holdout.evidence(model, reason))
 
     def _look_further(
-        self, holdout: Holdout, fit: Fit, reach: tuple[int, int], budget: float
-    ) -> Fit | None:
+        self, holdout: Holdout, fit: Hypothesis, reach: tuple[int, int], budget: float
+    ) -> Hypothesis | None:
         """An automaton that predicts better, if questions that reach further lead to one."""
         try:
             sample = replace(fit.sample, family=self.questions(fit.alphabet, reach))
@@ -82,7 +82,7 @@ class Selection:
         if not (improves(proposal, fit) or unsettles(proposal, fit)):
             return None
         found = Search(budget, self.progress).explore(sample, fit.moves, proposal.moves)
-        predicts_better = holdout.contest(found.finished(), fit.finished()).beats(0, 1, errors=0)
+        predicts_better = holdout.losses_of(found.finished(), fit.finished()).beats(0, 1, errors=0)
         return found if predicts_better and improves(found, fit) else None
 
     def _try_layers(self, sample: Sample) -> RDP | None:
@@ -102,19 +102,19 @@ class Selection:
 
 
 def _better_shape(holdout: Holdout, layers: RDP, cycles: RDP) -> tuple[Shape, str]:
-    contest = holdout.contest(layers, cycles, holdout.training.remembering(0).finished())
+    losses = holdout.losses_of(layers, cycles, holdout.training.remembering(0).finished())
     shape = Shape.CYCLES
-    if contest.beats(0, 2, errors=3):  # or else both are only fitting noise
-        if contest.beats(0, 1, errors=1):
+    if losses.beats(0, 2, errors=3):  # or else both are only fitting noise
+        if losses.beats(0, 1, errors=1):
             shape = Shape.BETTER_LAYERS
-        elif layers.n_states < cycles.n_states and not contest.beats(1, 0, errors=1):
+        elif layers.n_states < cycles.n_states and not losses.beats(1, 0, errors=1):
             shape = Shape.SMALLER_LAYERS
-    losses = f"{contest.loss(0):.3f} with layers and {contest.loss(1):.3f} with cycles"
-    return shape, f"{shape}: held-out log-loss was {losses}."
+    figures = f"{losses.loss(0):.3f} with layers and {losses.loss(1):.3f} with cycles"
+    return shape, f"{shape}: held-out log-loss was {figures}."
 
 
 def _as_start(layers: RDP | None) -> list[Ints]:
     if layers is None or layers.n_states > FOLDABLE_STATES:
         return []
     source, event, target, times, _ = layers.arrows
-    return [wire(layers.alphabet, source, layers.alphabet.event_move[event], target, times)]
+    return [by_majority(layers.alphabet, source, layers.alphabet.event_move[event], target, times)]

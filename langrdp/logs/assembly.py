@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from langrdp.core.arrays import Bools, Ints
-from langrdp.core.coding import Draft
-from langrdp.core.columns import Column, objects
-from langrdp.core.keys import mix
 from langrdp.core.labels import text
+from langrdp.episodes.categorical import Categorical, objects
+from langrdp.episodes.coding import Draft
+from langrdp.episodes.keys import mix
 from langrdp.logs.layout import VAGUE_NAMES, folded
 from langrdp.logs.options import Options, flag
 from langrdp.logs.ordering import close_gaps, in_order, is_numbered_by_flags, openings
@@ -110,7 +110,7 @@ class _Episodes:
             f"be. Fill it in, or check {flag('episode')} and {flag('observed')}.",
         )
 
-    def _observed_after(self) -> tuple[Column, Column]:
+    def _observed_after(self) -> tuple[Categorical, Categorical]:
         rows = self.rows
         seen = rows.next_observations if rows.has("next_observation") else rows.observations
         self._doubt_blanks(seen, self.acts)
@@ -118,14 +118,14 @@ class _Episodes:
         self._doubt_firsts(unseen)
         return _blanked(seen[self.starts], unseen), seen
 
-    def _observed_before(self) -> tuple[Column, Column]:
+    def _observed_before(self) -> tuple[Categorical, Categorical]:
         rows, seen = self.rows, self.rows.observations
-        following = _blanked(Column(seen.values, np.roll(seen.codes, -1)), self.stops)
+        following = _blanked(Categorical(seen.values, np.roll(seen.codes, -1)), self.stops)
         if not rows.has("next_observation"):
             self._doubt_blanks(following, ~self.closes)
             return seen[self.starts], following
         stated = rows.next_observations
-        spellings = Column.concatenate([following.map(text), stated.map(text)]).codes
+        spellings = Categorical.concatenate([following.map(text), stated.map(text)]).codes
         cure = (
             f"check {flag('episode')} and {flag('step')}. To use next observations alone, use "
             f"{flag('observation', None)}."
@@ -156,7 +156,7 @@ class _Episodes:
                 "observation accepts this."
             )
 
-    def _doubt_blanks(self, seen: Column, expected: Bools) -> None:
+    def _doubt_blanks(self, seen: Categorical, expected: Bools) -> None:
         blank = seen.where(lambda observation: observation is None) & expected
         if blank.any() and (self.rows.has("observation") or self.rows.has("next_observation")):
             self.doubts["blank"] = (
@@ -181,7 +181,7 @@ class _Episodes:
                     "other, and is read as a step. If it stands for no action, leave it blank."
                 )
 
-    def _rewards(self) -> Column:
+    def _rewards(self) -> Categorical:
         rows, rewards = self.rows, self.rows.rewards
         idle = np.flatnonzero(~self.acts)
         unearned = np.zeros(len(rows), bool)
@@ -231,7 +231,7 @@ class _Episodes:
             )
 
 
-def _blanked(column: Column, rows: Ints) -> Column:
+def _blanked(column: Categorical, rows: Ints) -> Categorical:
     codes = column.codes.astype(np.min_scalar_type(len(column.values)))
     codes[rows] = len(column.values)
-    return Column(objects([*column.values, None]), codes)
+    return Categorical(objects([*column.values, None]), codes)

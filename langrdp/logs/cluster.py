@@ -12,10 +12,13 @@ from functools import partial, reduce
 from itertools import count
 from typing import Any
 
-from langrdp.core.episodes import Episodes
 from langrdp.core.errors import ArgumentError, LangRDPError, import_extra
 from langrdp.core.progress import Progress, quietly
-from langrdp.core.shards import DEFAULT_MEMORY, Log, Reply, Scratch, Shard, Shards
+from langrdp.counting.shards import Reply, Shard, Shards
+from langrdp.counting.spill import DEFAULT_MEMORY, Scratch
+from langrdp.counting.threads import open_shards
+from langrdp.episodes.episodes import Episodes
+from langrdp.episodes.log import Log
 from langrdp.logs.pools import Coded, Held, Outline, ShardedLog, Work
 
 FAN_IN = 8  # of the tree in which replies are summed
@@ -34,7 +37,7 @@ def on_cluster(log: Log, client: Any) -> Log:
             raise ArgumentError("This log was read with another client. Pass that one, or none.")
         return log
     pool = ClusterPool(client, 2 * DEFAULT_MEMORY)
-    with log.shards() as shards:
+    with open_shards(log) as shards:
         parts = shards.ask(lambda shard: [shard.load()], light=True)
     cuts = -(-pool.n_threads() // len(parts))
     outline = Outline(log.alphabet, log.horizon, log.n_episodes, log.n_steps)

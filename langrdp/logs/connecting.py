@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from langrdp.core.errors import import_extra
-from langrdp.core.shards import thread_count
+from langrdp.counting.threads import thread_count
 from langrdp.logs.cluster import ClusterError
 
 CONNECT_SECONDS = 5

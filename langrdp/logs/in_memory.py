@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from langrdp.core.alphabet import Step
 from langrdp.core.errors import LogError
 from langrdp.core.labels import Label
+from langrdp.episodes.alphabet import Step
 from langrdp.logs.layout import find_layout
 from langrdp.logs.options import Options
 from langrdp.logs.tables import Origin, Piece, Table, columns_of, series_of

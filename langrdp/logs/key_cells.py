@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from langrdp.core.arrays import Ints, Words
-from langrdp.core.keys import mix
+from langrdp.episodes.keys import mix
 from langrdp.logs.layout import folded
 from langrdp.logs.number_cells import signed
 from langrdp.logs.spelling import ERROR_CELL

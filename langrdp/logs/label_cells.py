@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from langrdp.core.columns import Column, objects
-from langrdp.core.discreteness import MAX_LABELS
 from langrdp.core.errors import LogError
 from langrdp.core.labels import Label, text
+from langrdp.episodes.categorical import Categorical, objects
+from langrdp.episodes.discreteness import MAX_LABELS
 from langrdp.logs.layout import listed
 from langrdp.logs.number_cells import numbers
 from langrdp.logs.options import flag
@@ -20,7 +20,7 @@ from langrdp.logs.tables import Table, distinct
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+,\d+\s*")
 
 
-def labels(table: Table, role: str) -> Column:
+def labels(table: Table, role: str) -> Categorical:
     """The role's labels, which are tuples if it has several columns. A blank is None."""
     names = table.layout.roles[role]
     # The next observation is binned as the observation is.
@@ -32,7 +32,7 @@ def labels(table: Table, role: str) -> Column:
     ]
     if len(columns) == 1:
         return columns[0]
-    return Column.zip(columns).map(lambda parts: None if set(parts) == {None} else parts)
+    return Categorical.zip(columns).map(lambda parts: None if set(parts) == {None} else parts)
 
 
 def cleaned_label(table: Table, cell: Label) -> Label:
@@ -53,7 +53,7 @@ def not_labels(source: str, names: Sequence[str], reason: str, count: int) -> Lo
     )
 
 
-def _cleaned(table: Table, name: str) -> Column:
+def _cleaned(table: Table, name: str) -> Categorical:
     cells = distinct(table.columns[name])
     limit = table.options.max_labels or MAX_LABELS
     if len(cells.values) > limit:
@@ -71,10 +71,10 @@ def _cleaned(table: Table, name: str) -> Column:
     return cells.map(partial(cleaned_label, table))
 
 
-def _binned(table: Table, name: str, edges: Sequence[float]) -> Column:
+def _binned(table: Table, name: str, edges: Sequence[float]) -> Categorical:
     measured = numbers(table, name)
     marks = [text(edge) for edge in edges]
     between = [f"{low}..{high}" for low, high in pairwise(marks)]
     names = objects([f"<{marks[0]}", *between, f">={marks[-1]}", None])
     bins = np.where(np.isnan(measured.values), len(names) - 1, np.digitize(measured.values, edges))
-    return Column(names, Column(bins, measured.codes).cells())
+    return Categorical(names, Categorical(bins, measured.codes).cells())

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.core.columns import Column
 from langrdp.core.labels import text
+from langrdp.episodes.categorical import Categorical
 from langrdp.logs.options import flag
 from langrdp.logs.spelling import ERROR_CELL
 from langrdp.logs.tables import Table, distinct
@@ -14,11 +14,11 @@ TRUE = {"true", "t", "yes", "y", "1", "1.0", "1,0"}
 FALSE = {"false", "f", "no", "n", "0", "0.0", "0,0", ""}
 
 
-def numbers(table: Table, name: str) -> Column:
+def numbers(table: Table, name: str) -> Categorical:
     """A column of floats, in which a blank is NaN."""
     cells = table.columns[name]
     if cells.dtype.is_numeric():
-        column = Column.of((cells if cells.dtype.is_float() else cells.cast(float)).to_numpy())
+        column = Categorical.of((cells if cells.dtype.is_float() else cells.cast(float)).to_numpy())
     else:
         column = _parse(table, name, distinct(cells))
     table.refuse(column.spread(np.isinf(column.values)), name, ". Give a finite number.")
@@ -44,7 +44,7 @@ def signed(whole: Ints) -> Ints:
     return whole.astype(np.min_scalar_type(-1 - min(reach, 2**62)), copy=False)
 
 
-def _parse(table: Table, name: str, cells: Column) -> Column:
+def _parse(table: Table, name: str, cells: Categorical) -> Categorical:
     cells = cells.compact()
     bare = [int(cell) if isinstance(cell, bool) else cell for cell in cells.values]
     spellings = pl.Series(list(map(text, bare)), dtype=pl.String).str.strip_chars()
@@ -59,7 +59,7 @@ def _parse(table: Table, name: str, cells: Column) -> Column:
         doubtful &= table.semicolons | spellings.str.contains(",").to_numpy()
         cure = f"Give the decimal mark: {flag('decimal', ',')} or {flag('decimal', '.')}."
         table.refuse(cells.spread(doubtful), name, f", which may or may not be thousands. {cure}")
-    return Column(by_mark[mark], cells.codes)
+    return Categorical(by_mark[mark], cells.codes)
 
 
 def _with_decimal(spellings: pl.Series, mark: str) -> Floats:

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.coding import Census, Codebook
-from langrdp.core.discreteness import FEW_LABELS, why_not_labels
 from langrdp.core.errors import LogError, warn
-from langrdp.core.shards import Log
+from langrdp.episodes.coding import Census, Codebook
+from langrdp.episodes.discreteness import FEW_LABELS, why_not_labels
+from langrdp.episodes.log import Log
 from langrdp.logs.assembly import UNFLAGGED, Assembled, assemble
 from langrdp.logs.label_cells import not_labels
 from langrdp.logs.layout import Layout

@@ -16,11 +16,14 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from langrdp.core.alphabet import Alphabet
-from langrdp.core.episodes import Episodes
 from langrdp.core.errors import FileError
 from langrdp.core.progress import Progress
-from langrdp.core.shards import Kept, Log, Scratch, Shards, local_shards, thread_count
+from langrdp.counting.shards import Shards, StoredLog
+from langrdp.counting.spill import Kept, Scratch
+from langrdp.counting.threads import local_shards, thread_count
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.episodes import Episodes
+from langrdp.episodes.log import Log
 
 Held: TypeAlias = Any  # stands for a result, and is replaced by it when passed to a function
 Work: TypeAlias = Callable[..., Any]
@@ -37,7 +40,7 @@ class Outline:
     n_steps: int
 
 
-class ShardedLog(Log):
+class ShardedLog(StoredLog):
     def __init__(self, outline: Outline, place: str) -> None:
         self.alphabet, self.horizon = outline.alphabet, outline.horizon
         self.n_episodes, self.n_steps = outline.n_episodes, outline.n_steps

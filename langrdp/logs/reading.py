@@ -5,7 +5,7 @@ from typing import Any
 
 from langrdp.core.labels import Label
 from langrdp.core.progress import Progress, quietly
-from langrdp.core.shards import Log
+from langrdp.episodes.log import Log
 from langrdp.logs.cluster import ClusterPool
 from langrdp.logs.options import (
     Case,

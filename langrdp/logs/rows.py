@@ -12,9 +12,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from langrdp.core.arrays import Bools, Ints
-from langrdp.core.columns import Column, narrow
 from langrdp.core.errors import LogError, did_you_mean
 from langrdp.core.labels import text
+from langrdp.episodes.categorical import Categorical, narrow
 from langrdp.logs.key_cells import ID, NAME, episode_ids
 from langrdp.logs.label_cells import cleaned_label, labels
 from langrdp.logs.layout import Layout, folded, listed
@@ -35,10 +35,10 @@ class Rows:
     ids: Ints
     clock: NDArray[Any]
     clock_kind: str
-    actions: Column
-    observations: Column
-    next_observations: Column
-    rewards: Column  # NaN where blank
+    actions: Categorical
+    observations: Categorical
+    next_observations: Categorical
+    rewards: Categorical  # NaN where blank
     terminated: Bools
     truncated: Bools
     numbers: Ints
@@ -107,7 +107,10 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
     ]
     fields: dict[str, Any] = {
         **{name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_ROW},
-        **{name: Column.concatenate([getattr(part, name) for part in parts]) for name in _CODED},
+        **{
+            name: Categorical.concatenate([getattr(part, name) for part in parts])
+            for name in _CODED
+        },
     }
     origins = tuple(origin for part in parts for origin in part.origins)
     keys = tuple(frame for part in parts for frame in part.keys)
@@ -140,14 +143,14 @@ def _understand(table: Table) -> Rows:
     table, why_empty = _select(_without_blank_rows(table))
     roles, length = table.layout.roles, len(table.rows)
 
-    def labelled(role: str, otherwise: str | None) -> Column:
-        return labels(table, role) if role in roles else Column.constant(otherwise, length)
+    def labelled(role: str, otherwise: str | None) -> Categorical:
+        return labels(table, role) if role in roles else Categorical.constant(otherwise, length)
 
     if "episode" in roles:
         ids, keys = episode_ids(table, roles["episode"])
     else:  # until the flags number them, a file is one episode
         ids, keys = episode_ids(_with_file_column(table), [""])
-    nothing = Column(np.zeros(1), np.zeros(length, np.uint8))
+    nothing = Categorical(np.zeros(1), np.zeros(length, np.uint8))
     return Rows(
         table.layout,
         ids,

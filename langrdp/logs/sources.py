@@ -9,10 +9,9 @@ from typing import Any
 
 import polars as pl
 
-from langrdp.core.episodes import SHARD_STEPS
 from langrdp.core.errors import ArgumentError, FileError, LogError
 from langrdp.core.files import PathLike
-from langrdp.core.shards import thread_count
+from langrdp.counting.threads import SHARD_STEPS, thread_count
 from langrdp.logs import in_memory
 from langrdp.logs.delimited import delimited_pieces
 from langrdp.logs.formats import json_pieces, parquet_pieces

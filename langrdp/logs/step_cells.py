@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from langrdp.core.columns import Column
 from langrdp.core.errors import ArgumentError
+from langrdp.episodes.categorical import Categorical
 from langrdp.logs.number_cells import numbers, signed
 from langrdp.logs.tables import Table, as_text
 
@@ -48,7 +48,7 @@ def _numbers(table: Table, name: str) -> Clock:
     table.refuse(column.spread(np.isnan(column.values)), name, _BLANK)
     values = np.nan_to_num(column.values)
     whole = (values % 1 == 0).all() and (abs(values) < 2**53).all()
-    return Clock(Column(signed(values.astype(int)) if whole else values, column.codes).cells())
+    return Clock(Categorical(signed(values.astype(int)) if whole else values, column.codes).cells())
 
 
 def _holds_times(table: Table, cells: pl.Series) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import LogError
-from langrdp.core.keys import mix
+from langrdp.episodes.keys import mix
 from langrdp.logs.options import ROW_BYTES, Options, flag
 from langrdp.logs.ordering import openings
 from langrdp.logs.pools import Held, Pool, Work

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from langrdp.core.alphabet import Trace
 from langrdp.core.arrays import Ints
 from langrdp.core.labels import Label, quoted, text
-from langrdp.core.shards import Log, Shard
 from langrdp.core.wording import counted, shortlist
+from langrdp.counting.shards import Shard
+from langrdp.counting.threads import open_shards
+from langrdp.episodes.alphabet import Trace
+from langrdp.episodes.log import Log
 
 SHOWN_STEPS = 3
 SHOWN_LABELS = 6
@@ -17,7 +19,7 @@ SHOWN_LABELS = 6
 def describe(log: Log) -> list[str]:
     """The log's size and labels, and its first steps as they were understood."""
     alphabet = log.alphabet
-    with log.shards() as shards:
+    with open_shards(log) as shards:
         glance = shards.ask(_Glance.at, light=True)
     lengths = "" if log.n_steps == log.n_episodes * log.horizon else "up to "
     ended = f"; {glance.n_ended:,} ended by themselves" if glance.n_ended else ""

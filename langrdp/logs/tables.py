@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 from langrdp.core.arrays import Bools, Ints
-from langrdp.core.columns import Column, narrow, objects
 from langrdp.core.errors import LogError
 from langrdp.core.labels import plain, text
+from langrdp.episodes.categorical import Categorical, narrow, objects
 from langrdp.logs.layout import FILE, Layout, find_layout
 from langrdp.logs.options import Options, flag
 
@@ -90,23 +90,23 @@ def fresh_categories(codes: Any = pl.UInt32) -> pl.Categorical:
     return pl.Categorical(pl.Categories.random(namespace="langrdp", physical=codes))
 
 
-def distinct(cells: pl.Series) -> Column:
+def distinct(cells: pl.Series) -> Categorical:
     """The cells as a dictionary of Python's values, in which a missing one is None."""
     kind = cells.dtype
     if kind == pl.Object or kind.is_nested():
-        return Column.of(objects(map(_hashable, cells.to_list())))
+        return Categorical.of(objects(map(_hashable, cells.to_list())))
     if kind.is_integer() or kind.is_float() or kind == pl.Boolean:
         cells = cells.fill_nan(None) if kind.is_float() else cells
-        known = Column.of(cells.drop_nulls().to_numpy())
+        known = Categorical.of(cells.drop_nulls().to_numpy())
         codes = narrow(np.full(len(cells), len(known.values), np.uint32), len(known.values))
         codes[cells.is_not_null().to_numpy()] = known.codes
-        return Column(objects([*known.values.tolist(), None]), codes)
+        return Categorical(objects([*known.values.tolist(), None]), codes)
     if not isinstance(kind, pl.Categorical) or kind.categories.namespace() != "langrdp":
         kind = fresh_categories()
         cells = cells.cast(pl.String).cast(kind)
     values = kind.categories.to_series().to_list()
     filled = cells.to_physical().fill_null(len(values)).to_numpy()
-    return Column(objects([*values, None]), narrow(filled, len(values)))
+    return Categorical(objects([*values, None]), narrow(filled, len(values)))
 
 
 def as_text(cells: pl.Series) -> pl.Series:

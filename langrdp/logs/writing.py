@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from langrdp.core.episodes import Episodes
 from langrdp.core.errors import ArgumentError
 from langrdp.core.files import PathLike, atomic, checked_path
-from langrdp.core.keys import unmix
 from langrdp.core.labels import Label
+from langrdp.episodes.episodes import Episodes
+from langrdp.episodes.keys import unmix
 from langrdp.logs.sources import JSON_LINES, PARQUET, TABBED, WORKBOOKS, format_suffix
 from langrdp.logs.spelling import cell_of
 from langrdp.logs.text_files import is_compressed

@@ -1,1 +1,1 @@
-"""Counts of suffixes, as tables that add across shards. The kernels live here."""
+"""What tells suffixes apart: their languages, their prefixes, and their answers to questions."""

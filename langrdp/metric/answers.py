@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Ints
 from langrdp.core.kernels import kernel
-from langrdp.core.shards import Arrays, Shard
+from langrdp.counting.counts import Counts, bucket, find
+from langrdp.counting.layers import Suffixes
+from langrdp.counting.runs import run
+from langrdp.counting.shards import Shard
+from langrdp.counting.spill import Arrays
+from langrdp.counting.stream import Fold, by_time, stream
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages import Questions
-from langrdp.metric.layers import Suffixes
 from langrdp.metric.membership import Matcher, verdict_counts
-from langrdp.metric.stream import Fold, columns, stream
-from langrdp.metric.tables import Table, find
 
 MOST_PENDING = 16  # of the "next time" questions, a suffix answers the nearest this many
 BATCH = 128  # suffixes whose answers are fetched before any is counted, so that the fetches overlap
@@ -58,19 +60,19 @@ class Window(NamedTuple):
         return _window_answers(events, self.keys, self.outcomes, self.n_outcomes)
 
 
-def window_counts(window: Window, fold: Fold, shard: Shard) -> Table:
-    return Table.tally(window.answers(stream(shard, fold).events))
+def window_counts(window: Window, fold: Fold, shard: Shard) -> Counts:
+    return Counts.tally(window.answers(stream(shard, fold).events))
 
 
-def family_counts(family: Matcher, fold: Fold, shard: Shard) -> Table:
+def family_counts(family: Matcher, fold: Fold, shard: Shard) -> Counts:
     events, bounds, _ = stream(shard, fold)
     positions = np.delete(np.arange(len(events)), bounds[1:] - 1)
     _, verdicts, counts = verdict_counts(shard, fold, family, positions, positions * 0)
-    return Table.tally(verdicts, counts)
+    return Counts.tally(verdicts, counts)
 
 
 @dataclass(frozen=True)
-class Questionnaire:
+class AnswerIndex:
     """The answers worth counting, as the columns of a table with a row for each edge.
 
     The first columns are the events, and count what came next. Each window's answers follow,
@@ -88,19 +90,19 @@ class Questionnaire:
         """The first column of each window and of the family, and then the table's width."""
         return np.cumsum([self.n_events, *map(len, self.answers)])
 
-    def of_layer(self, suffixes: Suffixes) -> Table:
+    def of_layer(self, suffixes: Suffixes) -> Counts:
         shard, fold, time, members, bounds = suffixes
-        positions = (columns(shard, fold).begins[members] + time).astype(np.int32)
+        positions = (by_time(shard, fold).begins[members] + time).astype(np.int32)
         return self.count(shard, fold, positions, bounds, spill=True)
 
     def count(
         self, shard: Shard, fold: Fold, positions: Ints, bounds: Ints, spill: bool = False
-    ) -> Table:
+    ) -> Counts:
         """The answers of the suffixes of these positions, which `bounds` divides into rows."""
         events, width = stream(shard, fold).events, int(self.firsts[-1])
-        sheet = partial(self._sheet, events)
-        prompt, stops, pending = shard.cached((self.name, fold), sheet, spill=spill)
-        table = Table(*_count(events, prompt, stops, pending, positions, bounds, width))
+        by_position = partial(self._by_position, events)
+        prompt, stops, pending = shard.cached((self.name, fold), by_position, spill=spill)
+        table = Counts(*_count(events, prompt, stops, pending, positions, bounds, width))
         if self.family is None:
             return table
         groups = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
@@ -108,9 +110,9 @@ class Questionnaire:
         rows, verdicts, counts = verdict_counts(shard, fold, self.family, asked, groups)
         column = find(self.answers[-1], verdicts)
         keys = np.where(column < 0, -1, rows * width + self.firsts[-2] + column)
-        return table + Table.tally(keys, counts)
+        return table + Counts.tally(keys, counts)
 
-    def _sheet(self, events: Ints) -> Arrays:
+    def _by_position(self, events: Ints) -> Arrays:
         """Each position's answers: at once, by window, and those that it must wait for."""
         found: dict[bool, list[Ints]] = {False: [], True: []}
         question = np.zeros(self.firsts[-1], np.int32)
@@ -125,6 +127,14 @@ class Questionnaire:
             for kind in (False, True)
         )
         return prompt, *_pending(events, awaited, question, self.n_events - 2)
+
+
+def edge_answers(
+    automaton: Ints, rows: Ints, index: AnswerIndex, fold: Fold, shard: Shard
+) -> Counts:
+    """The answers after each edge. `rows` gives each state and event's row, or -1 for none."""
+    cells = run(automaton, stream(shard, fold).events)
+    return index.count(shard, fold, *bucket(rows.take(cells), rows.max() + 1))
 
 
 @kernel

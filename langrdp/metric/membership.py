@@ -9,11 +9,12 @@ import numpy as np
 from langrdp.core.arrays import Bools, Ints, Words
 from langrdp.core.errors import LimitError
 from langrdp.core.kernels import kernel
-from langrdp.core.shards import Arrays, Shard
+from langrdp.counting.counts import Counts, bucket
+from langrdp.counting.layers import Suffixes
+from langrdp.counting.shards import Shard
+from langrdp.counting.spill import Arrays
+from langrdp.counting.stream import ByTime, Fold, by_time, stream
 from langrdp.languages import BoundFamily, Group
-from langrdp.metric.layers import Suffixes
-from langrdp.metric.stream import Columns, Fold, columns, stream
-from langrdp.metric.tables import Table, bucket
 
 BLOCK_BYTES = 2**25
 MAX_SHARD_BYTES = 2**34
@@ -36,13 +37,13 @@ class Matcher:
         return sum(group.n_languages for group in self.groups)
 
 
-def language_counts(family: Matcher, suffixes: Suffixes) -> Table:
+def language_counts(family: Matcher, suffixes: Suffixes) -> Counts:
     """For each candidate and language, how many of its suffixes the language holds."""
     shard, fold, time, members, bounds = suffixes
-    now = columns(shard, fold).at(time)
-    return Table.sum(
+    now = by_time(shard, fold).at(time)
+    return Counts.sum(
         [
-            Table(*_count_bits(bits[now], members, bounds, first, family.n_languages))
+            Counts(*_count_bits(bits[now], members, bounds, first, family.n_languages))
             for first, bits in memberships(shard, fold, family)
         ]
     )
@@ -56,7 +57,7 @@ def verdict_counts(
     A verdict is `(length * n_languages + language) * 2 + holds`. A language such as `... p ...`
     is likelier to hold a longer suffix, so each length is counted apart.
     """
-    log, bounds, n = columns(shard, fold), stream(shard, fold).bounds, family.n_languages
+    log, bounds, n = by_time(shard, fold), stream(shard, fold).bounds, family.n_languages
     episode = np.searchsorted(bounds, positions, side="right") - 1
     lengths = bounds[episode + 1] - positions - 2
     rows = log.bounds[positions - bounds[episode]] + np.argsort(log.begins)[episode]
@@ -73,8 +74,8 @@ def verdict_counts(
 
 
 def memberships(shard: Shard, fold: Fold, family: Matcher) -> Iterator[tuple[int, Words]]:
-    """Blocks of bits, a row for each position of `Columns`, with their first language's index."""
-    log = columns(shard, fold)
+    """Blocks of bits, a row for each position of `ByTime`, with their first language's index."""
+    log = by_time(shard, fold)
     if len(log.events) * family.n_languages // 8 > MAX_SHARD_BYTES:
         raise LimitError(
             f"Matching {family.n_languages:,} languages against {len(log.events):,} suffixes would "
@@ -89,7 +90,7 @@ def memberships(shard: Shard, fold: Fold, family: Matcher) -> Iterator[tuple[int
         first += group.n_languages
 
 
-def _block(log: Columns, group: Group, words: slice) -> Arrays:
+def _block(log: ByTime, group: Group, words: slice) -> Arrays:
     masks = np.ascontiguousarray(group.masks[:, :, words].T)
     languages = np.arange(words.start * 64, (words.start + len(masks)) * 64) < group.n_languages
     used = np.packbits(languages, bitorder="little").view("<u8")

@@ -10,10 +10,10 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints, Words
 from langrdp.core.kernels import kernel
-from langrdp.core.keys import mix
-from langrdp.metric.layers import Suffixes
-from langrdp.metric.stream import columns, stream
-from langrdp.metric.tables import Table
+from langrdp.counting.counts import Counts
+from langrdp.counting.layers import Suffixes
+from langrdp.counting.stream import by_time, stream
+from langrdp.episodes.keys import mix
 
 
 @kernel
@@ -26,7 +26,7 @@ def _extend(prefix: np.uint64, step: int) -> np.uint64:
 def _starts(suffixes: Suffixes) -> tuple[Ints, Ints, Ints]:
     """The stream, where each suffix begins in it, and where each candidate's suffixes begin."""
     shard, fold, time, members, bounds = suffixes
-    return stream(shard, fold).events, columns(shard, fold).begins[members] + time + 1, bounds
+    return stream(shard, fold).events, by_time(shard, fold).begins[members] + time + 1, bounds
 
 
 def prefix_width(n_candidates: int) -> int:
@@ -34,11 +34,11 @@ def prefix_width(n_candidates: int) -> int:
     return 1 << (62 - n_candidates.bit_length())
 
 
-def prefix_counts(n_steps: int, suffixes: Suffixes) -> Table:
+def prefix_counts(n_steps: int, suffixes: Suffixes) -> Counts:
     """For each candidate and prefix, how many of its suffixes begin so."""
     width = prefix_width(len(suffixes.bounds) - 1)
     keys, counts = np.unique(_prefix_keys(*_starts(suffixes), n_steps, width), return_counts=True)
-    return Table(keys, counts)
+    return Counts(keys, counts)
 
 
 @kernel
@@ -70,9 +70,9 @@ class CountMin:
         """Each candidate's sketch of the prefixes of its suffixes: (candidates, depth, width)."""
         return _sketch(*_starts(suffixes), n_steps, self.salts, self.width)
 
-    def heavy(self, n_steps: int, sketches: Ints, least: Floats, suffixes: Suffixes) -> Table:
+    def heavy(self, n_steps: int, sketches: Ints, least: Floats, suffixes: Suffixes) -> Counts:
         """Stream each candidate's prefixes through its sketch, for those that reach `least`."""
-        return Table.tally(_heavy(*_starts(suffixes), n_steps, self.salts, sketches, least))
+        return Counts.tally(_heavy(*_starts(suffixes), n_steps, self.salts, sketches, least))
 
     def cells(self, prefixes: Ints) -> Ints:
         """For each prefix, the counters of a flattened sketch whose least is its estimate."""

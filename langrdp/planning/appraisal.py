@@ -6,7 +6,7 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.kernels import kernel
-from langrdp.core.rdp import RDP
+from langrdp.model.rdp import RDP
 from langrdp.planning.process import STUCK, Process, extreme, worth
 
 UNSEEN = 0.5  # outcomes that each choice may have and the log missed, for the interval's ends

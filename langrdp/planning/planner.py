@@ -3,7 +3,7 @@
 import numpy as np
 
 from langrdp.core.errors import warn, whole_number
-from langrdp.core.rdp import RDP, check_model
+from langrdp.model.rdp import RDP, check_model
 from langrdp.planning.appraisal import FEW_SAMPLES, Appraisal, appraise
 from langrdp.planning.iteration import choose
 from langrdp.planning.policy import Policy

@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
+from langrdp.core.display import Drawable
 from langrdp.core.errors import ArgumentError, whole_number
 from langrdp.core.labels import Label
-from langrdp.core.rdp import INITIAL, RDP
+from langrdp.model.rdp import INITIAL, RDP
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Policy:
+class Policy(Drawable):
     """An action for each state and time, with what the model says that it earns."""
 
     rdp: RDP
@@ -46,11 +47,6 @@ class Policy:
         return (
             f"<Policy: return {self.value:.4g} ({low:.4g} to {high:.4g}) in {self.horizon} steps>"
         )
-
-    def _repr_svg_(self) -> str:
-        from langrdp.export.picture import notebook_svg
-
-        return notebook_svg(self.rdp, self)
 
     @cached_property
     def _usual_actions(self) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import LimitError
 from langrdp.core.kernels import kernel
-from langrdp.core.rdp import RDP
+from langrdp.model.rdp import RDP
 
 MAX_CELLS = 2**25
 STUCK = -1  # in a plan: the log never left this state

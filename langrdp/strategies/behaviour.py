@@ -8,7 +8,7 @@ from hypothesis.strategies import SearchStrategy
 
 from langrdp.core.errors import LimitError, whole_number
 from langrdp.core.labels import Label
-from langrdp.core.rdp import INITIAL, RDP, check_model
+from langrdp.model.rdp import INITIAL, RDP, check_model
 
 MAX_STEPS = 2000  # Hypothesis gives up on an example of many more draws
 

@@ -8,10 +8,10 @@ from typing import Any, Protocol
 import hypothesis
 import numpy as np
 
-from langrdp.core.alphabet import Step
 from langrdp.core.errors import ArgumentError, whole_number
 from langrdp.core.labels import Label, plain, quoted, text
-from langrdp.core.rdp import INITIAL, RDP
+from langrdp.episodes.alphabet import Step
+from langrdp.model.rdp import INITIAL, RDP
 from langrdp.strategies.behaviour import picks, step_limit
 from langrdp.verification.choices import Choices
 from langrdp.verification.wording import times, trace_lines

@@ -8,11 +8,11 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
-from langrdp.core.alphabet import Alphabet
-from langrdp.core.episodes import Episodes
 from langrdp.core.errors import ArgumentError, whole_number
 from langrdp.core.labels import Label, plain, text
-from langrdp.core.rdp import INITIAL, RDP, Arrows
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.episodes import Episodes
+from langrdp.model.rdp import INITIAL, RDP, Arrows
 
 ACTIONS = ("a", "b")
 OBSERVATIONS = ("x", "y", "z")
@@ -32,10 +32,10 @@ def episodes(
     max_steps: int = 6,
 ) -> SearchStrategy[Episodes]:
     """Logs with any steps over these labels. They shrink toward one episode of one step."""
-    acts, sights, pays = _labels(actions, observations, rewards)
-    step = st.tuples(*(st.integers(0, len(labels) - 1) for labels in (acts, sights, pays)))
+    acts, seen, pays = _labels(actions, observations, rewards)
+    step = st.tuples(*(st.integers(0, len(labels) - 1) for labels in (acts, seen, pays)))
     steps = st.lists(step, min_size=1, max_size=whole_number("max_steps", max_steps))
-    episode = st.tuples(st.integers(0, len(sights) - 1), steps)
+    episode = st.tuples(st.integers(0, len(seen) - 1), steps)
 
     def build(drawn: list[tuple[int, list[tuple[int, ...]]]]) -> Episodes:
         lengths = [len(steps) for _, steps in drawn]
@@ -47,7 +47,7 @@ def episodes(
             codes[:, :, 1],
             np.array(pays)[codes[:, 1:, 2]],
             action_labels=acts,
-            observation_labels=sights,
+            observation_labels=seen,
             lengths=lengths,
         )
 
@@ -100,7 +100,7 @@ def _grown(
     """Outcomes, drawn breadth first, and the depth at which each state was first reached."""
     outcomes: Outcomes = {}
     depths = [-1]
-    acts, sights, pays = (st.integers(0, len(values) - 1) for values in labels)
+    acts, seen, pays = (st.integers(0, len(values) - 1) for values in labels)
 
     def target(depth: int) -> int:
         old = [q for q, d in enumerate(depths) if q and (last_layer is None or d == depth)]
@@ -115,7 +115,7 @@ def _grown(
             break
         if depth > 0 and draw(st.sampled_from([False] * 5 + [True])):
             continue  # a state in which every episode ends
-        step = st.tuples(acts, sights, pays) if state else sights.map(lambda o: (-1, o, -1))
+        step = st.tuples(acts, seen, pays) if state else seen.map(lambda o: (-1, o, -1))
         targets: dict[tuple[int, int], int] = {}
         for a, o, r in draw(st.lists(step, min_size=1, max_size=3 * len(labels[0]), unique=True)):
             targets[a, o] = targets.get((a, o)) or target(depth + 1)

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
 from langrdp import languages
-from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Bools, Ints
 from langrdp.core.errors import whole_number
 from langrdp.core.labels import quoted, text
-from langrdp.core.shards import Log
-from langrdp.languages import Language, Table
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.log import Log
+from langrdp.languages import CodedDFA, Language
 from langrdp.languages.single import alphabet_of
 
 _FORMS = ("({} {})", "({} | {})", "({} & {})", "(!{})", "{}*", "{}+", "{}?", "{}{{2}}", "{}{{1,3}}")
@@ -62,7 +62,7 @@ def traces_in(
 
     They shrink toward the shortest. If there is none, the strategy is `nothing()`.
     """
-    table = languages.language(language).table(alphabet)
+    table = languages.language(language).coded(alphabet)
     return _traces(table, table.accepting, alphabet_of(alphabet), max_steps)
 
 
@@ -70,12 +70,12 @@ def traces_outside(
     language: Language | str, alphabet: Alphabet | Log, *, max_steps: int = 20
 ) -> SearchStrategy[list[Any]]:
     """As `traces_in`, for the traces that the language does not hold of."""
-    table = languages.language(language).table(alphabet)
+    table = languages.language(language).coded(alphabet)
     return _traces(table, ~table.accepting, alphabet_of(alphabet), max_steps)
 
 
 def _traces(
-    table: Table, goal: Bools, alphabet: Alphabet, max_steps: int
+    table: CodedDFA, goal: Bools, alphabet: Alphabet, max_steps: int
 ) -> SearchStrategy[list[Any]]:
     """Any list of steps is mended into a trace, so nothing is filtered and any step can go."""
     most = whole_number("max_steps", max_steps, least=0)
@@ -89,7 +89,7 @@ def _traces(
     return st.builds(mend, st.sampled_from(firsts), wishes)
 
 
-def _distances(table: Table, goal: Bools, most: int) -> Ints:
+def _distances(table: CodedDFA, goal: Bools, most: int) -> Ints:
     """The fewest steps from each state to a goal, or more than `most`."""
     distance, before = np.where(goal, 0, most + 1), None
     while before is None or (distance < before).any():
@@ -98,7 +98,7 @@ def _distances(table: Table, goal: Bools, most: int) -> Ints:
 
 
 def _mended(
-    table: Table, distance: Ints, alphabet: Alphabet, most: int, first: int, wishes: list[int]
+    table: CodedDFA, distance: Ints, alphabet: Alphabet, most: int, first: int, wishes: list[int]
 ) -> list[Any]:
     """The wished-for steps that leave the goal in reach, and then the shortest way to it."""
     state, steps = table.start[first], list[int]()

@@ -7,15 +7,15 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from langrdp.core.alphabet import Alphabet
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import ArgumentError, LimitError
 from langrdp.core.labels import Label, text
-from langrdp.core.rdp import INITIAL, RDP
 from langrdp.envs import END, World
 from langrdp.envs.actors import rule_table
 from langrdp.envs.beliefs import GRAIN, Layer, belief_layers, distinct_runs
 from langrdp.envs.tables import ENDED, Tables
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.model.rdp import INITIAL, RDP
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label, quoted
-from langrdp.core.rdp import INITIAL
+from langrdp.model.rdp import INITIAL
 from langrdp.verification.product import Product
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from langrdp.core.errors import fraction, warn
 from langrdp.core.files import PathLike
 from langrdp.core.labels import quoted
-from langrdp.core.rdp import RDP
+from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
 from langrdp.verification.bounds import Doubt
 from langrdp.verification.counterexamples import Counterexample, shortest_counterexample
@@ -38,7 +38,7 @@ def verify(
     """
     horizon, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
     language = checked_language(rdp, property, definitions)
-    product = unroll(rdp, language.table(rdp.alphabet), horizon, policy)
+    product = unroll(rdp, language.coded(rdp.alphabet), horizon, policy)
     _doubt_triviality(product)
 
     doubt = Doubt(product, confidence)

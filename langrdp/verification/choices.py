@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.rdp import RDP
+from langrdp.model.rdp import RDP
 
 
 class Choices(NamedTuple):

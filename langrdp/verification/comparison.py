@@ -11,8 +11,8 @@ import numpy as np
 
 from langrdp.core.errors import ArgumentError, LimitError, warn, whole_number
 from langrdp.core.labels import Label, quoted, text
-from langrdp.core.rdp import INITIAL, RDP, check_model
 from langrdp.core.wording import counted
+from langrdp.model.rdp import INITIAL, RDP, check_model
 from langrdp.verification.wording import Printable, chance, times, trace_lines
 
 MAX_PAIRS = 1_000_000

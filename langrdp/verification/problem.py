@@ -8,9 +8,9 @@ import numpy as np
 
 from langrdp.core.errors import ArgumentError, warn, whole_number
 from langrdp.core.files import PathLike
-from langrdp.core.rdp import RDP, check_model
 from langrdp.languages import Language, language
 from langrdp.languages.users_dfa import over_bins, term_of
+from langrdp.model.rdp import RDP, check_model
 from langrdp.planning.policy import Policy
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import LimitError
-from langrdp.core.rdp import INITIAL, RDP
-from langrdp.languages import Table
+from langrdp.languages import CodedDFA
+from langrdp.model.rdp import INITIAL, RDP
 from langrdp.planning.policy import Policy
 from langrdp.verification.choices import Choices, spans
 
@@ -27,7 +27,7 @@ class Product:
     """
 
     rdp: RDP
-    table: Table
+    table: CodedDFA
     choices: Choices
     has_policy: bool
     time: Ints  # of each cell, from -1
@@ -75,7 +75,7 @@ class Product:
         return range(*np.searchsorted(self.time, [time, time + 1]))
 
 
-def unroll(rdp: RDP, table: Table, horizon: int, policy: Policy | None) -> Product:
+def unroll(rdp: RDP, table: CodedDFA, horizon: int, policy: Policy | None) -> Product:
     if rdp.layers is None and horizon > MAX_HORIZON:
         raise LimitError(f"horizon={horizon:,} is past the limit of {MAX_HORIZON:,} steps.")
     choices, width, settled = Choices.of(rdp), len(table.accepting), table.doomed | table.safe

@@ -4,8 +4,8 @@ import html
 from collections.abc import Sequence
 from typing import Any
 
-from langrdp.core.alphabet import Step
 from langrdp.core.labels import quoted, text
+from langrdp.episodes.alphabet import Step
 
 MAX_LINES = 24  # of a trace
 

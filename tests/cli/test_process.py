@@ -14,7 +14,7 @@ COMPILE = """
 import logging, numba.core.caching
 logging.basicConfig(level=logging.INFO)
 {}
-from langrdp.learning.odds import log_rising
+from langrdp.learning.automata.bayes_factors import log_rising
 print(round(log_rising(1.0, 3.0), 3), round(log_rising(1, 3), 3))
 """
 

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 import langrdp
 from langrdp import strategies
-from langrdp.core.shards import DEFAULT_MEMORY, Log, local_shards
+from langrdp.counting.shards import StoredLog
+from langrdp.counting.spill import DEFAULT_MEMORY
+from langrdp.counting.threads import local_shards
 
 
 def log_of(traces, **options):
@@ -50,7 +52,7 @@ def echo_log(n, horizon, seed, *, ragged=False, fidelity=0.9):
     )
 
 
-class Sharded(Log):
+class Sharded(StoredLog):
     """Episodes in a chosen number of shards, with a chosen budget for what those keep."""
 
     def __init__(self, episodes, count, memory=DEFAULT_MEMORY):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import langrdp
-from langrdp.core.evidence import Separator
+from langrdp.model.evidence import Separator
 from tests.export.models import echo, minihall, replay, saved, tmaze
 
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 import langrdp
-from langrdp.core.evidence import ASSUMPTIONS
 from langrdp.export.summary import summary_facts, summary_lines
+from langrdp.model.evidence import ASSUMPTIONS
 from tests.export.models import tmaze
 
 

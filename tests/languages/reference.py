@@ -3,7 +3,7 @@
 from functools import cache
 from itertools import product
 
-from langrdp.core.alphabet import Alphabet
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.patterns import terms
 
 # Not every step is logged: "b" never earns -1, and "y" never follows "a" with reward 0.

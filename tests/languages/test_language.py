@@ -153,7 +153,7 @@ class TestBinnedRewards:
     @pytest.mark.parametrize("test", ["1", ">0.5", "<2", "{<1, >1}"])
     def test_a_pattern_may_not_cut_one(self, test):
         with pytest.raises(PatternError, match=r"cuts the bin from 0\.5 to 2"):
-            langrdp.language(f"[A O/{test}]").table(self.alphabet)
+            langrdp.language(f"[A O/{test}]").coded(self.alphabet)
 
     def test_a_bound_language_stands_for_the_whole_bin(self):
         bound = langrdp.family("{ [A O/r] for r in R }").bind(self.alphabet)

@@ -84,7 +84,7 @@ def test_shards_threads_and_spilling_change_nothing(
 ):
     expected = saved(model_of(name), tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr("langrdp.core.shards.thread_count", lambda: threads)
+        patch.setattr("langrdp.counting.threads.thread_count", lambda: threads)
         rdp = LEARNERS[name](Sharded(LOG, shards, memory))
     assert saved(rdp, tmp_path) == expected
 

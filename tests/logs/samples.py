@@ -6,6 +6,7 @@ import random
 import polars as pl
 
 import langrdp
+from langrdp.counting.threads import open_shards
 
 HEADER = ["episode", "step", "action", "observation", "reward"]
 
@@ -56,7 +57,7 @@ def write(path, rows, header=HEADER, **dialect):
 
 def contents(log):
     """Everything that a learner can see, whatever the order of episodes and shards."""
-    with log.shards() as shards:
+    with open_shards(log) as shards:
         episodes = shards.ask(_episodes)
     return log.alphabet, log.horizon, log.n_episodes, log.n_steps, sorted(episodes)
 

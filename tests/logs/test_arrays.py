@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from langrdp import Episodes, LangRDPError
-from langrdp.core.keys import mix, unmix
-from langrdp.core.reward_bins import RewardHistogram
+from langrdp.episodes.keys import mix, unmix
+from langrdp.episodes.reward_bins import RewardHistogram
 
 ACTIONS = [["b", "a"], ["a", "a"]]
 OBSERVATIONS = [[None, 4, (1, 2)], ["x", "4", True]]

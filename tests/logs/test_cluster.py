@@ -14,6 +14,7 @@ import pytest
 
 from benchmarks.scale import Metered
 from langrdp import LangRDPError, read_episodes
+from langrdp.counting.threads import open_shards
 from langrdp.logs import connect, on_cluster
 from tests.logs.learners import LEARNERS, maze_log, model_file
 from tests.logs.samples import contents, expected, in_files, transitions
@@ -54,7 +55,7 @@ def kill_a_worker(client):
 def test_shards_stay_on_the_workers_and_keep_their_work(client, maze, folder):
     log = read_episodes(folder, client=client)
     assert contents(log) == contents(maze)
-    with log.shards() as shards:
+    with open_shards(log) as shards:
         replies = [shards.ask(count_asks) for _ in range(5)][-1]
     assert set(replies) == {(pid, 5) for pid in client.run(os.getpid).values()}
 
@@ -128,7 +129,7 @@ def test_a_cluster_with_no_worker(folder, monkeypatch):
 def test_a_worker_killed_midway(client, maze, folder, learner, from_files):
     client.wait_for_workers(2)
     log = read_episodes(folder, client=client) if from_files else on_cluster(maze, client)
-    pids, turns, open_shards = set(client.run(os.getpid).values()), count(), log.shards
+    pids, turns, opened = set(client.run(os.getpid).values()), count(), log.shards
 
     class Sabotaged:
         def __init__(self, shards):
@@ -141,7 +142,7 @@ def test_a_worker_killed_midway(client, maze, folder, learner, from_files):
 
     @contextmanager
     def sabotaged():
-        with open_shards() as shards:
+        with opened() as shards:
             yield Sabotaged(shards)
 
     log.shards = sabotaged

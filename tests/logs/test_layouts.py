@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from langrdp import LangRDPWarning, read_episodes
-from langrdp.core.keys import mix
+from langrdp.episodes.keys import mix
 from tests.logs.samples import (
     HEADER,
     TRACES,

@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from langrdp.core.shards import Scratch, Shard
-from langrdp.metric.layers import Suffixes
-from langrdp.metric.stream import EVERYTHING
+from langrdp.counting.layers import Suffixes
+from langrdp.counting.shards import Shard
+from langrdp.counting.spill import Scratch
+from langrdp.counting.stream import EVERYTHING
 
 
 def as_dict(table):

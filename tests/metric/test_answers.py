@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import langrdp
-from langrdp.metric.answers import Questionnaire, Window, window_counts
-from langrdp.metric.stream import EVERYTHING
+from langrdp.counting.stream import EVERYTHING
+from langrdp.metric.answers import AnswerIndex, Window, window_counts
 from tests.core.logs import echo_log, ragged_logs
 from tests.metric.plain import acceptor, as_dict, events_of, flattened, positions_of, shard_of
 
@@ -39,8 +39,8 @@ def test_each_future_answer_is_counted_once_for_each_edge(log, n_edges):
     templates = langrdp.family(ASKED).bind(log).questions
     windows = tuple(Window.of(questions, alphabet) for questions in templates)
     known = tuple(window_counts(window, EVERYTHING, shard).keys for window in windows)
-    questionnaire = Questionnaire(alphabet.n_events, windows, None, known)
-    firsts, places = questionnaire.firsts.tolist(), positions_of(log)
+    index = AnswerIndex(alphabet.n_events, windows, None, known)
+    firsts, places = index.firsts.tolist(), positions_of(log)
     edges = [[p for p in places if p % n_edges == edge] for edge in range(n_edges)]
 
     seen = set()
@@ -53,7 +53,7 @@ def test_each_future_answer_is_counted_once_for_each_edge(log, n_edges):
                     column = first + answers.tolist().index(answer)
                     seen.add((edge * firsts[-1] + column, episode, where))
 
-    found = questionnaire.count(shard, EVERYTHING, *flattened(edges))
+    found = index.count(shard, EVERYTHING, *flattened(edges))
     assert as_dict(found) == Counter(key for key, _, _ in seen)
 
 

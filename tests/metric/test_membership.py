@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import langrdp
 from langrdp import strategies
+from langrdp.counting.stream import EVERYTHING
 from langrdp.metric.membership import Matcher, language_counts, verdict_counts
-from langrdp.metric.stream import EVERYTHING
 from tests.core.logs import echo_log, ragged_logs
 from tests.metric.plain import acceptor, as_dict, candidates_of, positions_of, shard_of
 

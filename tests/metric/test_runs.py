@@ -7,8 +7,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from langrdp.metric.runs import event_counts, losses, timed_counts
-from langrdp.metric.stream import EVERYTHING, Fold, stream
+from langrdp.counting.runs import event_counts, losses, timed_counts
+from langrdp.counting.stream import EVERYTHING, Fold, stream
 from tests.core.logs import echo_log, ragged_logs
 from tests.metric.plain import as_dict, events_of, shard_of
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import langrdp
 from langrdp import theory
-from langrdp.learning import thresholds
+from langrdp.learning.adact import thresholds
 
 SIZES = st.integers(1, 10**6)
 

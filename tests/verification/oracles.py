@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import strategies as st
 
 import langrdp
-from langrdp.core.alphabet import Alphabet
-from langrdp.core.rdp import RDP, Arrows
 from langrdp.envs import END
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.model.rdp import RDP, Arrows
 from langrdp.strategies import pattern_texts, rdps
 
 QUIET = "ignore::langrdp.LangRDPWarning"

@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from scipy.special import rel_entr
 
 import langrdp
-from langrdp.core.rdp import Arrows
+from langrdp.model.rdp import Arrows
 from langrdp.verification.iteration import least_mean
 from tests.verification.oracles import QUIET, model, problems, true_chance_of_reward
 

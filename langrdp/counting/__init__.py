@@ -1,0 +1,1 @@
+"""The seam between a learner and its log: queries whose replies add across shards."""

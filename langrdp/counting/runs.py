@@ -1,0 +1,116 @@
+"""Run a whole automaton over a shard, and count what happens along the way.
+
+An automaton is a table of the next state by state and event. A first observation leads to the
+same state from everywhere and an ending leads to state 0, so one loop runs over all episodes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from langrdp.core.arrays import Ints
+from langrdp.core.kernels import kernel
+from langrdp.counting.counts import Counts
+from langrdp.counting.layers import Traffic
+from langrdp.counting.shards import Shard
+from langrdp.counting.stream import Fold, stream
+
+LOSS_UNIT = 2.0**-12  # of a nat: losses are summed as integers, so that shards add exactly
+
+
+def event_counts(automata: Ints, fold: Fold, shard: Shard) -> Counts:
+    """How often each event happens in each state, of one automaton or of a stack of them.
+
+    A key is a place in the flattened argument.
+    """
+    stack = automata.reshape(-1, *automata.shape[-2:])
+    return Counts(*_event_counts(stack, stream(shard, fold).events))
+
+
+def traffic(automaton: Ints, fold: Fold, shard: Shard) -> Traffic:
+    events, _, surplus = stream(shard, fold)
+    cells = run(automaton, events[: len(surplus)])
+    return Traffic(event_counts(automaton, fold, shard), Counts.tally(cells, surplus.astype(int)))
+
+
+def timed_counts(automaton: Ints, fold: Fold, shard: Shard) -> Counts:
+    """As `event_counts`, apart for each time: `time * automaton.size` is added to a key."""
+    events, bounds, _ = stream(shard, fold)
+    return Counts.tally(_times(bounds) * automaton.size + run(automaton, events))
+
+
+@dataclass(frozen=True)
+class Losses:
+    """Over the steps scored: their number, each model's loss, and the products of two losses."""
+
+    steps: int
+    sums: Ints
+    products: Ints  # of Python's integers, which cannot overflow
+
+    def __add__(self, other: "Losses") -> "Losses":
+        return Losses(
+            self.steps + other.steps, self.sums + other.sums, self.products + other.products
+        )
+
+
+class LossTable(NamedTuple):
+    automaton: Ints
+    loss: Ints  # by state and event. An ending's counts towards the step before it.
+
+
+def losses(models: Sequence[LossTable], fold: Fold, after: int, shard: Shard) -> Losses:
+    """Score the models on the steps after time `after`."""
+    events, bounds, _ = stream(shard, fold)
+    scored, endings = _times(bounds) > after, bounds[1:] - 1
+    scored[endings] = False
+
+    def by_step(automaton: Ints, table: Ints) -> Ints:
+        loss = table.take(run(automaton, events))
+        loss[endings - 1] += loss[endings]
+        return loss[scored]
+
+    loss = np.array([by_step(*model) for model in models])
+    products = np.einsum("is,js->ij", loss, loss, dtype=np.int64)
+    return Losses(int(scored.sum()), loss.sum(axis=1, dtype=np.int64), products.astype(object))
+
+
+def _times(bounds: Ints) -> Ints:
+    return np.arange(bounds[-1]) - np.repeat(bounds[:-1], np.diff(bounds))
+
+
+@kernel
+def run(automaton: Ints, events: Ints) -> Ints:
+    """Each position's `state * n_events + event`, for the state that the event leaves."""
+    table, width = automaton.ravel(), automaton.shape[1]
+    cells, state = np.empty(len(events), np.int32), 0
+    for position, event in enumerate(events):
+        cells[position] = cell = state * width + event
+        state = table[np.uint64(cell)]
+    return cells
+
+
+@kernel
+def _event_counts(automata: Ints, events: Ints) -> tuple[Ints, Ints]:
+    n, n_states, width = automata.shape
+    firsts = np.arange(n) * n_states * width
+    row_of = (automata * width + firsts.reshape(n, 1, 1)).ravel().astype(np.uint32)
+    counts = np.zeros(automata.size, np.uint32)
+    for first in firsts[: n - n % 4 : 4]:  # four at once, since each waits on its own last lookup
+        size = n_states * width
+        a, b, c, d = first, first + size, first + 2 * size, first + 3 * size
+        for event in events:
+            a, b = _take(counts, row_of, a + event), _take(counts, row_of, b + event)
+            c, d = _take(counts, row_of, c + event), _take(counts, row_of, d + event)
+    for row in firsts[n - n % 4 :]:
+        for event in events:
+            row = _take(counts, row_of, row + event)
+    keys = np.flatnonzero(counts)
+    return keys, counts[keys].astype(np.int64)
+
+
+@kernel
+def _take(counts: Ints, row_of: Ints, cell: int) -> int:
+    counts[np.uint64(cell)] += np.uint32(1)
+    return int(row_of[np.uint64(cell)])

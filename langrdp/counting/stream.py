@@ -1,0 +1,118 @@
+"""A shard's episodes as one stream of events, and the parts of it that a learner may ask about."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from langrdp.core.arrays import Ints
+from langrdp.core.kernels import kernel
+from langrdp.counting.shards import Shard
+from langrdp.counting.spill import Arrays
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.episodes import Episodes
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The episodes whose keys hash below `share`, each up to its first `steps` steps.
+
+    Hashes are turned by `turn` first, so that folds can leave out different episodes.
+    """
+
+    share: float = 1.0
+    turn: float = 0.0
+    steps: int = 2**62
+
+
+EVERYTHING = Fold()
+
+
+class Stream(NamedTuple):
+    """Each episode's first observation, steps and ending, one episode after another.
+
+    The *suffix* of a position is the steps after its event.
+    """
+
+    events: Ints
+    bounds: Ints  # where each episode begins, and the last one ends
+    surplus: Ints  # of each exact reward over its bin's, in `reward_unit`s; empty without bins
+
+
+def stream(shard: Shard, fold: Fold) -> Stream:
+    return Stream(*shard.cached(("stream", fold), lambda: _stream(shard.load(), fold)))
+
+
+def reward_unit(alphabet: Alphabet) -> float:
+    """Rewards are summed as integers of this unit, so that the order of shards cannot matter."""
+    widest = max((high - low for low, high in alphabet.reward_bins or ()), default=0.0)
+    return float(2.0 ** (np.frexp(widest)[1] - 29))
+
+
+def _stream(episodes: Episodes, fold: Fold) -> Arrays:
+    alphabet = episodes.alphabet
+    chosen: Ints | slice = slice(None)
+    if fold.share < 1:
+        turned = episodes.keys + np.uint64(int(fold.turn * 2**64))
+        chosen = np.flatnonzero(turned < np.uint64(int(fold.share * 2**64)))
+    begins, full = episodes.offsets[:-1][chosen], np.diff(episodes.offsets)[chosen]
+    lengths = np.minimum(full, fold.steps)
+    bounds = np.concatenate([[0], np.cumsum(lengths + 2)])
+    events = _spread(episodes.steps, begins, bounds)
+    events[bounds[:-1]] = alphabet.first_event + episodes.first[chosen]
+    ended = episodes.ended[chosen] & (lengths == full) & (lengths > 0)
+    events[bounds[1:] - 1] = np.where(ended, alphabet.end_event, alphabet.cut_event)
+    if episodes.exact_rewards is None:
+        return events, bounds, np.empty(0, np.int32)
+    binned = np.array(alphabet.rewards)[alphabet.step_reward][episodes.steps]
+    surplus = np.rint((episodes.exact_rewards - binned) / reward_unit(alphabet))
+    return events, bounds, _spread(surplus.astype(np.int32), begins, bounds)
+
+
+@kernel
+def _spread(values: Ints, begins: Ints, bounds: Ints) -> Ints:
+    """A value for each step, moved to that step's place in the stream."""
+    spread = np.zeros(bounds[-1], np.int32)
+    for episode, begin in enumerate(begins):
+        places, steps = spread[bounds[episode] + 1 : bounds[episode + 1] - 1], values[begin:]
+        for i in range(len(places)):
+            places[i] = steps[i]
+    return spread
+
+
+class ByTime(NamedTuple):
+    """The stream turned on its side: the events of each time together, longest episode first."""
+
+    events: Ints
+    bounds: Ints  # where each time's events begin
+    begins: Ints  # where each episode, in this order, begins in the stream
+
+    def at(self, time: int) -> slice:
+        """The events after `time` steps: at 0, the first observations."""
+        last = len(self.bounds) - 1
+        return slice(self.bounds[min(time, last)], self.bounds[min(time + 1, last)])
+
+
+def by_time(shard: Shard, fold: Fold) -> ByTime:
+    def compute() -> Arrays:
+        events, bounds, _ = _stream(shard.load(), fold)  # not kept: AdaCT-H needs only the columns
+        sizes = np.diff(bounds)
+        begins = bounds[:-1][np.argsort(-sizes, kind="stable")]
+        reaching = np.cumsum(np.bincount(sizes)[::-1])[::-1][1:]
+        times = np.concatenate([[0], np.cumsum(reaching)])
+        return _transpose(events, begins, times), times, begins
+
+    return ByTime(*shard.cached(("by time", fold), compute))
+
+
+@kernel
+def _transpose(events: Ints, begins: Ints, times: Ints) -> Ints:
+    turned = np.empty_like(events)
+    for first in range(0, len(begins), 256):  # a few episodes at a time stay in the cache
+        for time in range(len(times) - 1):
+            column = turned[times[time] : times[time + 1]][first : first + 256]
+            if len(column) == 0:
+                break
+            for i, begin in enumerate(begins[first : first + len(column)]):
+                column[i] = events[np.uint64(begin + time)]
+    return turned

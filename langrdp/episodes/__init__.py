@@ -1,0 +1,1 @@
+"""A log as integer codes, and the labels that they stand for."""

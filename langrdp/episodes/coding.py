@@ -1,0 +1,155 @@
+"""From a log's own labels to an alphabet and codes that depend on nothing but the log.
+
+Each shard is first a `Draft`, under labels of its own. The drafts' censuses add up to the log's,
+which gives a `Codebook`, and the steps that the drafts hold under it complete the alphabet.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from langrdp.core.arrays import Bools, Floats, Ints, Words
+from langrdp.core.errors import LogError, whole_number
+from langrdp.core.labels import Label, plain, text
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.categorical import Categorical, combinations, lookup
+from langrdp.episodes.reward_bins import RewardHistogram
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Episodes as they were read. `steps` index the kinds of step that they hold."""
+
+    first: Categorical
+    lengths: Ints
+    cut_off: Bools  # marked truncated, and not terminated
+    keys: Words
+    steps: Ints
+    kind_actions: Categorical
+    kind_observations: Categorical
+    kind_rewards: Floats
+    kind_counts: Ints
+
+    @classmethod
+    def of(
+        cls,
+        first: Categorical,
+        actions: Categorical,
+        observations: Categorical,
+        rewards: Categorical,
+        *,
+        lengths: Ints,
+        cut_off: Bools,
+        keys: Words,
+    ) -> Draft:
+        (a, o, r), steps, counts = combinations([actions, observations, rewards])
+        acted = Categorical(actions.values, a).compact()
+        seen = Categorical(observations.values, o).compact()
+        earned = rewards.values[r].astype(float)
+        return cls(first.compact(), lengths, cut_off, keys, steps, acted, seen, earned, counts)
+
+    def census(self, reward_edges: Sequence[float] = ()) -> Census:
+        return Census(
+            _by_text(self.kind_actions.values.tolist()),
+            _by_text([*self.first.values.tolist(), *self.kind_observations.values.tolist()]),
+            RewardHistogram.of(self.kind_rewards, self.kind_counts, reward_edges),
+            frozenset(np.unique(self.lengths).tolist()),
+            len(self.lengths),
+            len(self.steps),
+        )
+
+
+@dataclass(frozen=True)
+class Census:
+    """What some episodes hold. The sum of several is the same in any order."""
+
+    actions: dict[str, Label]  # by their text, in its order
+    observations: dict[str, Label]
+    rewards: RewardHistogram
+    lengths: frozenset[int]
+    n_episodes: int
+    n_steps: int
+
+    def __add__(self, other: Census) -> Census:
+        return Census(
+            _by_text([*self.actions.values(), *other.actions.values()]),
+            _by_text([*self.observations.values(), *other.observations.values()]),
+            self.rewards + other.rewards,
+            self.lengths | other.lengths,
+            self.n_episodes + other.n_episodes,
+            self.n_steps + other.n_steps,
+        )
+
+
+class Codebook:
+    """The codes of a whole log's labels and rewards, and its horizon."""
+
+    def __init__(self, census: Census, horizon: int | None, name: str = "The log") -> None:
+        if not census.n_steps:
+            raise LogError(f"{name} has no steps. An episode needs an action to learn from.")
+        longest = max(census.lengths)
+        self.horizon = longest if horizon is None else whole_number("horizon", horizon)
+        if self.horizon < longest:
+            raise LogError(
+                f"{name} has an episode of {longest} steps, but the stated horizon is {horizon}. "
+                f"State the step at which episodes were cut off (--horizon, horizon=), at least "
+                f"{longest}, or leave it out. To look less far ahead, use plan(rdp, horizon=)."
+            )
+        # Unless a horizon cut them off, even the longest of ragged episodes ended by themselves.
+        ragged = len(census.lengths) > 1
+        self._longest_ended = longest if ragged and horizon is None else self.horizon - 1
+        self._actions, self._observations = census.actions, census.observations
+        self._least, self._rewards, self._greatest = zip(*census.rewards.bins(), strict=True)
+        self._binned = not census.rewards.exact
+        self._shape = len(self._actions), len(self._observations), len(self._rewards)
+
+    def steps_in(self, draft: Draft) -> Ints:
+        """A number for each step that the draft holds, ascending."""
+        return np.unique(self._step_numbers(draft))
+
+    def alphabet(self, steps: Ints) -> Alphabet:
+        """The log's alphabet, given the union of its drafts' `steps_in`."""
+        a, o, r = (codes.tolist() for codes in np.unravel_index(steps, self._shape))
+        return Alphabet(
+            tuple(self._actions.values()),
+            tuple(self._observations.values()),
+            self._rewards,
+            tuple(zip(a, o, r, strict=True)),
+            tuple(zip(self._least, self._greatest, strict=True)) if self._binned else None,
+        )
+
+    def encode(self, draft: Draft, steps: Ints) -> dict[str, NDArray[Any]]:
+        """The arrays of a draft's `Episodes`, by the names of its fields."""
+        step_codes = np.searchsorted(steps, self._step_numbers(draft)).astype(np.int32)
+        exact = {"exact_rewards": lookup(draft.kind_rewards, draft.steps)} if self._binned else {}
+        return {
+            "first": _recode(draft.first, self._observations),
+            "steps": lookup(step_codes, draft.steps),
+            "offsets": np.concatenate([[0], np.cumsum(draft.lengths, dtype=np.int64)]),
+            "ended": (draft.lengths <= self._longest_ended) & ~draft.cut_off,
+            "keys": draft.keys,
+            **exact,
+        }
+
+    def _step_numbers(self, draft: Draft) -> Ints:
+        actions = _recode(draft.kind_actions, self._actions)
+        observations = _recode(draft.kind_observations, self._observations)
+        rewards = np.searchsorted(self._greatest, draft.kind_rewards)
+        return np.asarray(np.ravel_multi_index((actions, observations, rewards), self._shape))
+
+
+def _by_text(labels: Iterable[Label]) -> dict[str, Label]:
+    """One label for each text. Of `4` and `"4"`, it is the same one whichever came first."""
+    spelled = sorted(map(plain, labels), key=lambda label: (text(label), repr(label)))
+    return {text(label): label for label in spelled}
+
+
+def _recode(column: Categorical, labels: dict[str, Label]) -> Ints:
+    codes = {spelling: code for code, spelling in enumerate(labels)}
+    table = np.array([codes[text(label)] for label in column.values.tolist()], np.int32)
+    return table[column.codes]

@@ -1,0 +1,1 @@
+"""AdaCT-H, exactly as published."""

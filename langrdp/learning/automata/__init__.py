@@ -1,0 +1,1 @@
+"""The default learner's search for an automaton over whole steps, by merging states."""

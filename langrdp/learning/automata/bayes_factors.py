@@ -1,0 +1,157 @@
+"""The log_odds that a candidate is a state that is already known, given how both answer questions.
+
+Answers follow a Dirichlet-multinomial, so a gap counts for more where the variance is small.
+Different states answer most questions alike, so a question with log Bayes factor B for a
+difference gives ln(1 − ε + ε e^B) nats of evidence, where ε is its prior of differing.
+"""
+
+from math import exp, lgamma, log, log1p
+
+import numpy as np
+
+from langrdp.core.arrays import Floats, Ints
+from langrdp.core.kernels import kernel
+
+CONCENTRATIONS = (0.25, 1.0, 4.0, 16.0, 64.0, 512.0, 4096.0)
+NEW_STATE = 4.0  # nats
+
+
+@kernel
+def log_rising(x: float, n: float) -> float:
+    """ln x(x + 1)...(x + n - 1), of which Dirichlet-multinomial likelihoods are made."""
+    if n > 8:
+        return lgamma(x + n) - lgamma(x)
+    product = 1.0
+    for i in range(int(n)):
+        product *= x + i
+    return log(product)
+
+
+@kernel
+def actions_differ(ours: Floats, theirs: Floats) -> float:
+    """The evidence, in nats, in the actions that one sample took and the other never did.
+
+    It grows slowly, since a logging policy may merely avoid an action.
+    """
+    n, m, evidence = ours.sum(), theirs.sum(), 0.0
+    for a in range(len(ours)):
+        if (ours[a] == 0) != (theirs[a] == 0) and n > 0 and m > 0:
+            due = min(n, m) * (ours[a] / n + theirs[a] / m)
+            evidence += log1p(max(due - 3, 0.0))
+    return evidence
+
+
+@kernel
+def concentrations(
+    bounds: Ints, columns: Ints, counts: Ints, question: Ints, share: Floats, template: Ints
+) -> Floats:
+    """For each question, how closely the candidates' answers follow the whole log's.
+
+    A prior that expected sharper answers than the world gives would read noise as difference.
+    """
+    fits = np.zeros((len(template), len(CONCENTRATIONS)))
+    for candidate in range(0, len(bounds) - 1, 1 + len(counts) // 5_000):  # a sample will do
+        asked, end = 0, bounds[candidate + 1]
+        for i in range(bounds[candidate], end):
+            q, asked = question[columns[i]], asked + counts[i]
+            last = i + 1 == end or question[columns[i + 1]] != q
+            for k, alpha in enumerate(CONCENTRATIONS):
+                if template[q] > 0 and (asked > 1 or not last):  # one answer says nothing of it
+                    fits[q, k] += log_rising(alpha * share[columns[i]], counts[i])
+                    fits[q, k] -= log_rising(alpha, asked) if last else 0
+            asked *= not last
+    pooled = np.zeros((template[-1] + 1, len(CONCENTRATIONS)))
+    for q in range(len(fits)):
+        for k in range(len(CONCENTRATIONS)):
+            pooled[template[q], k] += fits[q, k]
+    alphas = np.empty(len(fits))
+    for q in range(len(fits)):
+        # A question is like its template's others, unless it shows otherwise.
+        fits[q, np.argmax(pooled[template[q]])] += 2
+        alphas[q] = CONCENTRATIONS[np.argmax(fits[q])]
+    return alphas
+
+
+@kernel
+def likeliest(
+    bounds: Ints,
+    columns: Ints,
+    counts: Ints,
+    question: Ints,
+    share: Floats,
+    beliefs: Floats,
+    n_actions: int,
+    kin: Ints,
+    totals: Floats,
+    candidate: int,
+) -> int:
+    """The state that the candidate most probably is, or -1 for a new one.
+
+    `beliefs` has three numbers for each question: its `differ`, `trust` and concentration.
+    """
+    width, begin, end = len(question), bounds[candidate], bounds[candidate + 1]
+    actions = np.zeros(n_actions + 1)
+    while begin < end and question[columns[begin]] <= n_actions:
+        actions[question[columns[begin]]] += counts[begin]
+        begin += 1
+    columns, counts = columns[begin:end], counts[begin:end]
+    stops, asked, alone, most_agreement = _alone(columns, counts, question, share, beliefs)
+
+    prior = _prior(totals[:, kin[candidate, 0]], totals[:, kin[candidate, 1]])
+    best, best_log_odds, favourite = -1, -NEW_STATE, int(np.argmax(prior)) if len(prior) else 0
+    for turn in range(len(totals)):  # the favourite first, so that others can be given up early
+        state = (favourite + turn) % len(totals)
+        row, i, slack = totals[state], 0, most_agreement
+        log_odds = log(prior[state]) - actions_differ(
+            actions[:n_actions], row[width : width + n_actions]
+        )
+        for k in range(len(stops)):
+            if log_odds + slack <= best_log_odds:
+                break
+            q = question[columns[i]]
+            differ, trust, alpha = beliefs[q, 0], beliefs[q, 1], beliefs[q, 2]
+            if row[width + q] > 0:
+                weight = min(trust / row[width + q], 1.0)
+                together = -log_rising(alpha + weight * row[width + q], asked[k])
+                for j in range(i, stops[k]):
+                    expected = alpha * share[columns[j]] + weight * row[columns[j]]
+                    together += log_rising(expected, counts[j])
+                apart = alone[k] - together  # the log Bayes factor for "they differ here"
+                log_odds -= max(apart - 30, 0) + log1p(differ * (exp(min(apart, 30)) - 1))
+            i, slack = stops[k], slack - differ / (1 - differ)
+        else:
+            if log_odds > best_log_odds:
+                best, best_log_odds = state, log_odds
+    return best
+
+
+@kernel
+def _alone(
+    columns: Ints, counts: Ints, question: Ints, share: Floats, beliefs: Floats
+) -> tuple[Ints, Floats, Floats, float]:
+    """For each question asked: where its answers stop, their number, and their log-likelihood.
+
+    Last comes a bound on what agreeing on all of them could add to a state's log_odds.
+    """
+    stops = np.empty(len(columns), np.int64)
+    asked, alone, n, most_agreement = np.zeros(len(columns)), np.zeros(len(columns)), 0, 0.0
+    for i in range(len(columns)):
+        q = question[columns[i]]
+        differ, alpha = beliefs[q, 0], beliefs[q, 2]
+        asked[n] += counts[i]
+        alone[n] += log_rising(alpha * share[columns[i]], counts[i])
+        if i + 1 == len(columns) or question[columns[i + 1]] != q:
+            alone[n] -= log_rising(alpha, asked[n])
+            most_agreement += differ / (1 - differ)
+            stops[n], n = i + 1, n + 1
+    return stops[:n], asked, alone, most_agreement
+
+
+@kernel
+def _prior(by_move: Floats, by_observation: Floats) -> Floats:
+    """A state is likelier if edges with the same move, or the same observation, lead there."""
+    prior, n_move, n_observation = np.empty(len(by_move)), by_move.sum(), by_observation.sum()
+    for state in range(len(prior)):
+        observed = (by_observation[state] + 1 / len(prior)) / (n_observation + 1)
+        prior[state] = (by_move[state] + observed) / (n_move + 1)
+    return prior

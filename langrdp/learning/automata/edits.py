@@ -1,0 +1,135 @@
+"""Small changes to a cyclic automaton, for the search to try.
+
+Each kind yields functions from a table of moves to a new one, so that several can be taken in turn.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
+from typing import TypeAlias
+
+import numpy as np
+
+from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.kernels import kernel
+from langrdp.learning.automata.bayes_factors import actions_differ, log_rising
+from langrdp.learning.automata.hypothesis import Hypothesis
+
+Edit: TypeAlias = Callable[[Ints], Ints]
+ACTIONS_DIFFER = 4.0  # nats of evidence that two states offer different actions, which bar a merge
+CONCENTRATION = 0.5
+PARTNERS = 4  # the most states that one is tried to be merged into
+
+
+def merges(fit: Hypothesis) -> Iterator[Edit]:
+    """Make two states one, those that agree best on the next step first."""
+    alphabet, n = fit.alphabet, len(fit.moves)
+    traffic = np.zeros(fit.moves.shape, np.int64)
+    np.put(traffic, fit.edges.keys, fit.edges.counts)
+    steps = np.zeros((n, alphabet.n_events))
+    np.put(steps, fit.counts.keys, fit.counts.counts)
+    saved = 5 + np.count_nonzero(traffic, axis=1)  # about the most nats that a merge can save
+    log_odds = _agreement(steps, alphabet.step_action, fit.sample.base_rates.outcome_share, saved)
+    partners = np.argsort(-log_odds, axis=1, kind="stable")[:, :PARTNERS]
+    pairs = [(log_odds[gone, kept], kept, gone) for gone in range(n) for kept in partners[gone]]
+    for agreement, kept, gone in sorted(pairs, reverse=True):
+        if agreement > -np.inf:
+            yield partial(_merge, kept, gone, traffic[gone] > traffic[kept])
+
+
+def redirections(fit: Hypothesis) -> Iterator[Edit]:
+    """Send an edge to another state that its observation leads to."""
+    observations = fit.alphabet.move_observation[fit.edges.keys % fit.alphabet.n_moves]
+    options = {
+        observation: np.unique(fit.targets[observations == observation])
+        for observation in np.unique(observations)
+    }
+    for edge in np.argsort(-fit.edges.counts, kind="stable"):
+        for target in options[observations[edge]]:
+            if target != fit.targets[edge]:
+                yield partial(_redirect, fit.edges.keys[edge], target)
+
+
+def splits(fit: Hypothesis) -> Iterator[Edit]:
+    """Give an edge a copy of its target, which keeps the loops that the target has."""
+    shared = np.bincount(fit.targets)[fit.targets] > 1
+    for edge in np.argsort(-fit.edges.counts, kind="stable"):
+        if shared[edge]:
+            yield partial(_split, fit.edges.keys[edge])
+
+
+def bits(fit: Hypothesis) -> Iterator[Edit]:
+    """Remember one more thing, such as a key that was taken, in a second copy of the automaton.
+
+    An observation or an edge raises the bit. It then stays up, or until that comes again, or
+    until some action is taken, or until some state is left.
+    """
+    alphabet, (n_states, n_moves) = fit.alphabet, fit.moves.shape
+    action = np.full(n_moves, -1)
+    action[alphabet.step_move] = alphabet.step_action
+    resets = [action == a for a in range(len(alphabet.actions))]
+    resets += [np.arange(n_states)[:, None] == state for state in range(1, n_states)]
+    observations = (alphabet.move_observation == o for o in range(len(alphabet.observations)))
+    places = np.arange(fit.moves.size).reshape(fit.moves.shape)
+    edges = (places == key for key in fit.edges.keys[np.argsort(-fit.edges.counts, kind="stable")])
+    for rises in chain(observations, edges):
+        for stays in chain([True, ~rises], (rises | ~reset for reset in resets)):
+            yield partial(_with_bit, rises, stays)
+
+
+def _with_bit(rises: Bools, stays: Bools | bool, moves: Ints) -> Ints:
+    n = np.int32(len(moves))
+    return np.concatenate([moves + n * rises, moves + n * stays])
+
+
+def _merge(kept: int, gone: int, busier: Bools, moves: Ints) -> Ints:
+    merged = moves.copy()
+    merged[kept, busier] = moves[gone, busier]
+    merged[merged == gone] = kept
+    return merged
+
+
+def _redirect(key: int, target: int, moves: Ints) -> Ints:
+    redirected = moves.copy()
+    redirected.flat[key] = target
+    return redirected
+
+
+def _split(key: int, moves: Ints) -> Ints:
+    target, copy = moves.flat[key], len(moves)
+    split = np.concatenate([moves, moves[target, None]])
+    split[copy, moves[target] == target] = split.flat[key] = copy
+    return split
+
+
+@kernel
+def _agreement(steps: Floats, action: Ints, share: Floats, saved: Ints) -> Floats:
+    """The log Bayes factor for each state's next steps coming from each earlier state.
+
+    It is -inf where the disagreement outweighs what a merge could save.
+    """
+    log_odds, tries = (
+        np.full((len(steps), len(steps)), -np.inf),
+        np.zeros((len(steps), action[-1] + 1)),
+    )
+    for state in range(len(steps)):
+        for step, a in enumerate(action):
+            tries[state, a] += steps[state, step]
+    for gone in range(2, len(steps)):
+        taken = np.flatnonzero(steps[gone, : len(action)])
+        for kept in range(1, gone):
+            if actions_differ(tries[gone], tries[kept]) > ACTIONS_DIFFER:
+                continue
+            total = 0.0
+            for i in range(len(taken)):
+                step = int(taken[i])
+                prior, n, a = CONCENTRATION * share[step], steps[gone, step], action[step]
+                total += log_rising(prior + steps[kept, step], n) - log_rising(prior, n)
+                if i + 1 == len(taken) or action[taken[i + 1]] != a:
+                    total += log_rising(CONCENTRATION, tries[gone, a])
+                    total -= log_rising(CONCENTRATION + tries[kept, a], tries[gone, a])
+                    if total < -saved[gone]:
+                        break
+            else:
+                log_odds[gone, kept] = total
+    return log_odds

@@ -1,0 +1,235 @@
+"""How probable a cyclic automaton is, given the log: what the search climbs.
+
+Both halves are scored as a reader would be told them, the busiest states and edges first, each
+given those before it. A state that is much like an earlier one therefore costs little.
+"""
+
+from math import exp, lgamma, log
+from typing import NamedTuple
+
+import numpy as np
+
+from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.kernels import kernel
+from langrdp.counting.counts import Counts
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.learning.automata.bayes_factors import log_rising
+
+CONCENTRATIONS = (0.02, 1.0, 6.0)  # outcomes that are all but certain, sparse, or spread out
+NOVELTY = 0.2  # how many earlier states' worth of weight the base_rates keeps
+# The prior of the transitions counts half. Many fit a log equally well, and a spare state costs a
+# policy far less than a missing one does.
+TEMPER = 0.5
+PLAINLY = 4  # times that an action must have been due, and never come, to count as withheld
+OWN_ENDING = 8.0  # nats, for a state to have an ending rate of its own
+
+
+class BaseRates(NamedTuple):
+    """What the log looks like to a model with no memory."""
+
+    action: Ints  # of each step
+    outcome_share: Floats  # of each step, among those with its action
+    withheld: Bools  # by observation and action: the log plainly never takes it after that
+    move: Ints  # of each event before the endings
+    observation: Ints  # the observation of each move
+    ending: float
+
+    @classmethod
+    def of(cls, alphabet: Alphabet, events: Ints, responses: Ints) -> "BaseRates":
+        """From how often each event happened, and each action followed each observation."""
+        steps, action = events[: alphabet.first_event] + 0.5, alphabet.step_action
+        actions, answered = np.bincount(action, steps), responses.sum(axis=1, keepdims=True)
+        observations = alphabet.move_observation[alphabet.event_move]
+        usual = np.bincount(observations, events[: alphabet.end_event])[:, None]
+        # An observation that only ever closes an episode withholds every action.
+        due = np.where(answered > 0, answered * actions / actions.sum(), usual)
+        ended, cut = events[alphabet.end_event :]
+        return cls(
+            action,
+            steps / actions[action],
+            (responses == 0) & (due >= PLAINLY),
+            alphabet.event_move,
+            alphabet.move_observation,
+            float(ended / max(steps.sum() - cut, ended + 1)),
+        )
+
+
+def log_posterior(automaton: Ints, counts: Counts, base_rates: BaseRates) -> tuple[float, float]:
+    """Its two terms: the log-likelihood of the outcomes, and the log-prior of the transitions."""
+    return _log_posterior(automaton, counts.keys, counts.counts, *base_rates)
+
+
+@kernel
+def _log_posterior(
+    automaton: Ints,
+    keys: Ints,
+    counts: Ints,
+    action: Ints,
+    outcome_share: Floats,
+    withheld: Bools,
+    move: Ints,
+    observation: Ints,
+    ending: float,
+) -> tuple[float, float]:
+    n_states, n_events = automaton.shape
+    source, event = keys // n_events, keys % n_events
+    edges, n = np.zeros((len(keys), 4), np.int64), 0  # source, move, target, times
+    for i in range(len(keys)):
+        if event[i] < len(move):
+            n += n == 0 or edges[n - 1, 0] != source[i] or edges[n - 1, 1] != move[event[i]]
+            edges[n - 1, 0], edges[n - 1, 1] = source[i], move[event[i]]
+            edges[n - 1, 2] = automaton[source[i], event[i]]
+            edges[n - 1, 3] += counts[i]
+    traffic = np.zeros(n_states, np.int64)
+    for i in range(n):
+        traffic[edges[i, 2]] += edges[i, 3]
+    # Ties go by move and by the source's traffic, so that the states' numbers hardly matter.
+    ties = (edges[:n, 1] + 1 / (2 + traffic[edges[:n, 0]])) / len(observation)
+    edges = edges[np.argsort(ties - edges[:n, 3], kind="mergesort")]
+    usual = np.full(n_states, -1)  # each state's usual last observation
+    for i in range(n - 1, -1, -1):
+        usual[edges[i, 2]] = observation[edges[i, 1]]
+    states = np.argsort(usual * (traffic.max() + 1) - traffic, kind="mergesort")
+    bounds = np.searchsorted(source, np.arange(n_states + 1))
+    tries = np.zeros((n_states, withheld.shape[1]))
+    for i in range(len(keys)):
+        if event[i] < len(action):
+            tries[source[i], action[event[i]]] += counts[i]
+    fit = _outcomes(states, usual, bounds, event, counts, action, outcome_share, tries)
+    fit -= _unoffered(edges, tries, withheld, observation)
+    if ending > 0:
+        fit += _endings(automaton, source, event, counts, len(action), ending)
+    return fit, TEMPER * _transition_prior(edges, usual, observation)
+
+
+@kernel
+def _endings(
+    automaton: Ints, source: Ints, event: Ints, counts: Ints, n_steps: int, rate: float
+) -> float:
+    """The likelihood of the endings after steps, at the log's rate or at a state's own."""
+    end_event = automaton.shape[1] - 2
+    ended, went_on = np.zeros(len(automaton)), np.zeros(len(automaton))
+    for i in range(len(counts)):
+        if event[i] < n_steps:
+            went_on[automaton[source[i], event[i]]] += counts[i]
+        elif event[i] >= end_event:
+            went_on[source[i]] -= counts[i]
+            ended[source[i]] += counts[i] * (event[i] == end_event)
+    total = 0.0
+    for state in range(len(ended)):
+        yes, no = ended[state], max(went_on[state], 0.0)
+        own = log_rising(0.5, yes) + log_rising(0.5, no) - lgamma(1 + yes + no)
+        total += max(yes * log(rate) + no * log(1 - rate), own - OWN_ENDING)
+    return total
+
+
+@kernel
+def _unoffered(edges: Ints, tries: Floats, withheld: Bools, observation: Ints) -> float:
+    """How often the states' habits would take an action that is withheld after the observation.
+
+    Outcomes alone would let two states with no action in common merge at no cost, and a plan
+    could then act where the log never did.
+    """
+    total = 0.0
+    for i in range(len(edges)):
+        target, o = edges[i, 2], observation[edges[i, 1]]
+        for a in range(withheld.shape[1]):
+            if withheld[o, a] and tries[target, a] > 0:
+                total += edges[i, 3] * tries[target, a] / tries[target].sum()
+    return total
+
+
+@kernel
+def _outcomes(
+    states: Ints,
+    usual: Ints,
+    bounds: Ints,
+    event: Ints,
+    counts: Ints,
+    action: Ints,
+    outcome_share: Floats,
+    tries: Floats,
+) -> float:
+    """The likelihood of what followed each action, with every state's probabilities summed out.
+
+    Their prior is centred on the earlier states with the same last observation.
+    """
+    fits, n, total = np.zeros((len(event), len(CONCENTRATIONS))), 0, 0.0
+    n_actions, last_usual = tries.shape[1], -1
+    choice = np.zeros(n_actions, np.int64)
+    earlier, n_earlier = np.zeros(len(action)), np.zeros(n_actions)
+    for state in states:
+        if usual[state] != last_usual:
+            earlier[:] = n_earlier[:] = 0
+            last_usual = usual[state]
+        for a in range(n_actions):
+            if tries[state, a] > 0:
+                choice[a] = n
+                for k, alpha in enumerate(CONCENTRATIONS):
+                    fits[n, k] -= log_rising(alpha, tries[state, a])
+                n += 1
+        for i in range(bounds[state], bounds[state + 1]):
+            if event[i] < len(action):
+                step, a = event[i], action[event[i]]
+                share = (earlier[step] + NOVELTY * outcome_share[step]) / (n_earlier[a] + NOVELTY)
+                for k, alpha in enumerate(CONCENTRATIONS):
+                    fits[choice[a], k] += log_rising(alpha * share, counts[i])
+                earlier[step] += counts[i] / tries[state, a]
+        for a in range(n_actions):
+            n_earlier[a] += tries[state, a] > 0
+    for row in fits[:n]:
+        top = row.max()
+        total += top
+        for k in range(len(row)):
+            row[k] = exp(row[k] - top)
+    return total + _mixture(fits[:n])
+
+
+@kernel
+def _transition_prior(edges: Ints, usual: Ints, observation: Ints) -> float:
+    """The prior of the edges' targets, as a mixture of four guesses.
+
+    An edge leads to the state that its source is already linked with by that observation (a wall,
+    a way back), or where its move leads elsewhere, or where its observation does, or anywhere.
+    """
+    n_states, n_observations = np.count_nonzero(usual >= 0), observation.max() + 1
+    by_move = np.zeros((len(observation), len(usual) + 1), np.int32)  # the last column is the total
+    by_observation = np.zeros((n_observations, len(usual) + 1), np.int32)
+    linked = np.full((len(usual), n_observations + 1), -1, np.int32)
+    for state in range(len(usual)):
+        linked[state, usual[state]] = state
+    guesses = np.empty((len(edges), 4))
+    for i in range(len(edges)):
+        source, move, target, o = edges[i, 0], edges[i, 1], edges[i, 2], observation[edges[i, 1]]
+        guesses[i, 0] = 1 / n_states
+        guesses[i, 1] = (by_observation[o, target] + guesses[i, 0]) / (by_observation[o, -1] + 1)
+        guesses[i, 2] = (by_move[move, target] + 0.3 * guesses[i, 1]) / (by_move[move, -1] + 0.3)
+        guesses[i, 3] = guesses[i, 2] if linked[source, o] < 0 else linked[source, o] == target
+        if by_move[move, target] == 0:
+            by_observation[o, target] += 1
+            by_observation[o, -1] += 1
+        by_move[move, target] += 1
+        by_move[move, -1] += 1
+        if linked[source, o] < 0:
+            linked[source, o] = target
+        if source and linked[target, usual[source]] < 0:
+            linked[target, usual[source]] = source
+    return _mixture(guesses) + lgamma(n_states + 1)  # any numbering of the states will do
+
+
+@kernel
+def _mixture(chances: Floats) -> float:
+    """The log-likelihood of rows that each come from one column, with the weights fitted by EM."""
+    kinds = chances.shape[1]
+    weights, members, mixed = np.full(kinds, 1 / kinds), np.empty(kinds), np.empty(len(chances))
+    for _ in range(10):
+        members[:] = 0.25
+        for i in range(len(chances)):
+            chance = 0.0
+            for k in range(kinds):
+                chance += weights[k] * chances[i, k]
+            mixed[i], scale = chance, 1 / chance
+            for k in range(kinds):
+                members[k] += weights[k] * chances[i, k] * scale
+        weights[:] = members / members.sum()
+    return np.log(mixed).sum()  # type: ignore[no-any-return]

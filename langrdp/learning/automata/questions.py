@@ -1,0 +1,125 @@
+"""Which questions to ask of a log, and what is expected of their answers beforehand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from langrdp.core.arrays import Floats, Ints
+from langrdp.counting.counts import Counts
+from langrdp.counting.shards import Shards
+from langrdp.counting.stream import Fold
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.languages import BoundFamily
+from langrdp.metric.answers import AnswerIndex, Window, family_counts, window_counts
+from langrdp.metric.membership import Matcher
+
+MOST_ANSWERS = 2**14  # of one template; the questions that are asked least are dropped
+LEAST_ASKED = 3
+
+# The prior probability that two different states answer a question differently. The further
+# ahead it looks, the likelier it is that their histories have stopped mattering.
+DIFFER_BY_DEPTH = (0.5, 0.2, 0.05)
+DIFFER_EVENTUALLY = 0.1
+DIFFER_IN_LANGUAGE = 0.02
+
+# An answer that takes any number of steps also depends a little on the time left and on the logging
+# policy. So that a large log does not make states out of that, a state's answers to such a question
+# count only until this many of them would be unusual ones.
+LOOSE_TRUST = 40
+
+
+class Priors(NamedTuple):
+    """For each column of an index. A column that is an event counts towards its action."""
+
+    question: Ints  # actions come first, then a number for the events that are no step
+    share: Floats  # of the question's answers in the whole log
+    differ: Floats  # by question
+    trust: Floats  # by question: the most answers that a state's own count for
+    template: Ints  # by question
+    n_actions: int
+
+
+@dataclass(frozen=True)
+class QuestionSet:
+    index: AnswerIndex
+    priors: Priors
+    family: BoundFamily  # its questions are the index's windows, all but the ending
+
+    @property
+    def width(self) -> int:
+        return len(self.priors.question)
+
+    def describe(self, column: int) -> tuple[str, str | None]:
+        """An answer as DSL text: its language, and the condition under which it is counted."""
+        firsts, family = self.index.firsts, self.family
+        part = int(np.searchsorted(firsts, column, side="right")) - 1
+        answer = int(self.index.answers[part][column - firsts[part]])
+        if part < len(family.questions):
+            template = family.questions[part]
+            question, outcome = divmod(answer, template.n_outcomes)
+            return template.outcome(outcome), template.condition(question)
+        if part == len(family.questions):
+            return ("!(. ...)" if answer else ". ..."), None
+        length, language = divmod(answer // 2, family.n_languages)
+        text = str(family.language(language))
+        return f".{{{length}}} & {'' if answer % 2 else '!'}({text})", f".{{{length}}}"
+
+
+def choose_questions(
+    alphabet: Alphabet, shards: Shards, fold: Fold, family: BoundFamily
+) -> QuestionSet:
+    """The family's questions that this log asks often enough, and answers in more than one way."""
+    windows = (*(Window.of(q, alphabet) for q in family.questions), Window.ending(alphabet))
+    parts = [
+        (shards.ask(partial(window_counts, window, fold)), window.n_outcomes, _prior(window))
+        for window in windows
+    ]
+    if languages := Matcher.of(family) if family.n_languages else None:
+        parts.append(
+            (
+                shards.ask(partial(family_counts, languages, fold)),
+                2,
+                (DIFFER_IN_LANGUAGE, LOOSE_TRUST),
+            )
+        )
+
+    actions = len(alphabet.actions)
+    question = [
+        alphabet.step_action,
+        np.full(alphabet.n_events - alphabet.first_event, actions),
+    ]
+    share, answers = [np.zeros(alphabet.n_events)], []
+    differ, trust = [np.zeros(actions + 1)], [np.zeros(actions + 1)]
+    for table, n_outcomes, (chance, unusual) in parts:
+        table = _informative(table, n_outcomes)
+        _, firsts, index = np.unique(table.keys // n_outcomes, True, True)
+        answers.append(table.keys)
+        question.append(index + sum(map(len, differ)))
+        share.append(table.counts / np.bincount(index, table.counts)[index])
+        differ.append(np.full(len(firsts), chance))
+        trust.append(unusual / (1 - np.maximum.reduceat(share[-1], firsts)))
+    questions, shares = np.concatenate(question), np.concatenate(share)
+    template = np.repeat(np.arange(len(differ)), list(map(len, differ)))
+    priors = Priors(
+        questions, shares, np.concatenate(differ), np.concatenate(trust), template, actions
+    )
+    columns = AnswerIndex(alphabet.n_events, windows, languages, tuple(answers))
+    return QuestionSet(columns, priors, family)
+
+
+def _prior(window: Window) -> tuple[float, float]:
+    if window.eventually:
+        return DIFFER_EVENTUALLY, LOOSE_TRUST
+    return DIFFER_BY_DEPTH[min(len(window.keys), len(DIFFER_BY_DEPTH)) - 1], np.inf
+
+
+def _informative(table: Counts, n_outcomes: int) -> Counts:
+    index = np.unique(table.keys // n_outcomes, return_inverse=True)[1]
+    asked, outcomes = np.bincount(index, table.counts), np.bincount(index)
+    order = np.argsort(-asked, kind="stable")
+    order = order[(outcomes[order] > 1) & (asked[order] >= LEAST_ASKED)]
+    return table.where(np.isin(index, order[np.cumsum(outcomes[order]) <= MOST_ANSWERS]))

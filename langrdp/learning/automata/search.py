@@ -1,0 +1,152 @@
+"""Find a probable cyclic automaton: questions propose large changes, and edits small ones."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeAlias
+
+from langrdp.core.arrays import Ints
+from langrdp.core.progress import Progress
+from langrdp.learning.automata.clustering import grow, recluster
+from langrdp.learning.automata.edits import Edit, bits, merges, redirections, splits
+from langrdp.learning.automata.hypothesis import Hypothesis, Sample
+from langrdp.learning.scoring import can_score
+
+MAX_STATES = 2_000
+MOST_ROUNDS = 16  # of re-clustering in one climb
+PATIENCE = 3  # rounds without a better automaton
+LONGEST_WINDOW = 6  # of observations, that a start remembers
+GROWTH_ROUNDS = 20
+FINALISTS = 3  # bits of memory that are polished, of those tried
+BETTER = 0.01  # nats
+BATCH = 128  # edits that are tried in one round trip to the shards
+MERGING_BUDGET = 2e9  # merges have their own, since an automaton is no use until they are done
+
+Kind: TypeAlias = Callable[[Hypothesis], Iterator[Edit]]
+
+
+def best(*fits: Hypothesis) -> Hypothesis:
+    return max(fits, key=lambda fit: fit.score)
+
+
+def improves(rival: Hypothesis, fit: Hypothesis) -> bool:
+    return rival.score > fit.score + BETTER
+
+
+def unsettles(proposal: Hypothesis, fit: Hypothesis) -> bool:
+    """Whether the questions tell many more states apart than the automaton has."""
+    return len(proposal.moves) > 1.2 * len(fit.moves)
+
+
+@dataclass
+class Budget:
+    """Its unit is one event run through an automaton.
+
+    No clock is read, so the same log gives the same model on any machine.
+    """
+
+    left: float
+
+    def trials(
+        self, fit: Hypothesis, edits: Iterator[Edit], keep: float = 0
+    ) -> Iterator[tuple[Edit, Hypothesis]]:
+        """Each edit with its result, while more than `keep` is left."""
+        cost = 15_000 + fit.sample.n_events + 200 * len(fit.counts.keys) + 4 * fit.automaton.size
+        most = min(BATCH, 2**20 // fit.automaton.size + 1)
+        while batch := list(islice(edits, int(min(most, max((self.left - keep) / cost + 1, 0))))):
+            self.left -= cost * len(batch)
+            yield from zip(batch, fit.sample.fits([edit(fit.moves) for edit in batch]), strict=True)
+
+
+class Search:
+    def __init__(self, budget: float, progress: Progress) -> None:
+        self._total, self._progress = budget, progress
+        self._budget, self._merging = Budget(budget), Budget(MERGING_BUDGET)
+
+    def explore(self, sample: Sample, *known: Ints) -> Hypothesis:
+        """The best of several starts, improved for as long as that works."""
+        starts = [sample.remembering(0), *map(sample.fit, known)]
+        n = len(sample.log.alphabet.observations)
+        windows = [
+            k for k in range(1, LONGEST_WINDOW + 1) if _is_small(n**k + n ** (k - 1), sample)
+        ]
+        if windows:
+            starts.append(self.climb(sample.remembering(1)))
+        starts.append(self.climb(grow(sample, GROWTH_ROUNDS)))
+        starts.append(best(*starts, *map(sample.remembering, windows[1:])))
+        distinct = {round(fit.score, 6): fit for fit in starts}.values()
+        return self.improve(best(*(self.polish(fit, [merges]) for fit in distinct)))
+
+    def improve(self, fit: Hypothesis) -> Hypothesis:
+        fit = self.polish(fit)
+        while True:
+            rival = self.climb(fit)
+            rival = self._add_bit(fit) if rival is fit else self.polish(rival)
+            if not improves(rival, fit):
+                return fit
+            fit = rival
+
+    def climb(self, fit: Hypothesis) -> Hypothesis:
+        """Re-cluster again and again. The way to a better automaton may lead through worse ones."""
+        top, stale, seen = fit, 0, set[float]()
+        while stale < PATIENCE and len(seen) < MOST_ROUNDS and round(fit.score, 6) not in seen:
+            seen.add(round(fit.score, 6))
+            self._report()
+            fit = recluster(fit)
+            exploded = len(fit.moves) > max(200, 4 * len(top.moves))
+            if exploded or not _is_small(len(fit.moves), fit.sample):
+                break
+            top, stale = (fit, 0) if improves(fit, top) else (top, stale + 1)
+        return top
+
+    def settle(self, fit: Hypothesis) -> tuple[Hypothesis, Hypothesis]:
+        """Re-cluster and merge while that helps. Also give the last proposal, which did not."""
+        while True:
+            self._report()
+            proposal = recluster(fit)
+            merged = self.polish(proposal, [merges])
+            if not improves(merged, fit) and len(proposal.moves) > len(fit.moves):
+                # A split may pay only one step later.
+                merged = self.polish(recluster(proposal), [merges])
+            if not improves(merged, fit):
+                return fit, proposal
+            fit = merged
+
+    def polish(
+        self, fit: Hypothesis, kinds: Sequence[Kind] = (merges, redirections, splits)
+    ) -> Hypothesis:
+        """Take every edit that helps, going back to the first kind whenever one did."""
+        fit, turn = fit.tidy(), 0
+        while turn < len(kinds):
+            edited = self._sweep(fit, kinds[turn])
+            fit, turn = (edited, 0) if improves(edited, fit) else (fit, turn + 1)
+        return fit
+
+    def _sweep(self, fit: Hypothesis, kind: Kind) -> Hypothesis:
+        """Try each edit alone, then take those that helped, the best first, if they still do."""
+        self._report()
+        budget = self._merging if kind is merges else self._budget
+        if budget.left <= 0:
+            return fit
+        gains = [(trial.score - fit.score, edit) for edit, trial in budget.trials(fit, kind(fit))]
+        edited = fit
+        for _, edit in sorted((x for x in gains if x[0] > BETTER), key=lambda x: -x[0]):
+            trial = fit.sample.fit(edit(edited.moves))
+            edited = trial if improves(trial, edited) else edited
+        return fit if edited is fit else edited.tidy()
+
+    def _add_bit(self, fit: Hypothesis) -> Hypothesis:
+        if self._budget.left <= 0 or not _is_small(2 * len(fit.moves), fit.sample):
+            return fit
+        # Most of the copy's transitions will be merged away again, so it does not count yet.
+        trials = self._budget.trials(fit, bits(fit), keep=self._budget.left / 2)
+        by_likelihood = {round(trial.scores[0], 6): edit for edit, trial in trials}
+        finalists = [by_likelihood[key](fit.moves) for key in sorted(by_likelihood)[-FINALISTS:]]
+        return best(fit, *(self.polish(fit.sample.fit(moves)) for moves in finalists))
+
+    def _report(self) -> None:
+        self._progress("searching", int(self._total - max(self._budget.left, 0)), int(self._total))
+
+
+def _is_small(n_states: int, sample: Sample) -> bool:
+    return n_states <= MAX_STATES and can_score(n_states, sample.log.alphabet)

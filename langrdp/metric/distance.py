@@ -1,0 +1,94 @@
+"""The language metric L_X between two logs."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from langrdp.core.arrays import Floats, Ints
+from langrdp.core.errors import ArgumentError
+from langrdp.core.labels import text
+from langrdp.counting.counts import Counts
+from langrdp.counting.layers import Suffixes
+from langrdp.counting.shards import Shard
+from langrdp.counting.stream import EVERYTHING
+from langrdp.counting.threads import open_shards
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.log import Log, checked_log
+from langrdp.languages import BoundFamily, Language, families
+from langrdp.metric.membership import Matcher, language_counts
+
+
+@dataclass(frozen=True)
+class Distance:
+    """The largest gap between the shares of two logs' episodes that one language holds."""
+
+    value: float
+    language: Language
+    shares: tuple[float, float]
+
+
+def distance(episodes_a: Log, episodes_b: Log, family: families.FamilyLike = "X(3, 1)") -> Distance:
+    """L_X between two logs' episodes, each taken whole as a suffix, and what attains it."""
+    logs = checked_log(episodes_a), checked_log(episodes_b)
+    asked = families.family(family)
+    alphabet, codes = _union([log.alphabet for log in logs])
+    bound = asked.bind(alphabet)
+    if bound.questions or not bound.size:
+        raise ArgumentError(f"A distance needs plain languages, and {asked} has questions.")
+    if not bound.n_languages:  # none of them can hold a logged episode
+        return Distance(0.0, next(asked.languages(alphabet)), (0.0, 0.0))
+    ours, theirs = map(partial(_shares, bound), logs, codes)
+    index = int(np.argmax(abs(ours - theirs)))
+    shares = float(ours[index]), float(theirs[index])
+    return Distance(abs(shares[0] - shares[1]), bound.language(index), shares)
+
+
+def _shares(bound: BoundFamily, log: Log, codes: Ints) -> Floats:
+    groups = tuple(replace(group, masks=group.masks[codes]) for group in bound.groups)
+    with open_shards(log) as shards:
+        counts = shards.ask(partial(_held, Matcher(groups, bound.key)))
+    return counts[np.arange(bound.n_languages)] / log.n_episodes
+
+
+def _held(matcher: Matcher, shard: Shard) -> Counts:
+    n = len(shard.load())
+    everyone = np.arange(n, dtype=np.int32), np.array([0, n])
+    return language_counts(matcher, Suffixes(shard, EVERYTHING, 0, *everyone))
+
+
+def _union(alphabets: list[Alphabet]) -> tuple[Alphabet, list[Ints]]:
+    """One alphabet for all, and its code for each of their steps."""
+    actions = {text(label): label for own in alphabets for label in own.actions}
+    observations = {text(label): label for own in alphabets for label in own.observations}
+    spans = [own.reward_bins or [(r, r) for r in own.rewards] for own in alphabets]
+    bins: list[tuple[float, float]] = []
+    for low, high in sorted(span for own in spans for span in own):
+        if bins and low <= bins[-1][1]:  # bins that overlap become one
+            bins[-1] = bins[-1][0], max(high, bins[-1][1])
+        else:
+            bins.append((low, high))
+    lows = [low for low, _ in bins]
+    action_code, observation_code = (
+        {key: i for i, key in enumerate(sorted(x))} for x in (actions, observations)
+    )
+    steps = [
+        [
+            (
+                action_code[text(a)],
+                observation_code[text(o)],
+                int(np.searchsorted(lows, r, "right")) - 1,
+            )
+            for a, o, r in map(own.step, range(len(own.steps)))
+        ]
+        for own in alphabets
+    ]
+    code = {step: i for i, step in enumerate(sorted({step for own in steps for step in own}))}
+    union = Alphabet(
+        tuple(map(actions.get, action_code)),
+        tuple(map(observations.get, observation_code)),
+        tuple(lows),
+        tuple(code),
+        tuple(bins) if any(own.reward_bins for own in alphabets) else None,
+    )
+    return union, [np.array([code[step] for step in own]) for own in steps]

@@ -1,0 +1,1 @@
+"""A learned RDP: its memory, its predictor, and its file."""
