@@ -73,15 +73,15 @@ def _draw(
 
 
 def _listing(family: "Family", alphabet: "Alphabet", limit: int) -> dict[str, Any]:
-    from langrdp.languages.survey import survey
+    from langrdp.languages.listing import entries
 
     bound = family.bind(alphabet)
-    entries = islice(survey(family, alphabet), limit)
+    listed = islice(entries(family, alphabet), limit)
     return {
         "family": str(family),
         "size": bound.size,
         "built": bound.n_languages,
-        "languages": [{**vars(entry), "language": str(entry.language)} for entry in entries],
+        "languages": [{**vars(entry), "language": str(entry.language)} for entry in listed],
         "questions": [
             {"count": q.n_questions, "outcomes": q.n_outcomes, "first": q.condition(0)}
             for q in bound.questions

@@ -10,7 +10,7 @@ from langrdp.episodes.alphabet import Alphabet
 from langrdp.export.graphs import escape, render, write_graph
 from langrdp.export.wording import visible
 from langrdp.languages import Language
-from langrdp.languages.sketches import Sketch, sketch_of
+from langrdp.languages.dfa.labelling import LabelledDFA, labelled
 
 LINE_WIDTH = 48
 MAX_LINES = 8
@@ -18,25 +18,25 @@ MAX_LINES = 8
 
 def draw_language(language: Language, alphabet: Alphabet, path: PathLike) -> None:
     """Write the language's DFA over a log's kinds of step as SVG, PNG or DOT."""
-    write_graph(_graph(language, sketch_of(language.recognizer_within(alphabet))), path)
+    write_graph(_graph(language, labelled(language.recognizer_within(alphabet))), path)
 
 
 def language_svg(language: Language) -> str | None:
     """None if the DFA is too large to draw, so that a notebook shows the text."""
     try:
-        return render(_graph(language, sketch_of(language.recognizer)), "svg").decode()
+        return render(_graph(language, labelled(language.recognizer)), "svg").decode()
     except LimitError:
         return None
 
 
-def _graph(language: Language, sketch: Sketch) -> AGraph:
+def _graph(language: Language, dfa: LabelledDFA) -> AGraph:
     graph = AGraph(directed=True, strict=False, rankdir="LR", label=_label(str(language)))
-    for state, accepting in enumerate(sketch.accepting):
+    for state, accepting in enumerate(dfa.accepting):
         graph.add_node(state, shape="doublecircle" if accepting else "circle")
-    for state, tests in sketch.starts.items():
+    for state, tests in dfa.starts.items():
         graph.add_node(f"start {state}", shape="point")
         graph.add_edge(f"start {state}", state, label=_label(tests))
-    for (source, target), steps in sketch.arcs.items():
+    for (source, target), steps in dfa.arcs.items():
         graph.add_edge(source, target, label=_label(steps))
     return graph
 

@@ -16,12 +16,12 @@ from langrdp.core.errors import ArgumentError
 from langrdp.core.files import PathLike
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.log import Log
-from langrdp.languages.binding import Binder, Block
-from langrdp.languages.groups import Group, grouped
-from langrdp.languages.limits import MAX_ALL_STATES, check_limit
-from langrdp.languages.matching import Steps
-from langrdp.languages.questions import QuestionBinder, Questions
+from langrdp.languages.binding.binder import Binder, Block
+from langrdp.languages.binding.groups import Group, grouped
+from langrdp.languages.binding.limits import MAX_ALL_STATES, check_limit
+from langrdp.languages.binding.questions import QuestionBinder, Questions
 from langrdp.languages.single import Language, alphabet_of, evaluated
+from langrdp.languages.steps.matching import Steps
 from langrdp.languages.users_dfa import over_bins, term_of
 from langrdp.patterns.printing import family_text
 from langrdp.patterns.source import error_at

@@ -18,8 +18,8 @@ from langrdp.core.files import PathLike, read_text
 from langrdp.core.labels import Label, text
 from langrdp.episodes.alphabet import Alphabet, Step, Trace
 from langrdp.episodes.log import Log
-from langrdp.languages.matching import Steps
-from langrdp.languages.recognizer import Recognizer
+from langrdp.languages.dfa.recognizer import Recognizer
+from langrdp.languages.steps.matching import Steps
 from langrdp.patterns import terms
 from langrdp.patterns.evaluation import evaluate
 from langrdp.patterns.printing import language_text

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from langrdp.core.errors import PatternError
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.languages.matching import Steps
+from langrdp.languages.steps.matching import Steps
 from langrdp.patterns import terms
 from langrdp.patterns.evaluation import evaluate
 from langrdp.patterns.source import Source

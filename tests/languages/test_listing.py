@@ -8,8 +8,8 @@ from pygraphviz import AGraph
 import langrdp
 from langrdp.core.labels import quoted
 from langrdp.export.language_diagram import draw_language
-from langrdp.languages.sketches import sketch_of
-from langrdp.languages.survey import survey
+from langrdp.languages.dfa.labelling import labelled
+from langrdp.languages.listing import entries
 from langrdp.strategies import pattern_texts
 from tests.languages.reference import SMALL, matches, trace, words
 
@@ -30,7 +30,7 @@ def log(tmp_path):
 def test_flags_agree_with_brute_force():
     family = langrdp.family("X(3, 1) | { { !never(p), p*, p | !p } for p in G1 }")
     first = {}
-    for entry in survey(family, SMALL):
+    for entry in entries(family, SMALL):
         verdicts = tuple(matches(entry.language, trace(SMALL, word)) for word in words(SMALL, 2))
         assert (entry.empty, entry.universal) == (not any(verdicts), all(verdicts))
         assert (entry.equal_to or entry.number) == first.setdefault(verdicts, entry.number)
@@ -41,7 +41,7 @@ def test_flags_agree_with_brute_force():
 def test_each_step_fits_the_words_of_just_the_arc_that_it_takes(text):
     language = langrdp.language(text)
     following = language.table(SMALL).next
-    for (source, target), label in sketch_of(language.recognizer).arcs.items():
+    for (source, target), label in labelled(language.recognizer).arcs.items():
         arc = langrdp.language(label)
         fits = [matches(arc, trace(SMALL, [step])) for step in range(len(SMALL.steps))]
         assert fits == (following[source] == target).tolist()
@@ -59,8 +59,8 @@ def test_labels_stay_text_in_a_drawing(label, tmp_path):
 
 
 def test_a_drawing_has_the_states_that_the_listing_counts():
-    for entry in survey(langrdp.family("{ p* q for p in G1, q in G1 }"), SMALL):
-        assert len(sketch_of(entry.language.recognizer_within(SMALL)).accepting) == entry.states
+    for entry in entries(langrdp.family("{ p* q for p in G1, q in G1 }"), SMALL):
+        assert len(labelled(entry.language.recognizer_within(SMALL)).accepting) == entry.states
 
 
 def test_a_notebook_falls_back_on_the_text_of_a_large_language():

@@ -16,7 +16,7 @@ from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import LimitError, did_you_mean
 from langrdp.core.labels import quoted, text
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.languages.rewards import bins_passing, telling_rewards
+from langrdp.languages.steps.rewards import bins_passing, telling_rewards
 from langrdp.patterns import terms
 from langrdp.patterns.source import error_at
 from langrdp.patterns.terms import Choice, Comparison, Domain, Literal, Span, Term

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from langrdp.core.arrays import Bools, Ints, Words
-from langrdp.languages.automata import compiled
-from langrdp.languages.binding import Block
-from langrdp.languages.limits import MAX_BYTES, MAX_CLASSES, check_limit
-from langrdp.languages.matching import Mask, classes, unpacked
+from langrdp.languages.binding.binder import Block
+from langrdp.languages.binding.limits import MAX_BYTES, MAX_CLASSES, check_limit
+from langrdp.languages.dfa.compiler import compiled
+from langrdp.languages.steps.matching import Mask, classes, unpacked
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ MAX_ALL_STATES = 100_000  # in the DFAs of all shapes
 MAX_TRIALS = 2_000_000  # of labels, for variables that share step patterns
 MAX_BYTES = 2**30
 MAX_CLASSES = 4_096  # of steps that a shape's languages tell apart, unless the log has more steps
-MAX_UNROLLED = 2_000  # tables of questions
+MAX_QUESTION_TABLES = 2_000  # tables of questions
 
 
 def check_limit(count: int, limit: int, what: str, place: Place | None) -> None:

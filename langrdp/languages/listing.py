@@ -5,12 +5,12 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.languages.automata import compiled
+from langrdp.languages.dfa.compiler import compiled
+from langrdp.languages.dfa.shapes import shape_of
+from langrdp.languages.dfa.transitions import Transitions
 from langrdp.languages.families import Family
-from langrdp.languages.matching import Mask, Steps, classes
-from langrdp.languages.shapes import shape_of
 from langrdp.languages.single import Language
-from langrdp.languages.transitions import Transitions
+from langrdp.languages.steps.matching import Mask, Steps, classes
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Entry:
     equal_to: int | None  # the number of the first language that it equals
 
 
-def survey(family: Family, alphabet: Alphabet) -> Iterator[Entry]:
+def entries(family: Family, alphabet: Alphabet) -> Iterator[Entry]:
     """An entry for each language as written, of a family that can be bound to the alphabet."""
     family.bind(alphabet)
     steps, first = Steps.logged(alphabet), dict[Hashable, int]()

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from langrdp.core.arrays import Bools, Ints
-from langrdp.languages.automata import compiled
-from langrdp.languages.matching import Steps, classes, unpacked
-from langrdp.languages.shapes import shape_of
+from langrdp.languages.dfa.compiler import compiled
+from langrdp.languages.dfa.shapes import shape_of
+from langrdp.languages.steps.matching import Steps, classes, unpacked
 from langrdp.patterns.source import Place
 from langrdp.patterns.terms import EMPTY, NOTHING, Domain, Start, Term, rewritten
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import LimitError
-from langrdp.languages.binding import Binder
-from langrdp.languages.limits import MAX_BYTES, MAX_UNROLLED, check_limit
-from langrdp.languages.matching import Mask, unpacked
+from langrdp.languages.binding.binder import Binder
+from langrdp.languages.binding.limits import MAX_BYTES, MAX_QUESTION_TABLES, check_limit
+from langrdp.languages.steps.matching import Mask, unpacked
 from langrdp.patterns.builtins import window
 from langrdp.patterns.printing import factor_text, language_text
 from langrdp.patterns.source import Place, error_at
@@ -52,7 +52,7 @@ class Questions:
 
 
 @dataclass(frozen=True, eq=False)
-class _Layer:
+class _Partition:
     """One-step patterns that share no logged step."""
 
     patterns: tuple[str, ...]
@@ -66,27 +66,27 @@ class _Layer:
 class QuestionBinder:
     def __init__(self, binder: Binder) -> None:
         self._binder, self._count, self._bytes = binder, 0, 0
-        self._known: dict[object, list[_Layer]] = {}
+        self._known: dict[object, list[_Partition]] = {}
         self._asked: set[object] = set()  # a question asked twice would count its evidence twice
 
     def questions(self, template: Template) -> Iterator[Questions]:
-        for flat, eventually, steps in self._unrolled(template):
+        for flat, eventually, steps in self._expanded(template):
             assert flat.outcomes
-            outcomes = self._layers(flat.outcomes.templates)
+            outcomes = self._partitions(flat.outcomes.templates)
             if len(outcomes) > 1:
                 raise error_at(template.place, _overlap(*outcomes[:2]))
-            places = [self._layers((alone,)) for alone in _each_alone(steps, flat)]
+            places = [self._partitions((alone,)) for alone in _each_alone(steps, flat)]
             self._spend(max(0, prod(map(len, places)) - 1), template.place)
-            for answers, *layers in product(outcomes, *places):
-                asked = (eventually, answers.key, *(layer.key for layer in layers))
+            for answers, *partitions in product(outcomes, *places):
+                asked = (eventually, answers.key, *(partition.key for partition in partitions))
                 if asked in self._asked:
                     continue
                 self._asked.add(asked)
-                self._bytes += 8 * len(layers) * len(answers.of_step)
+                self._bytes += 8 * len(partitions) * len(answers.of_step)
                 check_limit(self._bytes, MAX_BYTES, "bytes of tables", template.place)
-                yield _numbered(eventually, layers, answers, template.place)
+                yield _numbered(eventually, partitions, answers, template.place)
 
-    def _unrolled(self, template: Template) -> Iterator[tuple[Template, bool, list[Term]]]:
+    def _expanded(self, template: Template) -> Iterator[tuple[Template, bool, list[Term]]]:
         """Templates in which each variable belongs to a single step of the window."""
         pending = [template]
         while pending:
@@ -121,10 +121,10 @@ class QuestionBinder:
 
     def _spend(self, tables: int, place: Place | None) -> None:
         self._count += tables
-        check_limit(self._count, MAX_UNROLLED, "questions that need a table each", place)
+        check_limit(self._count, MAX_QUESTION_TABLES, "questions that need a table each", place)
 
-    def _layers(self, templates: tuple[Template, ...]) -> list[_Layer]:
-        """The distinct patterns that match a logged step, in as few layers as come easily."""
+    def _partitions(self, templates: tuple[Template, ...]) -> list[_Partition]:
+        """The distinct patterns that match a logged step, in as few partitions as come easily."""
         key = tuple(map(_spelled, templates))
         if key in self._known:
             return self._known[key]
@@ -134,7 +134,9 @@ class QuestionBinder:
                 mask = binder.steps.matching(block.shape, [binder.masks[number] for number in row])
                 if mask and mask not in texts:
                     texts[mask] = factor_text(binder.term(block.shape, row))
-        self._known[key] = [_layer(masks, texts, len(binder.steps)) for masks in _disjoint(texts)]
+        self._known[key] = [
+            _partition(masks, texts, len(binder.steps)) for masks in _disjoint(texts)
+        ]
         return self._known[key]
 
 
@@ -162,16 +164,16 @@ def _spelled(template: Template) -> object:
     return language_text(template.body, names), *(v.domain for v in template.variables)
 
 
-def _layer(masks: list[Mask], texts: dict[Mask, str], n_steps: int) -> _Layer:
+def _partition(masks: list[Mask], texts: dict[Mask, str], n_steps: int) -> _Partition:
     of_step = np.full(n_steps, -1, np.int32)
     for index, mask in enumerate(masks):
         of_step[unpacked(mask, n_steps)] = index
-    return _Layer(tuple(texts[mask] for mask in masks), of_step)
+    return _Partition(tuple(texts[mask] for mask in masks), of_step)
 
 
-def _overlap(first: _Layer, second: _Layer) -> str:
+def _overlap(first: _Partition, second: _Partition) -> str:
     step = np.flatnonzero((first.of_step >= 0) & (second.of_step >= 0))[0]
-    one, other = (layer.patterns[layer.of_step[step]] for layer in (first, second))
+    one, other = (partition.patterns[partition.of_step[step]] for partition in (first, second))
     return (
         f"A question's outcomes must exclude one another, but a logged step matches both {one} "
         f"and {other}. Ask about them in separate questions."
@@ -179,17 +181,17 @@ def _overlap(first: _Layer, second: _Layer) -> str:
 
 
 def _numbered(
-    eventually: bool, layers: list[_Layer], answers: _Layer, place: Place | None
+    eventually: bool, partitions: list[_Partition], answers: _Partition, place: Place | None
 ) -> Questions:
-    n_questions = radix = prod(len(layer.patterns) for layer in layers)
+    n_questions = radix = prod(len(partition.patterns) for partition in partitions)
     if n_questions * len(answers.patterns) >= MAX_CELLS:
         message = "On this log, the questions times their outcomes reach the limit of 2**55."
         raise error_at(place, f"{message} Use a shorter window.", LimitError)
-    keys = np.empty((len(layers), len(answers.of_step)), np.int64)
-    for row, layer in zip(keys, layers, strict=True):
-        radix //= len(layer.patterns)
-        row[:] = np.where(layer.of_step < 0, -1, layer.of_step.astype(np.int64) * radix)
-    patterns = tuple(layer.patterns for layer in layers)
+    keys = np.empty((len(partitions), len(answers.of_step)), np.int64)
+    for row, partition in zip(keys, partitions, strict=True):
+        radix //= len(partition.patterns)
+        row[:] = np.where(partition.of_step < 0, -1, partition.of_step.astype(np.int64) * radix)
+    patterns = tuple(partition.patterns for partition in partitions)
     n_outcomes = len(answers.patterns)
     return Questions(
         eventually, keys, n_questions, answers.of_step, n_outcomes, patterns, answers.patterns

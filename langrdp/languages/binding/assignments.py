@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
-from langrdp.languages.limits import MAX_BYTES, MAX_TRIALS, check_limit
-from langrdp.languages.matching import Mask, Steps
+from langrdp.languages.binding.limits import MAX_BYTES, MAX_TRIALS, check_limit
+from langrdp.languages.steps.matching import Mask, Steps
 from langrdp.patterns.substitution import assigned_choice
 from langrdp.patterns.terms import Assignment, Choice, Domain, Step, Template, Term, Variable
 

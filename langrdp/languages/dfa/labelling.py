@@ -6,20 +6,20 @@ from functools import reduce
 from operator import and_
 
 from langrdp.core.errors import LimitError
-from langrdp.languages.recognizer import Recognizer
+from langrdp.languages.dfa.recognizer import Recognizer
 from langrdp.patterns.printing import factor_text, language_text
 
 MAX_ARCS = 400
 
 
 @dataclass(frozen=True)
-class Sketch:
+class LabelledDFA:
     accepting: list[bool]
     starts: dict[int, str]  # each initial state, and the tests of the start that lead to it
     arcs: dict[tuple[int, int], str]
 
 
-def sketch_of(dfa: Recognizer) -> Sketch:
+def labelled(dfa: Recognizer) -> LabelledDFA:
     taking: dict[tuple[int, int], int] = defaultdict(int)  # a bit for each class of steps
     for source, row in enumerate(dfa.next.tolist()):
         for c, target in enumerate(row):
@@ -41,7 +41,7 @@ def sketch_of(dfa: Recognizer) -> Sketch:
         for passed, state in dfa.initial.items()
     }
     arcs = {arc: _in_words(classes, tests, everything) for arc, classes in taking.items()}
-    return Sketch(dfa.accepting.tolist(), starts, arcs)
+    return LabelledDFA(dfa.accepting.tolist(), starts, arcs)
 
 
 def _in_words(classes: int, tests: dict[str, int], everything: int) -> str:

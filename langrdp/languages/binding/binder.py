@@ -12,10 +12,10 @@ from math import prod
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.languages.assignments import assignments
-from langrdp.languages.limits import MAX_LANGUAGES, MAX_SHAPES, check_limit
-from langrdp.languages.matching import Mask, Steps
-from langrdp.languages.shapes import filled, needed_slots, shape_of
+from langrdp.languages.binding.assignments import assignments
+from langrdp.languages.binding.limits import MAX_LANGUAGES, MAX_SHAPES, check_limit
+from langrdp.languages.dfa.shapes import filled, needed_slots, shape_of
+from langrdp.languages.steps.matching import Mask, Steps
 from langrdp.patterns.source import Place
 from langrdp.patterns.substitution import assigned
 from langrdp.patterns.terms import (
@@ -41,7 +41,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class _Product:
+class _UnbuiltBlock:
     """A block that is not yet built. Each factor fills some slots with one of its rows."""
 
     shape: Term
@@ -77,7 +77,7 @@ class Binder:
 
     def blocks(self, templates: Sequence[Template], *, keep_empty: bool = False) -> list[Block]:
         """The templates' distinct languages, counted before any is built."""
-        by_shape: dict[Term, list[_Product]] = defaultdict(list)
+        by_shape: dict[Term, list[_UnbuiltBlock]] = defaultdict(list)
         count = 0
         for template in templates:
             for unbuilt in self._products(template):
@@ -89,7 +89,7 @@ class Binder:
                 check_limit(len(by_shape), MAX_SHAPES, "shapes of language", template.place)
         return [self._merged(products) for products in by_shape.values()]
 
-    def _merged(self, products: list[_Product]) -> Block:
+    def _merged(self, products: list[_UnbuiltBlock]) -> Block:
         rows = np.concatenate([unbuilt.rows() for unbuilt in products])
         if len(products) > 1:
             alike = np.frombuffer(self._alike, np.intc)[rows]
@@ -98,7 +98,7 @@ class Binder:
             rows = np.delete(rows, order[1:][repeats], axis=0)
         return Block(products[0].shape, rows, products[0].place)
 
-    def _without_empty(self, unbuilt: _Product) -> _Product:
+    def _without_empty(self, unbuilt: _UnbuiltBlock) -> _UnbuiltBlock:
         """Leaves out, before they multiply, the patterns that are needed and match nothing."""
         if 0 not in self._first_with:
             return unbuilt
@@ -108,7 +108,7 @@ class Binder:
             factors.append((slots, rows[(alike != self._first_with[0]).all(axis=1)]))
         return replace(unbuilt, factors=factors)
 
-    def _products(self, template: Template) -> Iterator[_Product]:
+    def _products(self, template: Template) -> Iterator[_UnbuiltBlock]:
         """One for each choice of a shape for each hole."""
         place = template.place
         outline, patterns = shape_of(template.body, place)
@@ -120,7 +120,9 @@ class Binder:
             for slots in _components(patterns)
         ]
         for blocks in product(*options):
-            yield _plugged(_Product(outline, own, place), dict(zip(holes, blocks, strict=True)))
+            yield _plugged(
+                _UnbuiltBlock(outline, own, place), dict(zip(holes, blocks, strict=True))
+            )
 
     def _members(self, family: Members) -> list[Block]:
         if family not in self._families:
@@ -148,7 +150,7 @@ class Binder:
         return number
 
 
-def _plugged(outline: _Product, blocks: dict[Hole, Block]) -> _Product:
+def _plugged(outline: _UnbuiltBlock, blocks: dict[Hole, Block]) -> _UnbuiltBlock:
     """The outline with a block in each hole, and its slots numbered from left to right again."""
     factors, inserted = list(outline.factors), {}
     for hole, block in blocks.items():
@@ -160,7 +162,7 @@ def _plugged(outline: _Product, blocks: dict[Hole, Block]) -> _Product:
     shape, old = shape_of(whole, outline.place)
     new = {slot.index: index for index, slot in enumerate(old) if isinstance(slot, Slot)}
     factors = [([new[slot] for slot in slots], rows) for slots, rows in factors]
-    return _Product(shape, factors, outline.place)
+    return _UnbuiltBlock(shape, factors, outline.place)
 
 
 def _components(patterns: list[Term]) -> list[list[int]]:

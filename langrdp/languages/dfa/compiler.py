@@ -14,7 +14,7 @@ from itertools import groupby
 from typing import TypeAlias, TypeVar
 
 from langrdp.core.errors import LimitError
-from langrdp.languages.transitions import Transitions
+from langrdp.languages.dfa.transitions import Transitions
 from langrdp.patterns import terms
 from langrdp.patterns.source import Place, error_at
 from langrdp.patterns.terms import Term

@@ -1,0 +1,1 @@
+"""Second stage: a language's minimal DFA, over the classes of step that it tells apart."""

@@ -1,0 +1,1 @@
+"""First stage: which steps each one-step pattern matches."""
