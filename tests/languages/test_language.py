@@ -65,7 +65,7 @@ def test_the_dfa_agrees_with_the_reference_on_any_steps(text, traces):
 @given(pattern_texts(SMALL))
 def test_the_table_and_the_exported_dfa_agree_with_the_reference(text):
     language = langrdp.language(f'[start "x"] {text} | [start !"x"] (!{text})')
-    table, dfa = language.table(SMALL), language.to_dfa(SMALL)
+    table, dfa = language.coded(SMALL), language.to_dfa(SMALL)
     assert dfa.input_symbols == SMALL.symbols
     assert not dfa.allow_partial
     for (code, first), word in product(enumerate(SMALL.observations), words(SMALL, 2)):
@@ -88,7 +88,7 @@ def test_the_table_and_the_exported_dfa_agree_with_the_reference(text):
     ],
 )
 def test_doomed_and_safe_allow_for_steps_that_were_never_logged(text, doomed, safe):
-    table = langrdp.language(text).table(SMALL)
+    table = langrdp.language(text).coded(SMALL)
     assert (table.doomed[table.start[0]], table.safe[table.start[0]]) == (doomed, safe)
 
 
@@ -107,7 +107,7 @@ def test_patterns_that_match_no_logged_step_are_listed():
 )
 def test_an_unknown_label_is_refused(text, message):
     with pytest.raises(PatternError, match=message):
-        langrdp.language(text).table(SMALL)
+        langrdp.language(text).coded(SMALL)
 
 
 def test_labels_match_by_their_text():

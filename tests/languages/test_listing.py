@@ -40,7 +40,7 @@ def test_flags_agree_with_brute_force():
 @given(pattern_texts(SMALL))
 def test_each_step_fits_the_words_of_just_the_arc_that_it_takes(text):
     language = langrdp.language(text)
-    following = language.table(SMALL).next
+    following = language.coded(SMALL).next
     for (source, target), label in labelled(language.recognizer).arcs.items():
         arc = langrdp.language(label)
         fits = [matches(arc, trace(SMALL, [step])) for step in range(len(SMALL.steps))]

@@ -23,7 +23,7 @@ def test_traces_lie_on_the_side_that_was_asked_for(text, data):
 
 @given(pattern_texts(BINNED))
 def test_patterns_cut_no_bin(text):
-    assert langrdp.language(text).table(BINNED).next.shape[1] == len(BINNED.steps)
+    assert langrdp.language(text).coded(BINNED).next.shape[1] == len(BINNED.steps)
 
 
 def test_traces_shrink_to_the_shortest():
