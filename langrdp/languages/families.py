@@ -6,7 +6,6 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import product
 from math import prod
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -20,13 +19,16 @@ from langrdp.languages.binding.binder import Binder, Block
 from langrdp.languages.binding.groups import Group, grouped
 from langrdp.languages.binding.limits import MAX_ALL_STATES, check_limit
 from langrdp.languages.binding.questions import QuestionBinder, Questions
+from langrdp.languages.memories import check_written
 from langrdp.languages.single import Language, alphabet_of, evaluated
 from langrdp.languages.steps.matching import Steps
+from langrdp.languages.steps.spelling import check_labels
 from langrdp.languages.users_dfa import over_bins, term_of
+from langrdp.patterns.memories import MemoryTerm, memory_of
 from langrdp.patterns.printing import family_text
 from langrdp.patterns.source import error_at
-from langrdp.patterns.substitution import assigned
-from langrdp.patterns.terms import Domain, Literal, Members, Span, Template, Term
+from langrdp.patterns.substitution import instances
+from langrdp.patterns.terms import Catalog, Column, Domain, Literal, Members, Span, Template, Term
 from langrdp.patterns.values import as_family
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ FamilyLike: TypeAlias = "str | Family | Language | DFA | Sequence[FamilyLike]"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Family:
-    """Languages and questions, not yet tied to any log. Make one with `langrdp.family`."""
+    """Languages, questions and memories, not yet tied to a log. Make one with `langrdp.family`."""
 
     _members: Members
 
@@ -61,7 +63,7 @@ class Family:
 
     def size(self, alphabet: Alphabet | Log) -> int:
         """How many plain languages the family has as written, for this log's labels."""
-        return _size(self._members, alphabet_of(alphabet))
+        return _size(self._members, Steps.logged(alphabet_of(alphabet)))
 
     def bind(self, alphabet: Alphabet | Log) -> BoundFamily:
         labels = alphabet_of(alphabet)
@@ -71,9 +73,41 @@ class Family:
         """Each plain language as written, one at a time: as many as `size` counts."""
         labels = alphabet_of(alphabet)
         steps = Steps.logged(labels)
-        steps.check_labels(_bodies(self._members, set()))
+        check_labels(_bodies(self._members, set()), steps)
         for template in _templates(self._members, labels):
-            yield from (Language(term, template.place, labels) for term in _terms(template, steps))
+            for term in () if template.outcomes else instances(template, steps.values):
+                yield Language(term, template.place, labels)
+
+    @property
+    def has_memories(self) -> bool:
+        return bool(self._members.kinds)
+
+    def memories(self, alphabet: Alphabet | Log, events: Sequence[Term]) -> Iterator[MemoryTerm]:
+        """Each distinct memory of its kinds, one at a time. `Events` are the patterns given."""
+        labels = alphabet_of(alphabet)
+        steps, seen = Steps.logged(labels), set[MemoryTerm]()
+
+        def values(domain: Domain | Column | Catalog) -> Iterable[Literal | Span | Term]:
+            if domain is Catalog.COLUMNS:
+                return map(Literal, steps.observations.names)
+            return events if domain is Catalog.EVENTS else steps.values(domain)
+
+        for kind in self._members.kinds:
+            check_written(kind.body, labels)
+            check_labels((body for inner in kind.families for body in _bodies(inner, set())), steps)
+        for kind in self._members.kinds:
+            for memory in map(memory_of, instances(kind, values)):
+                if memory not in seen:
+                    seen.add(memory)
+                    yield memory
+
+    def refuse_memories(self, user: str) -> None:
+        """`user`, such as "A distance", works on plain languages alone."""
+        if self.has_memories:
+            raise ArgumentError(
+                f"{user} needs a family of plain languages, and {self} holds memories. "
+                "Those go to `learn`."
+            )
 
     @cached_property
     def _text(self) -> str:
@@ -130,8 +164,14 @@ def family(expression: FamilyLike, *, definitions: PathLike = "") -> Family:
     if isinstance(expression, Family):
         return expression
     members = _members(expression, definitions)
-    if not members.templates:
+    if not members.items:
         raise ArgumentError(f"The family {expression!r} has no members. Try 'X(3, 1)'.")
+    for template in filter(_uses_catalog, members.templates):
+        raise error_at(
+            template.place,
+            "Columns and Events are for kinds of memory, as in { flag(p) for p in Events }. "
+            'Languages range over A, O, R or one column, as in for v in O("here").',
+        )
     return Family(members)
 
 
@@ -155,34 +195,25 @@ def _members(expression: FamilyLike, definitions: PathLike) -> Members:
     )
 
 
-def _size(members: Members, alphabet: Alphabet) -> int:
-    labels = alphabet.actions, alphabet.observations, alphabet.rewards
-    sizes = dict(zip(Domain, map(len, labels), strict=True))
+def _size(members: Members, steps: Steps) -> int:
     return sum(
         prod(
-            sizes[variable.domain]
-            if isinstance(variable.domain, Domain)
-            else _size(variable.domain, alphabet)
-            for variable in template.variables
+            _size(v.domain, steps) if isinstance(v.domain, Members) else len(steps.values(v.domain))
+            for v in template.variables
         )
         for template in members.templates
         if not template.outcomes
     )
 
 
+def _uses_catalog(template: Template) -> bool:
+    inner = (member for family in template.families for member in family.templates)
+    own = any(isinstance(variable.domain, Catalog) for variable in template.variables)
+    return own or any(map(_uses_catalog, inner))
+
+
 def _templates(members: Members, alphabet: Alphabet) -> list[Template]:
     return [replace(each, body=over_bins(each.body, alphabet)) for each in members.templates]
-
-
-def _terms(template: Template, steps: Steps) -> Iterator[Term]:
-    def values(domain: Domain | Members) -> Iterable[Literal | Span | Term]:
-        if isinstance(domain, Domain):
-            return steps.values(domain)
-        return (term for member in domain.templates for term in _terms(member, steps))
-
-    if not template.outcomes:
-        for chosen in product(*(values(variable.domain) for variable in template.variables)):
-            yield assigned(template.body, dict(zip(template.variables, chosen, strict=True)))
 
 
 def _bodies(members: Members, seen: set[int]) -> Iterator[Term]:
@@ -200,7 +231,7 @@ def _bound(family: Family, alphabet: Alphabet, steps: Steps) -> BoundFamily:
     """`steps` is in the cache's key since it tells the label True from 1, as `alphabet` cannot."""
     templates = _templates(family._members, alphabet)
     _refuse_starts(templates)
-    steps.check_labels(_bodies(family._members, set()))
+    check_labels(_bodies(family._members, set()), steps)
     binder = Binder(steps)
     groups, blocks = list[Group](), list[Block]()
     plain = binder.blocks([template for template in templates if not template.outcomes])

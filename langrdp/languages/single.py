@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import isnan
@@ -15,16 +15,19 @@ from langrdp.core.arrays import Bools, Ints
 from langrdp.core.display import Drawable
 from langrdp.core.errors import ArgumentError, warn
 from langrdp.core.files import PathLike, read_text
-from langrdp.core.labels import Label, text
+from langrdp.core.labels import Label
 from langrdp.episodes.alphabet import Alphabet, Step, Trace
 from langrdp.episodes.log import Log
 from langrdp.languages.dfa.recognizer import Recognizer
-from langrdp.languages.steps.matching import Steps
+from langrdp.languages.steps.labels import Labels
+from langrdp.languages.steps.matching import Steps, options_by_kind
+from langrdp.languages.steps.spelling import check_labels
 from langrdp.patterns import terms
 from langrdp.patterns.evaluation import evaluate
 from langrdp.patterns.printing import language_text
 from langrdp.patterns.source import Place, Source, error_at
-from langrdp.patterns.terms import Members, Span, Term
+from langrdp.patterns.terms import Call, Domain, Members, Span, Term
+from langrdp.patterns.values import Sized
 
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA
@@ -63,11 +66,14 @@ class Language(Drawable):
     def __contains__(self, trace: Trace) -> bool:
         return self.holds(trace)
 
-    def holds(self, trace: Trace) -> bool:
-        """Whether it holds of `[first observation, (action, observation, reward), ...]`."""
-        first, steps = self._split(trace)
-        dfa, seen = self.recognizer, _steps_of(first, steps)
-        state = dfa.starts(seen)[seen.observations.index(text(first))]
+    def holds(self, trace: Trace, log: Alphabet | Log | None = None) -> bool:
+        """Whether it holds of `[first observation, (action, observation, reward), ...]`.
+
+        `log` gives names to the columns of labels that are tuples.
+        """
+        alphabet = self._alphabet if log is None else alphabet_of(log)
+        dfa, seen = self.recognizer, self._steps_of(*_split(trace, alphabet), alphabet)
+        state = dfa.starts(seen)[0]
         for kind in dfa.classify(seen).tolist():
             state = dfa.next[state, kind]
         return bool(dfa.accepting[state])
@@ -115,19 +121,20 @@ class Language(Drawable):
         """One that knows only the logged kinds of step, and so may have fewer states."""
         return Recognizer(self.term, self.place, self._logged(alphabet))
 
-    def _split(self, trace: Trace) -> tuple[Label, list[Step]]:
-        first, steps = self._alphabet.split(trace)
-        # With no log to say so, a first observation such as (14, 3, 0) looks like a step.
-        triples = [isinstance(seen, tuple) and len(seen) == 3 for _, seen, _ in steps]
-        if len(steps) == len(trace) > 1 and not triples[0] and all(triples[1:]):
-            first, steps = trace[0], steps[1:]
-        if any(isnan(step.reward) for step in steps):
-            raise ArgumentError("A reward of this trace is NaN. Give each step a number.")
-        return first, steps
+    def _steps_of(self, first: Label, steps: Sequence[Step], alphabet: Alphabet) -> Steps:
+        """The trace's steps, with its first observation as observation 0."""
+        logged, options = Steps.logged(alphabet), options_by_kind([self.term])
+        actions, observations = [s.action for s in steps], [first, *(s.observation for s in steps)]
+        return Steps(
+            Labels.given(logged.actions, actions, options[Domain.A]),
+            Labels.given(logged.observations, observations, options[Domain.O]),
+            tuple(Span(step.reward, step.reward) for step in steps),
+            tuple((t, t + 1, t) for t in range(len(steps))),
+        )
 
     def _logged(self, alphabet: Alphabet | Log) -> Steps:
         steps = Steps.logged(alphabet_of(alphabet))
-        steps.check_labels([self.term])
+        check_labels([self.term], steps)
         return steps
 
 
@@ -142,6 +149,8 @@ def language(text: str | Language, *, definitions: PathLike = "") -> Language:
     if isinstance(value, Members):
         message = "Expected a language, not a family. Join languages with |, without braces."
         raise error_at(place, message)
+    if isinstance(value, Call):
+        raise error_at(place, "Expected a language, not a memory, which has no verdict on a trace.")
     if any(map(_misreads_start, value.walk())):
         doubt = "By itself, [start ...] holds only of a trace with no steps."
         warn(place.describe(f'{doubt} For any trace that starts so, write ([start "x"] ...).'))
@@ -155,7 +164,7 @@ def _misreads_start(term: Term) -> bool:
     return any(bare) and (is_mixed or isinstance(term, terms.Complement))
 
 
-def evaluated(expression: str, definitions: PathLike) -> tuple[Term | Members, Place]:
+def evaluated(expression: str, definitions: PathLike) -> tuple[Sized, Place]:
     if not isinstance(expression, str):
         raise ArgumentError(f"{expression!r} is no pattern. Give DSL text, such as '... [A O/>0]'.")
     name = "The definitions"
@@ -177,15 +186,12 @@ def _source(text: str, name: str) -> Source:
     return Source(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), name)
 
 
-def _steps_of(first: object, steps: Iterable[Step]) -> Steps:
-    actions: dict[str, int] = {}
-    observations, rewards = {text(first): 0}, dict[Span, int]()
-    triples = tuple(
-        (
-            actions.setdefault(text(action), len(actions)),
-            observations.setdefault(text(observation), len(observations)),
-            rewards.setdefault(Span(reward, reward), len(rewards)),
-        )
-        for action, observation, reward in steps
-    )
-    return Steps(tuple(actions), tuple(observations), tuple(rewards), triples)
+def _split(trace: Trace, alphabet: Alphabet) -> tuple[Label, list[Step]]:
+    first, steps = alphabet.split(trace)
+    # With no log to say so, a first observation such as (14, 3, 0) looks like a step.
+    triples = [isinstance(seen, tuple) and len(seen) == 3 for _, seen, _ in steps]
+    if len(steps) == len(trace) > 1 and not triples[0] and all(triples[1:]):
+        first, steps = trace[0], steps[1:]
+    if any(isnan(step.reward) for step in steps):
+        raise ArgumentError("A reward of this trace is NaN. Give each step a number.")
+    return first, steps

@@ -32,6 +32,7 @@ def distance(episodes_a: Log, episodes_b: Log, family: families.FamilyLike = "X(
     """L_X between two logs' episodes, each taken whole as a suffix, and what attains it."""
     logs = checked_log(episodes_a), checked_log(episodes_b)
     asked = families.family(family)
+    asked.refuse_memories("A distance")
     alphabet, codes = _union([log.alphabet for log in logs])
     bound = asked.bind(alphabet)
     if bound.questions or not bound.size:

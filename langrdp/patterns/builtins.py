@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import NamedTuple
 
+from langrdp.patterns.memory_calls import MEMORY_BUILTINS
 from langrdp.patterns.source import Place
 from langrdp.patterns.substitution import fresh
 from langrdp.patterns.terms import (
     ANY,
     ANYTHING,
+    Catalog,
     Concatenation,
+    Domain,
     Hole,
     Intersection,
     Members,
@@ -21,6 +23,7 @@ from langrdp.patterns.terms import (
 )
 from langrdp.patterns.values import (
     MAX_SIZE,
+    Builtin,
     Mistake,
     Value,
     as_count,
@@ -72,6 +75,8 @@ def _tuples(
     k: int, family: Members, place: Place, combine: Callable[[list[Term]], Term]
 ) -> Members:
     """A language for each choice of k members."""
+    if family.kinds:
+        raise Mistake("Memories cannot be put in sequence. Use a family of plain languages.")
     if family.has_questions:
         raise Mistake("Questions cannot be put in sequence. Use a family of plain languages.")
     check_size(k * family.size)
@@ -111,7 +116,8 @@ def _ask(place: Place, arguments: Sequence[Value]) -> Value:
     if not has_wide_hole(condition):  # otherwise its members are checked as they are bound
         window(condition)
     bodies = [template.body for template in outcomes.templates]
-    if outcomes.has_questions or {(body.width, body.has_start) for body in bodies} != {(1, False)}:
+    forms = {(body.width, body.has_start) for body in bodies}
+    if outcomes.has_questions or outcomes.kinds or forms != {(1, False)}:
         raise Mistake(
             "A question's outcomes must be a family of one-step patterns, such as Outcomes. "
             "For any other form, use a plain language."
@@ -119,15 +125,17 @@ def _ask(place: Place, arguments: Sequence[Value]) -> Value:
     return Members((Template((), condition, outcomes, place),))
 
 
-class Builtin(NamedTuple):
-    apply: Callable[[Place, Sequence[Value]], Value]
-    n_arguments: range
-    usage: str
-
-
 BUILTINS = {
     "C": Builtin(_in_order, range(2, 4), "C(k, family) or C(k, family, length)"),
     "seq": Builtin(_in_a_row, range(2, 3), "seq(k, family)"),
     "pick": Builtin(_pick, range(2, MAX_SIZE), "pick(i, first, second, and so on)"),
     "ask": Builtin(_ask, range(2, 3), "ask(condition, outcomes)"),
+    **MEMORY_BUILTINS,
+}
+
+_EVENT = Variable("p", Catalog.EVENTS)
+CONSTANTS: dict[str, Value] = {
+    **{kind.value: kind for kind in Domain},
+    "Columns": Catalog.COLUMNS,
+    "Events": Members((Template((_EVENT,), Hole(_EVENT)),), "Events"),
 }

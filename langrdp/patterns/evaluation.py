@@ -1,20 +1,25 @@
 """From a syntax tree to a value. Comprehensions stay symbolic, so no alphabet is needed."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
 from langrdp.core.errors import LimitError
+from langrdp.core.labels import text
 from langrdp.patterns import terms
-from langrdp.patterns.builtins import Builtin, members_of
+from langrdp.patterns.builtins import members_of
 from langrdp.patterns.choices import choice
+from langrdp.patterns.memory_calls import arc
 from langrdp.patterns.scopes import Scope, in_prelude, named, placed
 from langrdp.patterns.source import Place, Source, error_at
+from langrdp.patterns.substitution import fresh
 from langrdp.patterns.syntax import Definition, Node, parse_definitions, parse_expression
-from langrdp.patterns.terms import Choice, Domain, Members, Term, Variable
+from langrdp.patterns.terms import Call, Catalog, Choice, Column, Domain, Members, Term, Variable
 from langrdp.patterns.values import (
+    Builtin,
     Mistake,
+    Scalar,
+    Sized,
     Value,
     as_count,
     as_family,
@@ -23,6 +28,7 @@ from langrdp.patterns.values import (
     check_size,
     concatenation,
     kind_of,
+    label_text,
     number,
     repeat,
 )
@@ -32,14 +38,21 @@ QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 
 
 @lru_cache(maxsize=64)
-def evaluate(expression: Source, definitions: Source) -> tuple[Term | Members, Place]:
-    """The language or family that an expression means, and the place to blame for it."""
+def evaluate(expression: Source, definitions: Source) -> tuple[Sized, Place]:
+    """The language, memory or family that an expression means, and the place to blame for it."""
     scope, node = Scope(expression, parse_definitions(definitions)), parse_expression(expression)
     value, place = _Evaluator().value(node, scope), scope.place(node)
     try:
-        return value if isinstance(value, Members) else as_language(value), place
+        return value if isinstance(value, Members | Call) else as_language(value), place
     except Mistake as mistake:
         raise error_at(place, mistake.message) from None
+
+
+def _column(kind: Domain, arguments: list[Value], place: Place) -> Column:
+    name, *more = arguments
+    if more or not isinstance(name, terms.Literal | int):
+        raise Mistake(f'The labels of one column are {kind.name}("its name").')
+    return Column(kind, text(name) if isinstance(name, int) else name.text, place)
 
 
 class _Evaluator:
@@ -55,7 +68,7 @@ class _Evaluator:
             self._spend(1)
             check_depth(self._depth)
             value: Value = getattr(self, f"_{node.data}")(node, scope)
-            if isinstance(value, Term | Members):
+            if isinstance(value, Sized):
                 check_size(value.size)
                 check_depth(value.depth)
             return value
@@ -77,7 +90,7 @@ class _Evaluator:
         values, size = [], 0
         for node in nodes:
             values.append(value := self.value(node, scope))
-            check_size(size := size + (value.size if isinstance(value, Term | Members) else 1))
+            check_size(size := size + (value.size if isinstance(value, Sized) else 1))
         return values
 
     def _languages(self, node: Node, scope: Scope) -> list[Term]:
@@ -95,8 +108,10 @@ class _Evaluator:
             if len(arguments) not in meaning.n_arguments:
                 raise Mistake(f"{name} is called as {meaning.usage}.")
             value = meaning.apply(scope.place(node), arguments)
-            self._spend(len(value.templates) if isinstance(value, Members) else 0)
+            self._spend(len(value.items) if isinstance(value, Members) else 0)
             return named(value, name, arguments)
+        if arguments and meaning in (Domain.A, Domain.O):
+            return _column(Domain(meaning), arguments, scope.place(node))
         parameters = meaning.parameters if isinstance(meaning, Definition) else ()
         if len(arguments) != len(parameters):
             raise Mistake(
@@ -118,11 +133,7 @@ class _Evaluator:
         return number(str(node.children[0]))
 
     def _label(self, node: Node, scope: Scope) -> Value:
-        quoted = str(node.children[0])
-        try:
-            return terms.Literal(json.loads(quoted, strict=False), scope.place(node))
-        except ValueError:
-            raise Mistake(r"This label has an unknown escape. Write a backslash as \\.") from None
+        return terms.Literal(label_text(str(node.children[0])), scope.place(node))
 
     # Steps
 
@@ -181,6 +192,9 @@ class _Evaluator:
         pairs = tuple((as_count(source), as_count(target)) for source, target, _ in triples)
         return terms.Automaton(first, frozenset(last), pairs, parts=parts)
 
+    def _arc(self, node: Node, scope: Scope) -> Value:
+        return arc(*self._values(node.children, scope))
+
     # Families
 
     def _union(self, node: Node, scope: Scope) -> Value:
@@ -197,11 +211,11 @@ class _Evaluator:
 
     def _braces(self, node: Node, scope: Scope) -> Value:
         values = self._values(node.children, scope)
-        labels = [v for v in values if isinstance(v, int | float | terms.Literal | Variable)]
+        labels = [v for v in values if isinstance(v, Scalar)]
         if labels and len(labels) == len(values):
             return tuple(labels)
         places = map(scope.place, node.children)
-        return Members(tuple(t for f in map(as_family, values, places) for t in f.templates))
+        return Members(tuple(t for f in map(as_family, values, places) for t in f.items))
 
     def _comprehension(self, node: Node, scope: Scope) -> Value:
         body, *loops = node.children
@@ -212,13 +226,13 @@ class _Evaluator:
                 for outer, variables in rounds
                 for value, new in self._range(loop, outer)
             ]
-        templates, size = [], 0
+        items, size = [], 0
         for inner, variables in rounds:
-            for template in as_family(self.value(body, inner), scope.place(body)).templates:
-                templates.append(replace(template, variables=variables + template.variables))
-                check_size(size := size + templates[-1].size)
-        self._spend(len(templates))
-        return Members(tuple(templates))
+            for item in as_family(self.value(body, inner), scope.place(body)).items:
+                items.append(replace(item, variables=variables + item.variables))
+                check_size(size := size + items[-1].size)
+        self._spend(len(items))
+        return Members(tuple(items))
 
     def _range(self, loop: Node, scope: Scope) -> Iterator[tuple[Value, tuple[Variable, ...]]]:
         """Each value of a loop's name, with the variables that are left in it."""
@@ -226,14 +240,19 @@ class _Evaluator:
         over = self.value(first, scope)
         if last:
             over = tuple(range(as_count(over), as_count(self.value(last, scope)) + 1))
-        if isinstance(over, Domain):
+        if isinstance(over, Domain | Column | Catalog):
             variable = Variable(str(name), over)
             yield variable, (variable,)
         elif isinstance(over, tuple):
             self._spend(len(over))
             yield from ((label, ()) for label in over)
-        elif isinstance(over, Term | Members):
-            for member in members_of(as_family(over, scope.place(first)), str(name)):
+        elif isinstance(over, Sized):
+            family = as_family(over, scope.place(first))
+            for kind in map(fresh, family.kinds):
+                self._spend(kind.size)
+                yield kind.body, kind.variables
+            plain = Members(family.templates) if family.kinds else family
+            for member in members_of(plain, str(name)):
                 self._spend(member.body.size)
                 question = Members((replace(member, variables=()),))
                 yield question if member.outcomes else member.body, member.variables

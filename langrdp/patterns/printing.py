@@ -1,18 +1,34 @@
 """From values back to DSL text, which needs no definitions to parse again."""
 
+import json
+import re
 from collections.abc import Mapping
 from itertools import count
 from typing import TypeAlias
 
 from langrdp.core.labels import quoted, text
 from langrdp.patterns import terms
-from langrdp.patterns.terms import Choice, Domain, Members, Option, Template, Term, Variable
+from langrdp.patterns.terms import (
+    Argument,
+    Call,
+    Catalog,
+    Choice,
+    Column,
+    Domain,
+    Kind,
+    Members,
+    Option,
+    Template,
+    Term,
+    Variable,
+)
 
 Names: TypeAlias = Mapping[Variable, str]
 
 _OPERATORS = {terms.Union: " | ", terms.Intersection: " & ", terms.Concatenation: " "}
 _LOOSEST_FIRST = [*_OPERATORS, terms.Complement, terms.Repeat]
 _QUANTIFIERS = {(0, None): "*", (1, None): "+", (0, 1): "?"}
+_INTEGER = r"0|-?[1-9][0-9]{0,14}"
 _SHORTHANDS = {terms.ANY: ".", terms.ANYTHING: "...", terms.EMPTY: ".{0}"}
 
 
@@ -62,21 +78,46 @@ def _atom(term: Term, names: Names) -> str:
     return f"automaton({', '.join([f'start {term.initial}', accepting, *arcs])})"
 
 
-def _choice(choice: Choice, kind: Domain, names: Names) -> str:
-    options = [_option(option, names) for option in choice.options]
+def _choice(choice: Choice, kind: Domain, names: Names, in_column: bool = False) -> str:
+    options = [
+        option.text
+        if in_column and isinstance(option, terms.Literal) and re.fullmatch(_INTEGER, option.text)
+        else _option(option, kind, names)
+        for option in choice.options
+    ]
     if not options:
         return kind.name if choice.negated else f"!{kind.name}"
     return "!" * choice.negated + (options[0] if len(options) == 1 else f"{{{', '.join(options)}}}")
 
 
-def _option(option: Option, names: Names) -> str:
+def column_text(name: str) -> str:
+    """A column's name, as a test of it is written."""
+    return name if re.fullmatch(rf"[^\W\d]\w*|{_INTEGER}", name) else _string(name)
+
+
+def _string(name: str) -> str:
+    return json.dumps(name, ensure_ascii=False)
+
+
+def _column_test(name: terms.Literal | Variable, choice: Choice, kind: Domain, names: Names) -> str:
+    if isinstance(name, Variable):
+        word = names.get(name, name.name)
+    else:
+        word = _string(name.text) if name.text in names.values() else column_text(name.text)
+    test = _choice(choice, kind, names, in_column=True)
+    return word + "=" * (test[0] not in "<>") + test
+
+
+def _option(option: Option, kind: Domain, names: Names) -> str:
+    if isinstance(option, terms.ColumnTests):
+        return f"({', '.join(_column_test(*test, kind, names) for test in option.tests)})"
     if isinstance(option, terms.Literal):
         return quoted(option.text)
     if isinstance(option, Variable):
         return names.get(option, option.name)
     operator, operand = option.operator.lstrip("="), option.operand
     if isinstance(operand, Variable):
-        return operator + _option(operand, names)
+        return operator + _option(operand, kind, names)
     if not operator and operand.low < operand.high:
         return f"{text(operand.low)} to {text(operand.high)}"
     return operator + text(operand.low if operator in ("<", ">=") else operand.high)
@@ -87,21 +128,67 @@ def family_text(members: Members, names: Names | None = None) -> str:
         return members.name
     if members.pieces:
         return " | ".join(family_text(piece, names) for piece in members.pieces)
-    if not any(template.variables for template in members.templates):
-        return f"{{ {', '.join(_member(t, names or {}) for t in members.templates)} }}"
-    return " | ".join(f"{{ {_member(t, names or {})} }}" for t in members.templates)
+    if not any(item.variables for item in members.items):
+        return f"{{ {', '.join(_member(item, names or {}) for item in members.items)} }}"
+    return " | ".join(f"{{ {_member(item, names or {})} }}" for item in members.items)
 
 
-def _member(template: Template, outer: Names) -> str:
+def _member(item: Template | Kind, outer: Names) -> str:
     names, loops = dict(outer), []
-    for variable in template.variables:
+    for variable in item.variables:
         domain, taken = variable.domain, set(names.values())
-        letter = domain.name.lower() if isinstance(domain, Domain) else "p"
+        other = "v" if isinstance(domain, Column) else "c" if domain is Catalog.COLUMNS else "p"
+        letter = domain.name.lower() if isinstance(domain, Domain) else other
         candidates = (f"{letter}{number if number > 1 else ''}" for number in count(1))
         names[variable] = next(name for name in candidates if name not in taken)
-        over = domain.name if isinstance(domain, Domain) else family_text(domain)
-        loops.append(f"{names[variable]} in {over}")
-    body = _text(template.body, names)
-    if template.outcomes:
-        body = f"ask({body}, {family_text(template.outcomes, names)})"
+        loops.append(f"{names[variable]} in {domain_text(domain)}")
+    body = _argument(item.body, names)
+    if isinstance(item, Template) and item.outcomes:
+        body = f"ask({body}, {family_text(item.outcomes, names)})"
     return f"{body} for {', '.join(loops)}" if loops else body
+
+
+def domain_text(domain: Domain | Column | Catalog | Members) -> str:
+    if isinstance(domain, Members):
+        return family_text(domain)
+    if isinstance(domain, Column):
+        return f"{domain.kind.name}({_string(domain.name)})"
+    return domain.name if isinstance(domain, Domain) else domain.value
+
+
+def memory_call_text(written: Call | Term) -> str:
+    return _argument(written, {})
+
+
+def _argument(argument: Argument, names: Names) -> str:
+    match argument:
+        case Term():
+            return _text(argument, names)
+        case Call():
+            return _call(argument, names)
+        case Variable():
+            return names.get(argument, argument.name)
+        case Domain():
+            return argument.value
+        case Column():
+            return domain_text(argument)
+    return _string(argument) if isinstance(argument, str) else str(argument)
+
+
+def _call(call: Call, names: Names) -> str:
+    """In the shortest of its spellings."""
+    words = [_argument(argument, names) for argument in call.arguments]
+    match call.name, words:
+        case terms.ARC, [source, target, pattern]:
+            return f"{source} -> {target}: {pattern}"
+        case "stages", [_, _, _, *_]:
+            return "stages(\n" + "".join(f"    {arc},\n" for arc in words) + ")"
+        case "count", [pattern, "1"]:
+            return f"flag({pattern})"
+        case "count", [".", most]:
+            return f"clock({most})"
+        case "first", [column, "."]:
+            return f"first({column})"
+        case "per", [column, register, read] if read == column:
+            return f"per({column}, {register})"
+    return f"{call.name}({', '.join(words)})"

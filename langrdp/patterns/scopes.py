@@ -8,11 +8,11 @@ from functools import cache
 
 from langrdp.core.errors import did_you_mean
 from langrdp.core.files import grammar_text
-from langrdp.patterns.builtins import BUILTINS, Builtin
+from langrdp.patterns.builtins import BUILTINS, CONSTANTS
 from langrdp.patterns.source import Place, Source
 from langrdp.patterns.syntax import Definition, Node, parse_definitions
 from langrdp.patterns.terms import Domain, Members, Term
-from langrdp.patterns.values import Mistake, Value
+from langrdp.patterns.values import Builtin, Mistake, Value
 
 
 @cache
@@ -38,13 +38,13 @@ class Scope:
 
     def look_up(self, name: str) -> Value | Definition | Builtin:
         tables: list[Mapping[str, Value | Definition | Builtin]]
-        tables = [self.values, Domain.__members__, self.definitions, prelude(), BUILTINS]
+        tables = [self.values, Domain.__members__, self.definitions, prelude(), BUILTINS, CONSTANTS]
         for table in tables:
             if name in table:
                 return table[name]
         hint = did_you_mean(name, [known for table in tables for known in table])
-        cure = hint or f' Define it or, if it is a label, quote it: "{name}".'
-        raise Mistake(f"{name} is not defined.{cure}")
+        cure = f'Define it or, if it is a label or a column, quote it: "{name}".'
+        raise Mistake(f"{name} is not defined.{hint} {cure}")
 
     def binding(self, name: str, value: Value) -> Scope:
         if name in Domain.__members__:
@@ -72,7 +72,7 @@ def named(value: Value, name: str, arguments: list[Value]) -> Value:
     words = [a.name if isinstance(a, Members) else isinstance(a, int) and str(a) for a in arguments]
     if not isinstance(value, Members) or name == "pick" or not all(words):
         return value
-    return Members(value.templates, f"{name}({', '.join(map(str, words))})" if words else name)
+    return Members(value.items, f"{name}({', '.join(map(str, words))})" if words else name)
 
 
 def placed(value: Value, definition: Definition) -> Value:

@@ -1,12 +1,22 @@
 """Putting values in the place of variables."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import product
+from typing import TypeAlias, TypeVar, overload
 
 from langrdp.patterns.terms import (
+    Argument,
     Assignment,
+    Call,
+    Catalog,
     Choice,
+    Column,
+    ColumnTests,
     Comparison,
+    Domain,
     Hole,
+    Kind,
     Literal,
     Members,
     Option,
@@ -18,6 +28,9 @@ from langrdp.patterns.terms import (
     Variable,
     rewritten,
 )
+
+Item = TypeVar("Item", Template, Kind)
+Values: TypeAlias = Callable[[Domain | Column | Catalog], Iterable[Literal | Span | Term]]
 
 
 def assigned(term: Term, values: Assignment) -> Term:
@@ -46,14 +59,33 @@ def assigned_choice(choice: Choice, values: Assignment) -> Choice:
 
 def _assigned_option(option: Option, values: Assignment) -> Option:
     if isinstance(option, Variable):
-        label = values.get(option, option)
-        assert isinstance(label, Literal | Variable)
-        return label
+        return _assigned_label(option, values)
+    if isinstance(option, ColumnTests):
+        tests = ((_assigned_label(n, values), assigned_choice(c, values)) for n, c in option.tests)
+        return ColumnTests(tuple(tests))
     if isinstance(option, Comparison) and isinstance(option.operand, Variable):
         reward = values.get(option.operand, option.operand)
         assert isinstance(reward, Span | Variable)
         return replace(option, operand=reward)
     return option
+
+
+def _assigned_label(label: Literal | Variable, values: Assignment) -> Literal | Variable:
+    value = values.get(label, label) if isinstance(label, Variable) else label
+    assert isinstance(value, Literal | Variable)
+    return value
+
+
+def assigned_call(call: Call, values: Assignment) -> Call:
+    def argument(old: Argument) -> Argument:
+        if isinstance(old, Variable):
+            column = _assigned_label(old, values)
+            return column.text if isinstance(column, Literal) else column
+        if isinstance(old, Call):
+            return assigned_call(old, values)
+        return assigned(old, values) if isinstance(old, Term) else old
+
+    return Call(call.name, tuple(map(argument, call.arguments)))
 
 
 def assigned_template(template: Template, values: Assignment) -> Template:
@@ -65,7 +97,30 @@ def assigned_template(template: Template, values: Assignment) -> Template:
     return Template(variables, assigned(template.body, values), outcomes, template.place)
 
 
-def fresh(template: Template) -> Template:
-    """The same template with new variables, which vary apart from those of any other copy."""
-    new = {variable: replace(variable) for variable in template.variables}
-    return replace(assigned_template(template, new), variables=tuple(new.values()))
+def fresh(item: Item) -> Item:
+    """The same with new variables, which vary apart from those of any other copy."""
+    new = {variable: replace(variable) for variable in item.variables}
+    if isinstance(item, Kind):
+        return Kind(tuple(new.values()), assigned_call(item.body, new), item.place)
+    return replace(assigned_template(item, new), variables=tuple(new.values()))
+
+
+@overload
+def instances(item: Template, values: Values) -> Iterator[Term]: ...
+@overload
+def instances(item: Kind, values: Values) -> Iterator[Call]: ...
+def instances(item: Template | Kind, values: Values) -> Iterator[Term | Call]:
+    """The body for each value of the variables, in turn. `values` says what a domain holds."""
+
+    def over(domain: Domain | Column | Catalog | Members) -> Iterable[Literal | Span | Term]:
+        if isinstance(domain, Members):
+            return (term for member in domain.templates for term in instances(member, values))
+        return values(domain)
+
+    for chosen in product(*(over(variable.domain) for variable in item.variables)):
+        body, assignment = item.body, dict(zip(item.variables, chosen, strict=True))
+        yield (
+            assigned(body, assignment)
+            if isinstance(body, Term)
+            else assigned_call(body, assignment)
+        )

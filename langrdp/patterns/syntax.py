@@ -15,6 +15,7 @@ from langrdp.patterns.source import Place, Source, error_at
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 100
+STEP_FORM = 'A step is [action observation/reward], as in ["north" O/R] or [A (here="desk")/>0].'
 
 Node: TypeAlias = Tree[Any]
 
@@ -124,8 +125,16 @@ def _unexpected(source: Source, offset: int, found: str, stopped: Any) -> LangRD
     expected = f"{', '.join(others)} or {last}" if others else last
     rest = source.text[offset:].partition("\n")[0]
     hints = [hint for start, hint in _HINTS.items() if re.match(start, rest)]
+    if _in_step(source.text[:offset]):
+        hints.append(STEP_FORM)
     message = " ".join([f"Unexpected {found}. Expected {expected}.", *hints])
     return error_at(_place(source, offset), message)
+
+
+def _in_step(before: str) -> bool:
+    """Whether the text leaves a `[` open."""
+    bare = re.sub(r'"(?:[^"\\\n]|\\.)*"|#.*', "", before)
+    return bare.rfind("[") > bare.rfind("]")
 
 
 def _spelling(terminal: str) -> str:

@@ -1,4 +1,4 @@
-"""What DSL text evaluates to: languages and families that have not met an alphabet."""
+"""What DSL text evaluates to: languages, memories and families that have not met an alphabet."""
 
 from __future__ import annotations
 
@@ -19,12 +19,28 @@ class Domain(Enum):
     R = "reward"
 
 
+class Catalog(Enum):
+    """What kinds of memory range over. The learner says what is in each."""
+
+    COLUMNS = "Columns"
+    EVENTS = "Events"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of the action or of the observation, and so all of a log's labels in it."""
+
+    kind: Domain
+    name: str
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Variable:
     """Ranges over a log's labels or a family's members. Equal only to itself."""
 
     name: str
-    domain: Domain | Members
+    domain: Domain | Column | Catalog | Members
 
 
 @dataclass(frozen=True)
@@ -34,7 +50,7 @@ class Literal:
 
 
 class Span(NamedTuple):
-    """A closed range of rewards, most often a single one."""
+    """A closed range of numbers, most often a single one."""
 
     low: float
     high: float
@@ -47,7 +63,14 @@ class Comparison:
     place: Place | None = field(default=None, compare=False, repr=False)
 
 
-Option: TypeAlias = Literal | Comparison | Variable
+@dataclass(frozen=True)
+class ColumnTests:
+    """Passes a label whose named columns each pass their choice."""
+
+    tests: tuple[tuple[Literal | Variable, Choice], ...]
+
+
+Option: TypeAlias = Literal | Comparison | Variable | ColumnTests
 
 
 @dataclass(frozen=True)
@@ -60,7 +83,9 @@ class Choice:
     @cached_property
     def variables(self) -> frozenset[Variable]:
         operands = (o.operand if isinstance(o, Comparison) else o for o in self.options)
-        return frozenset(operand for operand in operands if isinstance(operand, Variable))
+        tests = [test for o in self.options if isinstance(o, ColumnTests) for test in o.tests]
+        own = [x for x in [*operands, *(name for name, _ in tests)] if isinstance(x, Variable)]
+        return frozenset(own).union(*(choice.variables for _, choice in tests))
 
 
 EVERY = Choice((), negated=True)
@@ -155,6 +180,8 @@ class Hole(Term):
         return self.variable.domain
 
     def _inner(self) -> tuple[Term, ...]:
+        if self.variable.domain is Catalog.EVENTS:
+            return (ANY,)
         return tuple(template.body for template in self.members.templates)
 
     def _variables(self) -> frozenset[Variable]:
@@ -240,25 +267,22 @@ def rewritten(term: Term, replacement: Callable[[Term], Term | None]) -> Term:
 
 
 @dataclass(frozen=True)
-class Template:
-    """One member for each value of the variables: a language or, with outcomes, a question."""
+class _Item:
+    """Stands for one member of a family for each value of the variables."""
 
     variables: tuple[Variable, ...]
-    body: Term
-    outcomes: Members | None = None
-    place: Place | None = field(default=None, compare=False, repr=False)
+    body: Term | Call
 
     @cached_property
     def free(self) -> frozenset[Variable]:
         """The variables of the comprehensions around it."""
-        inside = self.body.variables | (self.outcomes.free if self.outcomes else frozenset())
+        inside = self.body.variables.union(*(family.free for family in self.families))
         return inside.difference(self.variables)
 
     @property
     def families(self) -> list[Members]:
-        """Those that its holes and its outcomes range over."""
-        domains = [*(variable.domain for variable in self.variables), self.outcomes]
-        return [domain for domain in domains if isinstance(domain, Members)]
+        """Those that its holes range over."""
+        return [v.domain for v in self.variables if isinstance(v.domain, Members)]
 
     @cached_property
     def size(self) -> int:
@@ -270,29 +294,92 @@ class Template:
 
 
 @dataclass(frozen=True)
+class Template(_Item):
+    """Languages or, with outcomes, questions."""
+
+    body: Term
+    outcomes: Members | None = None
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def families(self) -> list[Members]:
+        """Those that its holes and its outcomes range over."""
+        return super().families + ([self.outcomes] if self.outcomes else [])
+
+
+ARC = "->"
+"""The name of the call that stands for `source -> target: pattern`."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """A memory as written, which may have variables in it. `memories.py` has what it means."""
+
+    name: str
+    arguments: tuple[Argument, ...]
+
+    def leaves(self) -> Iterator[Argument]:
+        """Its numbers, columns and patterns, and those of the calls within it."""
+        for argument in self.arguments:
+            yield from argument.leaves() if isinstance(argument, Call) else [argument]
+
+    @cached_property
+    def variables(self) -> frozenset[Variable]:
+        inner = [leaf.variables for leaf in self.leaves() if isinstance(leaf, Term)]
+        return frozenset(leaf for leaf in self.leaves() if isinstance(leaf, Variable)).union(*inner)
+
+    @cached_property
+    def size(self) -> int:
+        return 1 + sum(x.size for x in self.arguments if isinstance(x, Term | Call))
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max((x.depth for x in self.arguments if isinstance(x, Term | Call)), default=0)
+
+
+Argument: TypeAlias = int | str | Domain | Column | Variable | Term | Call
+
+
+@dataclass(frozen=True)
+class Kind(_Item):
+    """Memories."""
+
+    body: Call
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
 class Members:
     """A family. It prints as its `name`, or as the union of its `pieces`, if it has either."""
 
-    templates: tuple[Template, ...]
+    items: tuple[Template | Kind, ...]
     name: str | None = field(default=None, compare=False)
     pieces: tuple[Members, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def union(cls, families: Iterable[Members]) -> Members:
         pieces = tuple(piece for f in families for piece in (not f.name and f.pieces) or [f])
-        return cls(tuple(t for piece in pieces for t in piece.templates), pieces=pieces)
+        return cls(tuple(item for piece in pieces for item in piece.items), pieces=pieces)
+
+    @cached_property
+    def templates(self) -> tuple[Template, ...]:
+        return tuple(item for item in self.items if isinstance(item, Template))
+
+    @cached_property
+    def kinds(self) -> tuple[Kind, ...]:
+        return tuple(item for item in self.items if isinstance(item, Kind))
 
     @cached_property
     def free(self) -> frozenset[Variable]:
-        return frozenset().union(*(template.free for template in self.templates))
+        return frozenset().union(*(item.free for item in self.items))
 
     @cached_property
     def size(self) -> int:
-        return len(self.pieces) + sum(template.size for template in self.templates)
+        return len(self.pieces) + sum(item.size for item in self.items)
 
     @cached_property
     def depth(self) -> int:
-        return max((template.depth for template in self.templates), default=0)
+        return max((item.depth for item in self.items), default=0)
 
     @cached_property
     def has_questions(self) -> bool:

@@ -1,16 +1,23 @@
 """The kinds of value that an expression may have, and what is said when one is misplaced."""
 
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from langrdp.core.errors import LangRDPError, LimitError, PatternError
 from langrdp.core.labels import text
 from langrdp.patterns.source import Place
 from langrdp.patterns.syntax import MAX_DEPTH
 from langrdp.patterns.terms import (
+    ARC,
     EMPTY,
+    Call,
+    Catalog,
+    Column,
     Concatenation,
     Domain,
+    Kind,
     Literal,
     Members,
     Repeat,
@@ -23,8 +30,15 @@ from langrdp.patterns.terms import (
 MAX_COUNT = 10_000
 MAX_SIZE = 200_000
 
-Scalar: TypeAlias = int | float | Literal | Variable
-Value: TypeAlias = Term | Members | Domain | Scalar | tuple[Scalar, ...]
+Scalar: TypeAlias = int | float | Literal | Variable | Domain | Column
+Sized: TypeAlias = Term | Members | Call
+Value: TypeAlias = Sized | Catalog | Scalar | tuple[Scalar, ...]
+
+
+class Builtin(NamedTuple):
+    apply: Callable[[Place, Sequence[Value]], Value]
+    n_arguments: range
+    usage: str
 
 
 @dataclass
@@ -43,6 +57,12 @@ def kind_of(value: Value) -> str:
             return "a family"
         case Domain():
             return f"the log's {value.value}s"
+        case Call():
+            return "an arc" if value.name == ARC else "a memory"
+        case Catalog():
+            return "the log's columns"
+        case Column() | Variable(domain=Catalog.COLUMNS):
+            return "a column"
         case tuple():
             return "a set of labels"
         case Literal() | Variable():
@@ -55,17 +75,21 @@ def as_language(value: Value) -> Term:
         return value
     if isinstance(value, Members):
         cure = "Take its members one by one, as in { ... p ... for p in G1 }."
+    elif isinstance(value, Call):
+        cure = "Arcs go in stages(...), and memories are joined by braces, as in {m1, m2}."
     elif isinstance(value, tuple) and all(isinstance(item, int) for item in value):
         cure = "A repeat's { must touch what it repeats, as in .{3}."
     else:
-        cure = 'Labels go inside a step, as in ["north" O/R].'
+        cure = 'Labels go inside a step, [action observation/reward], as in ["north" O/R].'
     raise Mistake(f"Expected a language, not {kind_of(value)}. {cure}")
 
 
 def as_family(value: Value, place: Place | None) -> Members:
-    """A lone language counts as a family of one."""
+    """A lone language or memory counts as a family of one."""
     if isinstance(value, Members):
         return value
+    if isinstance(value, Call) and value.name != ARC:
+        return Members((Kind((), value, place),))
     return Members((Template((), as_language(value), place=place),))
 
 
@@ -82,6 +106,13 @@ def number(digits: str) -> int | float:
     if abs(float(digits)) == float("inf") or len(digits) > 400:
         raise Mistake("This number is too large or too long. Use one that a float can hold.")
     return int(digits) if digits.lstrip("-").isdigit() else float(digits)
+
+
+def label_text(quoted: str) -> str:
+    try:
+        return str(json.loads(quoted, strict=False))
+    except ValueError:
+        raise Mistake(r"This label has an unknown escape. Write a backslash as \\.") from None
 
 
 def check_size(size: int) -> None:

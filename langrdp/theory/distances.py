@@ -71,6 +71,7 @@ def _prefix_gaps(futures: Futures, time: int, pair: tuple[int, int]) -> Iterator
 
 
 def _language_mu0(minimal: MinimalRDP, family: languages.Family) -> float:
+    family.refuse_memories("μ₀")
     bound, stages = family.bind(minimal.alphabet), minimal.stages[1:]
     if bound.questions:
         raise ArgumentError(f"μ₀ is defined for plain languages, and {family} holds questions.")

@@ -6,6 +6,7 @@ from lark import Lark
 import langrdp
 from langrdp.core.errors import LimitError, PatternError
 from langrdp.core.files import grammar_text
+from langrdp.patterns.syntax import STEP_FORM
 from langrdp.strategies import pattern_texts
 from tests.languages.reference import SMALL
 
@@ -85,7 +86,7 @@ def test_an_error_shows_the_file_the_line_and_a_caret(tmp_path):
     with pytest.raises(PatternError) as caught:
         langrdp.family("ok", definitions=path)
     assert str(caught.value).splitlines() == [
-        f"{path}, line 2, column 17, in bad: Unexpected ']'. Expected '/'.",
+        f"{path}, line 2, column 17, in bad: Unexpected ']'. Expected '/'. {STEP_FORM}",
         '    bad = ... ["a" O] ...',
         "                    ^",
     ]
@@ -169,9 +170,12 @@ def test_a_pattern_past_a_limit_is_refused_by_name(definitions, message):
 
 
 MARKS = '. ... ( ) [ ] { } , / | & ! * + ? = > <= -> : " # \\ 0 2 -1 1.5 "a" "x" [A O/R] {2} .{'
-NAMES = "A O R p k for in to start accept automaton( C( X( seq( pick( ask( never( G1 Outcomes"
+NAMES = "lag( per( since( stages( flag( Events Columns action (0= "
+NAMES += "A O R p k for in to start accept automaton( C( X( seq( pick( ask( never( G1 Outcomes"
 TOKENS = MARKS.split() + NAMES.split()
 SEEDS = [
+    '{ since(per(c, last(action, e)), [A (c="x")/R]) for c in Columns, e in Events } | Flags',
+    '{ [(0=v) (observation=!{"x", v})/R] for v in O(0) } | { stages(0 -> 1: .) }',
     '{ p{k} [a !{"x", o}/>r] for p in C(1, G1), k in 0 to 1, a in A, o in O, r in R }',
     "{ ask(... p [a O/0 to 1], Outcomes) for p in seq(1, Moves), a in A } | X(1, 1)",
     '[start "x"] never(.{1,2} & !["a" O/R]) | automaton(start 0, accept 0, 0 -> 0: .)',

@@ -7,7 +7,16 @@ from typing import NamedTuple
 from langrdp.languages.binding.limits import MAX_BYTES, MAX_TRIALS, check_limit
 from langrdp.languages.steps.matching import Mask, Steps
 from langrdp.patterns.substitution import assigned_choice
-from langrdp.patterns.terms import Assignment, Choice, Domain, Step, Template, Term, Variable
+from langrdp.patterns.terms import (
+    Assignment,
+    Choice,
+    Domain,
+    Members,
+    Step,
+    Template,
+    Term,
+    Variable,
+)
 
 
 class Partial(NamedTuple):
@@ -30,7 +39,7 @@ def assignments(patterns: Sequence[Term], template: Template, steps: Steps) -> l
     unset = set[Variable]().union(*(pattern.variables for pattern in patterns))
     most_sets = 4 * MAX_BYTES // max(len(leaves) * len(steps), 4096)  # each costs 512 bytes or more
     for variable in [variable for variable in template.variables if variable in unset]:
-        assert isinstance(variable.domain, Domain)
+        assert not isinstance(variable.domain, Members)
         unset.remove(variable)
         labels = steps.values(variable.domain)
         check_limit(len(found) * len(labels), MAX_TRIALS, "combinations of labels", template.place)

@@ -18,7 +18,7 @@ from langrdp.patterns.builtins import window
 from langrdp.patterns.printing import factor_text, language_text
 from langrdp.patterns.source import Place, error_at
 from langrdp.patterns.substitution import assigned_template, fresh
-from langrdp.patterns.terms import Domain, Hole, Template, Term, Variable
+from langrdp.patterns.terms import Hole, Members, Template, Term, Variable
 from langrdp.patterns.values import Mistake
 
 MAX_CELLS = 2**55  # questions times outcomes
@@ -108,7 +108,7 @@ class QuestionBinder:
                 yield current, eventually, steps
 
     def _instances(self, template: Template, variable: Variable) -> list[Template]:
-        if isinstance(variable.domain, Domain):
+        if not isinstance(variable.domain, Members):
             labels = self._binder.steps.values(variable.domain)
             self._spend(len(labels) - 1, template.place)
             return [assigned_template(template, {variable: label}) for label in labels]

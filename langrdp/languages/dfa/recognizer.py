@@ -23,7 +23,7 @@ class Recognizer:
         self.tests = list(dict.fromkeys(part for part in shape.walk() if isinstance(part, Start)))
         masks = [steps.matching(pattern) for pattern in self.patterns]
         self.signatures = tuple(signature for signature, _ in classes(masks, steps.all))
-        self._class_of = {signature: c for c, signature in enumerate(self.signatures)}
+        self.class_of = {signature: c for c, signature in enumerate(self.signatures)}
 
         self.initial: dict[tuple[bool, ...], int] = {}  # by the tests that are passed
         rows: list[list[int]] = []
@@ -45,7 +45,7 @@ class Recognizer:
         if len(steps):
             masks = [steps.matching(pattern) for pattern in self.patterns]
             for signature, members in classes(masks, steps.all):
-                found[unpacked(members, len(steps))] = self._class_of[signature]
+                found[unpacked(members, len(steps))] = self.class_of[signature]
         return found
 
     def starts(self, steps: Steps) -> Ints:

@@ -58,6 +58,7 @@ class LanguageTest(Test):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "family", family(self.family))
+        self.family.refuse_memories("The language test")
 
     def comparer(self, alphabet: Alphabet) -> Callable[[Layer], States]:
         bound = self.family.bind(alphabet)

@@ -1,4 +1,4 @@
-"""Comparisons of rewards, which may be exact or binned."""
+"""Comparisons of a column's numbers, and of rewards, which may be exact or binned."""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -25,8 +25,13 @@ def _interval(comparison: Comparison) -> Span:
     }[comparison.operator]
 
 
-def telling_rewards(comparisons: Iterable[Comparison]) -> list[float]:
-    """The comparisons' bounds, and a reward in each gap that they leave."""
+def numbers_passing(comparison: Comparison, numbers: Floats) -> Bools:
+    low, high = _interval(comparison)
+    return (low <= numbers) & (numbers <= high)
+
+
+def telling_numbers(comparisons: Iterable[Comparison]) -> list[float]:
+    """The comparisons' bounds, and a number in each gap that they leave."""
     spans = [c.operand for c in comparisons if isinstance(c.operand, Span)]
     bounds = sorted({bound for span in spans for bound in span})
     between = [low / 2 + high / 2 for low, high in pairwise(bounds)]
