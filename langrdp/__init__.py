@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from langrdp.logs.reading import read_episodes as read_episodes
     from langrdp.logs.writing import write_episodes as write_episodes
     from langrdp.metric.distance import distance as distance
-    from langrdp.model.file import load as load
     from langrdp.model.rdp import RDP as RDP
+    from langrdp.model.rdp import load as load
     from langrdp.planning.planner import plan as plan
     from langrdp.planning.policy import Policy as Policy
     from langrdp.verification.checker import verify as verify
@@ -56,7 +56,7 @@ _HOMES = {
     "family": "languages.families",
     "language": "languages.single",
     "learn": "learning.learners",
-    "load": "model.file",
+    "load": "model.rdp",
     "plan": "planning.planner",
     "rank_families": "learning.assessment",
     "read_episodes": "logs.reading",

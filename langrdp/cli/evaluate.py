@@ -35,7 +35,7 @@ def evaluate(
 ) -> None:
     """Give a policy's exact return in a known world, or score a model on another log."""
     from langrdp import envs
-    from langrdp.model.file import load
+    from langrdp.model.rdp import load
 
     rdp, (name, *others) = load(model), target.paths
     if not others and world_options.names_world(name):

@@ -4,10 +4,6 @@ An automaton is a table of the next state by state and event. A first observatio
 same state from everywhere and an ending leads to state 0, so one loop runs over all episodes.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
-
 import numpy as np
 
 from langrdp.core.arrays import Ints
@@ -16,8 +12,6 @@ from langrdp.counting.counts import Counts
 from langrdp.counting.layers import Traffic
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, stream
-
-LOSS_UNIT = 2.0**-12  # of a nat: losses are summed as integers, so that shards add exactly
 
 
 def event_counts(automata: Ints, fold: Fold, shard: Shard) -> Counts:
@@ -37,47 +31,8 @@ def traffic(automaton: Ints, fold: Fold, shard: Shard) -> Traffic:
 
 def timed_counts(automaton: Ints, fold: Fold, shard: Shard) -> Counts:
     """As `event_counts`, apart for each time: `time * automaton.size` is added to a key."""
-    events, bounds, _ = stream(shard, fold)
-    return Counts.tally(_times(bounds) * automaton.size + run(automaton, events))
-
-
-@dataclass(frozen=True)
-class Losses:
-    """Over the steps scored: their number, each model's loss, and the products of two losses."""
-
-    steps: int
-    sums: Ints
-    products: Ints  # of Python's integers, which cannot overflow
-
-    def __add__(self, other: "Losses") -> "Losses":
-        return Losses(
-            self.steps + other.steps, self.sums + other.sums, self.products + other.products
-        )
-
-
-class LossTable(NamedTuple):
-    automaton: Ints
-    loss: Ints  # by state and event. An ending's counts towards the step before it.
-
-
-def losses(models: Sequence[LossTable], fold: Fold, after: int, shard: Shard) -> Losses:
-    """Score the models on the steps after time `after`."""
-    events, bounds, _ = stream(shard, fold)
-    scored, endings = _times(bounds) > after, bounds[1:] - 1
-    scored[endings] = False
-
-    def by_step(automaton: Ints, table: Ints) -> Ints:
-        loss = table.take(run(automaton, events))
-        loss[endings - 1] += loss[endings]
-        return loss[scored]
-
-    loss = np.array([by_step(*model) for model in models])
-    products = np.einsum("is,js->ij", loss, loss, dtype=np.int64)
-    return Losses(int(scored.sum()), loss.sum(axis=1, dtype=np.int64), products.astype(object))
-
-
-def _times(bounds: Ints) -> Ints:
-    return np.arange(bounds[-1]) - np.repeat(bounds[:-1], np.diff(bounds))
+    log = stream(shard, fold)
+    return Counts.tally(log.times() * automaton.size + run(automaton, log.events))
 
 
 @kernel

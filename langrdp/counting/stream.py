@@ -38,6 +38,10 @@ class Stream(NamedTuple):
     bounds: Ints  # where each episode begins, and the last one ends
     surplus: Ints  # of each exact reward over its bin's, in `reward_unit`s; empty without bins
 
+    def times(self) -> Ints:
+        """Of each position, from 0 for a first observation."""
+        return np.arange(self.bounds[-1]) - np.repeat(self.bounds[:-1], np.diff(self.bounds))
+
 
 def stream(shard: Shard, fold: Fold) -> Stream:
     return Stream(*shard.cached(("stream", fold), lambda: _stream(shard.load(), fold)))

@@ -52,7 +52,7 @@ def actor(tables: Tables, policy: Rule | Controller) -> Actor:
     if isinstance(policy, Controller):
         return _PolicyActor(tables, policy)
     if callable(policy):
-        return _RuleActor(tables, policy)
+        return RuleActor(tables, policy)
     raise ArgumentError(
         f"{policy!r} is no policy. Give what langrdp.plan returns, "
         "or a function from a state to its actions."
@@ -76,14 +76,18 @@ def rule_table(tables: Tables, rule: Rule) -> Floats:
     return table
 
 
-class _RuleActor:
+class RuleActor:
     def __init__(self, tables: Tables, rule: Rule) -> None:
-        table = rule_table(tables, rule)
+        table = self._table = rule_table(tables, rule)
         states, actions = np.nonzero(table)
         self.action: Ints = actions
         self.choices = Lotteries(
             table[states, actions], np.searchsorted(states, np.arange(len(table) + 1))
         )
+
+    def chances(self, tables: Tables) -> Floats:
+        """Of the action of each outcome, in its state."""
+        return self._table[tables.source, tables.action]
 
     def begin(self, observations: Ints) -> Ints:
         return np.zeros_like(observations)

@@ -1,8 +1,7 @@
-"""Running an actor through a world: by drawing episodes, or on all of them at once."""
+"""Drawing a world's episodes, many at once."""
 
 import numpy as np
 
-from langrdp.core.arrays import Floats, Ints
 from langrdp.envs.actors import Actor
 from langrdp.envs.tables import ENDED, Tables
 from langrdp.episodes.episodes import Episodes
@@ -35,29 +34,3 @@ def draw_episodes(
         lengths=lengths,
         horizon=horizon,
     )
-
-
-def expected_return(tables: Tables, actor: Actor, horizon: int) -> float:
-    """Carry the joint distribution of the world's state and the actor's memory forward."""
-    states, memories = tables.start_state, actor.begin(tables.start_observation)
-    mass, total = tables.starts.probability, 0.0
-    for time in range(horizon):
-        states, memories, mass = _pooled(states, memories, mass, len(tables.states))
-        if not len(states):
-            break
-        choosers, choices = actor.choices.spread(actor.choose(states, memories, time))
-        rows = states[choosers] * len(tables.actions) + actor.action[choices]
-        places, outcomes = tables.outcomes.spread(rows)
-        mass = (mass[choosers] * actor.choices.probability[choices])[places]
-        mass *= tables.outcomes.probability[outcomes]
-        total += float(mass @ tables.reward[outcomes])
-        states = tables.target[outcomes]
-        memories = actor.remember(memories[choosers][places], outcomes)
-    return total
-
-
-def _pooled(states: Ints, memories: Ints, mass: Floats, n_states: int) -> tuple[Ints, Ints, Floats]:
-    """The mass of each distinct pair, among the episodes that go on."""
-    going = states != ENDED
-    pairs, places = np.unique((memories * n_states + states)[going], return_inverse=True)
-    return pairs % n_states, pairs // n_states, np.bincount(places, mass[going]).astype(float)

@@ -8,7 +8,7 @@ import numpy as np
 
 from langrdp.core.errors import LimitError, WorldError, whole_number
 from langrdp.core.labels import Label, plain, text
-from langrdp.envs import beliefs, rollouts
+from langrdp.envs import beliefs, evaluation, rollouts
 from langrdp.envs.actors import Controller, Rule, actor
 from langrdp.envs.exploring import tabulate
 from langrdp.envs.tables import Outcome, Start, State, Tables
@@ -67,7 +67,7 @@ class World:
     def evaluate(self, policy: Rule | Controller | None = None) -> float:
         """The exact expected return of `policy`, by default of the world's own behaviour."""
         chooser = actor(self.tables, self.rule if policy is None else policy)
-        return rollouts.expected_return(self.tables, chooser, self.horizon)
+        return evaluation.expected_return(self.tables, chooser, self.horizon)
 
     def optimal_return(self) -> float:
         """The most that a policy can expect, if it remembers all its actions and observations."""

@@ -16,7 +16,7 @@ class Contrast(NamedTuple):
     """After the same observation, a step is likelier in one state than in another."""
 
     clearness: float  # the gap, in standard errors
-    arrow: int  # the step, as it leaves the state where it is likelier
+    transition: int  # the step, as it leaves the state where it is likelier
     other: int
     other_probability: float
 
@@ -26,26 +26,26 @@ def clearest_contrast(rdp: RDP, routes: Routes) -> Contrast | None:
     contrasts = (contrast for pair in pairs for contrast in _contrasts(rdp, *pair))
     clear = (contrast for contrast in contrasts if contrast.clearness > STANDARD_ERRORS)
     # Memory that bears on a reward is of more interest than, say, a count of steps.
-    return max(clear, key=lambda c: (bool(rdp.arrows.reward[c.arrow]), c), default=None)
+    return max(clear, key=lambda c: (bool(rdp.mdp.reward[c.transition]), c), default=None)
 
 
 def _look_alikes(rdp: RDP, routes: Routes) -> Iterable[list[int]]:
     """States whose typical histories end in the same observation, and at one time if layered."""
     groups: dict[object, list[int]] = defaultdict(list)
     for state in busiest_first(rdp):
-        if (arrow := routes.last_arrow(state)) >= 0:
-            time = None if rdp.layers is None else rdp.layers[state]
-            groups[time, rdp.arrow_observation[arrow]].append(state)
+        if (transition := routes.last_transition(state)) >= 0:
+            time = None if rdp.memory.layers is None else rdp.memory.layers[state]
+            groups[time, rdp.mdp.observation[transition]].append(state)
     return (group[:MOST_ALIKE] for group in groups.values())
 
 
 def _contrasts(rdp: RDP, state: int, other: int) -> Iterator[Contrast]:
-    there = rdp.leaving(other)
-    tries = dict(zip(rdp.arrow_action[there], rdp.arrow_tries[there].tolist(), strict=True))
-    times = dict(zip(rdp.arrows.event[there], rdp.arrows.times[there].tolist(), strict=True))
-    for arrow in range(rdp.first_arrow[state], rdp.first_arrow[state + 1]):
-        if m := tries.get(rdp.arrow_action[arrow]):
-            n, p = rdp.arrow_tries[arrow], rdp.arrow_probability[arrow]
-            q = times.get(rdp.arrows.event[arrow], 0) / m
+    there = rdp.mdp.leaving(other)
+    tries = dict(zip(rdp.mdp.action[there], rdp.mdp.samples[there].tolist(), strict=True))
+    times = dict(zip(rdp.mdp.event[there], rdp.mdp.count[there].tolist(), strict=True))
+    for transition in rdp.mdp.transitions(state):
+        if m := tries.get(rdp.mdp.action[transition]):
+            n, p = rdp.mdp.samples[transition], rdp.mdp.probability[transition]
+            q = times.get(rdp.mdp.event[transition], 0) / m
             # Hoeffding's bound on the standard error, which thin counts cannot make small.
-            yield Contrast(2 * (p - q) / (1 / n + 1 / m) ** 0.5, arrow, other, q)
+            yield Contrast(2 * (p - q) / (1 / n + 1 / m) ** 0.5, transition, other, q)

@@ -63,13 +63,13 @@ class Explanation(Sequence[StateExplanation]):
         rdp, state = self._policy.rdp, self._states[index]
         return StateExplanation(
             state,
-            None if rdp.layers is None else int(rdp.layers[state]),
+            None if rdp.memory.layers is None else int(rdp.memory.layers[state]),
             int(self._visits[state]),
             self._routes.history(state),
             predictions(rdp, state),
             rdp.end_probability(state),
             tuple(policy_actions(self._policy, state)),
-            rdp.separators.get(state),
+            rdp.memory.separator(state),
         )
 
     def __str__(self) -> str:
@@ -82,29 +82,29 @@ class Explanation(Sequence[StateExplanation]):
 
 
 def predictions(rdp: RDP, state: int) -> tuple[Prediction, ...]:
-    leaving = range(rdp.first_arrow[state], rdp.first_arrow[state + 1])
-    by_action = groupby(leaving, lambda arrow: int(rdp.arrow_action[arrow]))
-    made = (_prediction(rdp, list(arrows)) for _, arrows in by_action)
+    leaving = rdp.mdp.transitions(state)
+    by_action = groupby(leaving, lambda transition: int(rdp.mdp.action[transition]))
+    made = (_prediction(rdp, list(transitions)) for _, transitions in by_action)
     return tuple(sorted(made, key=lambda prediction: -prediction.tries))
 
 
-def _prediction(rdp: RDP, arrows: list[int]) -> Prediction:
+def _prediction(rdp: RDP, transitions: list[int]) -> Prediction:
     """The bins of one sign are pooled, since their edges are ours and not the log's."""
     alike = defaultdict(list)
-    for arrow in arrows:
-        reward = rdp.arrows.reward[arrow]
+    for transition in transitions:
+        reward = rdp.mdp.reward[transition]
         kind = np.sign(reward) if rdp.alphabet.reward_bins else reward
-        alike[rdp.arrow_observation[arrow], kind].append(arrow)
+        alike[rdp.mdp.observation[transition], kind].append(transition)
     outcomes = sorted(map(partial(_outcome, rdp), alike.values()), key=lambda o: -o.probability)
-    action = rdp.arrow_step(arrows[0]).action
-    return Prediction(action, int(rdp.arrow_tries[arrows[0]]), tuple(outcomes))
+    action = rdp.mdp.step(transitions[0]).action
+    return Prediction(action, int(rdp.mdp.samples[transitions[0]]), tuple(outcomes))
 
 
-def _outcome(rdp: RDP, arrows: list[int]) -> Outcome:
-    times, first = rdp.arrows.times[arrows], arrows[0]
+def _outcome(rdp: RDP, transitions: list[int]) -> Outcome:
+    times, first = rdp.mdp.count[transitions], transitions[0]
     return Outcome(
-        rdp.arrow_step(first).observation,
-        float(rdp.arrows.reward[arrows] @ (times / times.sum())),
-        float(times.sum() / rdp.arrow_tries[first]),
-        int(rdp.arrows.target[first]),
+        rdp.mdp.step(first).observation,
+        float(rdp.mdp.reward[transitions] @ (times / times.sum())),
+        float(times.sum() / rdp.mdp.samples[first]),
+        int(rdp.mdp.target[first]),
     )

@@ -8,24 +8,25 @@ import numpy as np
 
 from langrdp.core.labels import Label
 from langrdp.export.wording import spell, spell_reward
-from langrdp.model.rdp import INITIAL, RDP
+from langrdp.model.rdp import RDP
+from langrdp.solving.mdp import INITIAL
 
 MOST_LABELS = 3  # on one side of a line
 LONGEST_LABEL = 28
 DOMINANT = 0.75  # an outcome with this share of several stands for them all
 
 
-def guard(rdp: RDP, arrows: Sequence[int]) -> list[str]:
-    """Lines of `actions → outcomes` for ascending arrows that leave one state, the busiest first.
+def guard(rdp: RDP, transitions: Sequence[int]) -> list[str]:
+    """Lines of `actions → outcomes` for one state's ascending transitions, the busiest first.
 
     Every action of a line goes with every outcome of it.
     """
-    if arrows and rdp.arrows.source[arrows[0]] == INITIAL:
-        return [] if (first := _outcomes(rdp, arrows)) == short(None) else [first]
-    by_action = [list(group) for _, group in groupby(arrows, lambda i: int(rdp.arrow_action[i]))]
+    if transitions and rdp.mdp.source[transitions[0]] == INITIAL:
+        return [] if (first := _outcomes(rdp, transitions)) == short(None) else [first]
+    by_action = [list(group) for _, group in groupby(transitions, lambda i: int(rdp.mdp.action[i]))]
     actions: dict[str, list[int]] = defaultdict(list)
-    for group in sorted(by_action, key=lambda group: -rdp.arrows.times[group].sum()):
-        actions[_outcomes(rdp, group)].append(rdp.arrow_action[group[0]])
+    for group in sorted(by_action, key=lambda group: -rdp.mdp.count[group].sum()):
+        actions[_outcomes(rdp, group)].append(rdp.mdp.action[group[0]])
     return [f"{_actions(rdp, codes)} → {outcomes}" for outcomes, codes in actions.items()]
 
 
@@ -41,11 +42,11 @@ def _actions(rdp: RDP, codes: list[int]) -> str:
     return _either([short(rdp.alphabet.actions[code]) for code in sorted(shown)], len(codes))
 
 
-def _outcomes(rdp: RDP, arrows: Sequence[int]) -> str:
+def _outcomes(rdp: RDP, transitions: Sequence[int]) -> str:
     """The observations that follow one action, each with its mean reward."""
-    codes, index = np.unique(rdp.arrow_observation[arrows], return_inverse=True)
-    times = np.bincount(index, rdp.arrows.times[arrows])
-    rewards = np.bincount(index, rdp.arrows.times[arrows] * rdp.arrows.reward[arrows]) / times
+    codes, index = np.unique(rdp.mdp.observation[transitions], return_inverse=True)
+    times = np.bincount(index, rdp.mdp.count[transitions])
+    rewards = np.bincount(index, rdp.mdp.count[transitions] * rdp.mdp.reward[transitions]) / times
     shown = np.argsort(-times, kind="stable")
     if len(codes) > 2 and times.max() >= DOMINANT * times.sum():
         shown = shown[:1]

@@ -14,8 +14,9 @@ from langrdp.export.graphs import escape, write_graph
 from langrdp.export.guards import guard, short
 from langrdp.export.traffic import check_pair, policy_actions, visits
 from langrdp.export.wording import number, percent
-from langrdp.model.rdp import INITIAL, RDP
+from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
+from langrdp.solving.mdp import INITIAL
 
 USUAL_STATES, MAX_STATES = 30, 300
 MOST_ACROSS = 14  # states; with more, the picture runs downward, where labels take less room
@@ -45,7 +46,7 @@ class Picture:
                 f"{rdp.n_states:,}. Give a smaller max_states (--max-states)."
             )
         self._rdp, self._policy = rdp, policy
-        self._logged: Floats = rdp.arrows.times / rdp.n_episodes
+        self._logged: Floats = rdp.mdp.count / rdp.n_episodes
         self._planned = policy.traffic if policy else np.zeros(len(self._logged))
         self._part: Excerpt = busiest_part(rdp, self._planned, max_states)
 
@@ -69,8 +70,8 @@ class Picture:
         for state in self._part.states:
             graph.add_node(state, id=f"state-{state}", **self._state_style(state))
         widest = max(map(self._traffic, self._part.edges.values()), default=1.0)
-        for edge, arrows in self._part.edges.items():
-            graph.add_edge(edge, id=_edge_id(edge), **self._edge_style(arrows, widest))
+        for edge, transitions in self._part.edges.items():
+            graph.add_edge(edge, id=_edge_id(edge), **self._edge_style(transitions, widest))
         for edge, way in self._part.bridges.items():
             colour = BLUE if self._planned[way].all() else PALE
             label = _label([(counted(len(way), "step"), GREY)])
@@ -97,12 +98,12 @@ class Picture:
             lines.append(f"Not drawn: {counted(part.edges_left_out, 'rarer arrow')}.")
         return lines
 
-    def _traffic(self, arrows: list[int]) -> float:
-        return float(self._planned[arrows].sum() or self._logged[arrows].sum())
+    def _traffic(self, transitions: list[int]) -> float:
+        return float(self._planned[transitions].sum() or self._logged[transitions].sum())
 
     def _state_style(self, state: int) -> dict[str, object]:
-        rdp, leaving = self._rdp, self._rdp.leaving(state)
-        reached = state == INITIAL or self._planned[rdp.arrows.target == state].any()
+        rdp, leaving = self._rdp, self._rdp.mdp.leaving(state)
+        reached = state == INITIAL or self._planned[rdp.mdp.target == state].any()
         lines = [("start" if state == INITIAL else str(state), INK)]
         if self._policy and (actions := policy_actions(self._policy, state)):
             lines.append((short(actions[0][0]), BLUE if reached else GREY))
@@ -115,14 +116,14 @@ class Picture:
             "peripheries": 2 if leaving.start == leaving.stop else 1,
         }
 
-    def _edge_style(self, arrows: list[int], widest: float) -> dict[str, object]:
-        taken = [arrow for arrow in arrows if self._planned[arrow]]
-        others = [arrow for arrow in arrows if not self._planned[arrow]]
+    def _edge_style(self, transitions: list[int], widest: float) -> dict[str, object]:
+        taken = [i for i in transitions if self._planned[i]]
+        others = [i for i in transitions if not self._planned[i]]
         lines = [(line, BLUE) for line in guard(self._rdp, taken)]
         lines += [(line, GREY if self._policy else INK) for line in guard(self._rdp, others)]
         if len(lines) > MOST_LINES:
             lines[MOST_LINES - 1 :] = [(f"and {len(lines) - MOST_LINES + 1:,} more", GREY)]
-        share = self._traffic(arrows) / widest
+        share = self._traffic(transitions) / widest
         on_path, off_path = BLUE if share > SIDE_PATH else SKY, PALE if self._policy else GREY
         return {
             "label": _label(lines),

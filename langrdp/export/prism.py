@@ -5,15 +5,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
+from langrdp.core.arrays import Ints
 from langrdp.core.files import PathLike
 from langrdp.core.labels import Label, text
-from langrdp.model.rdp import INITIAL, RDP
+from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
+from langrdp.solving.mdp import INITIAL
+from langrdp.verification.monitoring import Monitored, monitor
 from langrdp.verification.problem import Property, checked_horizon, checked_language
-from langrdp.verification.product import Product, unroll
 
 MAX_INT = 2**31 - 1  # PRISM's
 
@@ -33,17 +36,21 @@ def to_prism(
     """
     horizon = checked_horizon(rdp, policy, horizon)
     language = checked_language(rdp, "..." if property is None else property, definitions)
-    table = language.coded(rdp.alphabet)
-    unsettled = np.zeros_like(table.safe)  # rewards still count once the property is settled
-    product = unroll(rdp, replace(table, doomed=unsettled, safe=unsettled), horizon, policy)
-    writer = _Writer(product, horizon, has_property=property is not None)
+    dfa = language.coded(rdp.alphabet)
+    unsettled = np.zeros_like(dfa.safe)  # rewards still count once the property is settled
+    monitored = monitor(rdp, replace(dfa, doomed=unsettled, safe=unsettled), horizon, policy)
+    writer = _Writer(monitored, horizon, has_property=property is not None)
     return "\n".join([*writer.module(), "", *writer.rewards(), "", *writer.labels(), ""])
 
 
 class _Writer:
-    def __init__(self, product: Product, horizon: int, has_property: bool) -> None:
-        self._product, self._horizon, self._has_property = product, horizon, has_property
-        self._rdp, alphabet = product.rdp, product.rdp.alphabet
+    def __init__(self, monitored: Monitored, horizon: int, has_property: bool) -> None:
+        self._monitored, self._horizon, self._has_property = monitored, horizon, has_property
+        self._mdp, self._product, alphabet = (
+            monitored.mdp,
+            monitored.product,
+            monitored.mdp.alphabet,
+        )
         spelled = [text(r).replace("-", "minus_").replace(".", "_point_") for r in alphabet.rewards]
         self._labels: dict[str, Sequence[Label]] = {
             "action": alphabet.actions,
@@ -57,19 +64,19 @@ class _Writer:
 
     def module(self) -> Iterator[str]:
         yield "// Written by langrdp. The first transition draws the first observation."
-        yield "dtmc" if self._product.has_policy else "mdp"
+        yield "dtmc" if self._monitored.has_policy else "mdp"
         yield ""
         yield f"const int horizon = {self._horizon};"
         yield "formula over = ended | t=horizon;"
         yield ""
         yield "module rdp"
-        yield f"  state : [0..{self._rdp.n_states - 1}] init {INITIAL};"
+        yield f"  state : [0..{self._mdp.n_states - 1}] init {INITIAL};"
         yield "  t : [0..horizon] init 0;"
         yield "  ended : bool init false;"
         for kind, labels in self._labels.items():
             yield f"  {kind} : [-1..{len(labels) - 1}] init -1; // the latest"
         if self._has_property:
-            yield f"  memory : [0..{len(self._product.table.accepting)}] init 0; // the property's"
+            yield f"  memory : [0..{len(self._monitored.dfa.accepting)}] init 0; // the property's"
             yield "  accepting : bool init false;"
         yield ""
         for cell in self._distinct_cells():
@@ -78,13 +85,15 @@ class _Writer:
         yield "endmodule"
 
     def rewards(self) -> Iterator[str]:
-        choices, arrows = self._product.choices, self._rdp.arrows
-        means = np.add.reduceat(arrows.times * arrows.reward, choices.arrows[:-1]) / choices.tries
+        mdp = self._mdp
+        means = (
+            np.add.reduceat(mdp.count * mdp.reward, mdp.first_transition[:-1]) / mdp.choice_samples
+        )
         yield 'rewards "return"'
         yield "  over : 0;"  # so that the structure is never empty
         for choice in np.flatnonzero((self._product.occasions > 0) & (means != 0)).tolist():
             mean = np.format_float_positional(means[choice], trim="0")
-            yield f"  [{self._action(choice)}] state={choices.state[choice]} : {mean};"
+            yield f"  [{self._action(choice)}] state={mdp.choice_state[choice]} : {mean};"
         yield "endrewards"
 
     def labels(self) -> Iterator[str]:
@@ -95,11 +104,20 @@ class _Writer:
             for code, (name, label) in enumerate(zip(self._names[kind], labels, strict=True)):
                 yield f'label "{name}" = {kind}={code}; // {json.dumps(text(label))}'
 
+    @cached_property
+    def _spans(self) -> Ints:
+        """For each cell, the first and last time with the same commands: a policy's may change."""
+        time, endings = self._product.time, self._mdp.endings
+        if self._monitored.has_policy:
+            return np.stack([time, time])
+        period, bounds = endings.period(time + 1), np.append(endings.periods, self._horizon + 1)
+        return np.stack([bounds[period] - 1, bounds[period + 1] - 2])
+
     def _distinct_cells(self) -> list[int]:
-        """A cell for each guard. Only a policy's guards look at the time."""
+        """A cell for each guard."""
         product = self._product
         cells = np.flatnonzero(~product.final)
-        guards = np.stack([product.time * product.has_policy, product.state, product.memory])
+        guards = np.stack([self._spans[0], product.state, product.memory])
         return list(cells[np.unique(guards[:, cells], axis=1, return_index=True)[1]].tolist())
 
     def _commands(self, cell: int) -> Iterator[str]:
@@ -107,31 +125,34 @@ class _Writer:
         guard = f"!over & state={product.state[cell]}"
         if self._has_property:
             guard += f" & memory={product.memory[cell]}"
-        if product.has_policy and cell:
-            guard += f" & t={product.time[cell]}"
+        first, last = self._spans[:, cell]
+        if cell and (self._monitored.has_policy or len(self._mdp.endings.periods) > 1):
+            guard += f" & t={first}" if first == last else f" & t>={first} & t<={last}"
         if product.stuck[cell]:
             yield f"  [] {guard} -> (ended'=true); // the log does not show what follows"
-        edge = product.first_edge[cell]
-        for choice in range(product.low[cell], product.high[cell]):
+        edge = product.graph.first_edge[cell]
+        for choice in range(product.graph.low[cell], product.graph.high[cell]):
             branches: list[str] = []
-            for arrow in product.choices.outcomes(choice):
-                branches += self._branches(arrow, product.target[edge])
+            for transition in self._mdp.outcomes(choice):
+                branches += self._branches(transition, product.graph.target[edge])
                 edge += 1
             yield f"  [{self._action(choice)}] {guard} ->\n      " + "\n    + ".join(branches) + ";"
 
-    def _branches(self, arrow: int, target: int) -> list[str]:
-        rdp, product = self._rdp, self._product
-        is_step, state = rdp.arrows.source[arrow] != INITIAL, rdp.arrows.target[arrow]
-        values: dict[str, object] = {"state": state, "observation": rdp.arrow_observation[arrow]}
+    def _branches(self, transition: int, target: int) -> list[str]:
+        mdp, product = self._mdp, self._product
+        is_step, state = mdp.source[transition] != INITIAL, mdp.target[transition]
+        values: dict[str, object] = {"state": state, "observation": mdp.observation[transition]}
         if is_step:
-            action, _, reward = rdp.alphabet.steps[rdp.arrows.event[arrow]]
+            action, _, reward = mdp.alphabet.steps[mdp.event[transition]]
             values |= {"action": action, "reward": reward, "t": "t+1"}
         if self._has_property:
             values["memory"] = product.memory[target]
-            values["accepting"] = "true" if product.accepting[target] else "false"
+            values["accepting"] = "true" if self._monitored.accepting[target] else "false"
         update = " & ".join(f"({name}'={value})" for name, value in values.items())
-        share = Fraction(int(rdp.arrows.times[arrow]), int(rdp.arrow_tries[arrow]))
-        ending = Fraction(rdp.end_rates[state] * is_step).limit_denominator(MAX_INT)
+        share = Fraction(int(mdp.count[transition]), int(mdp.samples[transition]))
+        ending = Fraction(
+            float(mdp.endings.chance(transition, product.time[target]))
+        ).limit_denominator(MAX_INT)
         return [
             f"{share}{f' * {weight}' if weight < 1 else ''} : {update}{suffix}"
             for weight, suffix in [(1 - ending, ""), (ending, " & (ended'=true)")]
@@ -139,7 +160,7 @@ class _Writer:
         ]
 
     def _action(self, choice: int) -> str:
-        return self._names["action"][self._product.choices.action[choice]] if choice else ""
+        return self._names["action"][self._mdp.choice_action[choice]] if choice else ""
 
 
 def _identifiers(kind: str, labels: Sequence[Label]) -> list[str]:

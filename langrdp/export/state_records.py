@@ -14,7 +14,7 @@ from langrdp.export.wording import (
     visible,
 )
 from langrdp.model.evidence import Separator
-from langrdp.model.rdp import INITIAL
+from langrdp.solving.mdp import INITIAL
 
 MOST_ACTIONS, MOST_OUTCOMES = 8, 4  # in words; the values hold them all
 

@@ -84,13 +84,13 @@ def _contrast(rdp: RDP) -> list[str]:
     routes, loss = Routes(rdp), _log_loss(rdp)
     if (loss and not loss.history_matters) or not (contrast := clearest_contrast(rdp, routes)):
         return []
-    state = int(rdp.arrows.source[contrast.arrow])
-    seen = rdp.arrow_step(routes.last_arrow(state)).observation
+    state = int(rdp.mdp.source[contrast.transition])
+    seen = rdp.mdp.step(routes.last_transition(state)).observation
     sides = {
-        state: rdp.arrow_probability[contrast.arrow],
+        state: rdp.mdp.probability[contrast.transition],
         contrast.other: contrast.other_probability,
     }
-    step = spell_step(rdp.arrow_step(contrast.arrow))
+    step = spell_step(rdp.mdp.step(contrast.transition))
     return [
         f"For example, with {spell(seen)} just seen, the chance of {step} is",
         *(
@@ -102,7 +102,7 @@ def _contrast(rdp: RDP) -> list[str]:
 
 def _busiest_records(policy: Policy) -> list[StateExplanation]:
     rdp = policy.rdp
-    steps = np.bincount(rdp.arrows.source, rdp.arrows.times * (rdp.arrow_action >= 0))
+    steps = np.bincount(rdp.mdp.source, rdp.mdp.count * (rdp.mdp.action >= 0))
     states = np.argsort(-steps, kind="stable")[:BUSIEST]
     return list(explain(rdp, policy, states=states[steps[states] > 0]))
 

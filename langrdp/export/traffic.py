@@ -8,8 +8,9 @@ import numpy as np
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
-from langrdp.model.rdp import INITIAL, RDP, check_model
+from langrdp.model.rdp import RDP, check_model
 from langrdp.planning.policy import Policy
+from langrdp.solving.mdp import INITIAL
 
 STEP_COST = 0.05  # in nats, so that of two histories about as likely the shorter wins
 
@@ -22,7 +23,7 @@ def check_pair(rdp: RDP, policy: Policy | None) -> None:
 
 def visits(rdp: RDP) -> Ints:
     """How often the log was in each state."""
-    arrivals = np.bincount(rdp.arrows.target, rdp.arrows.times, rdp.n_states).astype(np.int64)
+    arrivals = np.bincount(rdp.mdp.target, rdp.mdp.count, rdp.n_states).astype(np.int64)
     arrivals[INITIAL] = rdp.n_episodes
     return arrivals
 
@@ -34,10 +35,10 @@ def busiest_first(rdp: RDP) -> list[int]:
 def policy_actions(policy: Policy, state: int) -> list[tuple[Label, float]]:
     """What the policy does in a state, and how often an episode does so there; the most first."""
     rdp = policy.rdp
-    leaving = rdp.leaving(state)
+    leaving = rdp.mdp.leaving(state)
     if state == INITIAL or leaving.start == leaving.stop:
         return []
-    taken = np.bincount(rdp.arrow_action[leaving], policy.traffic[leaving])
+    taken = np.bincount(rdp.mdp.action[leaving], policy.traffic[leaving])
     used = [code for code in np.argsort(-taken, kind="stable") if taken[code] > 0]
     actions = [(rdp.alphabet.actions[code], float(taken[code])) for code in used]
     return actions or [(policy.action(state, 0), 0.0)]
@@ -48,26 +49,26 @@ class Routes:
 
     def __init__(self, rdp: RDP, traffic: Floats | None = None, tolls: Floats | float = 0) -> None:
         self._rdp = rdp
-        source, _, target, times, _ = rdp.arrows
-        flow = times if traffic is None else traffic
+        source, target = rdp.mdp.source, rdp.mdp.target
+        flow = rdp.mdp.count if traffic is None else traffic
         costs = (STEP_COST + tolls - np.log(flow / np.bincount(source, flow)[source])).tolist()
-        self._last_arrow: dict[int, int] = {}
+        self._last_transition: dict[int, int] = {}
         frontier = [(0.0, INITIAL, -1)]
         while frontier:
-            cost, state, arrow = heapq.heappop(frontier)
-            if state not in self._last_arrow:
-                self._last_arrow[state] = arrow
-                for onward in range(rdp.first_arrow[state], rdp.first_arrow[state + 1]):
+            cost, state, transition = heapq.heappop(frontier)
+            if state not in self._last_transition:
+                self._last_transition[state] = transition
+                for onward in rdp.mdp.transitions(state):
                     heapq.heappush(frontier, (cost + costs[onward], int(target[onward]), onward))
 
-    def last_arrow(self, state: int) -> int:
-        """The arrow by which the way arrives, or -1 if there is none."""
-        return self._last_arrow.get(state, -1)
+    def last_transition(self, state: int) -> int:
+        """The transition by which the way arrives, or -1 if there is none."""
+        return self._last_transition.get(state, -1)
 
     def history(self, state: int) -> tuple[Any, ...]:
         """A trace that leads to the state. It is empty for the initial one."""
         steps = []
-        while (arrow := self.last_arrow(state)) >= 0:
-            steps.append(self._rdp.arrow_step(arrow))
-            state = int(self._rdp.arrows.source[arrow])
+        while (transition := self.last_transition(state)) >= 0:
+            steps.append(self._rdp.mdp.step(transition))
+            state = int(self._rdp.mdp.source[transition])
         return (steps[-1].observation, *steps[-2::-1]) if steps else ()

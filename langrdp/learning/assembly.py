@@ -11,7 +11,8 @@ from langrdp.counting.stream import reward_unit
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.log import Log
 from langrdp.model.evidence import Separator
-from langrdp.model.rdp import RDP, Arrows
+from langrdp.model.rdp import RDP
+from langrdp.model.tabular.table import Table, Transitions
 
 
 def edge_sizes(alphabet: Alphabet, times: Counts) -> Counts:
@@ -38,12 +39,13 @@ def assemble(
     rewards[: alphabet.first_event] = np.array(alphabet.rewards)[alphabet.step_reward]
     surplus = traffic.surplus[moved.keys] * reward_unit(alphabet) / moved.counts
     states = np.arange(target.max() + 1) * alphabet.n_events
-    return RDP(
+    table = Table.of(
         alphabet,
         log.horizon,
-        Arrows(source, event, target, moved.counts, rewards[event] + surplus),
+        Transitions(source, event, target, moved.counts, rewards[event] + surplus),
         traffic.times[states + alphabet.end_event],
         traffic.times[states + alphabet.cut_event],
         layers,
         separators,
     )
+    return RDP.of(table)

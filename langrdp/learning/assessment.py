@@ -2,14 +2,10 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from langrdp.core.errors import ArgumentError
-from langrdp.counting.counts import find
-from langrdp.counting.runs import event_counts
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.log import Log, checked_log
@@ -17,8 +13,9 @@ from langrdp.episodes.schema import UNKNOWN
 from langrdp.languages import families
 from langrdp.learning.adact.tests import LanguageTest
 from langrdp.learning.learners import learn
-from langrdp.learning.scoring import HeldOutLosses, of_outcomes, translate
-from langrdp.model.rdp import RDP, Arrows, check_model
+from langrdp.learning.scoring import count_losses
+from langrdp.model.rdp import RDP, check_model
+from langrdp.model.tabular.replay import translate
 
 
 @dataclass(frozen=True)
@@ -41,29 +38,10 @@ def score(rdp: RDP, episodes: Log) -> Score:
             f"The log shares no step with the model: it has {tuple(alphabet.step(0))}, and the "
             f"model {tuple(rdp.alphabet.step(0))}. Check which of its columns are read."
         )
-    own, pooled = (of_outcomes(model, alphabet) for model in (rdp, _forgetful(rdp)))
+    replayers = [each.replayer(alphabet) for each in (rdp.predictor, rdp.predictor.memoryless())]
     with open_shards(log) as shards:
-        losses = HeldOutLosses.of([own, pooled], shards, EVERYTHING)
-        counts = shards.ask(partial(event_counts, own.automaton, EVERYTHING))
-    counts = counts.where(counts.keys % alphabet.n_events < alphabet.first_event)
-    state, step = np.divmod(counts.keys, alphabet.n_events)
-    width = rdp.alphabet.n_events
-    keys = np.where(codes[step] == UNKNOWN, -1, state * width + codes[step])
-    unseen = find(rdp.arrows.source * width + rdp.arrows.event, keys) < 0
-    share = float(counts.counts @ unseen / log.n_steps)
-    return Score(log.n_steps, losses.loss(0), losses.loss(1), share)
-
-
-def _forgetful(rdp: RDP) -> RDP:
-    """The model with all of its states pooled into one."""
-    n_events, source = rdp.alphabet.n_events, np.minimum(rdp.arrows.source, 1)
-    keys, index = np.unique(source * n_events + rdp.arrows.event, return_inverse=True)
-    times = np.bincount(index, rdp.arrows.times).astype(np.int64)
-    arrows = Arrows(
-        keys // n_events, keys % n_events, np.ones_like(keys), times, np.zeros(len(keys))
-    )
-    none = np.zeros(2, np.int64)
-    return replace(rdp, arrows=arrows, ended=none, cut=none, layers=None, separators={})
+        losses = shards.ask(partial(count_losses, replayers, EVERYTHING))
+    return Score(log.n_steps, losses.loss(0), losses.loss(1), float(losses.unseen[0] / log.n_steps))
 
 
 @dataclass(frozen=True)

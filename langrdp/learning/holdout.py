@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 
 import numpy as np
 
-from langrdp.counting.runs import LossTable
 from langrdp.counting.shards import Lightly
 from langrdp.counting.stream import Fold
-from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.automata.hypothesis import LIGHT_EVENTS, Sample
-from langrdp.learning.scoring import HeldOutLosses, can_score, of_endings, of_outcomes
+from langrdp.learning.scoring import Losses, count_losses
 from langrdp.model.evidence import Evidence, LogLoss
 from langrdp.model.rdp import RDP
+from langrdp.model.tabular.replay import can_score
 
 TRAINING_SHARE = 0.8
 FEW_EPISODES = 20  # with fewer, the end of every episode is held out, and not whole ones
@@ -57,11 +56,10 @@ class Holdout:
         held_out = replace(self.training, fold=self.held_out).steps.sum()
         return bool(training > 0 and held_out > (0 if self.by_episode else training))
 
-    def losses_of(
-        self, *models: RDP, role: Callable[[RDP, Alphabet], LossTable] = of_outcomes
-    ) -> HeldOutLosses:
-        predictors = [role(model, self.training.log.alphabet) for model in models]
-        return HeldOutLosses.of(predictors, self.training.shards, self.held_out, self.after)
+    def losses_of(self, *models: RDP, of_endings: bool = False) -> Losses:
+        replayers = [model.predictor.replayer(self.training.log.alphabet) for model in models]
+        query = partial(count_losses, replayers, self.held_out, after=self.after)
+        return self.training.shards.ask(partial(query, of_endings=of_endings))
 
     def evidence(self, model: RDP, reason: str) -> Evidence:
         """How a model that was learned from the training part does, beside two simple ones."""
@@ -71,31 +69,25 @@ class Holdout:
         losses = self.losses_of(model, *(self.training.remembering(k).finished() for k in (1, 0)))
         own, last, nothing = map(losses.loss, range(3))
         error = losses.standard_error(0, min(1, 2, key=losses.loss))
-        memory = remembers(model), self._foresees_endings(model)
+        memory = model.memory.remembers, self._foresees_endings(model)
         return Evidence(
             f"{reason} Held-out figures come from learning on {100 * self.share:.2g}% of the log "
             f"and scoring {'other episodes' if self.by_episode else 'later steps'}.",
-            LogLoss(losses.losses.steps, own, last, nothing, error, *memory),
+            LogLoss(losses.steps, own, last, nothing, error, *memory),
         )
 
     def _foresees_endings(self, model: RDP) -> bool:
         """Whether its memory tells when episodes end, past what time and the last step tell."""
-        if not (self.by_episode and remembers(model) and model.ended.any()):
+        if not (self.by_episode and model.memory.remembers and model.mdp.endings.ended.any()):
             return False
         log, simple = self.training.log, [self.training.remembering(k) for k in (0, 1)]
         times = log.horizon + 1
         timed = [f.timed() for f in simple if can_score(len(f.moves) * times, log.alphabet)]
         rivals = (fit.finished() for fit in [*simple, *timed])
-        return all(self.losses_of(model, r, role=of_endings).beats(0, 1, errors=3) for r in rivals)
-
-
-def remembers(model: RDP) -> bool:
-    """Whether some observation leads to more than one state."""
-    ways = np.unique(model.arrow_observation * model.n_states + model.arrows.target)
-    return len(ways) > len(np.unique(model.arrow_observation))
+        return all(self.losses_of(model, r, of_endings=True).beats(0, 1, errors=3) for r in rivals)
 
 
 def with_evidence(model: RDP, evidence: Evidence) -> RDP:
     """The model that was refitted on the whole log, with the evidence from a part of it."""
-    log_loss = evidence.log_loss and replace(evidence.log_loss, remembers=remembers(model))
+    log_loss = evidence.log_loss and replace(evidence.log_loss, remembers=model.memory.remembers)
     return replace(model, evidence=replace(evidence, log_loss=log_loss))

@@ -15,9 +15,9 @@ from langrdp.learning.automata.hypothesis import Hypothesis, Sample, by_majority
 from langrdp.learning.automata.search import Search, improves, unsettles
 from langrdp.learning.holdout import Holdout
 from langrdp.learning.merging import States
-from langrdp.learning.scoring import can_score
 from langrdp.model.evidence import Evidence
 from langrdp.model.rdp import RDP
+from langrdp.model.tabular.replay import can_score
 
 REACHES = ((2, 0), (3, 4), (4, 8))  # the arguments of the prelude's Questions, nearest first
 FOLDABLE_STATES = 64  # a layered model this small is one more start for the search for cycles
@@ -116,5 +116,9 @@ def _better_shape(holdout: Holdout, layers: RDP, cycles: RDP) -> tuple[Shape, st
 def _as_start(layers: RDP | None) -> list[Ints]:
     if layers is None or layers.n_states > FOLDABLE_STATES:
         return []
-    source, event, target, times, _ = layers.arrows
-    return [by_majority(layers.alphabet, source, layers.alphabet.event_move[event], target, times)]
+    mdp = layers.mdp
+    return [
+        by_majority(
+            layers.alphabet, mdp.source, mdp.alphabet.event_move[mdp.event], mdp.target, mdp.count
+        )
+    ]

@@ -10,7 +10,8 @@ from langrdp.core.files import PathLike, read_text, write_text
 from langrdp.core.labels import Label, plain, text
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.model.evidence import Evidence, Separator
-from langrdp.model.rdp import RDP, Arrows
+from langrdp.model.parts import Predictor
+from langrdp.model.tabular.table import Table, Transitions
 
 FORMAT = "langrdp"
 VERSION = 1
@@ -42,40 +43,41 @@ class _Model(_Header):
     states: Annotated[list[_State], msgspec.Meta(min_length=2)]
 
 
-def save(rdp: RDP, path: PathLike) -> None:
-    alphabet = rdp.alphabet
-    arrows = list(zip(*(column.tolist() for column in rdp.arrows[1:]), strict=True))
+def write(table: Predictor, evidence: Evidence | None, path: PathLike) -> None:
+    assert isinstance(table, Table)
+    memory, alphabet, mdp = table.memory, table.memory.alphabet, table.compile()
+    arrows = list(zip(*(column.tolist() for column in table.transitions[1:]), strict=True))
     model = _Model(
         FORMAT,
         VERSION,
-        rdp.horizon,
+        table.horizon,
         list(map(_storable, alphabet.actions)),
         list(map(_storable, alphabet.observations)),
         alphabet.rewards,
         alphabet.reward_bins,
         alphabet.steps,
-        rdp.evidence,
+        evidence,
         [
             _State(
-                arrows[rdp.leaving(state)],
-                None if rdp.layers is None else int(rdp.layers[state]),
-                int(rdp.ended[state]),
-                int(rdp.cut[state]),
-                rdp.separators.get(state),
+                arrows[mdp.leaving(state)],
+                None if memory.layers is None else int(memory.layers[state]),
+                int(table.ended[state]),
+                int(table.cut[state]),
+                memory.separator(state),
             )
-            for state in range(rdp.n_states)
+            for state in range(memory.n_states)
         ],
     )
     write_text(path, msgspec.json.encode(model).decode() + "\n")
 
 
-def load(path: PathLike) -> RDP:
-    """Read a model that `RDP.save` or `langrdp learn -o` wrote."""
+def read(path: PathLike) -> tuple[Table, Evidence | None]:
     source = read_text(path)
     try:
         header = msgspec.json.decode(source, type=_Header)
         if header.format == FORMAT and header.version == VERSION:
-            return _build(msgspec.json.decode(source, type=_Model))
+            model = msgspec.json.decode(source, type=_Model)
+            return _table(model), model.evidence
     except (msgspec.DecodeError, LangRDPError, RecursionError) as error:
         raise ModelError(
             f"{path} is not a langrdp model, or is damaged: {str(error).rstrip('.')}. "
@@ -87,7 +89,7 @@ def load(path: PathLike) -> RDP:
     )
 
 
-def _build(model: _Model) -> RDP:
+def _table(model: _Model) -> Table:
     states = model.states
     rows = [(source, *arrow) for source, state in enumerate(states) for arrow in state.arrows]
     columns = np.array(rows, np.float64).reshape(-1, 5).T
@@ -95,7 +97,7 @@ def _build(model: _Model) -> RDP:
     times_of_states = [state.time for state in states if state.time is not None]
     if len(times_of_states) not in (0, len(states)):
         raise ModelError("some of its states have a time, and some have none")
-    return RDP(
+    return Table.of(
         Alphabet(
             plain(model.actions),
             plain(model.observations),
@@ -104,12 +106,11 @@ def _build(model: _Model) -> RDP:
             model.reward_bins,
         ),
         model.horizon,
-        Arrows(source, event, target, times, columns[4].copy()),
+        Transitions(source, event, target, times, columns[4].copy()),
         np.array([state.ended for state in states]),
         np.array([state.cut for state in states]),
         np.array(times_of_states) if times_of_states else None,
         {q: state.separator for q, state in enumerate(states) if state.separator},
-        model.evidence,
     )
 
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from langrdp.core.errors import warn, whole_number
+from langrdp.core.errors import LimitError, warn, whole_number
 from langrdp.model.rdp import RDP, check_model
 from langrdp.planning.appraisal import FEW_SAMPLES, Appraisal, appraise
-from langrdp.planning.iteration import choose
+from langrdp.planning.pessimism import choose
 from langrdp.planning.policy import Policy
-from langrdp.planning.process import unroll
+from langrdp.solving.unrolling import unroll
 
+MAX_CELLS = 2**25
 MOST_THIN = 0.25  # of the policy's steps
 # How far the interval may reach below the value: a share of the value, and one of its gain over the
 # log's own episodes, which gives a scale where the value is near 0.
@@ -19,20 +20,26 @@ def plan(rdp: RDP, horizon: int | None = None) -> Policy:
     """The best policy that the log gives grounds for, over `horizon` steps or the log's own."""
     check_model("rdp", rdp)
     horizon = rdp.horizon if horizon is None else whole_number("horizon", horizon)
-    if rdp.layers is not None and horizon > rdp.horizon:
+    if rdp.memory.layers is not None and horizon > rdp.horizon:
         warn(
             f"This layered model knows only the first {rdp.horizon} of the {horizon} steps. After "
             "them the policy takes the log's most common action, and its value counts nothing."
         )
-    model = unroll(rdp, horizon)
-    choices = choose(model)
-    appraisal = appraise(rdp, model, choices)
-    if warning := _warning(appraisal, rdp.logged_return * (len(model.base) - 1) / rdp.horizon):
+    mdp = rdp.mdp
+    if mdp.layers is None and horizon * mdp.n_states > MAX_CELLS:
+        raise LimitError(
+            f"Planning {mdp.n_states:,} states over {horizon:,} steps is past the limit of "
+            f"{MAX_CELLS:,} states × steps. Give a shorter horizon."
+        )
+    graph = unroll(mdp, horizon)
+    choices = choose(mdp, graph)
+    appraisal = appraise(mdp, graph, choices)
+    if warning := _warning(appraisal, rdp.logged_return * graph.n_steps / rdp.horizon):
         warn(warning)
     value, low, high, thin_share, _, traffic = appraisal
-    actions = np.append(rdp.arrow_action[model.arrows[:-1]], -1).astype(np.int32)[choices]
+    actions = np.append(mdp.choice_action, -1).astype(np.int32)[choices]
     return Policy(
-        rdp, horizon, value, (low, high), thin_share, warning, traffic, actions, model.base
+        rdp, horizon, value, (low, high), thin_share, warning, traffic, actions, graph.base[1:]
     )
 
 

@@ -3,12 +3,14 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
 from langrdp.core.errors import LimitError, whole_number
 from langrdp.core.labels import Label
-from langrdp.model.rdp import INITIAL, RDP, check_model
+from langrdp.model.rdp import RDP, check_model
+from langrdp.solving.mdp import INITIAL
 
 MAX_STEPS = 2000  # Hypothesis gives up on an example of many more draws
 
@@ -19,7 +21,7 @@ def model_traces(rdp: RDP, *, max_steps: int | None = None) -> SearchStrategy[li
     A rare step is drawn as readily as a common one. They shrink toward fewer and commoner steps.
     """
     most = step_limit(rdp, max_steps)
-    widest = int((rdp.first_arrow[1:] - rdp.first_arrow[:-1]).max())
+    widest = int(np.bincount(rdp.mdp.source).max())
     return picks(widest, most + 1).map(partial(_walk, rdp))
 
 
@@ -46,17 +48,17 @@ def picks(options: int, most: int) -> SearchStrategy[list[int]]:
 
 
 def _walk(rdp: RDP, ranks: list[int]) -> list[Any]:
-    """Take each state's arrow of the next rank, the most logged first."""
+    """Take each state's transition of the next rank, the most logged first."""
     trace, state = list[Any](), INITIAL
     for rank in ranks:
-        leaving = rdp.leaving(state)
-        order = (-rdp.arrows.times[leaving]).argsort(kind="stable")
+        leaving = rdp.mdp.leaving(state)
+        order = (-rdp.mdp.count[leaving]).argsort(kind="stable")
         if not len(order) or (len(trace) > 1 and rdp.end_probability(state) == 1):
             break
-        arrow = leaving.start + order[rank % len(order)]
+        transition = leaving.start + order[rank % len(order)]
         if state == INITIAL:
-            trace.append(rdp.alphabet.observations[rdp.arrow_observation[arrow]])
+            trace.append(rdp.alphabet.observations[rdp.mdp.observation[transition]])
         else:
-            trace.append(rdp.alphabet.step(rdp.arrows.event[arrow]))
-        state = int(rdp.arrows.target[arrow])
+            trace.append(rdp.alphabet.step(rdp.mdp.event[transition]))
+        state = int(rdp.mdp.target[transition])
     return trace

@@ -11,9 +11,9 @@ import numpy as np
 from langrdp.core.errors import ArgumentError, whole_number
 from langrdp.core.labels import Label, plain, quoted, text
 from langrdp.episodes.alphabet import Step
-from langrdp.model.rdp import INITIAL, RDP
+from langrdp.model.rdp import RDP
+from langrdp.solving.mdp import INITIAL
 from langrdp.strategies.behaviour import picks, step_limit
-from langrdp.verification.choices import Choices
 from langrdp.verification.wording import times, trace_lines
 
 
@@ -93,8 +93,8 @@ class _Driver:
         if isinstance(system, type) or not (hasattr(system, "reset") and hasattr(system, "step")):
             raise ArgumentError(f"system={system!r} must be an object with reset() and step().")
         self._rdp, self._system, self._min_tries = rdp, system, min_tries
-        self._choices = Choices.of(rdp)
-        if not any(map(self._trusted, rdp.arrows.target[rdp.leaving(INITIAL)])):
+        self._mdp = rdp.mdp
+        if not any(map(self._trusted, rdp.mdp.target[rdp.mdp.leaving(INITIAL)])):
             raise ArgumentError(
                 f"The log took no first action {times(min_tries)}, so there is nothing to check. "
                 "Learn from more episodes, or lower min_tries."
@@ -114,13 +114,14 @@ class _Driver:
             state, over = self._take(options[wish % len(options)], trace)
 
     def _trusted(self, state: int) -> list[int]:
-        choices = self._choices
-        return [c for c in choices.in_state(state) if choices.tries[c] >= self._min_tries]
+        return [
+            c for c in self._mdp.choices(state) if self._mdp.choice_samples[c] >= self._min_tries
+        ]
 
     def _take(self, choice: int, trace: list[Any]) -> tuple[int, bool]:
         """Extend the trace by a step. The next state, and whether the episode is over."""
         rdp, alphabet = self._rdp, self._rdp.alphabet
-        action = alphabet.actions[self._choices.action[choice]]
+        action = alphabet.actions[self._mdp.choice_action[choice]]
         actions = [*(step.action for step in trace[1:]), action]
         try:
             reply = self._system.step(action)
@@ -129,18 +130,20 @@ class _Driver:
             raise ConformanceError(reason, trace, actions) from error
         step, ended, cut = _understood(action, reply)
         trace.append(step)
-        arrows = self._choices.outcomes(choice)
-        allowed = [alphabet.step(event) for event in rdp.arrows.event[arrows]]
+        transitions = self._mdp.outcomes(choice)
+        allowed = [alphabet.step(event) for event in rdp.mdp.event[transitions]]
         if _outcome(_binned(rdp, step)) not in map(_outcome, allowed):
             reason = (
                 f"The system answered {quoted(action)} with {_outcome(step)}. The log took it "
-                f"{times(self._choices.tries[choice])} there, and only ever got "
+                f"{times(self._mdp.choice_samples[choice])} there, and only ever got "
                 f"{' or '.join(map(_outcome, allowed))}."
             )
             raise ConformanceError(reason, trace, actions)
-        state = rdp.step(int(self._choices.state[choice]), action, step.observation)
+        state = rdp.step(int(self._mdp.choice_state[choice]), action, step.observation)
         rate = rdp.end_probability(state)
-        is_known = rdp.at_risk[state] >= self._min_tries and len(actions) < rdp.horizon
+        is_known = (
+            self._mdp.endings.at_risk[state, 0] >= self._min_tries and len(actions) < rdp.horizon
+        )
         if is_known and not cut and ended is not None and rate == (not ended):
             did = "ended" if ended else "went on"
             raise ConformanceError(

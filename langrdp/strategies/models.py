@@ -12,7 +12,9 @@ from langrdp.core.errors import ArgumentError, whole_number
 from langrdp.core.labels import Label, plain, text
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.episodes import Episodes
-from langrdp.model.rdp import INITIAL, RDP, Arrows
+from langrdp.model.rdp import RDP
+from langrdp.model.tabular.table import Table, Transitions
+from langrdp.solving.mdp import INITIAL
 
 ACTIONS = ("a", "b")
 OBSERVATIONS = ("x", "y", "z")
@@ -89,7 +91,8 @@ def rdps(
         ]
         ended = np.array([int(arrivals[state] * share) for state, share in enumerate(shares)])
         layers = np.array(depths) if layered else None
-        return RDP(*_assembled(labels, horizon, outcomes), ended, np.zeros_like(ended), layers)
+        parts = _assembled(labels, horizon, outcomes)
+        return RDP.of(Table.of(*parts, ended, np.zeros_like(ended), layers))
 
     return rdp()
 
@@ -125,8 +128,8 @@ def _grown(
 
 def _assembled(
     labels: Sequence[Sequence[Any]], horizon: int, outcomes: Outcomes
-) -> tuple[Alphabet, int, Arrows]:
-    """An alphabet of just the labels that occur, as a log's is, and the arrows in its codes."""
+) -> tuple[Alphabet, int, Transitions]:
+    """An alphabet of just the labels that occur, and the transitions in its codes."""
     used = [{labels[i][key[i + 1]] for key in outcomes if key[i + 1] >= 0} for i in range(3)]
     actions, observations = sorted(used[0], key=text), sorted(used[1], key=text)
     rewards = sorted(used[2])
@@ -147,7 +150,7 @@ def _assembled(
         for (state, a, o, r), (target, times) in outcomes.items()
     )
     alphabet = Alphabet(tuple(actions), tuple(observations), tuple(rewards), tuple(steps))
-    return alphabet, horizon, Arrows(*map(np.array, zip(*rows, strict=True)))
+    return alphabet, horizon, Transitions(*map(np.array, zip(*rows, strict=True)))
 
 
 def _labels(

@@ -76,10 +76,10 @@ def _language_mu0(minimal: MinimalRDP, family: languages.Family) -> float:
     if bound.questions:
         raise ArgumentError(f"μ₀ is defined for plain languages, and {family} holds questions.")
     pairs = [math.comb(stage.chances.shape[0], 2) for stage in stages]
-    arrows = sum(len(stage.target) for stage in stages)
+    transitions = sum(len(stage.target) for stage in stages)
     _check_work(sum(pairs), MAX_PAIRS)
     work = sum(
-        group.n_languages * (len(group.arcs) * arrows + sum(pairs)) for group in bound.groups
+        group.n_languages * (len(group.arcs) * transitions + sum(pairs)) for group in bound.groups
     )
     _check_work(work, MAX_LANGUAGE_WORK)
     gaps = [np.zeros(count) for count in pairs]
@@ -97,8 +97,8 @@ def _held(stages: Sequence[Stage], group: languages.Group, word: int) -> Iterato
     at_end = group.accepting[:, None, None] * np.ones(len(bits))
     later = at_end.repeat(stages[-1].n_targets, axis=1)  # [DFA state, RDP state, language]
     for stage in reversed(stages):
-        n_arrows = len(stage.target)
-        total = csr_array((stage.probability, np.arange(n_arrows), stage.chances.indptr))
+        n_transitions = len(stage.target)
+        total = csr_array((stage.probability, np.arange(n_transitions), stage.chances.indptr))
         now = at_end * (1 - total.sum(axis=1))[:, None]
         for arc, (source, target) in enumerate(group.arcs):
             takes = group.masks[stage.event, arc, word, None] >> bits & np.uint64(1)

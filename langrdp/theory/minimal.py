@@ -15,7 +15,8 @@ from langrdp.envs.actors import rule_table
 from langrdp.envs.beliefs import GRAIN, Layer, belief_layers, distinct_runs
 from langrdp.envs.tables import ENDED, Tables
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.model.rdp import INITIAL, RDP
+from langrdp.model.rdp import RDP
+from langrdp.solving.mdp import INITIAL
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ class MinimalRDP:
                 edges.add((before[source], action, observation))
             if len(set(images.values())) < len(images):
                 return False
-        learned = zip(rdp.arrows.source, rdp.alphabet.event_move[rdp.arrows.event], strict=True)
+        learned = zip(rdp.mdp.source, rdp.alphabet.event_move[rdp.mdp.event], strict=True)
         return len(edges) == len(set(learned))
 
     def _moves(self, stage: Stage) -> Iterator[tuple[int, Label, Label, int]]:

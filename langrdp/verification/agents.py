@@ -5,38 +5,31 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label, quoted
-from langrdp.model.rdp import INITIAL
-from langrdp.verification.product import Product
+from langrdp.model.tracker import Tracker
+from langrdp.verification.monitoring import Monitored
 
 
-class PropertyAgent:
+class PropertyAgent(Tracker):
     """Acts like a policy's agent, and also remembers how far the property has got."""
 
-    def __init__(self, product: Product, best: Ints) -> None:
-        self._product, self._best, self._memory = product, best, 0
-        self.state = INITIAL
-        self.t = 0
-        self.fell_back = False  # whether this episode has taken a step that the log never did
+    def __init__(self, monitored: Monitored, plan: Ints) -> None:
+        super().__init__(monitored.rdp)
+        self._monitored, self._plan, self._memory = monitored, plan, 0
 
     def reset(self, observation: Label = None) -> None:
-        rdp = self._product.rdp
-        self.state, logged = rdp.follow(INITIAL, None, observation)
-        self._memory = self._product.table.start[rdp.alphabet.observation_code(observation) or 0]
-        self.t, self.fell_back = 0, not logged
+        super().reset(observation)
+        code = self._monitored.mdp.alphabet.observation_code(observation)
+        self._memory = self._monitored.dfa.start[code or 0]
 
     def act(self) -> Label:
-        if self.state == INITIAL:
-            raise ArgumentError(
-                "The agent has no episode yet. Call agent.reset(observation) first."
-            )
-        product, choices = self._product, self._product.choices
+        mdp, product, state = self._monitored.mdp, self._monitored.product, self.started()
         now = product.at(self.t)
-        here = (product.state[now] == self.state) & (product.memory[now] == self._memory)
-        choice = self._best[now][here].max(initial=-1)
+        here = (product.state[now] == state) & (product.memory[now] == self._memory)
+        choice = self._plan[now][here].max(initial=-1)
         if choice < 0:  # the property is settled, or the episode has left the model
-            logged = choices.in_state(self.state) or range(1, len(choices.tries))
-            choice = logged[choices.tries[logged].argmax()]
-        return product.rdp.alphabet.actions[choices.action[choice]]
+            logged = mdp.choices(state) or range(1, mdp.n_choices)
+            choice = logged[mdp.choice_samples[logged].argmax()]
+        return mdp.alphabet.actions[mdp.choice_action[choice]]
 
     def observe(self, observation: Label, reward: float | None = None) -> None:
         """Take in what followed the action. The reward is needed where the property reads it."""
@@ -47,14 +40,14 @@ class PropertyAgent:
                 f"The property depends on the reward that came with {quoted(observation)}. "
                 "Call agent.observe(observation, reward)."
             )
-        self.state, logged = self._product.rdp.follow(self.state, action, observation)
-        self.t, self.fell_back = self.t + 1, self.fell_back or not (logged and len(memories))
+        self.advance(action, observation)
+        self.fell_back |= not len(memories)
         self._memory = next(iter(memories), self._memory)
 
     def _next_memories(self, action: Label, observation: Label, reward: float | None) -> Ints:
-        alphabet = self._product.rdp.alphabet
+        alphabet = self._monitored.mdp.alphabet
         steps = alphabet.step_action == alphabet.action_code(action)
         steps &= alphabet.step_observation == alphabet.observation_code(observation)
         if reward is not None:
             steps &= alphabet.step_reward == alphabet.reward_code(reward)
-        return np.unique(self._product.table.next[self._memory, steps])
+        return np.unique(self._monitored.dfa.next[self._memory, steps])

@@ -9,15 +9,14 @@ from langrdp.core.files import PathLike
 from langrdp.core.labels import quoted
 from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
-from langrdp.verification.bounds import Doubt
+from langrdp.verification.bounds import ConfidenceSets
 from langrdp.verification.counterexamples import Counterexample, shortest_counterexample
-from langrdp.verification.iteration import exact
+from langrdp.verification.monitoring import Monitored, monitor
 from langrdp.verification.problem import Property, checked_horizon, checked_language
-from langrdp.verification.product import Product, unroll
 from langrdp.verification.verdicts import Verdict
 from langrdp.verification.wording import percent, times
 
-FEW_TRIES = 5  # no property holds on the word of a choice that was logged fewer times
+FEW_SAMPLES = 5  # no property holds on the word of a choice that was logged fewer times
 MAX_TITLE = 200
 
 
@@ -38,17 +37,17 @@ def verify(
     """
     horizon, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
     language = checked_language(rdp, property, definitions)
-    product = unroll(rdp, language.coded(rdp.alphabet), horizon, policy)
-    _doubt_triviality(product)
+    monitored = monitor(rdp, language.coded(rdp.alphabet), horizon, policy)
+    _doubt_triviality(monitored)
 
-    doubt = Doubt(product, confidence)
-    least, worst_plan = exact(product, maximise=False)
-    greatest, best_plan = exact(product, maximise=True)
+    doubt = ConfidenceSets(monitored, confidence)
+    worst, best = monitored.exact(maximise=False), monitored.exact(maximise=True)
+    least, greatest = worst.value, best.value
     min_bounds = _around(least, doubt.bounds(maximise=False))
     max_bounds = min_bounds if policy else _around(greatest, doubt.bounds(maximise=True))
 
-    found = shortest_counterexample(product)
-    holds, reason = _judge(product, found, min_bounds[0], confidence)
+    found = shortest_counterexample(monitored)
+    holds, reason = _judge(monitored, found, min_bounds[0], confidence)
     title = " ".join(property.split()) if isinstance(property, str) else str(language)
     return Verdict(
         holds=holds,
@@ -62,15 +61,15 @@ def verify(
         confidence=confidence,
         horizon=horizon,
         _property=textwrap.shorten(title, MAX_TITLE),
-        _product=product,
-        _plans=(worst_plan, best_plan),
+        _monitored=monitored,
+        _plans=(worst.plan, best.plan),
     )
 
 
-def _doubt_triviality(product: Product) -> None:
-    table = product.table
-    for extent, settled in ("Every", table.safe), ("No", table.doomed):
-        if settled[table.start].all():
+def _doubt_triviality(monitored: Monitored) -> None:
+    dfa = monitored.dfa
+    for extent, settled in ("Every", dfa.safe), ("No", dfa.doomed):
+        if settled[dfa.start].all():
             warn(
                 f"{extent} trace satisfies the property, whatever the model. If it has !p, note "
                 "that this matches any number of steps, even none: one step that is not p is "
@@ -84,13 +83,15 @@ def _around(value: float, bounds: tuple[float, float]) -> tuple[float, float]:
 
 
 def _judge(
-    product: Product, found: Counterexample | None, lower: float, confidence: float
+    monitored: Monitored, found: Counterexample | None, lower: float, confidence: float
 ) -> tuple[bool | None, str]:
     if found and found.is_prefix:
         return False, "The model allows a start that nothing can repair."
     if found:
         return False, "The model allows a whole episode that does not match."
-    if lower < 1 and (gap := _unlogged_move(product) or _thin_move(product, lower >= confidence)):
+    if lower < 1 and (
+        gap := _unlogged_move(monitored) or _thin_move(monitored, lower >= confidence)
+    ):
         return None, f"The model has no counterexample, but {gap}"
     return True, (
         "The model has no counterexample. If its states are right, the log shows that at least "
@@ -98,29 +99,30 @@ def _judge(
     )
 
 
-def _unlogged_move(product: Product) -> str | None:
-    for cell in np.flatnonzero(product.unlogged)[:1]:
-        state, choices = product.state[cell], product.choices
+def _unlogged_move(monitored: Monitored) -> str | None:
+    for cell in np.flatnonzero(monitored.unlogged)[:1]:
+        mdp, product = monitored.mdp, monitored.product
+        state = product.state[cell]
         where = f"state {state}, which step {product.time[cell] + 1} can start from"
         if product.stuck[cell]:
             return f"the log does not show what follows {where}. Log more episodes."
-        untried = set(range(len(product.rdp.alphabet.actions)))
-        untried -= set(choices.action[choices.in_state(state)])
-        action = quoted(product.rdp.alphabet.actions[min(untried)])
+        untried = set(range(len(mdp.alphabet.actions)))
+        untried -= set(mdp.choice_action[mdp.choices(state)])
+        action = quoted(mdp.alphabet.actions[min(untried)])
         return f"the log never took {action} in {where}. Log that, or check one policy."
     return None
 
 
-def _thin_move(product: Product, is_bounded: bool) -> str | None:
-    choices = product.choices
-    choice = np.where(product.occasions > 0, choices.tries, np.inf).argmin()
-    if is_bounded and choices.tries[choice] >= FEW_TRIES:
+def _thin_move(monitored: Monitored, is_bounded: bool) -> str | None:
+    mdp, product = monitored.mdp, monitored.product
+    choice = np.where(product.occasions > 0, mdp.choice_samples, np.inf).argmin()
+    if is_bounded and mdp.choice_samples[choice] >= FEW_SAMPLES:
         return None
     move = "started an episode"
     if choice:
-        action = quoted(product.rdp.alphabet.actions[choices.action[choice]])
-        move = f"took {action} in state {choices.state[choice]}"
+        action = quoted(mdp.alphabet.actions[mdp.choice_action[choice]])
+        move = f"took {action} in state {mdp.choice_state[choice]}"
     return (
-        f"the log is too thin to rule one out: it {move} only {times(choices.tries[choice])}. "
+        f"the log is too thin to rule one out: it {move} only {times(mdp.choice_samples[choice])}. "
         "Log more episodes."
     )

@@ -12,7 +12,8 @@ import numpy as np
 from langrdp.core.errors import ArgumentError, LimitError, warn, whole_number
 from langrdp.core.labels import Label, quoted, text
 from langrdp.core.wording import counted
-from langrdp.model.rdp import INITIAL, RDP, check_model
+from langrdp.model.rdp import RDP, check_model
+from langrdp.solving.mdp import INITIAL
 from langrdp.verification.wording import Printable, chance, times, trace_lines
 
 MAX_PAIRS = 1_000_000
@@ -115,21 +116,23 @@ def _forecasts(rdp: RDP, state: int, may_end: bool, by_sign: bool) -> dict[str, 
     if may_end:
         rate = rdp.end_probability(state)
         chances: Any = Counter({"an ending": rate, "going on": 1 - rate})
-        found["whether the episode ends"] = _Forecast(None, int(rdp.at_risk[state]), chances, {})
+        found["whether the episode ends"] = _Forecast(
+            None, int(rdp.mdp.endings.at_risk[state, 0]), chances, {}
+        )
         if rate == 1:
             return found
-    for arrow in range(*rdp.leaving(state).indices(len(rdp.arrows.source))):
+    for transition in rdp.mdp.transitions(state):
         if state == INITIAL:
-            item, action = alphabet.observations[rdp.arrow_observation[arrow]], None
+            item, action = alphabet.observations[rdp.mdp.observation[transition]], None
             subject, outcome = "the first observation", quoted(item)
         else:
-            action, seen, reward = item = alphabet.step(rdp.arrows.event[arrow])
+            action, seen, reward = item = alphabet.step(rdp.mdp.event[transition])
             subject = f"what follows {quoted(action)}"
             outcome = f"{quoted(seen)}/{SIGNS[np.sign(reward)] if by_sign else text(reward)}"
-        tries = int(rdp.arrow_tries[arrow])
+        tries = int(rdp.mdp.samples[transition])
         forecast = found.setdefault(subject, _Forecast(action, tries, Counter(), {}))
-        forecast.chances[outcome] += rdp.arrow_probability[arrow]
-        forecast.onward[outcome] = item, int(rdp.arrows.target[arrow])
+        forecast.chances[outcome] += rdp.mdp.probability[transition]
+        forecast.onward[outcome] = item, int(rdp.mdp.target[transition])
     return found
 
 

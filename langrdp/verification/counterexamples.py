@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from langrdp.verification.product import Product
+from langrdp.verification.monitoring import Monitored
 
 
 class Counterexample(NamedTuple):
@@ -13,30 +13,33 @@ class Counterexample(NamedTuple):
     is_prefix: bool  # nothing that follows can repair it
 
 
-def shortest_counterexample(product: Product) -> Counterexample | None:
+def shortest_counterexample(monitored: Monitored) -> Counterexample | None:
     """The shortest prefix that nothing can repair, else the shortest whole episode that fails."""
-    doomed = product.table.doomed[product.memory] & (product.time >= 0)
-    failed = ~product.accepting & (product.ending(product.rdp.end_rates) > 0)
-    culprits = np.flatnonzero(doomed if doomed.any() else failed)
+    mdp, product = monitored.mdp, monitored.product
+    doomed = monitored.dfa.doomed[product.memory] & (product.time >= 0)
+    culprits = np.flatnonzero(doomed if doomed.any() else ~monitored.accepting & product.may_end)
     if not len(culprits):
         return None
-    rdp = product.rdp
-    arrows = _path_to(product, int(culprits[0]))
-    first, *steps = map(rdp.arrow_step, arrows)
-    trace = [first.observation, *steps]
-    return Counterexample(trace, rdp.arrows.times[arrows].tolist(), bool(doomed.any()))
+    first = culprits[product.time[culprits] == product.time[culprits[0]]]
+    path = _path_to(monitored, int(first[product.state[first].argmin()]))
+    start, *steps = map(mdp.step, path)
+    return Counterexample([start.observation, *steps], mdp.count[path].tolist(), bool(doomed.any()))
 
 
-def _path_to(product: Product, cell: int) -> list[int]:
-    """Arrows from cell 0, found backward by the best-logged way into each cell."""
-    path, first_edge = [], product.first_edge
+def _path_to(monitored: Monitored, end: int) -> list[int]:
+    """The transitions of an episode that stops in a cell, by the best-logged way into each."""
+    mdp, product, graph = monitored.mdp, monitored.product, monitored.product.graph
+    path, cell = [], end
     while cell:
-        before = product.at(product.time[cell] - 1)
-        start, stop = first_edge[before.start], first_edge[before.stop]
-        edges = start + np.flatnonzero(product.target[start:stop] == cell)
-        sources = np.searchsorted(first_edge, edges, side="right") - 1
-        arrows = product.choices.arrows[product.low[sources]] + edges - first_edge[sources]
-        best = product.rdp.arrows.times[arrows].argmax()
-        path.append(int(arrows[best]))
+        time = product.time[cell]
+        before = product.at(time - 1)
+        start, stop = graph.first_edge[before.start], graph.first_edge[before.stop]
+        edges = start + np.flatnonzero(graph.target[start:stop] == cell)
+        sources = np.searchsorted(graph.first_edge, edges, side="right") - 1
+        taken = product.transitions(sources, edges)
+        ending = mdp.endings.chance(taken, time)
+        possible = (ending > 0) | product.final[cell] if cell == end else ending < 1
+        best = np.where(possible, mdp.count[taken], -1).argmax()
+        path.append(int(taken[best]))
         cell = int(sources[best])
     return path[::-1]

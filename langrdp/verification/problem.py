@@ -29,7 +29,7 @@ def checked_horizon(rdp: RDP, policy: Policy | None, horizon: int | None) -> int
     if horizon is None:
         return (policy or rdp).horizon
     horizon = whole_number("horizon", horizon)
-    if rdp.layers is not None and horizon > rdp.horizon:
+    if rdp.memory.layers is not None and horizon > rdp.horizon:
         warn(f"This layered model knows only the first {rdp.horizon} of the {horizon} steps.")
     return horizon
 
@@ -49,4 +49,5 @@ def checked_language(rdp: RDP, property: Property, definitions: PathLike) -> Lan
 
 
 def _same_automaton(one: RDP, other: RDP) -> bool:
-    return one.alphabet == other.alphabet and np.array_equal(one.arrows[:3], other.arrows[:3])
+    ours, theirs = ([rdp.mdp.source, rdp.mdp.event, rdp.mdp.target] for rdp in (one, other))
+    return one.alphabet == other.alphabet and np.array_equal(ours, theirs)

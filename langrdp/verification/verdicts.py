@@ -6,7 +6,7 @@ from typing import Any
 from langrdp.core.arrays import Ints
 from langrdp.core.wording import counted
 from langrdp.verification.agents import PropertyAgent
-from langrdp.verification.product import Product
+from langrdp.verification.monitoring import Monitored
 from langrdp.verification.wording import Printable, chance, percent, trace_lines
 
 HEADLINES = {True: "Holds", False: "Fails", None: "Inconclusive"}
@@ -27,13 +27,13 @@ class Verdict(Printable):
     confidence: float
     horizon: int
     _property: str
-    _product: Product
+    _monitored: Monitored
     _plans: tuple[Ints, Ints]
 
     @property
     def probability(self) -> float | None:
         """The probability under the policy, or None if there was none."""
-        return self.min_probability if self._product.has_policy else None
+        return self.min_probability if self._monitored.has_policy else None
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -42,18 +42,18 @@ class Verdict(Printable):
 
     def min_agent(self) -> PropertyAgent:
         """An agent that attains `min_probability`."""
-        return PropertyAgent(self._product, self._plans[0])
+        return PropertyAgent(self._monitored, self._plans[0])
 
     def max_agent(self) -> PropertyAgent:
         """An agent that attains `max_probability`."""
-        return PropertyAgent(self._product, self._plans[1])
+        return PropertyAgent(self._monitored, self._plans[1])
 
     def __bool__(self) -> bool:
         """So that `assert verdict` passes only if the property holds."""
         return self.holds is True
 
     def __str__(self) -> str:
-        scope = "the policy" if self._product.has_policy else "every policy"
+        scope = "the policy" if self._monitored.has_policy else "every policy"
         lines = [
             f"{HEADLINES[self.holds]}: {self._property}, under {scope}, "
             f"for {counted(self.horizon, 'step')}.",
@@ -74,7 +74,7 @@ class Verdict(Printable):
             ("Least probability", self.min_probability, self.min_bounds),
             ("Greatest probability", self.max_probability, self.max_bounds),
         ]
-        if self._product.has_policy:
+        if self._monitored.has_policy:
             rows = [("Probability", self.min_probability, self.bounds)]
         return [
             f"{name} {self._chance(value)} ({chance(low)} to {chance(high)} "

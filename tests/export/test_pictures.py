@@ -36,7 +36,7 @@ def reachable(graph):
 def test_parallel_steps_merge_into_one_edge(graph_of):
     rdp = tmaze()
     graph = graph_of(rdp)
-    pairs = set(zip(rdp.arrows.source.tolist(), rdp.arrows.target.tolist(), strict=True))
+    pairs = set(zip(rdp.mdp.source.tolist(), rdp.mdp.target.tolist(), strict=True))
     assert sorted((int(a), int(b)) for a, b in graph.edges()) == sorted(pairs)
     state = rdp.start("cue_north")
     edge = graph.get_edge(state, rdp.step(state, "east", "wall0"))
@@ -62,7 +62,7 @@ def test_width_grows_with_traffic(graph_of):
     rdp = minihall()
     graph = graph_of(rdp)
     drawn = [edge for edge in graph.edges() if edge.attr["style"] != "dashed"]
-    source, _, target, times, _ = rdp.arrows
+    source, target, times = rdp.mdp.source, rdp.mdp.target, rdp.mdp.count
     traffic = [times[(source == int(a)) & (target == int(b))].sum() for a, b in drawn]
     widths = np.array([float(edge.attr["penwidth"]) for edge in drawn])[np.argsort(traffic)]
     assert (np.diff(widths) >= 0).all()

@@ -1,14 +1,15 @@
 """Automata run over a log, and the folds of it, against plain loops."""
 
 from collections import Counter
-from itertools import pairwise
 
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from langrdp.counting.runs import event_counts, losses, timed_counts
+from langrdp.counting.runs import event_counts, timed_counts
 from langrdp.counting.stream import EVERYTHING, Fold, stream
+from langrdp.learning.scoring import count_losses
+from langrdp.model.parts import Replay
 from tests.core.logs import echo_log, ragged_logs
 from tests.metric.plain import as_dict, events_of, shard_of
 
@@ -55,23 +56,12 @@ def test_counts_by_time(log):
 
 @given(ragged_logs(), st.integers(0, 3))
 def test_losses_cover_the_steps_after_a_time(log, after):
-    automata = random_automata(log.alphabet, 2, seed=0)
-    tables = np.random.default_rng(1).integers(100_000, size=automata.shape, dtype=np.int32)
-    models = list(zip(automata, tables, strict=True))
-    steps, endings = log.alphabet.first_event, log.alphabet.end_event
-    expected = np.array(
-        [
-            [
-                table[q, e] + table[next_q, next_e] * (next_e >= endings)
-                for (t, q, e), (_, next_q, next_e) in pairwise(visits(automaton, log))
-                if t > after and e < steps
-            ]
-            for automaton, table in models
-        ],
-        np.int64,
-    )
-    found = losses(models, EVERYTHING, after, shard_of(log))
-    assert found.steps == expected.shape[1]
+    tables = np.random.default_rng(1).integers(100_000, size=(2, log.alphabet.n_events))
+    models = [lambda s, t=t: Replay(t[s.events], 0 * s.events, s.events == 0) for t in tables]
+    scored = [event for events in events_of(log) for event in events[1 + after : -1]]
+    expected = tables[:, scored]
+    found = count_losses(models, EVERYTHING, shard_of(log), after=after)
+    assert (found.steps, found.unseen[0]) == (len(scored), scored.count(0))
     assert found.sums.tolist() == expected.sum(axis=1).tolist()
     assert found.products.tolist() == (expected @ expected.T).tolist()
 

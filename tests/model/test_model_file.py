@@ -30,7 +30,7 @@ def test_a_cyclic_model_of_version_1():
     assert rdp.alphabet.observations == ((0, "é"), (1, "é"))
     assert rdp.alphabet.reward_bins
     assert rdp.evidence.log_loss.history_matters
-    assert rdp.separators
+    assert rdp.memory.separators
     assert 0 < rdp.end_probability(rdp.start((0, "é"))) < 1
 
 

@@ -17,7 +17,7 @@ def earned(world, episodes, test):
 
 def smallest_candidate(rdp):
     sizes = Counter()
-    for source, event, times in zip(*rdp.arrows[:2], rdp.arrows.times, strict=True):
+    for source, event, times in zip(rdp.mdp.source, rdp.mdp.event, rdp.mdp.count, strict=True):
         sizes[source, rdp.alphabet.event_move[event]] += times
     return min(sizes.values())
 

@@ -12,7 +12,7 @@ from langrdp.strategies import action_sequences, episodes, model_traces, rdps
 def test_every_state_of_a_random_model_can_be_reached(rdp):
     reached = [0]
     for state in reached:
-        reached += set(rdp.arrows.target[rdp.leaving(state)].tolist()) - set(reached)
+        reached += set(rdp.mdp.target[rdp.mdp.leaving(state)].tolist()) - set(reached)
     assert len(reached) == rdp.n_states <= 6
 
 
@@ -25,14 +25,16 @@ def test_a_random_model_survives_its_file(tmp_path_factory, rdp):
 
 @pytest.mark.parametrize("shape", ["cyclic", "layered"])
 def test_models_shrink_to_the_least_that_shows_the_fault(shape):
-    rdp = find(rdps(shape=shape), lambda rdp: rdp.arrows.reward.min() < 0)
-    assert (rdp.shape, rdp.horizon, len(rdp.arrows.source)) == (shape, 1, 2)
+    rdp = find(rdps(shape=shape), lambda rdp: rdp.mdp.reward.min() < 0)
+    assert (rdp.shape, rdp.horizon, len(rdp.mdp.source)) == (shape, 1, 2)
 
 
 def test_models_have_endings_and_actions_never_tried():
     def is_awkward(rdp):
         return (
-            0 < rdp.end_rates.max() < 1 and "a" in rdp.alphabet.actions and not rdp.predict(1, "a")
+            0 < rdp.mdp.end_probability.max() < 1
+            and "a" in rdp.alphabet.actions
+            and not rdp.predict(1, "a")
         )
 
     unshrunk = settings(phases=[Phase.generate], max_examples=500)

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 import langrdp
 from langrdp.envs import END
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.model.rdp import RDP, Arrows
+from langrdp.model.rdp import RDP
+from langrdp.model.tabular.table import Table, Transitions
 from langrdp.strategies import pattern_texts, rdps
 
 QUIET = "ignore::langrdp.LangRDPWarning"
@@ -24,9 +25,9 @@ def problems(draw, **options):
 
 
 def starts(rdp):
-    arrows = range(rdp.first_arrow[1])
-    labels = [rdp.alphabet.observations[rdp.arrow_observation[arrow]] for arrow in arrows]
-    return {label: rdp.arrows.times[i] / rdp.n_episodes for i, label in enumerate(labels)}
+    arrows = rdp.mdp.transitions(0)
+    labels = [rdp.alphabet.observations[rdp.mdp.observation[arrow]] for arrow in arrows]
+    return {label: rdp.mdp.count[i] / rdp.n_episodes for i, label in enumerate(labels)}
 
 
 def model_probability(rdp, text, pick, policy=None):
@@ -94,8 +95,9 @@ def model(moves, horizon, *, starts=(("start", 1, 1000),), ended=None, layers=No
         for (state, _, _, r, target, n), code in zip(moves, codes, strict=True)
         if n
     ]
-    arrows = Arrows(*map(np.array, zip(*sorted(rows), strict=True)))
+    arrows = Transitions(*map(np.array, zip(*sorted(rows), strict=True)))
     alphabet = Alphabet(*map(tuple, [actions, observations, map(float, rewards), steps]))
     none = np.zeros(arrows.target.max() + 1, int)
     ended = none if ended is None else np.array(ended)
-    return RDP(alphabet, horizon, arrows, ended, none, None if layers is None else np.array(layers))
+    layers = None if layers is None else np.array(layers)
+    return RDP.of(Table.of(alphabet, horizon, arrows, ended, none, layers))

@@ -1,7 +1,5 @@
 """The bounds cover the truth where it is known, and are tight enough to be of use."""
 
-from dataclasses import replace
-
 import gymnasium
 import numpy as np
 import pytest
@@ -11,8 +9,9 @@ from scipy.optimize import brentq
 from scipy.special import rel_entr
 
 import langrdp
-from langrdp.model.rdp import Arrows
-from langrdp.verification.iteration import least_mean
+from langrdp.model.rdp import RDP
+from langrdp.model.tabular.table import Table, Transitions
+from langrdp.solving.robust import least_mean
 from tests.verification.oracles import QUIET, model, problems, true_chance_of_reward
 
 pytestmark = pytest.mark.filterwarnings(QUIET)
@@ -68,13 +67,17 @@ def test_bounds_cover_a_worlds_true_probability(learner, name):
 
 def resampled(truth, rng, tries):
     """The true automaton, with the counts of a log that took each action `tries` times."""
-    times, action = np.zeros_like(truth.arrows.times), truth.arrow_action
-    for state, code in set(zip(truth.arrows.source, action, strict=True)):
-        outcomes = (truth.arrows.source == state) & (action == code)
-        times[outcomes] = rng.multinomial(tries, truth.arrow_probability[outcomes])
-    arrows = Arrows(*(column[times > 0] for column in truth.arrows._replace(times=times)))
-    arrivals = np.bincount(truth.arrows.target, times * (action >= 0), truth.n_states).astype(int)
-    return replace(truth, arrows=arrows, ended=rng.binomial(arrivals, truth.end_rates))
+    times, action = np.zeros_like(truth.mdp.count), truth.mdp.action
+    for state, code in set(zip(truth.mdp.source, action, strict=True)):
+        outcomes = (truth.mdp.source == state) & (action == code)
+        times[outcomes] = rng.multinomial(tries, truth.mdp.probability[outcomes])
+    arrows = Transitions(
+        *(column[times > 0] for column in truth.predictor.transitions._replace(count=times))
+    )
+    arrivals = np.bincount(truth.mdp.target, times * (action >= 0), truth.n_states).astype(int)
+    ended = rng.binomial(arrivals, truth.mdp.end_probability)
+    table = Table.of(truth.alphabet, truth.horizon, arrows, ended, 0 * ended, truth.mdp.layers)
+    return RDP.of(table)
 
 
 @given(problems(max_horizon=20), st.sampled_from([3, 30, 3000]))

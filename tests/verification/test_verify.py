@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import langrdp
 from langrdp.core.errors import ArgumentError, LimitError
-from langrdp.verification import product
+from langrdp.verification import monitoring
 from tests.verification.oracles import (
     QUIET,
     model,
@@ -223,7 +223,7 @@ def test_limits_are_stated(monkeypatch):
     loop = model([(1, "go", "x", 0, 1, 99)], horizon=300)
     with pytest.raises(LimitError, match="100,000 steps"):
         langrdp.verify(loop, SAFE, horizon=10**9)
-    monkeypatch.setattr(product, "MAX_EDGES", 100)
+    monkeypatch.setattr(monitoring, "MAX_EDGES", 100)
     with pytest.raises(LimitError, match="100 transitions"):
         langrdp.verify(loop, SAFE)
 

@@ -7,8 +7,8 @@ from langrdp.counting.counts import find
 from langrdp.learning.automata.bayes_test import BayesStates
 from langrdp.learning.automata.hypothesis import Hypothesis, Sample, by_majority
 from langrdp.learning.merging import promote_or_merge
-from langrdp.model.rdp import INITIAL
-from langrdp.model.routing import majority
+from langrdp.model.tabular.automaton import majority
+from langrdp.solving.mdp import INITIAL
 
 
 def recluster(fit: Hypothesis) -> Hypothesis:

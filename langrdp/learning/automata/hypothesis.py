@@ -23,8 +23,9 @@ from langrdp.learning.automata.bayes_test import BayesStates
 from langrdp.learning.automata.posterior import BaseRates, log_posterior
 from langrdp.learning.automata.questions import QuestionSet, choose_questions
 from langrdp.metric.answers import Window, edge_answers, window_counts
-from langrdp.model.rdp import INITIAL, RDP
-from langrdp.model.routing import majority
+from langrdp.model.rdp import RDP
+from langrdp.model.tabular.automaton import majority
+from langrdp.solving.mdp import INITIAL
 
 LIGHT_EVENTS = 200_000  # running an automaton over fewer is not worth a thread
 

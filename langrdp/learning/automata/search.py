@@ -10,7 +10,7 @@ from langrdp.core.progress import Progress
 from langrdp.learning.automata.clustering import grow, recluster
 from langrdp.learning.automata.edits import Edit, bits, merges, redirections, splits
 from langrdp.learning.automata.hypothesis import Hypothesis, Sample
-from langrdp.learning.scoring import can_score
+from langrdp.model.tabular.replay import can_score
 
 MAX_STATES = 2_000
 MOST_ROUNDS = 16  # of re-clustering in one climb

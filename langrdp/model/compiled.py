@@ -1,0 +1,70 @@
+"""A model as everything outside this package reads it: an MDP whose transitions have labels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.errors import LimitError
+from langrdp.episodes.alphabet import Alphabet, Step
+from langrdp.solving.mdp import INITIAL, MDP
+
+if TYPE_CHECKING:
+    from automata.fa.dfa import DFA
+
+MAX_DFA_TRANSITIONS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LabelledMDP(MDP):
+    alphabet: Alphabet
+    event: Ints  # of each transition: a step or a first observation of the alphabet
+    count: Ints  # of each transition: how often the log took it
+    end_probability: Floats  # of each state: that a step into it is the episode's last
+    may_stop: Bools  # of each state: whether a whole episode can end there
+
+    @cached_property
+    def observation(self) -> Ints:
+        return self.alphabet.move_observation[self.alphabet.event_move[self.event]]
+
+    def step(self, transition: int) -> Step:
+        """A transition's labels, with its mean reward. A first observation's action is None."""
+        alphabet, event = self.alphabet, self.event[transition]
+        if event >= alphabet.first_event:
+            return Step(None, alphabet.observations[self.observation[transition]], 0.0)
+        if not alphabet.reward_bins:
+            return alphabet.step(event)
+        low, high = alphabet.reward_bins[alphabet.step_reward[event]]
+        mean = min(max(float(self.reward[transition]), low), high)  # rounding may leave the bin
+        return alphabet.step(event)._replace(reward=mean)
+
+    def to_dfa(self) -> DFA:
+        from automata.fa.dfa import DFA
+
+        alphabet = self.alphabet
+        if (size := self.n_states * len(alphabet.symbols)) > MAX_DFA_TRANSITIONS:
+            raise LimitError(
+                f"This model's DFA would have {size:,} transitions, and the limit is "
+                f"{MAX_DFA_TRANSITIONS:,}. Use `verify`, which needs no such DFA."
+            )
+        symbols = [
+            *(alphabet.step_symbol(alphabet.step(code)) for code in range(len(alphabet.steps))),
+            *map(alphabet.start_symbol, alphabet.observations),
+        ]
+        rows: dict[int | str, dict[str, int | str]] = {
+            state: dict.fromkeys(alphabet.symbols, "sink")
+            for state in [*range(self.n_states), "sink"]
+        }
+        for source, event, target in np.transpose([self.source, self.event, self.target]).tolist():
+            rows[source][symbols[event]] = target
+        return DFA(
+            states=set(rows),
+            input_symbols=alphabet.symbols,
+            transitions=rows,
+            initial_state=INITIAL,
+            final_states=set(np.flatnonzero(self.may_stop).tolist()),
+        )

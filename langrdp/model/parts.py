@@ -1,0 +1,81 @@
+"""What any kind of memory, and any kind of predictor, must offer."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.errors import ModelError
+from langrdp.core.labels import Label
+from langrdp.counting.stream import Stream
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.model.compiled import LabelledMDP
+from langrdp.model.evidence import Separator
+
+LOSS_UNIT = 2.0**-12  # of a nat: losses are summed as integers, so that shards add exactly
+
+
+class Memory(Protocol):
+    """A deterministic function of the history, updated a step at a time from state 0."""
+
+    @property
+    def n_states(self) -> int: ...
+
+    @property
+    def layers(self) -> Ints | None:
+        """Each state's time, ascending from -1; None if a state can recur."""
+
+    @property
+    def remembers(self) -> bool:
+        """Whether the state depends on more than the last observation."""
+
+    def follow(self, state: int, action: Label, observation: Label) -> tuple[int, bool]:
+        """The state after a move, and whether the log vouches for that move there."""
+
+    def separator(self, state: int) -> Separator | None:
+        """What tells a state from its nearest neighbour, if the learner recorded it."""
+
+
+class Totals(NamedTuple):
+    """Of the log that a predictor was fitted to."""
+
+    episodes: int
+    steps: int
+    reward: float
+
+
+class Replay(NamedTuple):
+    """What a model makes of each position of a stream. Losses are in `LOSS_UNIT`s."""
+
+    outcome_loss: Ints  # of a step's observation and reward
+    ending_loss: Ints  # of its being, or not being, the last
+    unseen: Bools  # whether the model's own log never held that step there
+
+
+class Predictor(Protocol):
+    """The next observation, reward and ending, given a memory's state and an action."""
+
+    @property
+    def totals(self) -> Totals: ...
+
+    def outcomes(self, state: int, action: Label) -> dict[tuple[Label, float], float]: ...
+
+    def end_probability(self, state: int) -> float: ...
+
+    def compile(self) -> LabelledMDP: ...
+
+    def replayer(self, alphabet: Alphabet) -> Callable[[Stream], Replay]:
+        """A function that pickles, for the streams of a log with any labels."""
+
+    def memoryless(self) -> "Predictor":
+        """The same counts, pooled over all states."""
+
+
+def loss_of(chances: Floats) -> Ints:
+    return np.asarray(np.rint(-np.log(chances) / LOSS_UNIT), np.int32)
+
+
+def require(condition: bool | np.bool_, rule: str) -> None:
+    if not condition:
+        raise ModelError(f"The model is inconsistent: {rule}.")

@@ -1,0 +1,157 @@
+"""A predictor that is a table of the log's counts in each state of an automaton."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from langrdp.core.arrays import Floats, Ints
+from langrdp.core.labels import Label
+from langrdp.counting.stream import Stream
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.model.compiled import LabelledMDP
+from langrdp.model.endings import ending_rates
+from langrdp.model.evidence import Separator
+from langrdp.model.parts import Replay, Totals, require
+from langrdp.model.tabular.automaton import Automaton
+from langrdp.model.tabular.replay import TableReplayer
+from langrdp.solving.mdp import INITIAL, START, Endings
+
+
+class Transitions(NamedTuple):
+    """Each (state, event) that the log holds, sorted. The first observations leave `INITIAL`."""
+
+    source: Ints
+    event: Ints
+    target: Ints
+    count: Ints  # type: ignore[assignment]
+    reward: Floats  # its exact mean, even where the alphabet's rewards are bins
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    memory: Automaton
+    horizon: int
+    transitions: Transitions
+    ended: Ints  # for each state, the episodes that ended there by themselves
+    cut: Ints  # and those that the log stops following there
+
+    @classmethod
+    def of(
+        cls,
+        alphabet: Alphabet,
+        horizon: int,
+        transitions: Transitions,
+        ended: Ints,
+        cut: Ints,
+        layers: Ints | None = None,
+        separators: Mapping[int, Separator] | None = None,
+    ) -> Table:
+        _check(alphabet, horizon, transitions, ended, cut, layers, separators or {})
+        source, event, target, count, _ = transitions
+        action = np.append(alphabet.step_action, np.full(len(alphabet.observations), START))[event]
+        observation = alphabet.move_observation[alphabet.event_move[event]]
+        moves = source, action, observation, target, count
+        memory = Automaton(alphabet, len(ended), *moves, layers, separators or {})
+        return cls(memory, horizon, transitions, ended, cut)
+
+    @cached_property
+    def totals(self) -> Totals:
+        source, _, _, count, reward = self.transitions
+        episodes = int(count[source == INITIAL].sum())
+        return Totals(episodes, int(count.sum()) - episodes, float(count @ reward))
+
+    def outcomes(self, state: int, action: Label) -> dict[tuple[Label, float], float]:
+        mdp, code = self._mdp, self.memory.alphabet.action_code(action)
+        choices = (c for c in mdp.choices(state) if mdp.choice_action[c] == code)
+        return {
+            mdp.step(i)[1:]: float(mdp.probability[i]) for c in choices for i in mdp.outcomes(c)
+        }
+
+    def end_probability(self, state: int) -> float:
+        return float(self._mdp.end_probability[state])
+
+    def compile(self) -> LabelledMDP:
+        return self._mdp
+
+    def replayer(self, alphabet: Alphabet) -> Callable[[Stream], Replay]:
+        return TableReplayer.of(self.memory, self._mdp, alphabet)
+
+    def memoryless(self) -> Table:
+        alphabet, (source, event, _, count, _) = self.memory.alphabet, self.transitions
+        keys = np.minimum(source, 1) * alphabet.n_events + event
+        keys, index = np.unique(keys, return_inverse=True)
+        source, event = np.divmod(keys, alphabet.n_events)
+        count, none = np.bincount(index, count).astype(np.int64), np.zeros(2, np.int64)
+        pooled = Transitions(source, event, np.ones_like(keys), count, np.zeros(len(keys)))
+        return Table.of(alphabet, self.horizon, pooled, none, none)
+
+    @cached_property
+    def _mdp(self) -> LabelledMDP:
+        memory, (source, event, target, count, reward) = self.memory, self.transitions
+        choice = np.cumsum(np.diff(source, prepend=0) | np.diff(memory.action, prepend=START) != 0)
+        samples = np.bincount(choice, count).astype(np.int64)[choice]
+        is_step = source != INITIAL
+        arrivals = np.bincount(target, count * is_step, memory.n_states)
+        at_risk = np.maximum(arrivals - self.cut, self.ended).astype(np.int64)
+        rates = np.where(arrivals > 0, ending_rates(self.ended, at_risk), 0.0)
+        may_stop = np.arange(memory.n_states) != INITIAL
+        if memory.layers is not None:
+            may_stop &= (memory.layers == self.horizon) | (rates > 0) | (self.cut > 0)
+        return LabelledMDP(
+            n_states=memory.n_states,
+            source=source,
+            action=memory.action,
+            target=target,
+            probability=count / samples,
+            reward=reward,
+            samples=samples,
+            endings=Endings.timeless(target * is_step, rates, self.ended, at_risk),
+            layers=memory.layers,
+            alphabet=memory.alphabet,
+            event=event,
+            count=count,
+            end_probability=rates,
+            may_stop=may_stop,
+        )
+
+
+def _check(
+    alphabet: Alphabet,
+    horizon: int,
+    transitions: Transitions,
+    ended: Ints,
+    cut: Ints,
+    layers: Ints | None,
+    separators: Mapping[int, Separator],
+) -> None:
+    (source, event, target, count, reward), n = transitions, len(ended)
+    require(horizon > 0 and len(source) > 0, "it must have a horizon and a step")
+    require(((source >= 0) & (source < n) & (target > 0) & (target < n)).all(), "no such state")
+    require(((event >= 0) & (event < alphabet.end_event)).all(), "no such step")
+    require((count > 0).all() and np.isfinite(reward).all(), "a count or reward is amiss")
+    require(min(ended.min(), cut.min()) >= 0, "a count is negative")
+    require((np.diff(source * alphabet.n_events + event) > 0).all(), "steps are out of order")
+    is_start = event >= alphabet.first_event
+    require(
+        is_start[0] and not is_start[-1] and (is_start == (source == INITIAL)).all(),
+        "first observations, and only they, leave state 0, and steps follow them",
+    )
+    same_edge = np.diff(source * alphabet.n_moves + alphabet.event_move[event]) == 0
+    require((np.diff(target)[same_edge] == 0).all(), "one move leads to two states")
+    require(
+        all(0 <= q < n and 0 <= s.neighbour < n for q, s in separators.items()),
+        "no such neighbour",
+    )
+    if layers is not None:
+        require(
+            layers[0] == -1
+            and (np.diff(layers) >= 0).all()
+            and layers[-1] <= horizon
+            and (layers[target] == layers[source] + 1).all(),
+            "every step must lead from one layer to the next",
+        )

@@ -1,0 +1,72 @@
+"""A model, watched by a property's DFA up to a horizon."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from langrdp.core.arrays import Bools, Ints
+from langrdp.core.errors import LimitError
+from langrdp.languages import CodedDFA
+from langrdp.model.compiled import LabelledMDP
+from langrdp.model.rdp import RDP
+from langrdp.planning.policy import Policy
+from langrdp.solving.backup import Doubt, Objective, Solution, solve
+from langrdp.solving.product import Product, product
+
+MAX_EDGES = 2**25
+MAX_HORIZON = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Monitored:
+    rdp: RDP
+    mdp: LabelledMDP
+    dfa: CodedDFA
+    product: Product
+    has_policy: bool
+
+    @cached_property
+    def accepting(self) -> Bools:
+        """Of each cell."""
+        return self.dfa.accepting[self.product.memory]
+
+    @cached_property
+    def unlogged(self) -> Bools:
+        """The cells where an action may be taken that the log never took there."""
+        cells, open_actions = self.product, 1 if self.has_policy else len(self.mdp.alphabet.actions)
+        return (
+            ~cells.final & (cells.graph.high - cells.graph.low < open_actions) & (cells.time >= 0)
+        )
+
+    def exact(self, maximise: bool) -> Solution:
+        """The model's own probability. An episode that cannot go on is judged as it stands."""
+        nowhere = np.zeros_like(self.accepting)
+        objective = Objective.of_probability(self.mdp, self.accepting, nowhere, maximise)
+        return solve(self.product.graph, objective, Doubt.none(self.mdp))
+
+
+def monitor(rdp: RDP, dfa: CodedDFA, horizon: int, policy: Policy | None) -> Monitored:
+    mdp = rdp.mdp
+    if mdp.layers is None and horizon > MAX_HORIZON:
+        raise LimitError(f"horizon={horizon:,} is past the limit of {MAX_HORIZON:,} steps.")
+
+    def advance(memories: Ints, transitions: Ints) -> Ints:
+        events, first = mdp.event[transitions], mdp.alphabet.first_event
+        return dfa.start[events - first] if (events >= first).any() else dfa.next[memories, events]
+
+    def choose(states: Ints, memories: Ints, time: int) -> Ints:
+        assert policy is not None
+        return mdp.choices_of(states, policy.action_codes(states, time))
+
+    cells = product(
+        mdp,
+        horizon,
+        advance,
+        choose=choose if policy else None,
+        settled=dfa.doomed | dfa.safe,
+        most_edges=MAX_EDGES,
+    )
+    return Monitored(rdp, mdp, dfa, cells, policy is not None)
