@@ -103,7 +103,7 @@ def backup(
     gains: Floats,
 ) -> None:
     """Value one layer from the next. A row of `worths` gets a choice's value and its error."""
-    floor = np.inf
+    floor = np.inf if graph.first[layer + 1] < graph.last[layer + 1] else 0.0
     for node in range(graph.first[layer + 1], graph.last[layer + 1]):
         floor = min(floor, objective.survival[node] * values[graph.base[layer + 1] + node])
     worst = max(objective.least_reward + floor, objective.least)

@@ -38,7 +38,7 @@ def test_models_have_endings_and_actions_never_tried():
         )
 
     unshrunk = settings(phases=[Phase.generate], max_examples=500)
-    assert find(rdps(), is_awkward, settings=unshrunk).ended.any()
+    assert find(rdps(), is_awkward, settings=unshrunk).mdp.endings.ended.any()
 
 
 @given(episodes(actions=["l", "r"], observations=[7], rewards=[2], max_episodes=4, max_steps=3))
