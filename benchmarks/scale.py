@@ -24,10 +24,10 @@ import numpy as np
 
 import langrdp
 from benchmarks.measure import machine, timed
+from langrdp.counting.connecting import connect
 from langrdp.counting.shards import StoredLog
 from langrdp.counting.threads import open_shards, thread_count
 from langrdp.episodes.keys import mix
-from langrdp.logs import connect
 
 WORLD = "minihall"
 FILES = 100

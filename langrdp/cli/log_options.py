@@ -62,7 +62,8 @@ class LogArgument:
 
     def read(self, progress: Progress = quietly) -> "Log":
         """The log. Any cluster that it is on lasts until the command ends."""
-        from langrdp.logs import connect, read_episodes
+        from langrdp.counting.connecting import connect
+        from langrdp.logs import read_episodes
 
         options = {name: _parsed(name, value) for name, value in self.flags.items()}
         if address := options.pop("cluster", None):

@@ -1,12 +1,14 @@
-"""Room for arrays: memory up to a budget, and temporary files after that."""
+"""Room for intermediate results: memory up to a budget, and temporary files after that."""
 
 from __future__ import annotations
 
 import mmap
 import os
+import pickle
 import tempfile
 import threading
-from dataclasses import dataclass
+import weakref
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,20 +20,34 @@ DEFAULT_MEMORY = 512 * 2**20
 Arrays: TypeAlias = tuple[NDArray[Any], ...]
 
 
-@dataclass(frozen=True)
-class _Filed:
-    """An array's bare bytes in a file: parsing a .npy header would cost more than most queries."""
+class Spilled:
+    """A value in a private temporary file, which lasts as long as this object.
 
-    path: Path
-    dtype: np.dtype[Any]
-    shape: tuple[int, ...]
+    An array is kept as its bare bytes: parsing a header would cost more than most queries.
+    """
 
-    def mapped(self) -> NDArray[Any]:
-        with self.path.open("r+b", buffering=0) as file:
-            return np.frombuffer(mmap.mmap(file.fileno(), 0), self.dtype).reshape(self.shape)
+    def __init__(self, value: object) -> None:
+        handle, name = tempfile.mkstemp(prefix="langrdp-")
+        self._path = Path(name)
+        self.delete = weakref.finalize(self, _delete, self._path, os.getpid())
+        self._array: tuple[np.dtype[Any], tuple[int, ...]] | None = None
+        with os.fdopen(handle, "wb") as file:
+            if isinstance(value, np.ndarray) and value.size:  # an empty file cannot be mapped
+                self._array = value.dtype, value.shape
+                value.tofile(file)
+            else:
+                pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+
+    def load(self) -> Any:
+        """The value. An array is mapped, not read, so writes to it last."""
+        with self._path.open("r+b") as file:
+            if self._array is None:
+                return pickle.load(file)
+            dtype, shape = self._array
+            return np.frombuffer(mmap.mmap(file.fileno(), 0), dtype).reshape(shape)
 
 
-Kept: TypeAlias = NDArray[Any] | _Filed
+Kept: TypeAlias = NDArray[Any] | Spilled
 
 
 class Scratch:
@@ -40,7 +56,7 @@ class Scratch:
     def __init__(self, memory: int = DEFAULT_MEMORY) -> None:
         self._free = memory
         self._lock = threading.Lock()
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._spilled: list[Spilled] = []
 
     def has_room(self, arrays: Arrays) -> bool:
         return sum(array.nbytes for array in arrays) <= self._free
@@ -50,17 +66,20 @@ class Scratch:
             if array.nbytes <= max(self._free, 4096):
                 self._free -= array.nbytes
                 return array
-            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="langrdp-")
-        handle, name = tempfile.mkstemp(dir=self._folder.name)
-        with os.fdopen(handle, "wb") as file:
-            array.tofile(file)
-        return _Filed(Path(name), array.dtype, array.shape)
+        self._spilled.append(spilled := Spilled(array))
+        return spilled
 
     @staticmethod
     def fetch(kept: Kept) -> NDArray[Any]:
-        """The array that was kept. One in a file is mapped, not read."""
-        return kept.mapped() if isinstance(kept, _Filed) else kept
+        array: NDArray[Any] = kept.load() if isinstance(kept, Spilled) else kept
+        return array
 
     def close(self) -> None:
-        if self._folder:
-            self._folder.cleanup()
+        for spilled in self._spilled:
+            spilled.delete()
+
+
+def _delete(path: Path, owner: int) -> None:
+    if os.getpid() == owner:  # a forked process has only borrowed the file
+        with suppress(OSError):
+            path.unlink()

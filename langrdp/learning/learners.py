@@ -73,7 +73,7 @@ def adact_h(
 def _placed(episodes: Log, client: Any) -> Log:
     if client is None:
         return checked_log(episodes)
-    from langrdp.logs import on_cluster
+    from langrdp.counting.cluster import on_cluster
 
     return on_cluster(checked_log(episodes), client)
 

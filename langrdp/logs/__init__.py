@@ -1,8 +1,13 @@
-"""From users' logs to episodes, in memory, in temporary files or on a cluster."""
+"""From users' logs to episodes, in three stages that `pipeline` runs on each batch of rows.
 
-from langrdp.logs.cluster import on_cluster
-from langrdp.logs.connecting import connect
+1. `sources` cuts files, frames and lists into chunks of raw cells.
+2. `columns` finds each column's role, and reads its cells as keys, steps, labels or numbers.
+3. `assembly` brings each episode's rows together, in order.
+
+The first two call on `spreadsheets` to undo what people and their programs do to a table.
+"""
+
 from langrdp.logs.reading import read_episodes
 from langrdp.logs.writing import write_episodes
 
-__all__ = ["connect", "on_cluster", "read_episodes", "write_episodes"]
+__all__ = ["read_episodes", "write_episodes"]

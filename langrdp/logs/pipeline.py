@@ -1,4 +1,4 @@
-"""The one path from batches of pieces to a log: rows, whole episodes, a census, and codes."""
+"""The one path from batches of chunks to a log: rows, whole episodes, a census, and codes."""
 
 from __future__ import annotations
 
@@ -12,22 +12,22 @@ import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import LogError, warn
+from langrdp.counting.executor import Coded, Executor, Handle, Outline
 from langrdp.episodes.coding import Census, Codebook
 from langrdp.episodes.discreteness import FEW_LABELS, why_not_labels
 from langrdp.episodes.log import Log
-from langrdp.logs.assembly import UNFLAGGED, Assembled, assemble
-from langrdp.logs.label_cells import not_labels
-from langrdp.logs.layout import Layout
+from langrdp.logs.assembly.episodes import UNFLAGGED, Assembled, assemble
+from langrdp.logs.assembly.ordering import is_numbered_by_flags, number_by_flags
+from langrdp.logs.assembly.shuffle import whole_episodes
+from langrdp.logs.columns.labels import not_labels
+from langrdp.logs.columns.layout import Layout
+from langrdp.logs.columns.rows import Rows, check_alike, read_rows
 from langrdp.logs.options import Options, flag
-from langrdp.logs.ordering import is_numbered_by_flags, number_by_flags
-from langrdp.logs.pools import Coded, Held, Outline, Pool
-from langrdp.logs.rows import Rows, check_alike, read_rows
-from langrdp.logs.spelling import likeness
-from langrdp.logs.strays import whole_episodes
+from langrdp.logs.spreadsheets.spelling import likeness
 
 
 @dataclass(frozen=True)
-class _Survey:
+class _Overview:
     """What a batch's rows say before they are episodes."""
 
     layout: Layout
@@ -38,7 +38,7 @@ class _Survey:
     files: list[tuple[str, bool]]  # each one's name, and whether its last row is flagged
 
     @classmethod
-    def of(cls, rows: Rows) -> list[_Survey]:
+    def of(cls, rows: Rows) -> list[_Overview]:
         ends = rows.terminated | rows.truncated
         by_flags, files = is_numbered_by_flags(rows), []
         if by_flags:
@@ -65,37 +65,39 @@ class _Findings:
         return _Findings(self.census + other.census, other.doubts | self.doubts, changes)
 
 
-def build_log(batches: Sequence[Any], options: Options, pool: Pool) -> Log:
-    rows, layout = _rows(batches, options, pool)
-    drafts = whole_episodes(partial(assemble, options), rows, options, pool)
+def build_log(batches: Sequence[Any], options: Options, executor: Executor) -> Log:
+    rows, layout = _rows(batches, options, executor)
+    drafts = whole_episodes(partial(assemble, options), rows, options, executor)
     del rows  # so that their memory and files are freed
-    findings = pool.get(pool.total(partial(_Findings.of, layout.reward_edges), drafts))
+    findings = executor.get(executor.total(partial(_Findings.of, layout.reward_edges), drafts))
     census, source = findings.census, layout.source if len(batches) == 1 else "The log"
     codebook = Codebook(census, options.horizon, source)
     _check_labels(findings, layout, options)
     for kind, doubt in (layout.doubts | findings.doubts).items():
         if kind != UNFLAGGED or len(census.lengths) > 1:
             warn(doubt)
-    steps = pool.get(pool.total(partial(_steps_in, codebook), drafts, np.union1d))
+    steps = executor.get(executor.total(partial(_steps_in, codebook), drafts, np.union1d))
     outline = Outline(codebook.alphabet(steps), codebook.horizon, census.n_episodes, census.n_steps)
-    return pool.log(outline, partial(_encode, codebook, steps), drafts)
+    return executor.log(outline, partial(_encode, codebook, steps), drafts)
 
 
-def _rows(batches: Sequence[Any], options: Options, pool: Pool) -> tuple[list[Held], Layout]:
+def _rows(
+    batches: Sequence[Any], options: Options, executor: Executor
+) -> tuple[list[Handle], Layout]:
     """The batches that have any rows, with their episodes' keys."""
-    every = pool.map(partial(read_rows, options), batches, stage="Reading")
-    surveys: list[_Survey] = pool.get(pool.total(_Survey.of, every))
-    rows = [held for held, survey in zip(every, surveys, strict=True) if survey.n_rows]
+    every = executor.map(partial(read_rows, options), batches, stage="Reading")
+    overviews: list[_Overview] = executor.get(executor.total(_Overview.of, every))
+    rows = [held for held, overview in zip(every, overviews, strict=True) if overview.n_rows]
     if not rows:
-        raise LogError(surveys[0].why_empty)
-    surveys = [survey for survey in surveys if survey.n_rows]
-    for survey in surveys:
-        check_alike(surveys[0].layout, survey.layout)
-    if surveys[0].by_flags:
-        _doubt_open_ends([file for survey in surveys for file in survey.files])
-        ended_before = accumulate((survey.n_ends for survey in surveys[:-1]), initial=0)
-        rows = pool.map(number_by_flags, rows, list(ended_before))
-    return rows, surveys[0].layout
+        raise LogError(overviews[0].why_empty)
+    overviews = [overview for overview in overviews if overview.n_rows]
+    for overview in overviews:
+        check_alike(overviews[0].layout, overview.layout)
+    if overviews[0].by_flags:
+        _doubt_open_ends([file for overview in overviews for file in overview.files])
+        ended_before = accumulate((overview.n_ends for overview in overviews[:-1]), initial=0)
+        rows = executor.map(number_by_flags, rows, list(ended_before))
+    return rows, overviews[0].layout
 
 
 def _doubt_open_ends(files: list[tuple[str, bool]]) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 
 from langrdp.core.labels import Label
 from langrdp.core.progress import Progress, quietly
+from langrdp.counting.cluster import DaskExecutor
+from langrdp.counting.local import LocalExecutor
 from langrdp.episodes.log import Log
-from langrdp.logs.cluster import ClusterPool
 from langrdp.logs.options import (
     Case,
     ColumnName,
@@ -18,8 +19,7 @@ from langrdp.logs.options import (
     size_in_bytes,
 )
 from langrdp.logs.pipeline import build_log
-from langrdp.logs.pools import LocalPool
-from langrdp.logs.sources import batches_of
+from langrdp.logs.sources.batches import batches_of
 
 
 def read_episodes(
@@ -108,7 +108,11 @@ def read_episodes(
         memory=size_in_bytes(memory),
     )
     if client is not None:
-        pool = ClusterPool(client, options.memory, progress)
-        return build_log(batches_of(source, options, workers=pool.n_threads()), options, pool)
+        executor = DaskExecutor(client, options.memory, progress)
+        return build_log(
+            batches_of(source, options, workers=executor.n_threads()), options, executor
+        )
     batches = batches_of(source, options)
-    return build_log(batches, options, LocalPool(options.memory, progress, spill=len(batches) > 1))
+    return build_log(
+        batches, options, LocalExecutor(options.memory, progress, spill=len(batches) > 1)
+    )

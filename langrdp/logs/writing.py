@@ -12,9 +12,9 @@ from langrdp.core.files import PathLike, atomic, checked_path
 from langrdp.core.labels import Label
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import unmix
-from langrdp.logs.sources import JSON_LINES, PARQUET, TABBED, WORKBOOKS, format_suffix
-from langrdp.logs.spelling import cell_of
-from langrdp.logs.text_files import is_compressed
+from langrdp.logs.sources.files import JSON_LINES, PARQUET, TABBED, WORKBOOKS, format_suffix
+from langrdp.logs.sources.text_files import is_compressed
+from langrdp.logs.spreadsheets.spelling import cell_of
 
 SPREADSHEET_DIGITS = 15
 

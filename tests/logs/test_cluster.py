@@ -14,8 +14,9 @@ import pytest
 
 from benchmarks.scale import Metered
 from langrdp import LangRDPError, read_episodes
+from langrdp.counting.cluster import on_cluster
+from langrdp.counting.connecting import connect
 from langrdp.counting.threads import open_shards
-from langrdp.logs import connect, on_cluster
 from tests.logs.learners import LEARNERS, maze_log, model_file
 from tests.logs.samples import contents, expected, in_files, transitions
 
@@ -106,7 +107,7 @@ def test_with_no_cluster_dask_is_not_even_loaded(folder):
 
 
 def test_an_unreachable_scheduler(monkeypatch):
-    monkeypatch.setattr("langrdp.logs.connecting.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("langrdp.counting.connecting.CONNECT_SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(LangRDPError, match=f"Cannot reach.*{address}"), connect(address):
@@ -116,7 +117,7 @@ def test_an_unreachable_scheduler(monkeypatch):
 def test_a_cluster_with_no_worker(folder, monkeypatch):
     from distributed import LocalCluster
 
-    monkeypatch.setattr("langrdp.logs.cluster.WORKER_SECONDS", 0)
+    monkeypatch.setattr("langrdp.counting.cluster.WORKER_SECONDS", 0)
     with (
         LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
         connect(cluster.scheduler_address) as idle,

@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from langrdp.core.errors import import_extra
+from langrdp.counting.cluster import ClusterError
 from langrdp.counting.threads import thread_count
-from langrdp.logs.cluster import ClusterError
 
 CONNECT_SECONDS = 5
 

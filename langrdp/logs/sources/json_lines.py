@@ -1,74 +1,36 @@
-"""Parquet and JSON Lines files."""
+"""JSON Lines files."""
 
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from langrdp.core.errors import LogError
-from langrdp.logs.layout import find_layout
+from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, columns_of
 from langrdp.logs.options import Options
-from langrdp.logs.tables import Origin, Piece, Table, columns_of, fresh_categories
-from langrdp.logs.text_files import Span, is_compressed, open_text, spans, text_size
+from langrdp.logs.sources.text_files import Span, is_compressed, open_text, spans, text_size
 
 MAX_NESTING = 32
 JSON_BYTES = 20  # of a file, that take as much memory to read as a row of other formats
 
 
-def parquet_pieces(path: Path, name: str, options: Options, most_rows: int) -> list[Piece]:
-    with _parquet(path, name) as scan:
-        length = scan.select(pl.len()).collect().item()
-    count = max(1, -(-length // most_rows))
-    size = max(1, -(-length // count))
-    return [Piece(size, partial(_load_parquet, path, name, i * size, size)) for i in range(count)]
-
-
-def json_pieces(path: Path, name: str, options: Options, most_rows: int) -> list[Piece]:
+def json_chunks(path: Path, name: str, options: Options, most_rows: int) -> list[LazyChunk]:
     size = text_size(path) // JSON_BYTES
     if size <= most_rows or is_compressed(path) or options.encoding != "utf-8":
-        return [Piece(size, partial(_load_json, path, name, None))]
+        return [LazyChunk(size, partial(_load_json, path, name, None))]
     cuts = spans(path, 0, most_rows * JSON_BYTES, quoted=False)
-    return [Piece(most_rows, partial(_load_json, path, name, span)) for span in cuts]
+    return [LazyChunk(most_rows, partial(_load_json, path, name, span)) for span in cuts]
 
 
-@contextmanager
-def _parquet(path: Path, name: str) -> Iterator[pl.LazyFrame]:
-    try:
-        yield pl.scan_parquet(path, glob=False)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = str(error).partition("\n")[0]
-        raise LogError(
-            f"{name} cannot be read as Parquet: {cause}. Write it again, or leave it out."
-        ) from error
-
-
-def _load_parquet(path: Path, name: str, start: int, length: int, options: Options) -> Table:
-    with _parquet(path, name) as scan:
-        schema = scan.collect_schema()
-        layout = find_layout(list(schema), options, name)
-        columns = [
-            pl.nth(i).cast(
-                fresh_categories() if kind == pl.String and layout.recurs(column) else kind
-            )
-            for i, (column, kind) in enumerate(schema.items())
-            if column in layout.columns
-        ]
-        frame = scan.slice(start, length).select(columns).collect()
-    return Table.under(layout, frame.to_dict(), Origin(name, number=(start + 1).__add__), options)
-
-
-def _load_json(path: Path, name: str, span: Span | None, options: Options) -> Table:
+def _load_json(path: Path, name: str, span: Span | None, options: Options) -> Chunk:
     columns = columns_of(record for _, record in _json_records(path, name, span, options.encoding))
     if not columns:
         raise LogError(f"{name} is empty. Give it a line for each step.")
     line = partial(_json_line, path, name, span, options.encoding)
-    return Table.of(columns, Origin(name, "line", line), options)
+    return Chunk.of(columns, Origin(name, "line", line), options)
 
 
 def _json_line(path: Path, name: str, span: Span | None, encoding: str, row: int) -> int:

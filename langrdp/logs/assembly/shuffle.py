@@ -7,48 +7,52 @@ import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import LogError
+from langrdp.counting.executor import Executor, Handle, Work
 from langrdp.episodes.keys import mix
+from langrdp.logs.assembly.ordering import openings
+from langrdp.logs.columns.rows import Rows, concatenate
 from langrdp.logs.options import ROW_BYTES, Options, flag
-from langrdp.logs.ordering import openings
-from langrdp.logs.pools import Held, Pool, Work
-from langrdp.logs.rows import Rows, concatenate
 
 STAGE = "Finding episodes"
 ID_BYTES = 32  # that finding the repeats among ids takes for each
 
 
-def whole_episodes(work: Work, rows: Sequence[Held], options: Options, pool: Pool) -> list[Held]:
+def whole_episodes(
+    work: Work, rows: Sequence[Handle], options: Options, executor: Executor
+) -> list[Handle]:
     """The results of `work` on batches that each hold whole episodes, and at least one."""
-    if len(rows) == 1 or not len(strays := _stray_ids(rows, options, pool)):
-        return pool.map(work, rows, stage=STAGE)
-    counts = pool.get(pool.total(partial(_count, strays), rows))
-    touched = [held for held, (astray, _) in zip(rows, counts, strict=True) if astray]
-    if (astray := sum(astray for astray, _ in counts)) > options.rows_in_memory:
-        _refuse(strays[:1], astray, touched, pool)
-    gathered = pool.total(partial(_among, strays), touched)
+    if len(rows) == 1 or not len(split := _split_ids(rows, options, executor)):
+        return executor.map(work, rows, stage=STAGE)
+    counts = executor.get(executor.total(partial(_count, split), rows))
+    touched = [held for held, (moved, _) in zip(rows, counts, strict=True) if moved]
+    if (moved := sum(moved for moved, _ in counts)) > options.rows_in_memory:
+        _refuse(split[:1], moved, touched, executor)
+    gathered = executor.total(partial(_among, split), touched)
     settled = [held for held, (_, others) in zip(rows, counts, strict=True) if others]
     return [
-        *pool.map(partial(_without, strays, work), settled, stage=STAGE),
-        *pool.map(partial(_together, work), [gathered]),
+        *executor.map(partial(_without, split, work), settled, stage=STAGE),
+        *executor.map(partial(_together, work), [gathered]),
     ]
 
 
-def _stray_ids(rows: Sequence[Held], options: Options, pool: Pool) -> Ints:
+def _split_ids(rows: Sequence[Handle], options: Options, executor: Executor) -> Ints:
     """Ids are compared a share at a time, and where they are held."""
-    runs = pool.get(pool.total(_count_runs, rows))
+    runs = executor.get(executor.total(_count_runs, rows))
     shares = 1 + min(runs * ID_BYTES // options.memory, len(rows))
     found = []
     for share in range(shares):
-        ids = pool.total(partial(_ids, share, shares), rows)
-        found.append(pool.get(*pool.map(_repeats, [ids])))
+        ids = executor.total(partial(_ids, share, shares), rows)
+        found.append(executor.get(*executor.map(_repeats, [ids])))
     return np.concatenate(found)
 
 
-def _refuse(example: Ints, astray: int, rows: Sequence[Held], pool: Pool) -> None:
-    (episode, here), (_, there), *_ = pool.get(pool.total(partial(_sighting, example), rows))
+def _refuse(example: Ints, moved: int, rows: Sequence[Handle], executor: Executor) -> None:
+    (episode, here), (_, there), *_ = executor.get(
+        executor.total(partial(_sighting, example), rows)
+    )
     raise LogError(
         f"The rows of {episode} are spread over {here} and {there}. Bringing all such episodes "
-        f"together would take {astray * ROW_BYTES / 1e6:,.1f} MB. Allow that with "
+        f"together would take {moved * ROW_BYTES / 1e6:,.1f} MB. Allow that with "
         f"{flag('memory')}, or keep each episode's rows together in one file. If each file "
         f"numbers its own episodes, add 'file' to {flag('episode')}."
     )
@@ -71,8 +75,8 @@ def _repeats(ids: list[Ints]) -> Ints:
 
 
 def _count(ids: Ints, rows: Rows) -> list[tuple[int, int]]:
-    astray = int(np.count_nonzero(np.isin(rows.ids, ids)))
-    return [(astray, len(rows) - astray)]
+    moved = int(np.count_nonzero(np.isin(rows.ids, ids)))
+    return [(moved, len(rows) - moved)]
 
 
 def _among(ids: Ints, rows: Rows) -> list[Rows]:
@@ -83,9 +87,9 @@ def _sighting(ids: Ints, rows: Rows) -> list[tuple[str, str]]:
     return [(part.episode(0), part.place(0)) for part in _among(ids, rows) if len(part)]
 
 
-def _without(ids: Ints, work: Work, rows: Rows) -> Held:
+def _without(ids: Ints, work: Work, rows: Rows) -> Handle:
     return work(rows[np.isin(rows.ids, ids, invert=True)])
 
 
-def _together(work: Work, parts: list[Rows]) -> Held:
+def _together(work: Work, parts: list[Rows]) -> Handle:
     return work(concatenate(parts))

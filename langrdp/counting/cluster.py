@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import time
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -14,12 +13,12 @@ from typing import Any
 
 from langrdp.core.errors import ArgumentError, LangRDPError, import_extra
 from langrdp.core.progress import Progress, quietly
+from langrdp.counting.executor import Coded, Handle, Outline, ShardedLog, Work
 from langrdp.counting.shards import Reply, Shard, Shards
 from langrdp.counting.spill import DEFAULT_MEMORY, Scratch
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.log import Log
-from langrdp.logs.pools import Coded, Held, Outline, ShardedLog, Work
 
 FAN_IN = 8  # of the tree in which replies are summed
 ROOT_FAN_IN = 2
@@ -33,21 +32,23 @@ class ClusterError(LangRDPError):
 def on_cluster(log: Log, client: Any) -> Log:
     """A log that is already read, with its shards sent to the client's workers."""
     if isinstance(log, ClusterLog):
-        if log.pool.client is not client:
+        if log.executor.client is not client:
             raise ArgumentError("This log was read with another client. Pass that one, or none.")
         return log
-    pool = ClusterPool(client, 2 * DEFAULT_MEMORY)
+    executor = DaskExecutor(client, 2 * DEFAULT_MEMORY)
     with open_shards(log) as shards:
         parts = shards.ask(lambda shard: [shard.load()], light=True)
-    cuts = -(-pool.n_threads() // len(parts))
+    cuts = -(-executor.n_threads() // len(parts))
     outline = Outline(log.alphabet, log.horizon, log.n_episodes, log.n_steps)
     # Sent as part of their tasks, not scattered, so that the scheduler can restore a lost one.
-    with pool.dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-        return pool.log(outline, dict, [_arrays(cut) for part in parts for cut in part.split(cuts)])
+    with executor.dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        return executor.log(
+            outline, dict, [_arrays(cut) for part in parts for cut in part.split(cuts)]
+        )
 
 
-class ClusterPool:
-    """A pool whose results are futures. Dask works out again any that a lost worker held."""
+class DaskExecutor:
+    """An executor whose results are futures. Dask works out again any that a lost worker held."""
 
     def __init__(self, client: Any, memory: int, progress: Progress = quietly) -> None:
         self.distributed = import_extra("distributed", "dask")
@@ -70,12 +71,12 @@ class ClusterPool:
         seats = [(seat, worker) for worker, n in threads.items() for seat in range(n)]
         return [worker for _, worker in sorted(seats)]
 
-    def submit(self, work: Work, *arguments: Any, seat: str | None = None) -> Held:
+    def submit(self, work: Work, *arguments: Any, seat: str | None = None) -> Handle:
         place = {"workers": [seat], "allow_other_workers": True} if seat else {}
         with self._failures():
             return self.client.submit(work, *arguments, pure=False, **place)
 
-    def map(self, work: Work, *arguments: Sequence[Any], stage: str = "") -> list[Held]:
+    def map(self, work: Work, *arguments: Sequence[Any], stage: str = "") -> list[Handle]:
         seats = self.seats()
         rows = zip(*map(self._futures, arguments), strict=True)
         held = [self.submit(work, *row, seat=seats[i % len(seats)]) for i, row in enumerate(rows)]
@@ -84,27 +85,27 @@ class ClusterPool:
             self._progress(stage, done, len(held))
         return held
 
-    def total(self, work: Work, items: Sequence[Held], add: Work = operator.add) -> Held:
+    def total(self, work: Work, items: Sequence[Handle], add: Work = operator.add) -> Handle:
         return self.sum([self.submit(work, item) for item in items], add)[0]
 
-    def sum(self, terms: list[Held], add: Work = operator.add, most: int = 1) -> list[Held]:
+    def sum(self, terms: list[Handle], add: Work = operator.add, most: int = 1) -> list[Handle]:
         """The terms, added in a tree until at `most` so many are left."""
         while len(terms) > most:
             starts = range(0, len(terms), FAN_IN)
             terms = [self.submit(reduce, add, terms[i : i + FAN_IN]) for i in starts]
         return terms
 
-    def get(self, held: Held) -> Any:
+    def get(self, held: Handle) -> Any:
         self._wait(held)
         with self._failures():
             return held.result()
 
-    def log(self, outline: Outline, encode: Work, drafts: Sequence[Held]) -> Log:
+    def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle]) -> Log:
         coded = self.map(encode, drafts)
         self.get(self.total(len, coded))
         return ClusterLog(outline, self, coded)
 
-    def _wait(self, future: Held) -> None:
+    def _wait(self, future: Handle) -> None:
         with self._failures():
             while not future.done():
                 try:
@@ -137,40 +138,42 @@ class ClusterPool:
 
 
 class ClusterLog(ShardedLog):
-    def __init__(self, outline: Outline, pool: ClusterPool, coded: list[Held]) -> None:
+    def __init__(self, outline: Outline, executor: DaskExecutor, coded: list[Handle]) -> None:
         super().__init__(outline, "on a cluster")
-        self.pool, self._coded, self._outline = pool, coded, outline
+        self.executor, self._coded, self._outline = executor, coded, outline
 
     @contextmanager
     def shards(self) -> Iterator[Shards]:
-        seats = self.pool.seats()[: len(self._coded)]
-        make = partial(_Group, self._outline, self.pool.memory // 2)
-        groups = [
-            (self.pool.submit(make, self._coded[i :: len(seats)], seat=seat), seat)
+        seats = self.executor.seats()[: len(self._coded)]
+        make = partial(_ThreadShards, self._outline, self.executor.memory // 2)
+        seated = [
+            (self.executor.submit(make, self._coded[i :: len(seats)], seat=seat), seat)
             for i, seat in enumerate(seats)
         ]
         try:
-            yield _ClusterShards(self.pool, groups)
+            yield _ClusterShards(self.executor, seated)
         finally:
-            groups.clear()
+            seated.clear()
 
 
 class _ClusterShards:
     """An ask costs one task for each worker's thread, however many shards there are."""
 
-    def __init__(self, pool: ClusterPool, groups: list[tuple[Held, str]]) -> None:
-        self._pool, self._groups, self._turns = pool, groups, count()
+    def __init__(self, executor: DaskExecutor, seated: list[tuple[Handle, str]]) -> None:
+        self._executor, self._seated, self._turns = executor, seated, count()
 
     def ask(self, query: Callable[[Shard], Reply], *, light: bool = False) -> Reply:
-        answer = partial(_Group.answer, query=query, turn=next(self._turns))
-        replies = [self._pool.submit(answer, group, seat=seat) for group, seat in self._groups]
+        answer = partial(_ThreadShards.answer, query=query, turn=next(self._turns))
+        replies = [
+            self._executor.submit(answer, shards, seat=seat) for shards, seat in self._seated
+        ]
         # The tree's root is here, which saves a round trip through the scheduler.
-        sums = self._pool.sum(replies, most=ROOT_FAN_IN)
-        reply: Reply = reduce(operator.add, map(self._pool.get, sums))
+        sums = self._executor.sum(replies, most=ROOT_FAN_IN)
+        reply: Reply = reduce(operator.add, map(self._executor.get, sums))
         return reply
 
 
-class _Group:
+class _ThreadShards:
     """The shards that one thread of a worker answers for."""
 
     def __init__(self, outline: Outline, memory: int, coded: list[Coded]) -> None:
@@ -179,10 +182,10 @@ class _Group:
         self._turn = -1
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Group, self._made_from  # a copy that Dask moves or spills keeps nothing
+        return _ThreadShards, self._made_from  # a copy that Dask moves or spills keeps nothing
 
     def answer(self, query: Callable[[Shard], Reply], turn: int) -> Reply:
-        # What a group keeps is good only if it has answered every earlier query, and once.
+        # What these shards keep is good only if they have answered every earlier query, and once.
         if not self._shards or turn != self._turn + 1:
             self._start_afresh()
         self._turn = turn
@@ -192,7 +195,6 @@ class _Group:
     def _start_afresh(self) -> None:
         outline, memory, coded = self._made_from
         scratch = Scratch(memory)
-        weakref.finalize(self, scratch.close)
         loaders = (partial(Episodes, outline.alphabet, outline.horizon, **each) for each in coded)
         self._shards = [Shard(load, scratch) for load in loaders]
 

@@ -10,21 +10,29 @@ from typing import Any, TextIO
 import polars as pl
 
 from langrdp.core.errors import LogError
-from langrdp.logs.dialect import Dialect, find_dialect, records, regularised
-from langrdp.logs.layout import FILE, Layout, find_layout
+from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, fresh_categories
+from langrdp.logs.columns.layout import FILE, Layout, find_layout, wanted_names
 from langrdp.logs.options import Options
-from langrdp.logs.tables import Origin, Piece, Table, fresh_categories
-from langrdp.logs.text_files import Span, is_compressed, line_length, open_text, spans, text_size
+from langrdp.logs.sources.text_files import (
+    Span,
+    is_compressed,
+    line_length,
+    open_text,
+    spans,
+    text_size,
+)
+from langrdp.logs.spreadsheets.dialect import Dialect, find_dialect, records, regularised
 
 
-def delimited_pieces(path: Path, name: str, options: Options, most_rows: int) -> list[Piece]:
-    dialect = find_dialect(path, name, options)
+def delimited_chunks(path: Path, name: str, options: Options, most_rows: int) -> list[LazyChunk]:
+    with open_text(path, name, options.encoding) as file:
+        dialect = find_dialect(file, wanted_names(options), name, options)
     whole = _Delimited(path, name, dialect, options.encoding)
     size = text_size(path) // line_length(path)
     if size <= most_rows or not dialect.regular or is_compressed(path):
-        return [Piece(size, whole.load)]
+        return [LazyChunk(size, whole.load)]
     cuts = spans(path, dialect.lines_before_rows, most_rows * line_length(path), quoted=True)
-    return [Piece(most_rows, replace(whole, span=span).load) for span in cuts]
+    return [LazyChunk(most_rows, replace(whole, span=span).load) for span in cuts]
 
 
 @dataclass(frozen=True)
@@ -35,13 +43,13 @@ class _Delimited:
     encoding: str
     span: Span | None = None
 
-    def load(self, options: Options) -> Table:
+    def load(self, options: Options) -> Chunk:
         layout = find_layout(self.dialect.header, options, self.name)
         frame = self._frame(layout, options)
         columns = {name: frame[:, i] for i, name in enumerate(self.dialect.header)}
         lines = replace(self, dialect=replace(self.dialect, head=[]))
-        table = Table.under(layout, columns, Origin(self.name, "line", lines.line), options)
-        return replace(table, semicolons=self.dialect.separator == ";")
+        chunk = Chunk.under(layout, columns, Origin(self.name, "line", lines.line), options)
+        return replace(chunk, semicolons=self.dialect.separator == ";")
 
     def line(self, row: int) -> int:
         with self._lines() as lines:

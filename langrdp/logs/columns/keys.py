@@ -7,10 +7,9 @@ import polars as pl
 
 from langrdp.core.arrays import Ints, Words
 from langrdp.episodes.keys import mix
-from langrdp.logs.layout import folded
-from langrdp.logs.number_cells import signed
-from langrdp.logs.spelling import ERROR_CELL
-from langrdp.logs.tables import Table, as_text
+from langrdp.logs.columns.chunks import Chunk, as_text
+from langrdp.logs.columns.numbers import signed
+from langrdp.logs.spreadsheets.spelling import ERROR_CELL, folded
 
 ID = "id"
 NAME = "name"
@@ -18,22 +17,22 @@ NAME = "name"
 _BLANK = ". Give every row its episode, or delete this one if it is no step."
 
 
-def episode_ids(table: Table, names: Sequence[str]) -> tuple[Ints, pl.DataFrame]:
+def episode_ids(chunk: Chunk, names: Sequence[str]) -> tuple[Ints, pl.DataFrame]:
     """Each row's episode as a number; and for messages, the keys that are not their own number."""
-    first = table.columns[names[0]]
+    first = chunk.columns[names[0]]
     if len(names) == 1 and first.dtype.is_integer() and not first.null_count():
         return signed(first.to_numpy()), pl.DataFrame(schema={ID: pl.Int64, NAME: pl.String})
-    keys = pl.DataFrame({name: _comparable(table.columns[name]) for name in names})
+    keys = pl.DataFrame({name: _comparable(chunk.columns[name]) for name in names})
     changes = keys.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
     starts = np.union1d(np.flatnonzero(changes.to_numpy()), np.arange(min(1, len(keys))))
     lengths = np.diff(starts, append=len(keys))
     keys = keys[starts].select(pl.all().cast(pl.String).str.strip_chars().fill_null(""))
     for name in names:
-        table.refuse(np.repeat(_missing(keys[name]).to_numpy(), lengths), name, _BLANK)
+        chunk.refuse(np.repeat(_missing(keys[name]).to_numpy(), lengths), name, _BLANK)
         errors = keys[name].str.contains(f"^({ERROR_CELL.pattern})$").to_numpy()
-        table.refuse(np.repeat(errors, lengths), name, ", a spreadsheet's error. Correct it.")
+        chunk.refuse(np.repeat(errors, lengths), name, ", a spreadsheet's error. Correct it.")
     ids, *others = (
-        _numbers(keys[name], table.likely_decimal) for name in sorted(names, key=folded)
+        _numbers(keys[name], chunk.likely_decimal) for name in sorted(names, key=folded)
     )
     for other in others:
         ids = mix(ids) + other

@@ -1,79 +1,33 @@
-"""Where the work of reading is done and its results are held: here, or in `cluster`."""
+"""Reading on this machine: results, and then a large log's shards, wait in temporary files."""
 
 import operator
-import os
-import pickle
 import tempfile
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from functools import partial, reduce
-from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from langrdp.core.errors import FileError
 from langrdp.core.progress import Progress
-from langrdp.counting.shards import Shards, StoredLog
-from langrdp.counting.spill import Kept, Scratch
+from langrdp.counting.executor import Coded, Handle, Outline, ShardedLog, Work
+from langrdp.counting.shards import Shards
+from langrdp.counting.spill import Kept, Scratch, Spilled
 from langrdp.counting.threads import local_shards, thread_count
-from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.log import Log
 
-Held: TypeAlias = Any  # stands for a result, and is replaced by it when passed to a function
-Work: TypeAlias = Callable[..., Any]
-Coded: TypeAlias = dict[str, NDArray[Any]]  # the arrays of an Episodes
 
-
-@dataclass(frozen=True)
-class Outline:
-    """What is known of a log without asking its shards."""
-
-    alphabet: Alphabet
-    horizon: int
-    n_episodes: int
-    n_steps: int
-
-
-class ShardedLog(StoredLog):
-    def __init__(self, outline: Outline, place: str) -> None:
-        self.alphabet, self.horizon = outline.alphabet, outline.horizon
-        self.n_episodes, self.n_steps = outline.n_episodes, outline.n_steps
-        self._place = place
-
-    def __len__(self) -> int:
-        return self.n_episodes
-
-    def __repr__(self) -> str:
-        sizes = f"{self.n_episodes:,} episodes, {self.n_steps:,} steps, horizon {self.horizon}"
-        return f"<Log {self._place}: {sizes}>"
-
-
-class Pool(Protocol):
-    def map(self, work: Work, *arguments: Sequence[Any], stage: str = "") -> list[Held]:
-        """The results of `work`, whose progress is reported if it names its `stage`."""
-
-    def total(self, work: Work, items: Sequence[Held], add: Work = operator.add) -> Held: ...
-
-    def get(self, held: Held) -> Any: ...
-
-    def log(self, outline: Outline, encode: Work, drafts: Sequence[Held]) -> Log:
-        """The log whose shards' arrays are `encode(draft)`."""
-
-
-class LocalPool:
+class LocalExecutor:
     """Threads of this process. Unless there is only one batch, results wait in files."""
 
     def __init__(self, memory: int, progress: Progress, spill: bool) -> None:
         self._memory, self._progress, self._spill = memory, progress, spill
 
-    def map(self, work: Work, *arguments: Sequence[Any], stage: str = "") -> list[Held]:
-        keep = _Spilled if self._spill else lambda result: result
+    def map(self, work: Work, *arguments: Sequence[Any], stage: str = "") -> list[Handle]:
+        keep = Spilled if self._spill else lambda result: result
         with self._threads() as apply:
             results = []
             for result in apply(lambda *items: keep(work(*map(self.get, items))), *arguments):
@@ -82,16 +36,16 @@ class LocalPool:
                     self._progress(stage, len(results), len(arguments[0]))
             return results
 
-    def total(self, work: Work, items: Sequence[Held], add: Work = operator.add) -> Held:
+    def total(self, work: Work, items: Sequence[Handle], add: Work = operator.add) -> Handle:
         with self._threads() as apply:
             return reduce(add, apply(lambda item: work(self.get(item)), items))
 
-    def get(self, held: Held) -> Any:
-        if isinstance(held, _Spilled):
+    def get(self, held: Handle) -> Any:
+        if isinstance(held, Spilled):
             return held.load()
         return held.compute() if hasattr(held, "dask") else held
 
-    def log(self, outline: Outline, encode: Work, drafts: Sequence[Held]) -> Log:
+    def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle]) -> Log:
         step_bytes = 12 if outline.alphabet.reward_bins else 4
         size = step_bytes * outline.n_steps + 21 * outline.n_episodes
         with self._threads() as apply:
@@ -114,27 +68,11 @@ class LocalPool:
             threads.shutdown(cancel_futures=True)
 
 
-class _Spilled:
-    """A result in a private temporary file, which lasts as long as this object."""
-
-    def __init__(self, result: object) -> None:
-        handle, name = tempfile.mkstemp(prefix="langrdp-")
-        self._path = Path(name)
-        weakref.finalize(self, self._path.unlink, missing_ok=True)
-        with os.fdopen(handle, "wb") as file:
-            pickle.dump(result, file, pickle.HIGHEST_PROTOCOL)
-
-    def load(self) -> Any:
-        with self._path.open("rb") as file:
-            return pickle.load(file)
-
-
 class _LogInFiles(ShardedLog):
     def __init__(self, outline: Outline, shards: Iterator[Coded], memory: int) -> None:
         super().__init__(outline, "in temporary files")
         self._memory = memory
         scratch = Scratch(0)
-        weakref.finalize(self, scratch.close)
         self._kept = [
             {name: scratch.keep(array) for name, array in coded.items()} for coded in shards
         ]

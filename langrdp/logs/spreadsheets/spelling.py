@@ -1,4 +1,4 @@
-"""Labels as cells spell them. Writing a label and reading it back gives the same text."""
+"""Names and labels as cells spell them. Writing a label and reading it back gives the same text."""
 
 import re
 import unicodedata
@@ -30,6 +30,11 @@ def likeness(spelling: str) -> str:
     words = unicodedata.normalize("NFKC", spelling).casefold().split()
     visible = "".join(filter(str.isprintable, " ".join(words)))
     return re.sub(r"(?<=\w)\.$", "", visible) or spelling
+
+
+def folded(name: object) -> str:
+    """A column's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", str(name)).casefold() or str(name).strip()
 
 
 def _needs_guard(spelling: str) -> bool:

@@ -11,37 +11,37 @@ from langrdp.core.errors import LogError
 from langrdp.core.labels import Label, text
 from langrdp.episodes.categorical import Categorical, objects
 from langrdp.episodes.discreteness import MAX_LABELS
-from langrdp.logs.layout import listed
-from langrdp.logs.number_cells import numbers
+from langrdp.logs.columns.chunks import Chunk, distinct
+from langrdp.logs.columns.layout import listed
+from langrdp.logs.columns.numbers import numbers
 from langrdp.logs.options import flag
-from langrdp.logs.spelling import ERROR_CELL, label_of, likeness
-from langrdp.logs.tables import Table, distinct
+from langrdp.logs.spreadsheets.spelling import ERROR_CELL, label_of, likeness
 
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+,\d+\s*")
 
 
-def labels(table: Table, role: str) -> Categorical:
+def labels(chunk: Chunk, role: str) -> Categorical:
     """The role's labels, which are tuples if it has several columns. A blank is None."""
-    names = table.layout.roles[role]
+    names = chunk.layout.roles[role]
     # The next observation is binned as the observation is.
-    twins = table.layout.roles.get("observation", names) if role == "next_observation" else names
+    twins = chunk.layout.roles.get("observation", names) if role == "next_observation" else names
     columns = [
-        _binned(table, name, edges) if edges is not None else _cleaned(table, name)
+        _binned(chunk, name, edges) if edges is not None else _cleaned(chunk, name)
         for name, twin in zip(names, twins, strict=True)
-        for edges in [table.layout.bins.get(name, table.layout.bins.get(twin))]
+        for edges in [chunk.layout.bins.get(name, chunk.layout.bins.get(twin))]
     ]
     if len(columns) == 1:
         return columns[0]
     return Categorical.zip(columns).map(lambda parts: None if set(parts) == {None} else parts)
 
 
-def cleaned_label(table: Table, cell: Label) -> Label:
+def cleaned_label(chunk: Chunk, cell: Label) -> Label:
     if not isinstance(cell, str):
         return cell
-    if table.likely_decimal == "," and _DECIMAL_COMMA.fullmatch(cell):
+    if chunk.likely_decimal == "," and _DECIMAL_COMMA.fullmatch(cell):
         cell = cell.replace(",", ".")
     label = label_of(cell)
-    return likeness(label) if label and table.options.case == "fold" else label
+    return likeness(label) if label and chunk.options.case == "fold" else label
 
 
 def not_labels(source: str, names: Sequence[str], reason: str, count: int) -> LogError:
@@ -53,26 +53,26 @@ def not_labels(source: str, names: Sequence[str], reason: str, count: int) -> Lo
     )
 
 
-def _cleaned(table: Table, name: str) -> Categorical:
-    cells = distinct(table.columns[name])
-    limit = table.options.max_labels or MAX_LABELS
+def _cleaned(chunk: Chunk, name: str) -> Categorical:
+    cells = distinct(chunk.columns[name])
+    limit = chunk.options.max_labels or MAX_LABELS
     if len(cells.values) > limit:
         cells = cells.compact()
     if (count := len(cells.values)) > 10 * limit:  # however they are spelled
         reason = f"looks continuous, or like an identifier: it has {count:,} different values"
-        raise not_labels(table.origin.name, [name], reason, count)
-    if not table.options.keep_error_cells:
-        table.refuse(
+        raise not_labels(chunk.origin.name, [name], reason, count)
+    if not chunk.options.keep_error_cells:
+        chunk.refuse(
             cells.where(lambda cell: bool(ERROR_CELL.fullmatch(text(cell).strip()))),
             name,
             ", a spreadsheet's error. Correct the cell or, to take it as a label, "
             f"use {flag('keep_error_cells', True)}.",
         )
-    return cells.map(partial(cleaned_label, table))
+    return cells.map(partial(cleaned_label, chunk))
 
 
-def _binned(table: Table, name: str, edges: Sequence[float]) -> Categorical:
-    measured = numbers(table, name)
+def _binned(chunk: Chunk, name: str, edges: Sequence[float]) -> Categorical:
+    measured = numbers(chunk, name)
     marks = [text(edge) for edge in edges]
     between = [f"{low}..{high}" for low, high in pairwise(marks)]
     names = objects([f"<{marks[0]}", *between, f">={marks[-1]}", None])

@@ -11,41 +11,41 @@ import polars as pl
 from langrdp.core.errors import LogError
 from langrdp.core.labels import Label
 from langrdp.episodes.alphabet import Step
-from langrdp.logs.layout import find_layout
+from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, columns_of, series_of
+from langrdp.logs.columns.layout import find_layout
 from langrdp.logs.options import Options
-from langrdp.logs.tables import Origin, Piece, Table, columns_of, series_of
 
 FRAME = "The frame"
 
 
-def frame_pieces(frame: Any, most_rows: int, unit: str = "row") -> list[Piece]:
-    """Pieces of a polars or a pandas frame."""
+def frame_chunks(frame: Any, most_rows: int, unit: str = "row") -> list[LazyChunk]:
+    """Chunks of a polars or a pandas frame."""
     return [
-        Piece(len(part), partial(_load_frame, part, Origin(FRAME, unit, start.__add__)))
+        LazyChunk(len(part), partial(_load_frame, part, Origin(FRAME, unit, start.__add__)))
         for start in range(0, max(1, len(frame)), most_rows)
         for part in [getattr(frame, "iloc", frame)[start : start + most_rows]]
     ]
 
 
 def dask_batches(frame: Any) -> list[Any]:
-    """For each partition of a Dask dataframe, its pieces, yet to be computed."""
+    """For each partition of a Dask dataframe, its chunks, yet to be computed."""
     from dask.delayed import delayed
 
     return [
-        delayed(frame_pieces)(partition, 2**32, f"partition {number}, row")
+        delayed(frame_chunks)(partition, 2**32, f"partition {number}, row")
         for number, partition in enumerate(frame.to_delayed())
     ]
 
 
-def record_pieces(records: Iterable[Mapping[str, Any]], name: str) -> list[Piece]:
-    """A piece of rows that are dicts."""
+def record_chunks(records: Iterable[Mapping[str, Any]], name: str) -> list[LazyChunk]:
+    """A chunk of rows that are dicts."""
     if not (columns := columns_of(records)):
         raise LogError(f"{name} is empty. Give it some steps.")
-    return column_pieces({column: values.to_list() for column, values in columns.items()}, name)
+    return column_chunks({column: values.to_list() for column, values in columns.items()}, name)
 
 
-def column_pieces(columns: Mapping[str, Any], name: str) -> list[Piece]:
-    """A piece of columns that are lists or arrays, as D4RL gives them."""
+def column_chunks(columns: Mapping[str, Any], name: str) -> list[LazyChunk]:
+    """A chunk of columns that are lists or arrays, as D4RL gives them."""
     cells = {
         str(header): column.tolist() if hasattr(column, "tolist") else column
         for header, column in columns.items()
@@ -53,7 +53,7 @@ def column_pieces(columns: Mapping[str, Any], name: str) -> list[Piece]:
     lengths = {len(column) if isinstance(column, list | tuple) else -1 for column in cells.values()}
     if len(lengths) != 1 or -1 in lengths:
         raise LogError("A dict must hold the log's columns, as lists or arrays of one length.")
-    return [Piece(lengths.pop(), partial(_load_lists, cells, name))]
+    return [LazyChunk(lengths.pop(), partial(_load_lists, cells, name))]
 
 
 def trace_records(traces: Sequence[Any]) -> Iterator[dict[str, Any]]:
@@ -114,21 +114,21 @@ def _no_step(episode: int, item: object) -> LogError:
     )
 
 
-def _load_lists(cells: dict[str, list[Any]], name: str, options: Options) -> Table:
+def _load_lists(cells: dict[str, list[Any]], name: str, options: Options) -> Chunk:
     columns = {column: series_of(values) for column, values in cells.items()}
-    return Table.of(columns, Origin(name), options)
+    return Chunk.of(columns, Origin(name), options)
 
 
-def _load_frame(frame: Any, origin: Origin, options: Options) -> Table:
+def _load_frame(frame: Any, origin: Origin, options: Options) -> Chunk:
     if isinstance(frame, pl.DataFrame):
-        return Table.of(frame.to_dict(), origin, options)
+        return Chunk.of(frame.to_dict(), origin, options)
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     header = list(map(str, frame.columns))
     layout = find_layout(header, options, origin.name)
     used = [(i, name) for i, name in enumerate(header) if name in layout.columns]
     columns = {name: _from_pandas(frame.iloc[:, i]) for i, name in used}
-    return Table.under(layout, columns, origin, options)
+    return Chunk.under(layout, columns, origin, options)
 
 
 def _from_pandas(cells: Any) -> pl.Series:

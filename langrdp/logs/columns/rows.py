@@ -15,13 +15,15 @@ from langrdp.core.arrays import Bools, Ints
 from langrdp.core.errors import LogError, did_you_mean
 from langrdp.core.labels import text
 from langrdp.episodes.categorical import Categorical, narrow
-from langrdp.logs.key_cells import ID, NAME, episode_ids
-from langrdp.logs.label_cells import cleaned_label, labels
-from langrdp.logs.layout import Layout, folded, listed
-from langrdp.logs.number_cells import flags, numbers
+from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, distinct
+from langrdp.logs.columns.keys import ID, NAME, episode_ids
+from langrdp.logs.columns.labels import cleaned_label, labels
+from langrdp.logs.columns.layout import Layout, listed
+from langrdp.logs.columns.numbers import flags, numbers
+from langrdp.logs.columns.steps import clock
 from langrdp.logs.options import Options, flag
-from langrdp.logs.step_cells import TIME_CURE, clock
-from langrdp.logs.tables import Origin, Piece, Table, distinct
+from langrdp.logs.spreadsheets.spelling import folded
+from langrdp.logs.spreadsheets.times import TIME_CURE
 
 _PER_ROW = ("ids", "clock", "terminated", "truncated")
 _CODED = ("actions", "observations", "next_observations", "rewards")
@@ -86,8 +88,8 @@ class Rows:
             raise LogError(f"{self.place(row)}: {message}")
 
 
-def read_rows(options: Options, pieces: Sequence[Piece]) -> Rows:
-    return concatenate([_read(piece.load(options)) for piece in pieces])
+def read_rows(options: Options, chunks: Sequence[LazyChunk]) -> Rows:
+    return concatenate([_read(chunk.load(options)) for chunk in chunks])
 
 
 def concatenate(parts: Sequence[Rows]) -> Rows:
@@ -127,90 +129,90 @@ def check_alike(first: Layout, other: Layout) -> None:
         )
 
 
-def _read(table: Table) -> Rows:
+def _read(chunk: Chunk) -> Rows:
     try:
-        return _understand(table)
+        return _understand(chunk)
     except pl.exceptions.PolarsError as error:
-        kinds = {name: cells.dtype for name, cells in table.columns.items()}
+        kinds = {name: cells.dtype for name, cells in chunk.columns.items()}
         raise LogError(
-            f"{table.origin.name} has a column of a type that cannot be read, among {kinds}. "
+            f"{chunk.origin.name} has a column of a type that cannot be read, among {kinds}. "
             "Convert it to text or numbers."
         ) from error
 
 
-def _understand(table: Table) -> Rows:
-    origins = ((table.origin, len(table.rows)),)
-    table, why_empty = _select(_without_blank_rows(table))
-    roles, length = table.layout.roles, len(table.rows)
+def _understand(chunk: Chunk) -> Rows:
+    origins = ((chunk.origin, len(chunk.rows)),)
+    chunk, why_empty = _select(_without_blank_rows(chunk))
+    roles, length = chunk.layout.roles, len(chunk.rows)
 
     def labelled(role: str, otherwise: str | None) -> Categorical:
-        return labels(table, role) if role in roles else Categorical.constant(otherwise, length)
+        return labels(chunk, role) if role in roles else Categorical.constant(otherwise, length)
 
     if "episode" in roles:
-        ids, keys = episode_ids(table, roles["episode"])
+        ids, keys = episode_ids(chunk, roles["episode"])
     else:  # until the flags number them, a file is one episode
-        ids, keys = episode_ids(_with_file_column(table), [""])
+        ids, keys = episode_ids(_with_file_column(chunk), [""])
     nothing = Categorical(np.zeros(1), np.zeros(length, np.uint8))
     return Rows(
-        table.layout,
+        chunk.layout,
         ids,
-        *clock(table),
+        *clock(chunk),
         labelled("action", "none"),
         labelled("observation", None),
         labelled("next_observation", None),
-        numbers(table, *roles["reward"]) if "reward" in roles else nothing,
-        flags(table, "terminated"),
-        flags(table, "truncated"),
-        table.rows,
+        numbers(chunk, *roles["reward"]) if "reward" in roles else nothing,
+        flags(chunk, "terminated"),
+        flags(chunk, "truncated"),
+        chunk.rows,
         origins,
         (keys,),
         why_empty,
     )
 
 
-def _with_file_column(table: Table) -> Table:
-    return replace(table, columns={"": pl.repeat(table.origin.name, len(table.rows), eager=True)})
+def _with_file_column(chunk: Chunk) -> Chunk:
+    return replace(chunk, columns={"": pl.repeat(chunk.origin.name, len(chunk.rows), eager=True)})
 
 
-def _without_blank_rows(table: Table) -> Table:
+def _without_blank_rows(chunk: Chunk) -> Chunk:
     """A row says nothing if it is blank, or repeats the header as joined files do."""
-    if any(cells.dtype.is_numeric() and not cells.null_count() for cells in table.columns.values()):
-        return table
-    blank = np.ones(len(table.rows), bool)
+    if any(cells.dtype.is_numeric() and not cells.null_count() for cells in chunk.columns.values()):
+        return chunk
+    blank = np.ones(len(chunk.rows), bool)
     header = blank.copy()
     # Keys go last: they are the slowest to look through, and are seldom needed.
-    keys = table.layout.roles.get("episode", ())
-    for name in sorted(table.columns, key=keys.__contains__):
-        if name != table.layout.file_column and (blank.any() or header.any()):
+    keys = chunk.layout.roles.get("episode", ())
+    for name in sorted(chunk.columns, key=keys.__contains__):
+        if name != chunk.layout.file_column and (blank.any() or header.any()):
             suspects = blank | header
-            cells = distinct(table.columns[name].filter(pl.Series(suspects)))
+            cells = distinct(chunk.columns[name].filter(pl.Series(suspects)))
             blank[suspects] &= cells.where(lambda cell: not text(cell).strip())
             header[suspects] &= cells.where(partial(_spells, name))
-    return table.filter(~(blank | header))
+    return chunk.filter(~(blank | header))
 
 
 def _spells(name: str, cell: object) -> bool:
     return isinstance(cell, str) and folded(cell) == folded(name)
 
 
-def _select(table: Table) -> tuple[Table, str]:
+def _select(chunk: Chunk) -> tuple[Chunk, str]:
     """The rows that `where` keeps, and what to say if the whole log has none."""
-    why_empty = f"{table.origin.name} has a header but no rows. Give it a row for each step."
-    for given, name in table.layout.where.items():
-        if not len(table.rows):
+    why_empty = f"{chunk.origin.name} has a header but no rows. Give it a row for each step."
+    for given, name in chunk.layout.where.items():
+        if not len(chunk.rows):
             break
-        asked = table.options.where[given]
+        asked = chunk.options.where[given]
         choices = asked if isinstance(asked, list | set | frozenset) else [asked]
-        wanted = {text(cleaned_label(table, choice)) for choice in choices}
-        cells = distinct(table.columns[name]).compact().map(partial(cleaned_label, table)).map(text)
-        table = table.filter(cells.where(wanted.__contains__))
-        if not len(table.rows):
+        wanted = {text(cleaned_label(chunk, choice)) for choice in choices}
+        cells = distinct(chunk.columns[name]).compact().map(partial(cleaned_label, chunk)).map(text)
+        chunk = chunk.filter(cells.where(wanted.__contains__))
+        if not len(chunk.rows):
             found = sorted(set(cells.values))
             why_empty = (
-                f"The filter leaves no row of {table.origin.name}: {name!r} is never "
+                f"The filter leaves no row of {chunk.origin.name}: {name!r} is never "
                 f"{listed(sorted(wanted))}, but {listed(found)}."
                 f"{did_you_mean(min(wanted, default=''), found[:1000])} Correct {flag('where')}."
             )
             if any("," in value for value in wanted):
                 why_empty += " To keep several values, repeat it, or give a list."
-    return table, why_empty
+    return chunk, why_empty

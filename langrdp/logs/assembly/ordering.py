@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from langrdp.core.arrays import Bools, Ints
-from langrdp.logs.layout import folded
-from langrdp.logs.number_cells import signed
+from langrdp.logs.columns.numbers import signed
+from langrdp.logs.columns.rows import Rows
 from langrdp.logs.options import Gaps, flag
-from langrdp.logs.rows import Rows
+from langrdp.logs.spreadsheets.spelling import folded
 
 EPOCH_SECONDS = 10**8  # a step past this is a time
 

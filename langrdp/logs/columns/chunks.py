@@ -1,4 +1,4 @@
-"""What every kind of source is turned into: pieces, each of which loads as a table."""
+"""What every kind of source is turned into: chunks of rows, each of which loads by itself."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from langrdp.core.arrays import Bools, Ints
 from langrdp.core.errors import LogError
 from langrdp.core.labels import plain, text
 from langrdp.episodes.categorical import Categorical, narrow, objects
-from langrdp.logs.layout import FILE, Layout, find_layout
+from langrdp.logs.columns.layout import FILE, Layout, find_layout
 from langrdp.logs.options import Options, flag
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a table's rows came from. Finding a row's line may be slow: only messages need it."""
+    """Where a chunk's rows came from. Finding a row's line may be slow: only messages need it."""
 
     name: str
     unit: str = "row"
@@ -32,8 +32,8 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Table:
-    """The columns that a layout uses. `rows` number their cells as the origin does."""
+class Chunk:
+    """Some rows' cells in the columns that a layout uses. `rows` are their places in the origin."""
 
     columns: Mapping[str, pl.Series]
     rows: Ints
@@ -43,14 +43,14 @@ class Table:
     semicolons: bool = False  # which hint at decimal commas
 
     @classmethod
-    def of(cls, columns: Mapping[str, pl.Series], origin: Origin, options: Options) -> Table:
+    def of(cls, columns: Mapping[str, pl.Series], origin: Origin, options: Options) -> Chunk:
         layout = find_layout(list(columns), options, origin.name)
         return cls.under(layout, columns, origin, options)
 
     @classmethod
     def under(
         cls, layout: Layout, columns: Mapping[str, pl.Series], origin: Origin, options: Options
-    ) -> Table:
+    ) -> Chunk:
         length = len(next(iter(columns.values())))
         if FILE in layout.columns and FILE not in columns:
             columns = {**columns, FILE: pl.repeat(origin.name, length, eager=True)}
@@ -61,7 +61,7 @@ class Table:
     def likely_decimal(self) -> str:
         return self.options.decimal or ("," if self.semicolons else ".")
 
-    def filter(self, keep: Bools) -> Table:
+    def filter(self, keep: Bools) -> Chunk:
         if keep.all():
             return self
         columns = {name: cells.filter(pl.Series(keep)) for name, cells in self.columns.items()}
@@ -78,11 +78,11 @@ class Table:
             raise LogError(f"{self.origin.place(self.rows[row])}: {name!r} is {shown}{complaint}")
 
 
-class Piece(NamedTuple):
+class LazyChunk(NamedTuple):
     """A part of a log that can be loaded by itself, in any process."""
 
     size: int  # about how many rows
-    load: Callable[[Options], Table]
+    load: Callable[[Options], Chunk]
 
 
 def fresh_categories(codes: Any = pl.UInt32) -> pl.Categorical:

@@ -9,10 +9,11 @@ from langrdp.core.labels import text
 from langrdp.episodes.categorical import Categorical, objects
 from langrdp.episodes.coding import Draft
 from langrdp.episodes.keys import mix
-from langrdp.logs.layout import VAGUE_NAMES, folded
+from langrdp.logs.assembly.ordering import close_gaps, in_order, is_numbered_by_flags, openings
+from langrdp.logs.columns.layout import VAGUE_NAMES
+from langrdp.logs.columns.rows import Rows
 from langrdp.logs.options import Options, flag
-from langrdp.logs.ordering import close_gaps, in_order, is_numbered_by_flags, openings
-from langrdp.logs.rows import Rows
+from langrdp.logs.spreadsheets.spelling import folded
 
 MANY_EPISODES = 20
 UNFLAGGED = "unflagged"  # a doubt that counts only where episodes differ in length

@@ -1,12 +1,12 @@
 """Which columns of a table play which role."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from langrdp.core.errors import ArgumentError, LogError, did_you_mean
 from langrdp.core.wording import shortlist
 from langrdp.logs.options import Options, flag
+from langrdp.logs.spreadsheets.spelling import folded
 
 USUAL_NAMES = {
     "episode": ("episode", "episode_id", "episodes"),
@@ -85,11 +85,6 @@ def wanted_names(options: Options) -> set[str]:
     named = [name for names in _given(options).values() for name in names]
     usual = [name for names in USUAL_NAMES.values() for name in names]
     return set(map(folded, [*named, *usual, *options.where]))
-
-
-def folded(name: object) -> str:
-    """A column's name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", str(name)).casefold() or str(name).strip()
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

@@ -7,12 +7,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, product
-from pathlib import Path
 
 from langrdp.core.errors import LogError
-from langrdp.logs.layout import folded, wanted_names
 from langrdp.logs.options import Options, flag
-from langrdp.logs.text_files import open_text
+from langrdp.logs.spreadsheets.spelling import folded
 
 SEPARATORS = ",;\t|"
 HEAD_LINES = 100  # in which the header must lie
@@ -30,9 +28,8 @@ class Dialect:
     regular: bool  # in the form that polars reads
 
 
-def find_dialect(path: Path, name: str, options: Options) -> Dialect:
-    with open_text(path, name, options.encoding) as file:
-        lines = list(islice(file, HEAD_LINES))
+def find_dialect(file: Iterable[str], wanted: set[str], name: str, options: Options) -> Dialect:
+    lines = list(islice(file, HEAD_LINES))
     if not "".join(lines).strip():
         raise LogError(f"{name} is empty. Give it a header and a row for each step.")
     if "\0" in lines[0]:
@@ -40,7 +37,7 @@ def find_dialect(path: Path, name: str, options: Options) -> Dialect:
             f"{name} is binary, or not {options.encoding} text. Save it as CSV in UTF-8, or give "
             f"its encoding, such as {flag('encoding', 'utf-16-le')}."
         )
-    above, separator = _find_header(lines, wanted_names(options), name)
+    above, separator = _find_header(lines, wanted, name)
     (_, header), *rows = records(lines[above:], separator, name, above)
     skipped = min(options.units_row, len(rows))
     before_rows = rows[skipped][0] - 1 if rows[skipped:] else len(lines)

@@ -1,0 +1,1 @@
+"""From rows, in any order and layout, to whole episodes."""

@@ -1,0 +1,1 @@
+"""The repair of tables as people, spreadsheets and statistics programs save them."""
