@@ -1,5 +1,6 @@
 """The labels of a log, and the integer codes that stand for them inside."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import ArgumentError, LimitError, LogError
-from langrdp.core.labels import Label, quoted, text
+from langrdp.core.labels import Label, quoted, text, trimmed
 from langrdp.episodes.schema import Columns, Schema
 
 MAX_SYMBOLS = 1_000_000
@@ -44,6 +45,8 @@ class Alphabet:
     rewards: tuple[float, ...]  # ascending; where rewards are binned, one value of each bin
     steps: tuple[tuple[int, int, int], ...]  # ascending
     reward_bins: tuple[tuple[float, float], ...] | None = None  # each one's least and greatest
+    action_names: tuple[str, ...] | None = None  # of their columns; None for the default naming
+    observation_names: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         lists: dict[str, list[Any]] = {
@@ -53,10 +56,11 @@ class Alphabet:
             "steps": list(self.steps),
         }
         for name, values in lists.items():
-            if not values or values != sorted(set(values)):
+            if not values or not all(map(operator.lt, values, values[1:])):
                 raise LogError(f"An alphabet's {name} must be sorted, distinct and not empty.")
         sizes = len(self.actions), len(self.observations), len(self.rewards)
-        if not all(0 <= step[i] < sizes[i] for step in self.steps for i in range(3)):
+        codes = zip(zip(*self.steps, strict=True), sizes, strict=True)
+        if not all(min(column) >= 0 and max(column) < size for column, size in codes):
             raise LogError("An alphabet's steps must be made of its own labels.")
         if self.reward_bins is not None and len(self.reward_bins) != len(self.rewards):
             raise LogError("An alphabet must have one bin for each reward.")
@@ -64,7 +68,8 @@ class Alphabet:
     @cached_property
     def schema(self) -> Schema:
         return Schema(
-            Columns.of(self.actions, "action"), Columns.of(self.observations, "observation")
+            Columns.of(self.actions, "action", self.action_names),
+            Columns.of(self.observations, "observation", self.observation_names),
         )
 
     @cached_property
@@ -122,10 +127,10 @@ class Alphabet:
         return np.concatenate([self.step_move, np.arange(self.first_move, self.n_moves)])
 
     def action_code(self, action: Label) -> int | None:
-        return self._action_codes.get(text(action))
+        return _code(self._action_codes, self.schema.actions, action)
 
     def observation_code(self, observation: Label) -> int | None:
-        return self._observation_codes.get(text(observation))
+        return _code(self._observation_codes, self.schema.observations, observation)
 
     def reward_code(self, reward: float) -> int | None:
         bins = self.reward_bins or zip(self.rewards, self.rewards, strict=True)
@@ -146,7 +151,8 @@ class Alphabet:
                     f"{item!r} is no step. Write a trace as "
                     "[first observation, (action, observation, reward), ...]."
                 )
-        return first, [Step(action, seen, float(reward)) for action, seen, reward in items]
+        acted, seen = self.schema.actions.aligned, self.schema.observations.aligned
+        return seen(first), [Step(acted(a), seen(o), float(reward)) for a, o, reward in items]
 
     def word(self, trace: Trace) -> tuple[str, ...]:
         """A trace in the symbols of `rdp.to_dfa()` and `language.to_dfa(alphabet)`."""
@@ -180,6 +186,12 @@ class Alphabet:
     @cached_property
     def _observation_codes(self) -> dict[str, int]:
         return {text(label): code for code, label in enumerate(self.observations)}
+
+
+def _code(codes: dict[str, int], columns: Columns, label: Label) -> int | None:
+    label = columns.aligned(label)
+    code = codes.get(text(label))
+    return codes.get(text(trimmed(label))) if code is None else code
 
 
 def _is_step(item: object) -> bool:

@@ -47,12 +47,9 @@ class Categorical:
     @classmethod
     def zip(cls, columns: Sequence[Categorical]) -> Categorical:
         """A column of tuples."""
-        joined = cls.constant((), len(columns[0].codes))
-        for column in columns:
-            (heads, tails), codes, _ = combinations([joined, column])
-            pairs = zip(joined.values[heads], column.values[tails].tolist(), strict=True)
-            joined = cls(objects((*head, tail) for head, tail in pairs), codes)
-        return joined
+        codes, rows = distinct_rows(columns)
+        parts = [column[rows].cells().tolist() for column in columns]
+        return cls(objects(zip(*parts, strict=True)), codes)
 
     def __getitem__(self, cells: Any) -> Categorical:
         return Categorical(self.values, self.codes[cells])
@@ -105,6 +102,23 @@ def combinations(columns: Sequence[Categorical]) -> tuple[tuple[Ints, ...], Ints
     return np.unravel_index(used, shape), flat, counts[used]
 
 
+def distinct_rows(columns: Sequence[Categorical]) -> tuple[Ints, Ints]:
+    """Which of the different rows of codes each row is, and a row that is each."""
+    codes: Ints = np.zeros(len(columns[0].codes), np.uint8)
+    size = 1
+    for column in columns:
+        width = max(1, len(column.values))
+        if size * width >= 2**62:
+            used, codes = np.unique(codes, return_inverse=True)
+            size = len(used)
+        size *= width
+        codes = narrow(codes, size) * width + narrow(column.codes, size)
+    used, codes = _factorize(codes)
+    rows = np.empty(len(used), np.int64)
+    rows[codes] = np.arange(len(codes))
+    return codes, rows
+
+
 def lookup(table: NDArray[Any], codes: Ints) -> NDArray[Any]:
     """`table[codes]`, about twice as fast for narrow codes."""
     found = np.empty(len(codes), table.dtype)
@@ -125,8 +139,9 @@ def _factorize(cells: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
 
 def _of_objects(cells: list[Any]) -> Categorical:
     known: dict[object, int] = {}
+    cells = list(map(plain, cells))
     # By repr, since True == 1 and lists have no hash.
-    keys = (cell if type(cell) is str else (repr(plain(cell)),) for cell in cells)
+    keys = (cell if type(cell) is str else (repr(cell),) for cell in cells)
     codes = np.fromiter((known.setdefault(key, len(known)) for key in keys), np.int64)
     firsts = np.unique(codes, return_index=True)[1]
-    return Categorical(objects(plain(cells[i]) for i in firsts), narrow(codes, len(known)))
+    return Categorical(objects(cells[i] for i in firsts.tolist()), narrow(codes, len(known)))

@@ -7,8 +7,9 @@ which gives a `Codebook`, and the steps that the drafts hold under it complete t
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,11 @@ from langrdp.core.labels import Label, plain, text
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.categorical import Categorical, combinations, lookup
 from langrdp.episodes.reward_bins import RewardHistogram
+
+Names: TypeAlias = tuple[tuple[str, ...] | None, tuple[str, ...] | None]
+"""Those of the actions' columns and of the observations', where the log gives them."""
+
+UNNAMED: Names = None, None
 
 
 @dataclass(frozen=True)
@@ -53,10 +59,17 @@ class Draft:
         earned = rewards.values[r].astype(float)
         return cls(first.compact(), lengths, cut_off, keys, steps, acted, seen, earned, counts)
 
+    @cached_property
+    def spellings(self) -> tuple[list[str], ...]:
+        """The text of the values of `first`, `kind_actions` and `kind_observations`."""
+        columns = self.first, self.kind_actions, self.kind_observations
+        return tuple(list(map(text, column.values.tolist())) for column in columns)
+
     def census(self, reward_edges: Sequence[float] = ()) -> Census:
+        firsts, actions, seen = self.spellings
         return Census(
-            _by_text(self.kind_actions.values.tolist()),
-            _by_text([*self.first.values.tolist(), *self.kind_observations.values.tolist()]),
+            _by_text(actions, self.kind_actions.values),
+            _by_text(firsts + seen, [*self.first.values, *self.kind_observations.values]),
             RewardHistogram.of(self.kind_rewards, self.kind_counts, reward_edges),
             frozenset(np.unique(self.lengths).tolist()),
             len(self.lengths),
@@ -68,7 +81,7 @@ class Draft:
 class Census:
     """What some episodes hold. The sum of several is the same in any order."""
 
-    actions: dict[str, Label]  # by their text, in its order
+    actions: dict[str, Label]  # by their text
     observations: dict[str, Label]
     rewards: RewardHistogram
     lengths: frozenset[int]
@@ -77,8 +90,8 @@ class Census:
 
     def __add__(self, other: Census) -> Census:
         return Census(
-            _by_text([*self.actions.values(), *other.actions.values()]),
-            _by_text([*self.observations.values(), *other.observations.values()]),
+            _merged(self.actions, other.actions),
+            _merged(self.observations, other.observations),
             self.rewards + other.rewards,
             self.lengths | other.lengths,
             self.n_episodes + other.n_episodes,
@@ -103,7 +116,11 @@ class Codebook:
         # Unless a horizon cut them off, even the longest of ragged episodes ended by themselves.
         ragged = len(census.lengths) > 1
         self._longest_ended = longest if ragged and horizon is None else self.horizon - 1
-        self._actions, self._observations = census.actions, census.observations
+        self._census = census
+        self._actions, self._observations = (
+            {spelling: code for code, spelling in enumerate(sorted(labels))}
+            for labels in (census.actions, census.observations)
+        )
         self._least, self._rewards, self._greatest = zip(*census.rewards.bins(), strict=True)
         self._binned = not census.rewards.exact
         self._shape = len(self._actions), len(self._observations), len(self._rewards)
@@ -112,23 +129,27 @@ class Codebook:
         """A number for each step that the draft holds, ascending."""
         return np.unique(self._step_numbers(draft))
 
-    def alphabet(self, steps: Ints) -> Alphabet:
+    def alphabet(self, steps: Ints, names: Names = UNNAMED) -> Alphabet:
         """The log's alphabet, given the union of its drafts' `steps_in`."""
         a, o, r = (codes.tolist() for codes in np.unravel_index(steps, self._shape))
-        return Alphabet(
-            tuple(self._actions.values()),
-            tuple(self._observations.values()),
+        alphabet = Alphabet(
+            tuple(map(self._census.actions.get, self._actions)),
+            tuple(map(self._census.observations.get, self._observations)),
             self._rewards,
             tuple(zip(a, o, r, strict=True)),
             tuple(zip(self._least, self._greatest, strict=True)) if self._binned else None,
+            *names,
         )
+        if names != UNNAMED and names != (fit := tuple(each.names for each in alphabet.schema)):
+            return replace(alphabet, action_names=fit[0], observation_names=fit[1])
+        return alphabet
 
     def encode(self, draft: Draft, steps: Ints) -> dict[str, NDArray[Any]]:
         """The arrays of a draft's `Episodes`, by the names of its fields."""
         step_codes = np.searchsorted(steps, self._step_numbers(draft)).astype(np.int32)
         exact = {"exact_rewards": lookup(draft.kind_rewards, draft.steps)} if self._binned else {}
         return {
-            "first": _recode(draft.first, self._observations),
+            "first": _recode(draft.first, draft.spellings[0], self._observations),
             "steps": lookup(step_codes, draft.steps),
             "offsets": np.concatenate([[0], np.cumsum(draft.lengths, dtype=np.int64)]),
             "ended": (draft.lengths <= self._longest_ended) & ~draft.cut_off,
@@ -137,19 +158,25 @@ class Codebook:
         }
 
     def _step_numbers(self, draft: Draft) -> Ints:
-        actions = _recode(draft.kind_actions, self._actions)
-        observations = _recode(draft.kind_observations, self._observations)
+        actions = _recode(draft.kind_actions, draft.spellings[1], self._actions)
+        observations = _recode(draft.kind_observations, draft.spellings[2], self._observations)
         rewards = np.searchsorted(self._greatest, draft.kind_rewards)
         return np.asarray(np.ravel_multi_index((actions, observations, rewards), self._shape))
 
 
-def _by_text(labels: Iterable[Label]) -> dict[str, Label]:
+def _by_text(spellings: Iterable[str], labels: Iterable[Label]) -> dict[str, Label]:
     """One label for each text. Of `4` and `"4"`, it is the same one whichever came first."""
-    spelled = sorted(map(plain, labels), key=lambda label: (text(label), repr(label)))
-    return {text(label): label for label in spelled}
+    chosen: dict[str, Label] = {}
+    for spelling, label in zip(spellings, map(plain, labels), strict=True):
+        if (other := chosen.setdefault(spelling, label)) is not label:
+            chosen[spelling] = max(label, other, key=repr)
+    return chosen
 
 
-def _recode(column: Categorical, labels: dict[str, Label]) -> Ints:
-    codes = {spelling: code for code, spelling in enumerate(labels)}
-    table = np.array([codes[text(label)] for label in column.values.tolist()], np.int32)
-    return table[column.codes]
+def _merged(some: dict[str, Label], more: dict[str, Label]) -> dict[str, Label]:
+    both = some.keys() & more.keys()
+    return some | more | {key: max(some[key], more[key], key=repr) for key in both}
+
+
+def _recode(column: Categorical, spellings: list[str], codes: dict[str, int]) -> Ints:
+    return np.array([codes[spelling] for spelling in spellings], np.int32)[column.codes]

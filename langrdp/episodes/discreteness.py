@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection
 
-MAX_LABELS = 10_000
+MAX_LABELS = 10_000  # in one column
+MAX_COMBINATIONS = 2_000_000  # of several columns' labels, each of which is a Python tuple
 FEW_LABELS = 100  # as many as this need no evidence that they recur
 FEW_FRACTIONS = 20
 
@@ -22,3 +23,10 @@ def why_not_labels(spellings: Collection[str], cells: int) -> str | None:
     if count > MAX_LABELS:
         return f"has {count:,} different values, and the limit is {MAX_LABELS:,}"
     return None
+
+
+def why_too_many(combinations: int, allowed: int | None = None) -> str | None:
+    """Why so many different tuples cannot be held; or None if they can."""
+    if combinations <= (limit := max(MAX_COMBINATIONS, allowed or 0)):
+        return None
+    return f"has {combinations:,} different combinations, and the limit is {limit:,}"

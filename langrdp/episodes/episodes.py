@@ -16,7 +16,7 @@ from langrdp.core.arrays import Bools, Floats, Ints, Words
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.episodes.coding import Codebook, Draft
+from langrdp.episodes.coding import UNNAMED, Codebook, Draft, Names
 from langrdp.episodes.log import Log
 from langrdp.episodes.padded import code_indices, code_labels, draft_of
 
@@ -80,10 +80,12 @@ class Episodes(Log):
         return cls.from_draft(draft, horizon)
 
     @classmethod
-    def from_draft(cls, draft: Draft, horizon: int | None) -> Episodes:
+    def from_draft(cls, draft: Draft, horizon: int | None, names: Names = UNNAMED) -> Episodes:
         codebook = Codebook(draft.census(), horizon)
         steps = codebook.steps_in(draft)
-        return cls(codebook.alphabet(steps), codebook.horizon, **codebook.encode(draft, steps))
+        return cls(
+            codebook.alphabet(steps, names), codebook.horizon, **codebook.encode(draft, steps)
+        )
 
     def __len__(self) -> int:
         return self.n_episodes

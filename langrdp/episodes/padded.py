@@ -11,8 +11,9 @@ from langrdp.core.errors import LogError
 from langrdp.core.labels import Label, text
 from langrdp.episodes.categorical import Categorical, narrow, objects
 from langrdp.episodes.coding import Draft
-from langrdp.episodes.discreteness import why_not_labels
+from langrdp.episodes.discreteness import why_not_labels, why_too_many
 from langrdp.episodes.keys import mix
+from langrdp.episodes.shapes import take_apart
 
 Coder = Callable[[str, NDArray[Any]], Categorical]
 
@@ -65,15 +66,26 @@ def draft_of(
 def code_labels(name: str, cells: NDArray[Any]) -> Categorical:
     """The coder of labels. Where each is a vector, it becomes a tuple."""
     if cells.ndim > 1 and cells.size:
-        column = Categorical.zip([Categorical.of(part) for part in cells.reshape(len(cells), -1).T])
+        parts = [Categorical.of(part) for part in cells.reshape(len(cells), -1).T]
+        _check_labels(name, [part.values.tolist() for part in parts], len(cells))
+        column = Categorical.zip(parts)
     else:
         column = Categorical.of(cells.ravel()).map(lambda label: None if label != label else label)
-    if reason := why_not_labels(set(map(text, column.values)), len(cells)):
-        raise LogError(
-            f"The array of {name} {reason}. Bin it first, as with numpy.digitize. "
-            "If these really are labels, use Episodes.from_codes."
-        )
+        leaves = take_apart(column.values.tolist())[1]
+        _check_labels(name, [values for values, _ in leaves], len(cells))
+    if reason := why_too_many(len(column.values)):
+        raise LogError(f"The array of {name} {reason}. Leave some of its columns out.")
     return column
+
+
+def _check_labels(name: str, columns: list[list[Label]], cells: int) -> None:
+    for place, labels in enumerate(columns):
+        if reason := why_not_labels(set(map(text, labels)), cells):
+            whole = f"Column {place} of the" if len(columns) > 1 else "The"
+            raise LogError(
+                f"{whole} array of {name} {reason}. Bin it first, as with numpy.digitize. "
+                "If these really are labels, use Episodes.from_codes."
+            )
 
 
 def code_indices(labels: list[Label], name: str, cells: NDArray[Any]) -> Categorical:

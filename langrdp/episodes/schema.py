@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.labels import Label, plain, text
+from langrdp.core.labels import Label, Named, as_object, as_tuple, named_parts, plain, text, trimmed
+from langrdp.episodes.shapes import Shape, take_apart
 
 UNKNOWN = -2  # the code of a label that the log never held
 
@@ -21,7 +22,8 @@ class Column:
     labels: tuple[Label, ...]  # sorted by their text
 
     def code(self, label: Label) -> int:
-        return self._codes.get(text(label), UNKNOWN)
+        code = self._codes.get(text(label))
+        return self._codes.get(text(trimmed(label)), UNKNOWN) if code is None else code
 
     @cached_property
     def _codes(self) -> dict[str, int]:
@@ -34,37 +36,70 @@ class Columns:
 
     columns: tuple[Column, ...]
     codes: Ints  # by whole label and column
-    is_tuple: bool
+    shape: Shape
+    names: tuple[str, ...] | None  # those that the log gave, unless its labels say them
 
     @classmethod
-    def of(cls, labels: Sequence[Label], role: str) -> Columns:
-        """A tuple's columns are named 0, 1 and so on, and a plain label's after its role."""
-        widths = {len(x) if isinstance(x, tuple) else 0 for x in labels if x is not None}
-        width = widths.pop() if len(widths) == 1 else 0
-        rows = [(label or (None,) * width) if width else (label,) for label in labels]
-        columns, codes = [], []
-        for place, cells in enumerate(zip(*rows, strict=True)):
-            spelled = {text(cell): cell for cell in set(cells)}
-            name = str(place) if width else role
-            columns.append(Column(name, tuple(map(spelled.get, sorted(spelled)))))
-            known = {cell: columns[-1].code(cell) for cell in set(cells)}
-            codes.append([known[cell] for cell in cells])
-        return cls(tuple(columns), np.array(codes, np.int32).T.copy(), bool(width))
+    def of(cls, labels: Sequence[Label], role: str, names: Sequence[str] | None = None) -> Columns:
+        """The columns, under `names` if there is one for each.
+
+        Otherwise a tuple's are named 0, 1 and so on, an object's after its keys, and a plain
+        label's after its role. Those inside another have a path, such as `pos.0`.
+        """
+        names = tuple(names) if names and len(set(names)) == len(names) else ()
+        shape, leaves = take_apart(labels, objects=len(names) < 2)
+        if len(leaves) != len(names) and len(shape.parts) == len(names) > 1:
+            shape, leaves = take_apart(labels, depth=1, objects=False)
+        usual = tuple(shape.names()) if shape.parts else (role,)
+        if shape.keys or len(names) != len(leaves) or names == usual:
+            names = ()
+        columns, codes = [], np.empty((len(labels), len(leaves)), np.int32)
+        for place, (values, which) in enumerate(leaves):
+            spelled = {text(value): value for value in values}
+            column = Column((names or usual)[place], tuple(map(spelled.get, sorted(spelled))))
+            codes[:, place] = np.array(list(map(column.code, values)))[which]
+            columns.append(column)
+        return cls(tuple(columns), codes, shape, names or None)
+
+    @property
+    def is_tuple(self) -> bool:
+        return bool(self.shape.parts)
 
     def encode(self, label: Label) -> list[int]:
         """The code of each part of any label, even of a combination that the log never held."""
-        width = len(self.columns)
-        parts = plain((None,) * width if label is None else label) if self.is_tuple else (label,)
-        if not isinstance(parts, tuple) or len(parts) != width:
-            return [UNKNOWN] * width
+        if (parts := self.shape.split(self.aligned(label))) is None:
+            return [UNKNOWN] * len(self.columns)
         return [column.code(part) for column, part in zip(self.columns, parts, strict=True)]
 
     def decode(self, codes: Sequence[int]) -> Label:
         """The label with these codes, in the form that the log's labels have."""
-        parts = tuple(column.labels[code] for column, code in zip(self.columns, codes, strict=True))
-        if not self.is_tuple:
-            return parts[0]
-        return None if all(part is None for part in parts) else parts
+        pairs = zip(self.columns, codes, strict=True)
+        return self.shape.join(column.labels[code] for column, code in pairs)
+
+    def aligned(self, label: Label) -> Label:
+        """Any label in this log's form: by its parts' names if both have them, else by position."""
+        if isinstance(label, Mapping | Named) and not (self.shape.keys and as_object(plain(label))):
+            parts = label.parts if isinstance(label, Named) else named_parts(label)
+            found = [column.name in parts for column in self.columns]
+            if all(found) or (any(found) and (self.shape.keys or isinstance(label, Mapping))):
+                return self.shape.join(parts.get(column.name) for column in self.columns)
+        label = plain(label)
+        if len(self.columns) == 1 and not self.shape.keys and label is not None:
+            # An array of one cell is its cell, since tools differ on which to store.
+            is_array = isinstance(label, tuple) and len(label) == 1
+            if self.shape.parts and self.shape.split(label) is None and as_tuple(label) is None:
+                return self.shape.join(iter([label]))
+            if is_array and not self.shape.parts and self.columns[0].code(label) == UNKNOWN:
+                return label[0]
+        return label
+
+    def named(self, label: Label) -> Label:
+        """One of this log's labels with its parts' names, by which another log can align it."""
+        is_named = self.is_tuple and (self.names or self.shape.keys)
+        if not is_named or label is None or (leaves := self.shape.split(plain(label))) is None:
+            return label
+        parts = {column.name: leaf for column, leaf in zip(self.columns, leaves, strict=True)}
+        return Named.of(as_tuple(plain(label)) or (), parts)
 
 
 class Schema(NamedTuple):

@@ -11,11 +11,11 @@ from langrdp.core.arrays import Bools, Floats
 from langrdp.core.errors import ArgumentError, LimitError, LogError, warn, whole_number
 from langrdp.core.labels import Label
 from langrdp.episodes.categorical import Categorical, objects
-from langrdp.episodes.coding import Draft
+from langrdp.episodes.coding import Draft, Names
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import mix
 from langrdp.episodes.padded import code_labels
-from langrdp.gym.spaces import Env, action_of, check_actions, check_env, label_of
+from langrdp.gym.spaces import Env, action_of, check_actions, check_env, label_of, names_of
 from langrdp.planning.policy import Policy
 
 ENDLESS = 100_000  # steps of one episode, past which `max_steps` must be stated
@@ -63,7 +63,8 @@ def collect(
     def choose(observation: Any, t: int) -> Any:
         return behaviour(observation) if behaviour else dice.sample()
 
-    return _log(list(_play(env, choose, n, seed, max_steps)))
+    played = list(_play(env, choose, n, seed, max_steps))
+    return _log(played, (names_of(env.action_space), names_of(env.observation_space)))
 
 
 def run(
@@ -79,7 +80,7 @@ def run(
     def choose(observation: Any, t: int) -> Any:
         take_in = agent.observe if t else agent.reset
         take_in(label_of(env.observation_space, observation))
-        return action_of(env.action_space, agent.act())
+        return action_of(env.action_space, agent.act(), policy.rdp.alphabet.schema.actions)
 
     played = _play(env, choose, n, seed, max_steps)
     returns, fell_back = zip(*((sum(e.rewards), agent.fell_back) for e in played), strict=True)
@@ -125,7 +126,7 @@ def _episode(
     )
 
 
-def _log(played: list[_Episode]) -> Episodes:
+def _log(played: list[_Episode], names: Names) -> Episodes:
     rewards = np.concatenate([episode.rewards for episode in played])
     if not np.isfinite(rewards).all():
         raise LogError("The environment gave a reward that is not a finite number.")
@@ -140,4 +141,4 @@ def _log(played: list[_Episode]) -> Episodes:
         cut_off=np.array([not episode.terminated for episode in played]),
         keys=mix(np.arange(len(played), dtype=np.uint64)),
     )
-    return Episodes.from_draft(draft, horizon=None)
+    return Episodes.from_draft(draft, None, names)

@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import gymnasium
@@ -11,7 +10,8 @@ import numpy as np
 from gymnasium import spaces
 
 from langrdp.core.errors import ArgumentError
-from langrdp.core.labels import Label, plain, quoted, text
+from langrdp.core.labels import Label, Named, leaf_names, named_parts, plain, quoted, text
+from langrdp.episodes.schema import Columns
 from langrdp.model.rdp import RDP
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
@@ -26,27 +26,33 @@ def check_env(env: Env) -> None:
 
 
 def label_of(space: Space, value: Any) -> Label:
-    """A whole number, or a tuple of labels."""
-    if isinstance(space, spaces.Discrete):
-        return int(value)
-    if isinstance(space, spaces.Tuple):
-        return tuple(label_of(part, item) for part, item in zip(space, value, strict=True))
-    if isinstance(space, spaces.Dict):
-        return tuple(label_of(part, value[key]) for key, part in space.items())
-    if isinstance(space, ARRAYS) and not (np.asarray(value) % 1).any():
-        return plain(np.asarray(value, np.int64))
-    raise ArgumentError(
-        f"The space {space} is not discrete: it holds {value!r:.60}. Wrap the environment so that "
-        "its actions and observations are whole numbers, as gymnasium.wrappers."
-        "TransformObservation and TransformAction can."
-    )
+    """A whole number, or a tuple of labels. Those of a Dict space know their names."""
+    value = _structured(space, value)
+    label = _positional(value)
+    return Named.of(label, named_parts(value)) if _has_names(space) else label
 
 
-def action_of(space: Space, label: Label) -> Any:
-    """The space's own value for a label, which may have been through a CSV as text."""
+def names_of(space: Space) -> tuple[str, ...] | None:
+    """The names of the columns of the space's labels, if it has a Dict to name them."""
+    return leaf_names(_value(space, lambda: 0))
+
+
+def action_of(space: Space, label: Label, columns: Columns | None = None) -> Any:
+    """The space's own value for a label, which may have been through a CSV as text.
+
+    Its parts are taken by name if the model's `columns` and the space have the same names.
+    """
+    named = columns.named(label) if columns else label
+    ordered = label
+    if isinstance(named, Named) and set(names := names_of(space) or ()) == named.parts.keys():
+        ordered = tuple(named.parts[name] for name in names)
+    numbers = iter(re.findall(r"-?\d+", text(ordered)))
     try:
-        action = _value(space, map(int, re.findall(r"-?\d+", text(label))))
-        if space.contains(action) and text(label_of(space, action)) == text(label):
+        action = _value(space, lambda: int(next(numbers, "")))
+        back = label_of(space, action)
+        if space.contains(action) and text(columns.aligned(back) if columns else back) == text(
+            label
+        ):
             return action
     except (ValueError, OverflowError):
         pass
@@ -58,14 +64,44 @@ def action_of(space: Space, label: Label) -> Any:
 
 def check_actions(env: Env, rdp: RDP) -> None:
     for label in rdp.alphabet.actions:
-        action_of(env.action_space, label)
+        action_of(env.action_space, label, rdp.alphabet.schema.actions)
 
 
-def _value(space: Space, numbers: Iterator[int]) -> Any:
+def _structured(space: Space, value: Any) -> Any:
+    """The value in Python's whole numbers, tuples and dicts, in the space's order."""
+    if isinstance(space, spaces.Discrete):
+        return int(value)
     if isinstance(space, spaces.Tuple):
-        return tuple(_value(part, numbers) for part in space)
+        return tuple(_structured(part, item) for part, item in zip(space, value, strict=True))
     if isinstance(space, spaces.Dict):
-        return {key: _value(part, numbers) for key, part in space.items()}
+        return {key: _structured(part, value[key]) for key, part in space.items()}
+    if isinstance(space, ARRAYS) and not (np.asarray(value) % 1).any():
+        return plain(np.asarray(value, np.int64))
+    raise ArgumentError(
+        f"The space {space} is not discrete: it holds {value!r:.60}. Wrap the environment so that "
+        "its actions and observations are whole numbers, as gymnasium.wrappers."
+        "TransformObservation and TransformAction can."
+    )
+
+
+def _positional(value: Any) -> Label:
+    if isinstance(value, dict | tuple):
+        return tuple(map(_positional, value.values() if isinstance(value, dict) else value))
+    return value
+
+
+def _has_names(space: Space) -> bool:
+    if isinstance(space, spaces.Tuple):
+        return any(map(_has_names, space))
+    return isinstance(space, spaces.Dict)
+
+
+def _value(space: Space, number: Callable[[], int]) -> Any:
+    """The space's value whose cells are the next numbers."""
+    if isinstance(space, spaces.Tuple):
+        return tuple(_value(part, number) for part in space)
+    if isinstance(space, spaces.Dict):
+        return {key: _value(part, number) for key, part in space.items()}
     shape = space.shape or ()
-    cells = np.array(list(islice(numbers, math.prod(shape))), space.dtype).reshape(shape)
+    cells = np.array([number() for _ in range(math.prod(shape))], space.dtype).reshape(shape)
     return cells[()] if isinstance(space, spaces.Discrete) else cells

@@ -12,14 +12,16 @@ import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import LogError, warn
+from langrdp.core.labels import text
 from langrdp.counting.executor import Coded, Executor, Handle, Outline
 from langrdp.episodes.coding import Census, Codebook
-from langrdp.episodes.discreteness import FEW_LABELS, why_not_labels
+from langrdp.episodes.discreteness import FEW_LABELS, why_not_labels, why_too_many
 from langrdp.episodes.log import Log
+from langrdp.episodes.schema import Schema
 from langrdp.logs.assembly.episodes import UNFLAGGED, Assembled, assemble
 from langrdp.logs.assembly.ordering import is_numbered_by_flags, number_by_flags
 from langrdp.logs.assembly.shuffle import whole_episodes
-from langrdp.logs.columns.labels import not_labels
+from langrdp.logs.columns.labels import not_labels, too_many
 from langrdp.logs.columns.layout import Layout
 from langrdp.logs.columns.rows import Rows, check_alike, read_rows
 from langrdp.logs.options import Options, flag
@@ -72,12 +74,14 @@ def build_log(batches: Sequence[Any], options: Options, executor: Executor) -> L
     findings = executor.get(executor.total(partial(_Findings.of, layout.reward_edges), drafts))
     census, source = findings.census, layout.source if len(batches) == 1 else "The log"
     codebook = Codebook(census, options.horizon, source)
-    _check_labels(findings, layout, options)
+    _check_combinations(census, layout, options)
+    steps = executor.get(executor.total(partial(_steps_in, codebook), drafts, np.union1d))
+    alphabet = codebook.alphabet(steps, layout.names)
+    _check_labels(alphabet.schema, findings, layout, options)
     for kind, doubt in (layout.doubts | findings.doubts).items():
         if kind != UNFLAGGED or len(census.lengths) > 1:
             warn(doubt)
-    steps = executor.get(executor.total(partial(_steps_in, codebook), drafts, np.union1d))
-    outline = Outline(codebook.alphabet(steps), codebook.horizon, census.n_episodes, census.n_steps)
+    outline = Outline(alphabet, codebook.horizon, census.n_episodes, census.n_steps)
     return executor.log(outline, partial(_encode, codebook, steps), drafts)
 
 
@@ -110,22 +114,35 @@ def _doubt_open_ends(files: list[tuple[str, bool]]) -> None:
             return
 
 
-def _check_labels(findings: _Findings, layout: Layout, options: Options) -> None:
-    census, roles = findings.census, layout.roles
-    observed = roles.get("observation") or roles.get("next_observation", ())
-    observations = [spelling for spelling in census.observations if spelling]
-    for names, labels in (roles.get("action", ()), list(census.actions)), (observed, observations):
-        reason = why_not_labels(labels, census.n_steps)
-        is_constant = labels is observations and not findings.observation_changes
-        if is_constant and len(labels) > max(FEW_LABELS, census.n_episodes / 2):
-            reason = f"looks like an identifier: no episode sees two of its {len(labels):,} values"
-        if options.max_labels:
-            excess = f"has {len(labels):,} values, and max_labels is {options.max_labels:,}"
-            reason = excess if len(labels) > options.max_labels else None
-        if reason:
-            raise not_labels(layout.source, names, reason, len(labels))
-        if options.case is None:
-            _doubt_case(labels, layout.source)
+def _check_combinations(census: Census, layout: Layout, options: Options) -> None:
+    for names, labels in zip(layout.labelled, (census.actions, census.observations), strict=True):
+        if reason := why_too_many(len(labels), options.max_labels):
+            raise too_many(layout.source, names, reason, len(labels))
+
+
+def _check_labels(schema: Schema, findings: _Findings, layout: Layout, options: Options) -> None:
+    for names, columns in zip(layout.labelled, schema, strict=True):
+        is_constant = columns is schema.observations and not findings.observation_changes
+        for place, column in enumerate(columns.columns):
+            labels = list(filter(None, map(text, column.labels)))
+            if reason := _why_refused(labels, is_constant, findings.census, options):
+                if len(names) == len(columns.columns):
+                    raise not_labels(layout.source, [names[place]], reason, len(labels))
+                reason = f"has a part, {column.name}, that {reason}"
+                raise not_labels(layout.source, names, reason, len(labels))
+            if options.case is None:
+                _doubt_case(labels, layout.source)
+
+
+def _why_refused(
+    labels: list[str], is_constant: bool, census: Census, options: Options
+) -> str | None:
+    if options.max_labels:
+        excess = f"has {len(labels):,} values, and max_labels is {options.max_labels:,}"
+        return excess if len(labels) > options.max_labels else None
+    if is_constant and len(labels) > max(FEW_LABELS, census.n_episodes / 2):
+        return f"looks like an identifier: no episode sees two of its {len(labels):,} values"
+    return why_not_labels(labels, census.n_steps)
 
 
 def _doubt_case(spellings: list[str], source: str) -> None:

@@ -17,6 +17,7 @@ from langrdp.logs.sources.text_files import is_compressed
 from langrdp.logs.spreadsheets.spelling import cell_of
 
 SPREADSHEET_DIGITS = 15
+ROLES = "action", "observation"
 
 
 def write_episodes(episodes: Episodes, path: PathLike) -> None:
@@ -24,7 +25,8 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
 
     `read_episodes` gives the same episodes back. A `truncated` column is added if some were cut
     off while others ended. A label that a spreadsheet would take for a formula gets an apostrophe
-    in front. The path's suffix may name any other format that can be read, and may end in .gz.
+    in front. Named columns of labels are added as `observation[x]`, which keeps their names.
+    The path's suffix may name any other format that can be read, and may end in .gz.
     """
     if not isinstance(episodes, Episodes):
         raise ArgumentError(f"Only Episodes in memory can be written, not {episodes!r:.80}.")
@@ -66,6 +68,10 @@ def _frame(episodes: Episodes) -> pl.DataFrame:
     }
     if not episodes.ended.all() and lengths.min() < episodes.horizon:
         columns["truncated"] = (step == lengths[episode]) & ~episodes.ended[episode]
+    for role, parts, codes in zip(ROLES, alphabet.schema, (actions, observations), strict=True):
+        for place, column in enumerate(parts.columns if parts.names else ()):
+            cells = [*map(column.labels.__getitem__, parts.codes[:, place].tolist()), None]
+            columns[f"{role}[{column.name}]"] = _cells(cells).gather(codes)
     is_first = pl.col("step") == 0
     says_nothing = is_first & pl.col("observation").filter(is_first).is_null().all()
     return pl.DataFrame(columns).filter(~(says_nothing & pl.Series(lengths[episode] > 0)))

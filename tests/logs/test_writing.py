@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from langrdp import Episodes, LangRDPError, read_episodes, write_episodes
+from langrdp.core.labels import text
 from tests.logs.samples import TRACES, contents, default_rows, write
 
 
@@ -62,7 +63,7 @@ def test_no_cell_is_a_formula(tmp_path):
 @given(st.lists(st.text("='-\",; \n\r\t1.0a#é", min_size=1) | st.just("#N/A"), min_size=1))
 def test_any_label_reads_back(tmp_path_factory, labels):
     path = tmp_path_factory.getbasetemp() / "labels.csv"
-    episodes = one_step_each(labels)
+    episodes = one_step_each(list(map(text, labels)))  # 1.0 is 1
     write_episodes(episodes, path)
     assert list(read_episodes(path, case="keep")) == list(episodes)
 

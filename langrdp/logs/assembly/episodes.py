@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from langrdp.core.arrays import Bools, Ints
-from langrdp.core.labels import text
+from langrdp.core.labels import as_object, text
 from langrdp.episodes.categorical import Categorical, objects
 from langrdp.episodes.coding import Draft
 from langrdp.episodes.keys import mix
@@ -169,7 +169,8 @@ class _Episodes:
         rows, firsts = self.rows, self.rows.actions[self.starts]
         first, source = firsts.values[firsts.codes[0]], rows.layout.source
         if len(self.starts) == len(rows):
-            if isinstance(first, tuple) and len(rows.layout.roles.get("action", ())) == 1:
+            has_names = len(rows.layout.names[0] or ()) > 1 or as_object(first)
+            if isinstance(first, tuple) and len(first) > 1 and not has_names:
                 self.doubts["lists"] = (
                     f"{source}: each episode has one row, and its action is a list, which is read "
                     "as a single action. If a row is a whole episode, give each step its own row."

@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from langrdp.core.errors import LogError
-from langrdp.core.labels import Label, text
-from langrdp.episodes.categorical import Categorical, objects
-from langrdp.episodes.discreteness import MAX_LABELS
+from langrdp.core.labels import Label, as_tuple, text
+from langrdp.episodes.categorical import Categorical, distinct_rows, objects
+from langrdp.episodes.discreteness import MAX_LABELS, why_too_many
 from langrdp.logs.columns.chunks import Chunk, distinct
 from langrdp.logs.columns.layout import listed
 from langrdp.logs.columns.numbers import numbers
@@ -32,7 +32,9 @@ def labels(chunk: Chunk, role: str) -> Categorical:
     ]
     if len(columns) == 1:
         return columns[0]
-    return Categorical.zip(columns).map(lambda parts: None if set(parts) == {None} else parts)
+    _check_combinations(chunk, names, columns)
+    blank = (None,) * len(columns)
+    return Categorical.zip(columns).map(lambda parts: None if parts == blank else parts)
 
 
 def cleaned_label(chunk: Chunk, cell: Label) -> Label:
@@ -53,12 +55,27 @@ def not_labels(source: str, names: Sequence[str], reason: str, count: int) -> Lo
     )
 
 
+def too_many(source: str, names: Sequence[str], reason: str, count: int) -> LogError:
+    return LogError(
+        f"{source}: {listed(names)} {reason}. Leave a column out or, with a kilobyte of memory "
+        f"for each combination, use {flag('max_labels', count)}."
+    )
+
+
+def _check_combinations(chunk: Chunk, names: Sequence[str], columns: list[Categorical]) -> None:
+    if why_too_many(len(chunk.rows), chunk.options.max_labels):
+        count = len(distinct_rows(columns)[1])
+        if reason := why_too_many(count, chunk.options.max_labels):
+            raise too_many(chunk.origin.name, names, reason, count)
+
+
 def _cleaned(chunk: Chunk, name: str) -> Categorical:
     cells = distinct(chunk.columns[name])
     limit = chunk.options.max_labels or MAX_LABELS
     if len(cells.values) > limit:
         cells = cells.compact()
-    if (count := len(cells.values)) > 10 * limit:  # however they are spelled
+    # However they are spelled. A tuple's parts are counted once the log is read.
+    if (count := len(cells.values)) > 10 * limit and not any(map(as_tuple, cells.values[:2])):
         reason = f"looks continuous, or like an identifier: it has {count:,} different values"
         raise not_labels(chunk.origin.name, [name], reason, count)
     if not chunk.options.keep_error_cells:

@@ -1,10 +1,12 @@
 """Which columns of a table play which role."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from langrdp.core.errors import ArgumentError, LogError, did_you_mean
 from langrdp.core.wording import shortlist
+from langrdp.episodes.coding import Names
 from langrdp.logs.options import Options, flag
 from langrdp.logs.spreadsheets.spelling import folded
 
@@ -33,6 +35,7 @@ class Layout:
 
     source: str
     roles: dict[str, tuple[str, ...]]
+    names: Names
     where: dict[str, str]  # from the user's spelling to the header's
     bins: dict[str, Sequence[float]]
     observation_is_left: bool  # of the action
@@ -43,6 +46,12 @@ class Layout:
     def columns(self) -> list[str]:
         named = [name for names in self.roles.values() for name in names]
         return list(dict.fromkeys([*named, *self.where.values()]))
+
+    @property
+    def labelled(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The actions' columns and the observations'."""
+        observed = self.roles.get("observation") or self.roles.get("next_observation", ())
+        return self.roles.get("action", ()), observed
 
     @property
     def reward_edges(self) -> Sequence[float]:
@@ -71,13 +80,20 @@ def find_layout(header: Sequence[str], options: Options, source: str) -> Layout:
     _check_roles(roles, bins, source)
 
     used = {*where.values(), *(name for names in roles.values() for name in names)}
+    parts = {role: table.parts(role) for role in ("action", "observation")}
+    used |= {name for names in parts.values() for name in names.values()}
     spare = [name for name in header if name and name not in used]
     absent = [role for role in usual if role not in roles]
     is_left = "action" in roles and table.precedes(roles.get("observation"), roles["action"])
     doubts = table.excuse(absent, roles, spare)
     if not roles.keys() & {"action", "observation", "next_observation", "reward"}:
         raise LogError(f"{source} has no action, observation or reward. Name at least one.")
-    return Layout(source, roles, where, bins, is_left, None if FILE in header else FILE, doubts)
+    given = _given(options)
+    seen = "observation" if "observation" in roles else "next_observation"
+    part_names = _names("action", given, parts), _names(seen, given, parts)
+    return Layout(
+        source, roles, part_names, where, bins, is_left, None if FILE in header else FILE, doubts
+    )
 
 
 def wanted_names(options: Options) -> set[str]:
@@ -101,6 +117,14 @@ def _given(options: Options) -> dict[str, Sequence[str]]:
         elif names is not ...:
             raise ArgumentError(f"{role}={names!r} must be a column's name, or None for none.")
     return given
+
+
+def _names(
+    role: str, given: dict[str, Sequence[str]], parts: dict[str, dict[str, str]]
+) -> tuple[str, ...] | None:
+    """The names of a label's columns: as the user gave them, or as `write_episodes` did."""
+    names = tuple(str(name).strip() for name in given.get(role, [role]))
+    return (tuple(parts.get(role, ())) if names == (role,) else names) or None
 
 
 def _check_roles(roles: dict[str, tuple[str, ...]], binned: Iterable[str], source: str) -> None:
@@ -131,6 +155,11 @@ class _Header:
         found = (self.match(name) for name in USUAL_NAMES[role])
         return next(((name,) for name in found if name and name not in taken), ())
 
+    def parts(self, role: str) -> dict[str, str]:
+        """The columns such as `observation[x]`, by the name in their brackets."""
+        found = (re.fullmatch(rf"{role}\[(.+)\]", name, re.DOTALL) for name in self.names)
+        return {match[1]: match[0] for match in found if match}
+
     def successors(self, names: Sequence[str]) -> tuple[str, ...]:
         return tuple(filter(None, (self.match(f"next_{name}") for name in names)))
 
@@ -150,7 +179,8 @@ class _Header:
         return matches[0] if matches else None
 
     def find(self, wanted: str, option: str) -> str:
-        if name := self.match(wanted) or (FILE if wanted == FILE else None):
+        name = self.match(wanted) or self.parts(option).get(wanted)
+        if name := name or (FILE if wanted == FILE else None):
             return name
         if "," in str(wanted) and all(map(self.match, parts := wanted.split(","))):
             raise ArgumentError(f"{wanted!r} is several columns. Give {option}={parts!r}.")

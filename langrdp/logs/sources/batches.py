@@ -49,7 +49,7 @@ def _chunks(source: Any, options: Options, most_rows: int) -> list[LazyChunk]:
     if isinstance(source, pl.DataFrame) or (hasattr(source, "iloc") and source.ndim == 2):
         return in_memory.frame_chunks(source, most_rows)
     if hasattr(source, "iterate_episodes"):
-        return in_memory.record_chunks(in_memory.minari_records(source), "The dataset")
+        return in_memory.minari_chunks(source)
     if isinstance(source, Mapping):
         return in_memory.column_chunks(source, "The dict")
     if not isinstance(source, Sequence):

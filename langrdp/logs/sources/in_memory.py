@@ -1,6 +1,7 @@
 """Logs that Python already holds: frames, lists and Minari datasets."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -9,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from langrdp.core.errors import LogError
-from langrdp.core.labels import Label
+from langrdp.core.labels import Label, leaf_names
 from langrdp.episodes.alphabet import Step
+from langrdp.episodes.coding import Names
 from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, columns_of, series_of
 from langrdp.logs.columns.layout import find_layout
 from langrdp.logs.options import Options
@@ -70,7 +72,17 @@ def trace_records(traces: Sequence[Any]) -> Iterator[dict[str, Any]]:
             yield {"episode": episode, "step": number, **Step(*step)._asdict()}
 
 
-def minari_records(dataset: Any) -> Iterator[dict[str, Any]]:
+def minari_chunks(dataset: Any) -> list[LazyChunk]:
+    (chunk,) = record_chunks(_minari_records(dataset), "The dataset")
+    return [chunk._replace(load=partial(_load_named, chunk.load, _minari_names(dataset)))]
+
+
+def _load_named(load: Callable[[Options], Chunk], names: Names, options: Options) -> Chunk:
+    chunk = load(options)
+    return replace(chunk, layout=replace(chunk.layout, names=names))
+
+
+def _minari_records(dataset: Any) -> Iterator[dict[str, Any]]:
     for episode in dataset.iterate_episodes():
         seen = _labels(episode.observations)
         for step, action in enumerate(_labels(episode.actions)):
@@ -84,6 +96,19 @@ def minari_records(dataset: Any) -> Iterator[dict[str, Any]]:
                 "terminated": bool(episode.terminations[step]),
                 "truncated": bool(episode.truncations[step]),
             }
+
+
+def _minari_names(dataset: Any) -> Names:
+    """The names of the parts of the dataset's Dict spaces."""
+    episode = next(iter(dataset.iterate_episodes()))
+    return leaf_names(_first(episode.actions)), leaf_names(_first(episode.observations))
+
+
+def _first(batch: Any) -> Any:
+    """The first of a batch of a space's samples, with its parts in the order of `_labels`."""
+    if isinstance(batch, dict):
+        return {key: _first(batch[key]) for key in sorted(batch)}
+    return tuple(map(_first, batch)) if isinstance(batch, tuple) else batch[0]
 
 
 def _labels(batch: Any) -> list[Label]:
