@@ -7,8 +7,11 @@ import numpy as np
 from langrdp.core.errors import fraction, warn
 from langrdp.core.files import PathLike
 from langrdp.core.labels import quoted
+from langrdp.languages import CodedDFA
+from langrdp.languages.vacuity import Setting, doubts_of_setting
 from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
+from langrdp.solving.mdp import INITIAL
 from langrdp.verification.bounds import ConfidenceSets
 from langrdp.verification.counterexamples import Counterexample, shortest_counterexample
 from langrdp.verification.monitoring import Monitored, monitor
@@ -38,7 +41,8 @@ def verify(
     horizon, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
     language = checked_language(rdp, property, definitions)
     monitored = monitor(rdp, language.coded(rdp.alphabet), horizon, policy)
-    _doubt_triviality(monitored)
+    for message in doubts_of_setting(language, _setting(rdp, horizon, policy)):
+        warn(message)
 
     doubt = ConfidenceSets(monitored, confidence)
     worst, best = monitored.exact(maximise=False), monitored.exact(maximise=True)
@@ -66,15 +70,13 @@ def verify(
     )
 
 
-def _doubt_triviality(monitored: Monitored) -> None:
-    dfa = monitored.dfa
-    for extent, settled in ("Every", dfa.safe), ("No", dfa.doomed):
-        if settled[dfa.start].all():
-            warn(
-                f"{extent} trace satisfies the property, whatever the model. If it has !p, note "
-                "that this matches any number of steps, even none: one step that is not p is "
-                "(. & !p)."
-            )
+def _setting(rdp: RDP, horizon: int, policy: Policy | None) -> Setting:
+    def chances(dfa: CodedDFA) -> tuple[float, float]:
+        monitored = monitor(rdp, dfa, horizon, policy)
+        return monitored.exact(maximise=False).value, monitored.exact(maximise=True).value
+
+    firsts = rdp.mdp.observation[rdp.mdp.leaving(INITIAL)].tolist()
+    return Setting(rdp.alphabet, horizon, firsts, chances)
 
 
 def _around(value: float, bounds: tuple[float, float]) -> tuple[float, float]:

@@ -10,6 +10,7 @@ from langrdp.core.errors import ArgumentError, warn, whole_number
 from langrdp.core.files import PathLike
 from langrdp.languages import Language, language
 from langrdp.languages.users_dfa import over_bins, term_of
+from langrdp.languages.vacuity import doubts_of_wording
 from langrdp.model.rdp import RDP, check_model
 from langrdp.planning.policy import Policy
 
@@ -40,11 +41,8 @@ def checked_language(rdp: RDP, property: Property, definitions: PathLike) -> Lan
     if isinstance(property, DFA):  # most of its symbols are steps that never happen: no warning
         return Language(over_bins(term_of(property), rdp.alphabet))
     result = language(property, definitions=definitions)
-    if unmatched := result.unmatched(rdp.alphabet):
-        warn(
-            f"No step in the log matches {' or '.join(unmatched)}, "
-            "so the property may hold, or fail, vacuously."
-        )
+    for doubt in doubts_of_wording(result, rdp.alphabet):
+        warn(doubt)
     return result
 
 
