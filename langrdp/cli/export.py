@@ -28,6 +28,12 @@ def export(
     ] = None,
     horizon: Horizon = None,
     max_states: MaxStates = None,
+    nonnegative: Annotated[
+        bool,
+        typer.Option(
+            "--nonnegative", help="Shift the rewards up, as PRISM itself refuses negative ones."
+        ),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Draw a model, or write it in the PRISM language."""
@@ -38,6 +44,8 @@ def export(
         )
     if not is_picture and max_states is not None:
         raise ArgumentError("--max-states is for pictures. A PRISM file holds the whole model.")
+    if is_picture and nonnegative:
+        raise ArgumentError("--nonnegative is for a .prism file. A picture shows the real rewards.")
     rdp = langrdp.load(model)
     check_writable(output, inputs=[model])
     planned = is_picture if with_policy is None else with_policy
@@ -45,7 +53,8 @@ def export(
     if is_picture:
         langrdp.draw(rdp, output, policy=policy, max_states=max_states)
     else:
-        write_text(output, langrdp.to_prism(rdp, policy=policy, horizon=horizon))
+        source = langrdp.to_prism(rdp, policy=policy, horizon=horizon, nonnegative=nonnegative)
+        write_text(output, source)
     if as_json:
         print_json({"output": str(output)})
     else:

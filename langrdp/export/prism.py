@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from decimal import MAX_PREC, Context, Decimal
 from fractions import Fraction
 from functools import cached_property
 
@@ -28,23 +29,30 @@ def to_prism(
     horizon: int | None = None,
     property: "Property | None" = None,
     definitions: PathLike = "",
+    nonnegative: bool = False,
 ) -> str:
     """The model up to `horizon` as an MDP or, with a policy, a DTMC.
 
     The label "done" marks the end of an episode. With a property, "holds" marks the ends that
     satisfy it, so that `P=? [F "holds"]` is its probability.
+
+    PRISM itself refuses negative rewards. With `nonnegative`, every episode's return is raised by
+    the same constant, which the file names `offset`, so that no reward is below zero.
     """
     horizon = checked_horizon(rdp, policy, horizon)
     language = checked_language(rdp, "..." if property is None else property, definitions)
     dfa = language.coded(rdp.alphabet)
     unsettled = np.zeros_like(dfa.safe)  # rewards still count once the property is settled
     monitored = monitor(rdp, replace(dfa, doomed=unsettled, safe=unsettled), horizon, policy)
-    writer = _Writer(monitored, horizon, has_property=property is not None)
+    writer = _Writer(monitored, horizon, property is not None, nonnegative)
     return "\n".join([*writer.module(), "", *writer.rewards(), "", *writer.labels(), ""])
 
 
 class _Writer:
-    def __init__(self, monitored: Monitored, horizon: int, has_property: bool) -> None:
+    def __init__(
+        self, monitored: Monitored, horizon: int, has_property: bool, nonnegative: bool
+    ) -> None:
+        self._nonnegative = nonnegative
         self._monitored, self._horizon, self._has_property = monitored, horizon, has_property
         self._mdp, self._product, alphabet = (
             monitored.mdp,
@@ -67,6 +75,11 @@ class _Writer:
         yield "dtmc" if self._monitored.has_policy else "mdp"
         yield ""
         yield f"const int horizon = {self._horizon};"
+        if self._nonnegative:
+            yield f"const double shift = {self._shift:f}; // added to each step's reward"
+            yield "const double offset = shift * horizon; // and so to each episode's return"
+        elif self._shift:
+            yield "// Some rewards are negative. For PRISM itself, export with --nonnegative."
         yield "formula over = ended | t=horizon;"
         yield ""
         yield "module rdp"
@@ -81,23 +94,45 @@ class _Writer:
         yield ""
         for cell in self._distinct_cells():
             yield from self._commands(cell)
-        yield "  [] over -> true;"
+        if self._shifts:
+            yield "  [] ended & t<horizon -> (t'=horizon); // is paid the shifts that it missed"
+        yield f"  [] {self._done} -> true;"
         yield "endmodule"
 
     def rewards(self) -> Iterator[str]:
-        mdp = self._mdp
-        means = (
-            np.add.reduceat(mdp.count * mdp.reward, mdp.first_transition[:-1]) / mdp.choice_samples
-        )
-        yield 'rewards "return"'
+        yield f'rewards "{"shifted_return" if self._nonnegative else "return"}"'
         yield "  over : 0;"  # so that the structure is never empty
-        for choice in np.flatnonzero((self._product.occasions > 0) & (means != 0)).tolist():
-            mean = np.format_float_positional(means[choice], trim="0")
-            yield f"  [{self._action(choice)}] state={mdp.choice_state[choice]} : {mean};"
+        if self._shifts:
+            yield "  [] ended : shift * (horizon - t);"
+        for choice, mean in self._means.items():
+            if reward := Context(MAX_PREC).add(mean, self._shift) if self._shifts else mean:
+                state = self._mdp.choice_state[choice]
+                yield f"  [{self._action(choice)}] state={state} : {reward:f};"
         yield "endrewards"
 
+    @cached_property
+    def _means(self) -> dict[int, Decimal]:
+        """The expected reward of each action that can be taken, by its choice."""
+        mdp = self._mdp
+        totals = np.add.reduceat(mdp.count * mdp.reward, mdp.first_transition[:-1])
+        means = totals / mdp.choice_samples
+        choices = filter(None, np.flatnonzero(self._product.occasions > 0).tolist())
+        return {c: Decimal(np.format_float_positional(means[c], trim="0")) for c in choices}
+
+    @cached_property
+    def _shift(self) -> Decimal:
+        return min([Decimal("0.0"), *self._means.values()]).copy_abs()
+
+    @property
+    def _shifts(self) -> bool:
+        return self._nonnegative and self._shift > 0
+
+    @property
+    def _done(self) -> str:
+        return "t=horizon" if self._shifts else "over"
+
     def labels(self) -> Iterator[str]:
-        yield 'label "done" = over;'
+        yield f'label "done" = {self._done};'
         if self._has_property:
             yield 'label "holds" = over & accepting;'
         for kind, labels in self._labels.items():

@@ -1,5 +1,6 @@
 """Storm reads each export, and finds the probabilities and returns that we do."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -64,6 +65,16 @@ def test_storm_finds_our_expected_returns(rdp):
     assert found == pytest.approx([planned, 1], abs=1e-9)
     best = expected_return(rdp, lambda *_: rdp.alphabet.actions)
     assert storm(langrdp.to_prism(rdp), 'Rmax=? [F "done"]') == pytest.approx([best], abs=1e-9)
+
+
+@given(rdps(rewards=[0, 2.5, -1, -1e-7], max_horizon=4))
+def test_the_nonnegative_form_raises_every_return_alike(rdp):
+    source = langrdp.to_prism(rdp, nonnegative=True)
+    assert ": -" not in source.partition("\nrewards")[2].partition("endrewards")[0]
+    offset = float(re.search(r"shift = ([\d.]+);", source)[1]) * rdp.horizon
+    formulas = 'Rmax=? [F "done"]', 'Rmin=? [F "done"]'
+    expected = [value + offset for value in storm(langrdp.to_prism(rdp), *formulas)]
+    assert storm(source, *formulas) == pytest.approx(expected, abs=1e-9)
 
 
 def test_the_labels_state_a_property_without_a_monitor():
