@@ -1,9 +1,10 @@
 """The one type that every world is."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
+import cloudpickle
 import numpy as np
 
 from langrdp.core.errors import LimitError, WorldError, whole_number
@@ -49,6 +50,13 @@ class World:
 
     def __repr__(self) -> str:
         return f"<World {self.name}: {len(self.actions)} actions, horizon {self.horizon}>"
+
+    def __getstate__(self) -> bytes:
+        """`step` is most often a closure, which plain pickle refuses."""
+        return bytes(cloudpickle.dumps({f.name: getattr(self, f.name) for f in fields(self)}))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
 
     def sample(
         self, n: int, seed: int = 0, *, behaviour: Rule | Controller | None = None

@@ -1,6 +1,7 @@
 """The .POMDP reader: every form of the format, real files, mistakes and random text."""
 
 import contextlib
+import pickle
 
 import numpy as np
 import pytest
@@ -53,6 +54,13 @@ def test_every_form_of_start(read, line, expected):
     ("lines", "expected"),
     [
         ("T: go identity", {"b": 1}),
+        ("T: go : identity", {"b": 1}),
+        ("T: go : b : * : 0\nT: go : b : 2 : 1", {"c": 1}),
+        ("T: go : b : * : 0.0\nT: go : b : a : 1.0", {"a": 1}),
+        ("T: go : b : 0.5 0 0.5", {"a": 0.5, "c": 0.5}),
+        ("T: go : b :\n0 0 1", {"c": 1}),
+        ("T: go :\n1 0 0\n1 0 0\n0 0 1", {"a": 1}),
+        ("T: go :\n1\n1 0 0", {"a": 1}),
         ("T: go\n1 0 0\n0 0.5 5e-1\n0 0 1", {"b": 0.5, "c": 0.5}),
         ("T: 0 : 1\n0 0 +1.", {"c": 1}),
         ("T: go identity\nT: go : b uniform", {"a": 1 / 3, "b": 1 / 3, "c": 1 / 3}),
@@ -73,6 +81,7 @@ def test_every_form_of_transition(read, lines, expected):
     [
         ("R: go : a : * : * 2", [[2, 2], [2, 2], [2, 2]]),
         ("R: * : * : b : y -1.5", [[0, 0], [0, -1.5], [0, 0]]),
+        ("R: * : * : b : y : -1\nR: * : * : c : 0 : 3", [[0, 0], [0, -1], [3, 0]]),
         ("R: go : a : c 1 2", [[0, 0], [0, 0], [1, 2]]),
         ("R: go : a : * 1 2", [[1, 2], [1, 2], [1, 2]]),
         ("R: go : a\n1 2\n3 4\n5 6", [[1, 2], [3, 4], [5, 6]]),
@@ -219,3 +228,8 @@ def test_every_benchmark_file_loads_samples_and_learns(shared):
         rdp = langrdp.adact_h(world.sample(500))
         assert rdp.n_episodes == 500
         assert np.isfinite(world.evaluate(langrdp.plan(rdp)))
+
+
+def test_a_world_from_a_file_pickles(read):
+    world = read(PLAIN + "R: go : * : * : * 2")
+    assert pickle.loads(pickle.dumps(world)).evaluate() == pytest.approx(3)

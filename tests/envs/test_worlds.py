@@ -1,5 +1,6 @@
 """The built-in worlds, against published optima and the independent judge."""
 
+import pickle
 import runpy
 from collections import Counter
 
@@ -100,3 +101,9 @@ def test_a_maze_may_be_one_string():
 def test_bad_requests(make, message):
     with pytest.raises(langrdp.LangRDPError, match=message):
         make()
+
+
+@pytest.mark.parametrize("name", envs.NAMES)
+def test_a_world_pickles(name):
+    world = envs.make(name)
+    assert list(pickle.loads(pickle.dumps(world)).sample(5)) == list(world.sample(5))

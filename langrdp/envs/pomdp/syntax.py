@@ -52,15 +52,36 @@ class Statement:
 class _Statements(Transformer[Token, list[Statement]]):
     start = list
 
-    def setting(self, parts: list[Any]) -> Statement:
-        return self.entry([parts[0], [], *parts[1:]])
+    def setting(self, parts: list[Token]) -> Statement:
+        return _statement(parts[0], [], parts[1:])
 
-    def entry(self, parts: list[Any]) -> Statement:
-        keyword, indices, *values = parts
-        return Statement(keyword.line, " ".join(keyword[:-1].split()), indices, values)
+    def entry(self, parts: list[Token]) -> Statement:
+        keyword, *rest = parts
+        indices = [token for token in rest if token.type in ("INDEX", "ANY")]
+        values = rest[len(indices) :]
+        if _is_value(indices, values):
+            last = indices.pop()
+            values.insert(0, last.update("NUMBERS" if last.isdigit() else "NAME"))
+        return _statement(keyword, indices, values)
 
-    def indices(self, tokens: list[Token]) -> list[str]:
-        return [token.value for token in tokens]
+    def name_index(self, parts: list[Token]) -> Token:
+        return parts[0].update("INDEX")
+
+
+def _statement(keyword: Any, indices: list[Token], values: list[Token]) -> Statement:
+    words = [index.value for index in indices]
+    return Statement(keyword.line, " ".join(keyword[:-1].split()), words, values)
+
+
+def _is_value(indices: list[Token], values: list[Token]) -> bool:
+    """Whether the last index is in truth a value that follows a colon."""
+    if len(indices) < 2:
+        return False
+    before, last = indices[-2:]
+    if not values:
+        return last.isdigit() or last in ("uniform", "identity", "reset")
+    starts_a_row = before.line != last.line == values[0].line
+    return last.isdigit() and starts_a_row and len(" ".join(values).split()) > 1
 
 
 @cache
