@@ -25,7 +25,9 @@ def spell(label: Label) -> str:
 
 def spell_reward(reward: float) -> str:
     """What follows an observation: its reward in brackets, or nothing for none."""
-    return f" ({'+' if reward > 0 else ''}{number(reward)})" if reward else ""
+    # A reward as people log it is shown in full. One with endless digits, such as a mean, is not.
+    digits = f"{reward:,.12g}" if float(f"{reward:.10g}") == reward else number(reward)
+    return f" ({'+' if reward > 0 else ''}{digits})" if reward else ""
 
 
 def spell_step(step: Step) -> str:

@@ -59,6 +59,6 @@ def _walk(rdp: RDP, ranks: list[int]) -> list[Any]:
         if state == INITIAL:
             trace.append(rdp.alphabet.observations[rdp.mdp.observation[transition]])
         else:
-            trace.append(rdp.alphabet.step(rdp.mdp.event[transition]))
+            trace.append(rdp.mdp.step(transition))
         state = int(rdp.mdp.target[transition])
     return trace

@@ -133,6 +133,7 @@ class _Driver:
         transitions = self._mdp.outcomes(choice)
         allowed = [alphabet.step(event) for event in rdp.mdp.event[transitions]]
         if _outcome(_binned(rdp, step)) not in map(_outcome, allowed):
+            allowed = list(map(rdp.mdp.step, transitions))  # with each bin's mean
             reason = (
                 f"The system answered {quoted(action)} with {_outcome(step)}. The log took it "
                 f"{times(self._mdp.choice_samples[choice])} there, and only ever got "

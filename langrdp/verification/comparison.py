@@ -12,6 +12,7 @@ import numpy as np
 from langrdp.core.errors import ArgumentError, LimitError, warn, whole_number
 from langrdp.core.labels import Label, quoted, text
 from langrdp.core.wording import counted
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.model.rdp import RDP, check_model
 from langrdp.solving.mdp import INITIAL
 from langrdp.verification.wording import Printable, chance, times, trace_lines
@@ -111,6 +112,13 @@ def _forecast_pairs(
             )
 
 
+def _bin_text(alphabet: Alphabet, reward: float) -> str:
+    """Two logs agree on a bin's ends, though not on its mean."""
+    code = alphabet.reward_code(reward)
+    ends = alphabet.reward_bins[code] if alphabet.reward_bins and code is not None else [reward]
+    return " to ".join(dict.fromkeys(map(text, ends)))
+
+
 def _forecasts(rdp: RDP, state: int, may_end: bool, by_sign: bool) -> dict[str, _Forecast]:
     alphabet, found = rdp.alphabet, dict[str, _Forecast]()
     if may_end:
@@ -126,9 +134,10 @@ def _forecasts(rdp: RDP, state: int, may_end: bool, by_sign: bool) -> dict[str, 
             item, action = alphabet.observations[rdp.mdp.observation[transition]], None
             subject, outcome = "the first observation", quoted(item)
         else:
-            action, seen, reward = item = alphabet.step(rdp.mdp.event[transition])
+            action, seen, reward = item = rdp.mdp.step(transition)
             subject = f"what follows {quoted(action)}"
-            outcome = f"{quoted(seen)}/{SIGNS[np.sign(reward)] if by_sign else text(reward)}"
+            paid = SIGNS[np.sign(reward)] if by_sign else _bin_text(alphabet, reward)
+            outcome = f"{quoted(seen)}/{paid}"
         tries = int(rdp.mdp.samples[transition])
         forecast = found.setdefault(subject, _Forecast(action, tries, Counter(), {}))
         forecast.chances[outcome] += rdp.mdp.probability[transition]

@@ -21,8 +21,7 @@ class Printable:
 
 
 def step_text(step: Step) -> str:
-    reward = text(round(step.reward, 6) or step.reward)  # a bin's mean has many digits
-    return f"[{quoted(step.action)} {quoted(step.observation)}/{reward}]"
+    return f"[{quoted(step.action)} {quoted(step.observation)}/{text(step.reward)}]"
 
 
 def trace_lines(trace: Sequence[Any], counts: Sequence[int] = ()) -> list[str]:
