@@ -6,12 +6,14 @@ import io
 import logging
 import sys
 import warnings
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from langrdp.cli.console import err, out
 from langrdp.cli.evaluate import evaluate
+from langrdp.cli.exits import exiting_cleanly
 from langrdp.cli.explain import explain
 from langrdp.cli.export import export
 from langrdp.cli.languages import languages
@@ -20,21 +22,41 @@ from langrdp.cli.rank import rank
 from langrdp.cli.report import report
 from langrdp.cli.sample import sample
 from langrdp.cli.verify import compare, verify
-from langrdp.core.errors import LangRDPError, LangRDPWarning
+from langrdp.core.errors import LangRDPWarning
 
-BAD_INPUT = 2
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(learn)
-app.command()(evaluate)
-app.command()(sample)
-app.command()(languages)
-app.command()(rank)
-app.command()(explain)
-app.command()(export)
-app.command()(report)
-app.command()(verify)
-app.command()(compare)
+class _BareFlags:
+    """A flag takes no value, so its help shows no type."""
+
+    def get_params(self, ctx: Any) -> Any:
+        parameters = super().get_params(ctx)  # type: ignore[misc]
+        for parameter in parameters:
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""
+        return parameters
+
+
+class _Command(_BareFlags, TyperCommand):
+    pass
+
+
+class _Group(_BareFlags, TyperGroup):
+    pass
+
+
+app = typer.Typer(
+    cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+app.command(cls=_Command)(learn)
+app.command(cls=_Command)(evaluate)
+app.command(cls=_Command)(sample)
+app.command(cls=_Command)(languages)
+app.command(cls=_Command)(rank)
+app.command(cls=_Command)(explain)
+app.command(cls=_Command)(export)
+app.command(cls=_Command)(report)
+app.command(cls=_Command)(verify)
+app.command(cls=_Command)(compare)
 
 
 def _show_version(asked: bool) -> None:
@@ -67,11 +89,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("langrdp")
     logger.handlers, logger.level = [_Notes()], logging.INFO
-    with warnings.catch_warnings():
+    with exiting_cleanly(), warnings.catch_warnings():
         warnings.simplefilter("default", LangRDPWarning)
         warnings.showwarning = lambda message, *_, **__: err.print(f"warning: {message}")
-        try:
-            app(arguments, prog_name="langrdp")
-        except LangRDPError as error:
-            err.print(f"error: {error}")
-            sys.exit(BAD_INPUT)
+        app(arguments, prog_name="langrdp")

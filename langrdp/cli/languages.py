@@ -82,6 +82,7 @@ def _listing(family: "Family", alphabet: "Alphabet", limit: int) -> dict[str, An
         "size": bound.size,
         "built": bound.n_languages,
         "languages": [{**vars(entry), "language": str(entry.language)} for entry in listed],
+        "memories": family.has_memories,
         "questions": [
             {"count": q.n_questions, "outcomes": q.n_outcomes, "first": q.condition(0)}
             for q in bound.questions
@@ -104,6 +105,8 @@ def _lines(listing: dict[str, Any]) -> list[str]:
         f"Questions: {q['count']:,} like {q['first']}, with {q['outcomes']:,} outcomes."
         for q in listing["questions"]
     ]
+    if listing["memories"]:
+        lines.append("Its kinds of memory are not listed: `learn` searches them.")
     return lines
 
 

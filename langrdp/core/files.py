@@ -1,9 +1,13 @@
 """Reading and writing users' files, with errors that name them."""
 
+import errno
 import os
+import shutil
+import stat
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -31,26 +35,67 @@ def read_text(path: PathLike) -> str:
 
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` only if the block succeeds."""
-    target = checked_path(path).resolve()
+    """A path to write to, whose content goes to `path` only if the block succeeds.
+
+    A file is replaced, and keeps its mode and owner. A pipe or a device is written into.
+    """
+    target = checked_path(path)
+    try:
+        old = None
+        with suppress(FileNotFoundError):
+            old = target.stat()
+        is_stream = old and (not stat.S_ISREG(old.st_mode) or _standard_stream(old))
+        with _streaming(target) if is_stream else _replacing(target.resolve(), old) as draft:
+            yield draft
+    except OSError as error:
+        cure = "Free some space, or choose" if error.errno == errno.ENOSPC else "Choose"
+        raise FileError(
+            f"Cannot write {path}: {error.strerror or error}. {cure} another path."
+        ) from error
+
+
+@contextmanager
+def _replacing(target: Path, old: os.stat_result | None) -> Iterator[Path]:
     draft = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
     try:
-        draft.touch()
-        try:
-            yield draft
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise FileError(
-            f"Cannot write {path}: {error.strerror or error}. Choose another path."
-        ) from error
+        draft.touch(0o600 if old else 0o666)
+        yield draft
+        if old:
+            if hasattr(os, "chown"):
+                for owner in (-1, old.st_gid), (old.st_uid, -1):
+                    with suppress(OSError):  # not everyone may give a file away
+                        os.chown(draft, *owner)
+            with suppress(PermissionError):  # some file systems have no modes
+                draft.chmod(stat.S_IMODE(old.st_mode))
+        draft.replace(target)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+@contextmanager
+def _streaming(target: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="langrdp-") as folder:
+        yield (draft := Path(folder, f"draft{target.suffix}"))
+        standard = _standard_stream(target.stat())
+        sink = os.fdopen(os.dup(standard), "wb") if standard else target.open("wb")
+        with sink, draft.open("rb") as source:
+            shutil.copyfileobj(source, sink)
+
+
+def _standard_stream(file: os.stat_result) -> int | None:
+    """The descriptor, if the file is where standard output or error goes, as /dev/stdout is."""
+    for descriptor in 1, 2:
+        with suppress(OSError):
+            if os.path.samestat(file, os.fstat(descriptor)):
+                return descriptor
+    return None
 
 
 def check_writable(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before long work, an output that cannot be written or that would replace an input."""
-    target = Path(path).resolve()
-    if any(target == Path(source).resolve() for source in inputs):
+    target = Path(os.path.realpath(path))
+    if any(target == Path(os.path.realpath(source)) for source in inputs):
         raise FileError(f"Writing {path} would replace the input. Choose another path.")
     if target.is_dir() or not target.parent.is_dir():
         cause = "it is a folder" if target.is_dir() else "its folder does not exist"
