@@ -162,8 +162,8 @@ def _late_deadlines(whole: Term, setting: Setting) -> Iterator[str]:
             trigger = factor_text(joined(terms.Concatenation, before))
             yield (
                 f"No episode goes on for {counted(n, 'step')} after {trigger} within the horizon "
-                f"of {setting.horizon}, so that deadline never comes. Use a shorter one. Or, for an "
-                "answer q to each p before the episode ends, write !(... p never(q))."
+                f"of {setting.horizon}, so that deadline never comes. Use a shorter one. Or, for "
+                "an answer q to each p before the episode ends, write !(... p never(q))."
             )
 
 
