@@ -61,7 +61,7 @@ class Counts:
 
 
 @kernel
-def _slot(slots: Ints, key: int) -> int:
+def slot_of(slots: Ints, key: int) -> int:
     """Where a hash table, whose size is a power of two, holds the key or has room for it."""
     mask = np.uint64(len(slots) - 1)
     slot = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
@@ -71,7 +71,7 @@ def _slot(slots: Ints, key: int) -> int:
 
 
 @kernel
-def _hashed(keys: Ints, values: Ints) -> tuple[Ints, Ints]:
+def hashed(keys: Ints, values: Ints) -> tuple[Ints, Ints]:
     """A hash table of these keys (ignoring -1) and values, with room to spare."""
     size = 4096
     while size < 4 * len(keys):
@@ -79,35 +79,35 @@ def _hashed(keys: Ints, values: Ints) -> tuple[Ints, Ints]:
     slots, held = np.full(size, -1), np.zeros(size, np.int64)
     for i in range(len(keys)):
         if keys[i] >= 0:
-            slot = _slot(slots, keys[i])
+            slot = slot_of(slots, keys[i])
             slots[slot], held[slot] = keys[i], values[i]
     return slots, held
 
 
 @kernel
 def _tally(keys: Ints, weights: Ints) -> tuple[Ints, Ints]:
-    slots, sums = _hashed(keys[:0], weights[:0])
+    slots, sums = hashed(keys[:0], weights[:0])
     done = filled = 0
     while True:
         while done < len(keys) and 2 * filled < len(slots):
             if keys[done] >= 0:
-                slot = _slot(slots, keys[done])
+                slot = slot_of(slots, keys[done])
                 filled += slots[slot] < 0
                 slots[slot] = keys[done]
                 sums[slot] += weights[done] if len(weights) else 1
             done += 1
         if done == len(keys):
             return slots[slots >= 0], sums[slots >= 0]
-        slots, sums = _hashed(slots, sums)
+        slots, sums = hashed(slots, sums)
 
 
 @kernel
 def find(known: Ints, keys: Ints) -> Ints:
     """The index in `known` of each key, and -1 for one that is not there."""
-    slots, places = _hashed(known, np.arange(1, len(known) + 1))
+    slots, places = hashed(known, np.arange(1, len(known) + 1))
     found = np.empty(len(keys), np.int32)
     for i in range(len(keys)):
-        found[i] = places[_slot(slots, keys[i])] - 1
+        found[i] = places[slot_of(slots, keys[i])] - 1
     return found
 
 

@@ -4,6 +4,8 @@ An automaton is a table of the next state by state and event. A first observatio
 same state from everywhere and an ending leads to state 0, so one loop runs over all episodes.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from langrdp.core.arrays import Ints
@@ -12,6 +14,7 @@ from langrdp.counting.counts import Counts
 from langrdp.counting.layers import Traffic
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, stream
+from langrdp.episodes.alphabet import Alphabet
 
 
 def event_counts(automata: Ints, fold: Fold, shard: Shard) -> Counts:
@@ -23,16 +26,18 @@ def event_counts(automata: Ints, fold: Fold, shard: Shard) -> Counts:
     return Counts(*_event_counts(stack, stream(shard, fold).events))
 
 
-def traffic(automaton: Ints, fold: Fold, shard: Shard) -> Traffic:
+def traffic(
+    alphabet: Alphabet, leaving: Callable[[Ints], Ints], fold: Fold, shard: Shard
+) -> Traffic:
+    """What happens in each state of any memory. `leaving` gives the state that an event leaves."""
     events, _, surplus = stream(shard, fold)
-    cells = run(automaton, events[: len(surplus)])
-    return Traffic(event_counts(automaton, fold, shard), Counts.tally(cells, surplus.astype(int)))
+    keys = leaving(events).astype(np.int64) * alphabet.n_events + events
+    return Traffic(Counts.tally(keys), Counts.tally(keys[: len(surplus)], surplus.astype(int)))
 
 
-def timed_counts(automaton: Ints, fold: Fold, shard: Shard) -> Counts:
-    """As `event_counts`, apart for each time: `time * automaton.size` is added to a key."""
-    log = stream(shard, fold)
-    return Counts.tally(log.times() * automaton.size + run(automaton, log.events))
+def states(automaton: Ints, events: Ints) -> Ints:
+    """The state that each event leaves."""
+    return np.asarray(run(automaton, events) // automaton.shape[1])
 
 
 @kernel

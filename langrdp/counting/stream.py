@@ -1,28 +1,37 @@
 """A shard's episodes as one stream of events, and the parts of it that a learner may ask about."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.kernels import kernel
+from langrdp.counting.counts import Counts
 from langrdp.counting.shards import Shard
 from langrdp.counting.spill import Arrays
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.episodes import Episodes
 
+BUCKET_BITS = 16
+
 
 @dataclass(frozen=True)
 class Fold:
-    """The episodes whose keys hash below `share`, each up to its first `steps` steps.
+    """The episodes in some buckets, each up to its first `steps` steps.
 
-    Hashes are turned by `turn` first, so that folds can leave out different episodes.
+    An episode's *bucket* is the first bits of the hash of its group, or else of its own key.
     """
 
-    share: float = 1.0
-    turn: float = 0.0
+    buckets: bytes | None = field(default=None, repr=False)  # a bit for each; None for all
     steps: int = 2**62
+    by_group: bool = True
+
+    def keeping(self, buckets: Ints) -> Fold:
+        kept = np.bincount(buckets, minlength=2**BUCKET_BITS) > 0
+        return replace(self, buckets=np.packbits(kept).tobytes())
 
 
 EVERYTHING = Fold()
@@ -47,6 +56,44 @@ def stream(shard: Shard, fold: Fold) -> Stream:
     return Stream(*shard.cached(("stream", fold), lambda: _stream(shard.load(), fold)))
 
 
+def buckets(shard: Shard, fold: Fold) -> Ints:
+    """Of each of the stream's episodes."""
+    return _outline(shard, fold)[0]
+
+
+def bucket_sizes(fold: Fold, shard: Shard) -> Ints:
+    """Two rows: the episodes in each bucket, and their steps."""
+    bucket, lengths = _outline(shard, fold)
+    sizes = [np.bincount(bucket, weights, 2**BUCKET_BITS) for weights in (None, lengths)]
+    return np.array(sizes, np.int64)
+
+
+def length_counts(fold: Fold, shard: Shard) -> Counts:
+    return Counts.tally(_outline(shard, fold)[1])
+
+
+def _outline(shard: Shard, fold: Fold) -> tuple[Ints, Ints]:
+    """The bucket and the length of each of a fold's episodes."""
+
+    def compute() -> Arrays:
+        episodes = shard.load()
+        return _buckets(episodes, fold), np.diff(episodes.offsets)
+
+    bucket, lengths = shard.cached(("outline", fold.by_group), compute)
+    chosen = _chosen(bucket, fold)
+    return bucket[chosen], np.minimum(lengths[chosen], fold.steps)
+
+
+def _buckets(episodes: Episodes, fold: Fold) -> Ints:
+    return (episodes.keys >> np.uint64(64 - BUCKET_BITS)).astype(np.int32)
+
+
+def _chosen(bucket: Ints, fold: Fold) -> Ints | slice:
+    if fold.buckets is None:
+        return slice(None)
+    return np.flatnonzero(np.unpackbits(np.frombuffer(fold.buckets, np.uint8))[bucket])
+
+
 def reward_unit(alphabet: Alphabet) -> float:
     """Rewards are summed as integers of this unit, so that the order of shards cannot matter."""
     widest = max((high - low for low, high in alphabet.reward_bins or ()), default=0.0)
@@ -55,10 +102,7 @@ def reward_unit(alphabet: Alphabet) -> float:
 
 def _stream(episodes: Episodes, fold: Fold) -> Arrays:
     alphabet = episodes.alphabet
-    chosen: Ints | slice = slice(None)
-    if fold.share < 1:
-        turned = episodes.keys + np.uint64(int(fold.turn * 2**64))
-        chosen = np.flatnonzero(turned < np.uint64(int(fold.share * 2**64)))
+    chosen = _chosen(_buckets(episodes, fold), fold)
     begins, full = episodes.offsets[:-1][chosen], np.diff(episodes.offsets)[chosen]
     lengths = np.minimum(full, fold.steps)
     bounds = np.concatenate([[0], np.cumsum(lengths + 2)])

@@ -1,93 +1,113 @@
-"""Learn from one part of a log, and judge on another."""
+"""Ways to learn from one part of a log and judge on another."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import ceil
 
 import numpy as np
 
+from langrdp.core.arrays import Bools, Ints
 from langrdp.counting.shards import Lightly
-from langrdp.counting.stream import Fold
-from langrdp.learning.automata.hypothesis import LIGHT_EVENTS, Sample
+from langrdp.counting.stream import Fold, bucket_sizes, length_counts
+from langrdp.learning.learner import Part
 from langrdp.learning.scoring import Losses, count_losses
-from langrdp.model.evidence import Evidence, LogLoss
 from langrdp.model.rdp import RDP
-from langrdp.model.tabular.replay import can_score
 
-TRAINING_SHARE = 0.8
-FEW_EPISODES = 20  # with fewer, the end of every episode is held out, and not whole ones
-LEAST_EPISODES = 300  # that a fold of a large log keeps
-HELD_OUT_STEPS = 50_000
+FOLDS = 5
+HELD_OUT_STEPS = 50_000  # more would hardly sharpen a comparison
+# A sample of a large log is not made smaller than this, so that it has some of every kind.
+LEAST_EPISODES, LEAST_BUCKETS, LEAST_LENGTH = 300, 20, 1_000
+LIGHT_STEPS = 200_000  # a query about fewer is not worth a thread
+STRETCHES = 10  # that stand in for episodes in the error bars, where later steps are held out
 
 
 @dataclass(frozen=True)
 class Holdout:
-    training: Sample
+    training: Part
     held_out: Fold
-    after: int  # only the held-out fold's steps after this time are scored
-    share: float  # of the log, about, that is learned from
-
-    @classmethod
-    def of(cls, whole: Sample, most_steps: float = np.inf) -> Holdout:
-        """Learn from four fifths of the log, or from about `most_steps` steps if that is less."""
-        log = whole.log
-        share = min(most_steps / log.n_steps, TRAINING_SHARE)
-        if log.n_episodes < FEW_EPISODES:
-            cut = ceil(share * log.horizon)
-            training = replace(whole, fold=Fold(steps=cut))
-            return cls(training, Fold(steps=cut + HELD_OUT_STEPS), cut, share)
-        least = LEAST_EPISODES / log.n_episodes
-        share = min(max(share, least), TRAINING_SHARE)
-        rest = min(max(HELD_OUT_STEPS / log.n_steps, least), 1 - TRAINING_SHARE)
-        shards = Lightly(whole.shards) if share * log.n_steps < LIGHT_EVENTS else whole.shards
-        training = replace(whole, shards=shards, fold=Fold(share))
-        return cls(training, Fold(rest, turn=rest), 0, share)
+    share: float  # of the steps, about, that are learned from
+    after: int = 0  # only the held-out fold's steps after this time are scored
 
     @property
     def by_episode(self) -> bool:
         return self.after == 0
 
-    @property
-    def usable(self) -> bool:
-        """Whether both parts hold a step."""
-        training = self.training.steps.sum()
-        held_out = replace(self.training, fold=self.held_out).steps.sum()
-        return bool(training > 0 and held_out > (0 if self.by_episode else training))
-
-    def losses_of(self, *models: RDP, of_endings: bool = False) -> Losses:
+    def losses_of(self, models: Sequence[RDP]) -> Losses:
         replayers = [model.predictor.replayer(self.training.log.alphabet) for model in models]
-        query = partial(count_losses, replayers, self.held_out, after=self.after)
-        return self.training.shards.ask(partial(query, of_endings=of_endings))
-
-    def evidence(self, model: RDP, reason: str) -> Evidence:
-        """How a model that was learned from the training part does, beside two simple ones."""
-        alphabet = self.training.log.alphabet
-        if not can_score(max(model.n_states, len(alphabet.observations) + 1), alphabet):
-            return Evidence(f"{reason} The model is too large to score.", None)
-        losses = self.losses_of(model, *(self.training.remembering(k).finished() for k in (1, 0)))
-        own, last, nothing = map(losses.loss, range(3))
-        error = losses.standard_error(0, min(1, 2, key=losses.loss))
-        memory = model.memory.remembers, self._foresees_endings(model)
-        return Evidence(
-            f"{reason} Held-out figures come from learning on {100 * self.share:.2g}% of the log "
-            f"and scoring {'other episodes' if self.by_episode else 'later steps'}.",
-            LogLoss(losses.steps, own, last, nothing, error, *memory),
-        )
-
-    def _foresees_endings(self, model: RDP) -> bool:
-        """Whether its memory tells when episodes end, past what time and the last step tell."""
-        if not (self.by_episode and model.memory.remembers and model.mdp.endings.ended.any()):
-            return False
-        log, simple = self.training.log, [self.training.remembering(k) for k in (0, 1)]
-        times = log.horizon + 1
-        timed = [f.timed() for f in simple if can_score(len(f.moves) * times, log.alphabet)]
-        rivals = (fit.finished() for fit in [*simple, *timed])
-        return all(self.losses_of(model, r, of_endings=True).beats(0, 1, errors=3) for r in rivals)
+        stretch = 0 if self.by_episode else -((self.after - self.held_out.steps) // STRETCHES)
+        query = partial(count_losses, replayers, self.held_out, after=self.after, stretch=stretch)
+        return self.training.shards.ask(query)
 
 
-def with_evidence(model: RDP, evidence: Evidence) -> RDP:
-    """The model that was refitted on the whole log, with the evidence from a part of it."""
-    log_loss = evidence.log_loss and replace(evidence.log_loss, remembers=model.memory.remembers)
-    return replace(model, evidence=replace(evidence, log_loss=log_loss))
+def holdouts(part: Part, most_steps: float = np.inf) -> Iterator[Holdout]:
+    """Up to five splits that hold out different steps, and learn from `most_steps` or so at most.
+
+    They hold out whole groups, or failing that whole episodes, or failing that the later steps.
+    """
+    for by_group in (True, False):
+        buckets = _Buckets.of(replace(part, fold=replace(part.fold, by_group=by_group)))
+        if np.count_nonzero(buckets.steps) > 2 and 3 * buckets.steps.max() <= 2 * buckets.n_steps:
+            return _by_bucket(buckets, most_steps)
+    return _by_time(part, most_steps)
+
+
+def subsample(part: Part, most_steps: float) -> Part:
+    """About so many of a part's steps, or all of them."""
+    buckets = _Buckets.of(part)
+    return buckets.part_with(buckets.steps >= 0, most_steps)[0]
+
+
+def _by_bucket(buckets: _Buckets, most_steps: float) -> Iterator[Holdout]:
+    """Runs of buckets with a fifth of the steps each, so that the keys cannot skew the shares."""
+    middles = np.cumsum(buckets.steps) - buckets.steps / 2
+    folds = np.minimum(FOLDS * middles // buckets.n_steps, FOLDS - 1)
+    for fold in np.unique(folds[buckets.steps > 0])[::-1]:
+        training, steps = buckets.part_with(folds != fold, most_steps)
+        held_out = buckets.part_with(folds == fold, HELD_OUT_STEPS)[0].fold
+        yield Holdout(training, held_out, steps / buckets.n_steps)
+
+
+def _by_time(part: Part, most_steps: float) -> Iterator[Holdout]:
+    """The last three fifths of the steps in turn, each after learning from those before it."""
+    lengths = part.shards.ask(partial(length_counts, part.fold))
+    going = np.cumsum(np.bincount(lengths.keys, lengths.counts)[::-1])[::-1]
+    steps = np.cumsum(going) - going[0]  # up to each time
+    marks = np.linspace(0, min(steps[-1], most_steps + HELD_OUT_STEPS), FOLDS + 1)
+    cuts = np.unique(np.searchsorted(steps, marks[2:])).tolist()
+    for cut, stop in zip(cuts[-2::-1], cuts[:0:-1], strict=True):
+        training = replace(part, fold=replace(part.fold, steps=cut))
+        yield Holdout(training, replace(part.fold, steps=stop), steps[cut] / steps[-1], cut)
+
+
+@dataclass(frozen=True)
+class _Buckets:
+    """Those of a part that hold an episode, in order."""
+
+    part: Part
+    numbers: Ints
+    episodes: Ints
+    steps: Ints
+
+    @classmethod
+    def of(cls, part: Part) -> _Buckets:
+        sizes = part.shards.ask(partial(bucket_sizes, part.fold))
+        numbers = np.flatnonzero(sizes[0])
+        return cls(part, numbers, *sizes[:, numbers])
+
+    @property
+    def n_steps(self) -> int:
+        return int(self.steps.sum())
+
+    def part_with(self, chosen: Bools, most_steps: float) -> tuple[Part, float]:
+        """The first of the chosen buckets, or the first steps of those; and its size."""
+        episodes, steps = np.cumsum(self.episodes[chosen]), np.cumsum(self.steps[chosen])
+        enough = np.searchsorted(steps, most_steps), np.searchsorted(episodes, LEAST_EPISODES)
+        last = min(max(*map(int, enough), LEAST_BUCKETS - 1), len(steps) - 1)
+        fold, size = self.part.fold.keeping(self.numbers[chosen][: last + 1]), steps[last]
+        length = max(most_steps / episodes[last], LEAST_LENGTH)
+        if size > 2 * length * episodes[last]:
+            fold, size = replace(fold, steps=int(length)), length * episodes[last]
+        shards = Lightly(self.part.shards) if size < LIGHT_STEPS else self.part.shards
+        return Part(self.part.log, shards, fold), float(size)

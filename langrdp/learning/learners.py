@@ -11,10 +11,12 @@ from langrdp.counting.threads import open_shards
 from langrdp.episodes.log import Log, checked_log
 from langrdp.languages.families import FamilyLike
 from langrdp.learning.adact.layers import learn_layers
+from langrdp.learning.adact.learner import AdaCT
 from langrdp.learning.adact.tests import LanguageTest, Test
-from langrdp.learning.automata.hypothesis import Sample
-from langrdp.learning.schedule import best_model, model_by_test
-from langrdp.learning.selection import Selection
+from langrdp.learning.automata.learners import Cycles, Layers
+from langrdp.learning.learner import Learner, Part
+from langrdp.learning.selection import FIRST_LEARNER, best_model, cross_validate, with_evidence
+from langrdp.model.evidence import Evidence
 from langrdp.model.rdp import RDP
 
 FEW_STEPS = 100
@@ -38,14 +40,17 @@ def learn(
             "Give family= or test=, not both: test=LanguageTest(family) joins them."
         )
     log = _placed(episodes, client)
-    selection = Selection(None if family is None else languages.family(family), progress or quietly)
+    extra, progress = None if family is None else languages.family(family), progress or quietly
+    learners: list[Learner] = [  # the simplest kind first
+        Cycles(extra, progress),
+        Layers(extra, progress),
+    ]
     with open_shards(log) as shards:
-        whole = Sample(log, shards, EVERYTHING, selection.questions(log.alphabet))
+        whole = Part(log, shards, EVERYTHING)
         if test is None:
-            model = best_model(whole, selection)
+            model = best_model(whole, learners)
         else:
-            compare = _checked_test(test).comparer(log.alphabet)
-            model = model_by_test(whole, compare, selection.progress)
+            model = _with_test(whole, AdaCT(_checked_test(test).comparer(log.alphabet), progress))
     if log.n_steps < FEW_STEPS:
         warn(f"The log is too small to trust: it has {log.n_steps} steps. Log more episodes.")
     return model
@@ -68,6 +73,15 @@ def adact_h(
     compare = (test if delta is None else replace(test, delta=delta)).comparer(log.alphabet)
     with open_shards(log) as shards:
         return learn_layers(log, shards, EVERYTHING, compare, progress or quietly)
+
+
+def _with_test(whole: Part, learner: AdaCT) -> RDP:
+    """The paper's model, with the same evidence as any other has."""
+    evidence = Evidence("The paper's method was asked for.", None)
+    contest = cross_validate(whole, [learner])
+    if contest and contest.holdout.by_episode:
+        evidence = Evidence(f"{evidence.reason} {contest.method}", contest.log_loss(FIRST_LEARNER))
+    return with_evidence(learner.fit(whole), evidence)
 
 
 def _placed(episodes: Log, client: Any) -> Log:

@@ -4,44 +4,85 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
 from langrdp.core.arrays import Ints
 from langrdp.counting.shards import Shard
-from langrdp.counting.stream import Fold, Stream, stream
+from langrdp.counting.stream import Fold, Stream, buckets, stream
 from langrdp.model.parts import LOSS_UNIT, Replay
 
 NEGLIGIBLE = 1e-3  # nats a step: smoothing alone makes such differences, with no variance
 
+Term: TypeAlias = Literal["outcomes", "endings", "both"]
+
+
+class Gain(NamedTuple):
+    """What one model saves over another, in nats a step."""
+
+    mean: float
+    standard_error: float
+    clusters: int
+
+    def margin(self, errors: float) -> float:
+        """So many standard errors, widened by Student's t where the clusters are few."""
+        if self.clusters < 2:
+            return np.inf
+        return float(stdtrit(self.clusters - 1, ndtr(errors))) * self.standard_error
+
+    def exceeds(self, errors: float) -> bool:
+        return self.mean > max(self.margin(errors), errors * NEGLIGIBLE)
+
 
 @dataclass(frozen=True)
 class Losses:
-    """Several models' log-losses on the same steps. Those of shards add."""
+    """Several models' log-losses on the same steps. Those of shards, and of folds, add.
 
-    steps: int
-    sums: Ints
-    products: Ints  # of two models' losses, as Python's integers, which cannot overflow
-    unseen: Ints  # for each model, the steps that its own log never held in their state
+    They are kept by *cluster*: episodes, or groups, whose steps are not independent of each other.
+    """
+
+    clusters: Ints
+    sizes: Ints  # in steps
+    sums: Ints  # by cluster, model, and then: outcomes, endings, and steps unseen in their state
 
     def __add__(self, other: Losses) -> Losses:
-        return Losses(*(getattr(self, name) + getattr(other, name) for name in vars(self)))
+        return Losses.of(*map(np.concatenate, zip(self._arrays, other._arrays, strict=True)))
 
-    def loss(self, model: int) -> float:
+    @classmethod
+    def of(cls, clusters: Ints, sizes: Ints, sums: Ints) -> Losses:
+        order = np.argsort(clusters, kind="stable")
+        firsts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
+        totals = (np.add.reduceat(array[order], firsts) for array in (sizes, sums))
+        return cls(clusters[order][firsts], *totals)
+
+    @property
+    def _arrays(self) -> tuple[Ints, Ints, Ints]:
+        return self.clusters, self.sizes, self.sums
+
+    @property
+    def steps(self) -> int:
+        return int(self.sizes.sum())
+
+    @property
+    def unseen(self) -> Ints:
+        """For each model, the steps that its own log never held in their state."""
+        return np.asarray(self.sums[:, :, 2].sum(axis=0))
+
+    def loss(self, model: int, of: Term = "outcomes") -> float:
         """In nats a step."""
-        return float(self.sums[model] * LOSS_UNIT / self.steps)
+        return float(self._by_cluster(model, of).sum() * LOSS_UNIT / self.steps)
 
-    def standard_error(self, model: int, rival: int) -> float:
-        """Of the difference between two losses."""
-        n, products = self.steps, self.products
-        square = products[model, model] - 2 * products[model, rival] + products[rival, rival]
-        variance = square * LOSS_UNIT**2 / n - (self.loss(model) - self.loss(rival)) ** 2
-        return float(np.sqrt(max(variance, 0) / n))
+    def gain(self, model: int, rival: int, of: Term = "both") -> Gain:
+        saved = (self._by_cluster(rival, of) - self._by_cluster(model, of)) * LOSS_UNIT
+        mean, n = saved.sum() / self.steps, len(saved)
+        variance = ((saved - mean * self.sizes) ** 2).sum() * n / max(n - 1, 1)
+        return Gain(float(mean), float(np.sqrt(variance) / self.steps), n)
 
-    def beats(self, model: int, rival: int, *, errors: float) -> bool:
-        """Whether a model's loss is lower than a rival's by this many standard errors."""
-        margin = errors * max(self.standard_error(model, rival), NEGLIGIBLE)
-        return self.loss(rival) - self.loss(model) > margin
+    def _by_cluster(self, model: int, of: Term) -> Ints:
+        outcomes, endings, _ = self.sums[:, model].T
+        return np.asarray(outcomes * (of != "endings") + endings * (of != "outcomes"))
 
 
 def count_losses(
@@ -50,14 +91,24 @@ def count_losses(
     shard: Shard,
     *,
     after: int = 0,
-    of_endings: bool = False,
+    stretch: int = 0,
 ) -> Losses:
-    """Score the models on the steps after time `after`: on their outcomes, or their endings."""
+    """Score the models on what follows time `after`.
+
+    A cluster is a bucket of episodes or, if `stretch` is given, that many consecutive times.
+    """
     log = stream(shard, fold)
-    scored = log.times() > after
+    times = log.times()
+    cluster: Ints = np.repeat(buckets(shard, fold).astype(np.int64), np.diff(log.bounds))
+    if stretch:
+        cluster = after + (times - after - 1) // stretch
+    scored = times > after
     scored[log.bounds[1:] - 1] = False
-    replays = [model(log) for model in models]
-    loss = np.array([(r.ending_loss if of_endings else r.outcome_loss)[scored] for r in replays])
-    products = np.einsum("is,js->ij", loss, loss, dtype=np.int64).astype(object)
-    unseen = np.array([np.count_nonzero(replay.unseen[scored]) for replay in replays])
-    return Losses(int(scored.sum()), loss.sum(axis=1, dtype=np.int64), products, unseen)
+    cluster, is_step = cluster[scored], times[scored] > 0
+    firsts = np.flatnonzero(np.diff(cluster, prepend=-1))
+    sums = np.zeros((len(firsts), len(models), 3), np.int64)
+    for index, model in enumerate(models):
+        outcome, ending, unseen = (array[scored] for array in model(log))
+        terms = np.stack([outcome * is_step, ending, unseen * is_step], axis=1)
+        sums[:, index] = np.add.reduceat(terms, firsts, dtype=np.int64)
+    return Losses.of(cluster[firsts], np.add.reduceat(is_step, firsts, dtype=np.int64), sums)

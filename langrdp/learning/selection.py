@@ -1,124 +1,138 @@
-"""Choose, on held-out episodes, how far questions look ahead and whether the model has cycles."""
+"""Choose among learners by how they predict steps that they never saw."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
+from functools import cached_property
 
-from langrdp.core.arrays import Ints
-from langrdp.core.errors import LimitError
-from langrdp.core.progress import Progress
-from langrdp.counting.layers import Layer
-from langrdp.episodes.alphabet import Alphabet
-from langrdp.languages import BoundFamily, Family, family
-from langrdp.learning.adact.layers import learn_layers
-from langrdp.learning.automata.clustering import recluster
-from langrdp.learning.automata.hypothesis import Hypothesis, Sample, by_majority
-from langrdp.learning.automata.search import Search, improves, unsettles
-from langrdp.learning.holdout import Holdout
-from langrdp.learning.merging import States
-from langrdp.model.evidence import Evidence
+from langrdp.learning.baselines import LAST_OBSERVATION, MEMORYLESS
+from langrdp.learning.holdout import Holdout, holdouts
+from langrdp.learning.learner import Learner, Part, Structure
+from langrdp.learning.scoring import NEGLIGIBLE, Losses
+from langrdp.model.evidence import Evidence, LogLoss
 from langrdp.model.rdp import RDP
-from langrdp.model.tabular.replay import can_score
 
-REACHES = ((2, 0), (3, 4), (4, 8))  # the arguments of the prelude's Questions, nearest first
-FOLDABLE_STATES = 64  # a layered model this small is one more start for the search for cycles
+BASELINES = MEMORYLESS, LAST_OBSERVATION
+NOTHING, LAST, FIRST_LEARNER = range(3)  # places among the entrants
+
+CLEARLY, DECISIVELY = 2, 3  # standard errors: to win, and to need no more folds
+SEARCHED_STEPS = 250_000  # or a tenth of the log: the most that a fold's search learns from
+# With so much held out, another fold would not be worth another search.
+ENOUGH_STEPS, ENOUGH_CLUSTERS = 20_000, 5
 
 
-class Shape(StrEnum):
-    """Cycles serve any horizon, so layers must predict better, or as well with fewer states."""
+def best_model(whole: Part, learners: Sequence[Learner]) -> RDP:
+    """The winner's model of the whole log. List the learners with the simplest kind first."""
+    if (contest := cross_validate(whole, learners)) is None:
+        simple = MEMORYLESS if MEMORYLESS.keeps_offers(whole) else LAST_OBSERVATION
+        reason = f"The log is too small to hold any out, so this is {simple.name}."
+        return with_evidence(simple.fit(whole), Evidence(reason, None))
+    winner = contest.winner()
+    start = contest.structures[winner]
+    model = (contest.entrants[winner].search(whole, start) or start).fit(whole)
+    return with_evidence(model, Evidence(contest.reason(winner), contest.log_loss(winner)))
 
-    CYCLES = "Cycles were chosen, as layers did not predict clearly better"
-    BETTER_LAYERS = "Layers were chosen for predicting better"
-    SMALLER_LAYERS = "Layers were chosen for needing fewer states"
+
+def cross_validate(whole: Part, learners: Sequence[Learner]) -> Contest | None:
+    """Each fold has its own search, as a structure would be flattered by the steps that it saw."""
+    contest, entrants = None, [*BASELINES, *learners]
+    for holdout in holdouts(whole, max(SEARCHED_STEPS, whole.log.n_steps / 10)):
+        found = [entrant.search(holdout.training) for entrant in entrants]
+        if contest is None:
+            entrants = [entrant for entrant, it in zip(entrants, found, strict=True) if it]
+            structures = list(filter(None, found))
+        else:  # a learner that has nothing to offer this time is scored as its fallback
+            structures = [structure or LAST_OBSERVATION for structure in found]
+        losses = holdout.losses_of([structure.fit(holdout.training) for structure in structures])
+        if contest is None:
+            contest = Contest(entrants, structures, holdout, losses)
+        else:
+            contest = replace(contest, losses=contest.losses + losses, folds=contest.folds + 1)
+        if contest.settled:
+            break
+    return contest if contest and len(contest.losses.clusters) > 1 else None
 
 
 @dataclass(frozen=True)
-class Choice:
-    """The best cyclic automaton on the training part, and how it fared against a layered one."""
+class Contest:
+    """The baselines, and then the learners that had something to offer."""
 
-    cyclic: Hypothesis
-    shape: Shape
-    evidence: Evidence
+    entrants: Sequence[Learner]
+    structures: Sequence[Structure]  # from the first fold
+    holdout: Holdout  # the first
+    losses: Losses
+    folds: int = 1
 
+    @cached_property
+    def leader(self) -> int:
+        """The first learner, unless a later one predicts clearly better."""
+        leader = min(FIRST_LEARNER, len(self.entrants) - 1)
+        for rival in range(leader + 1, len(self.entrants)):
+            leader = rival if self.losses.gain(rival, leader).exceeds(CLEARLY) else leader
+        return leader
 
-@dataclass(frozen=True)
-class Selection:
-    extra: Family | None  # the user's own questions and languages
-    progress: Progress
+    @property
+    def settled(self) -> bool:
+        """Whether more folds could hardly change the winner, or that history matters."""
+        losses, leader = self.losses, self.leader
+        if losses.steps >= ENOUGH_STEPS and len(losses.clusters) >= ENOUGH_CLUSTERS:
+            return True
+        for rival in set(range(len(self.entrants))) - {leader}:
+            gain = losses.gain(leader, rival)
+            if rival > leader:
+                if gain.margin(1) - gain.mean > CLEARLY * NEGLIGIBLE:
+                    return False
+            elif not gain.exceeds(DECISIVELY):
+                return False
+        return True
 
-    def questions(self, alphabet: Alphabet, reach: tuple[int, int] = REACHES[0]) -> BoundFamily:
-        default = family(f"Questions{reach}")
-        return (default | self.extra if self.extra else default).bind(alphabet)
+    def winner(self) -> int:
+        """The leader, unless a baseline predicts better and is as safe to plan on."""
+        winner, losses = self.leader, self.losses
+        for simpler in (LAST, NOTHING):
+            better = losses.loss(simpler) < losses.loss(winner)
+            if (
+                better
+                and not losses.gain(winner, simpler).exceeds(CLEARLY)
+                and BASELINES[simpler].keeps_offers(self.holdout.training)
+            ):
+                winner = simpler
+        return winner
 
-    def choose(self, holdout: Holdout, budget: float, *known: Ints) -> Choice:
-        sample = holdout.training
-        if not holdout.usable:
-            evidence = Evidence("The log is too small to choose a shape on.", None)
-            return Choice(sample.remembering(0), Shape.CYCLES, evidence)
-        layers = self._try_layers(sample) if holdout.by_episode else None
-        fit = Search(budget, self.progress).explore(sample, *known, *_as_start(layers))
-        reach = REACHES[0]
-        for further in REACHES[1:]:
-            if not (found := self._look_further(holdout, fit, further, budget)):
-                break
-            fit, reach = found, further
-
-        model, shape = fit.finished(), Shape.CYCLES
-        reason = "Cycles were chosen, as layers would need more episodes."
-        if layers:
-            shape, reason = _better_shape(holdout, layers, model)
-            model = model if shape is Shape.CYCLES else layers
-        reason += f" States were compared up to {max(reach) + 1} steps ahead."
-        return Choice(fit, shape, holdout.evidence(model, reason))
-
-    def _look_further(
-        self, holdout: Holdout, fit: Hypothesis, reach: tuple[int, int], budget: float
-    ) -> Hypothesis | None:
-        """An automaton that predicts better, if questions that reach further lead to one."""
-        try:
-            sample = replace(fit.sample, family=self.questions(fit.alphabet, reach))
-        except LimitError:  # too many questions to number
-            return None
-        proposal = recluster(sample.fit(fit.moves))
-        if not (improves(proposal, fit) or unsettles(proposal, fit)):
-            return None
-        found = Search(budget, self.progress).explore(sample, fit.moves, proposal.moves)
-        predicts_better = holdout.losses_of(found.finished(), fit.finished()).beats(0, 1, errors=0)
-        return found if predicts_better and improves(found, fit) else None
-
-    def _try_layers(self, sample: Sample) -> RDP | None:
-        """The layered model, unless it grows too large to score."""
-        log = sample.log
-
-        def compare(layer: Layer) -> States:
-            if not can_score(layer.edges[-1] // log.alphabet.n_moves, log.alphabet):
-                raise LimitError
-            return sample.compare(layer)
-
-        try:
-            model = learn_layers(log, sample.shards, sample.fold, compare, self.progress)
-        except LimitError:
-            return None
-        return model if can_score(model.n_states, log.alphabet) else None
-
-
-def _better_shape(holdout: Holdout, layers: RDP, cycles: RDP) -> tuple[Shape, str]:
-    losses = holdout.losses_of(layers, cycles, holdout.training.remembering(0).finished())
-    shape = Shape.CYCLES
-    if losses.beats(0, 2, errors=3):  # or else both are only fitting noise
-        if losses.beats(0, 1, errors=1):
-            shape = Shape.BETTER_LAYERS
-        elif layers.n_states < cycles.n_states and not losses.beats(1, 0, errors=1):
-            shape = Shape.SMALLER_LAYERS
-    figures = f"{losses.loss(0):.3f} with layers and {losses.loss(1):.3f} with cycles"
-    return shape, f"{shape}: held-out log-loss was {figures}."
-
-
-def _as_start(layers: RDP | None) -> list[Ints]:
-    if layers is None or layers.n_states > FOLDABLE_STATES:
-        return []
-    mdp = layers.mdp
-    return [
-        by_majority(
-            layers.alphabet, mdp.source, mdp.alphabet.event_move[mdp.event], mdp.target, mdp.count
+    def log_loss(self, entrant: int) -> LogLoss:
+        losses = self.losses
+        gain = losses.gain(entrant, min(NOTHING, LAST, key=losses.loss), "outcomes")
+        endings = (losses.gain(entrant, simpler, "endings") for simpler in (NOTHING, LAST))
+        return LogLoss(
+            losses.steps,
+            *(losses.loss(entrant), losses.loss(LAST), losses.loss(NOTHING)),
+            standard_error=gain.margin(CLEARLY) / CLEARLY,
+            remembers=entrant >= FIRST_LEARNER,
+            foresees_endings=all(gain.exceeds(DECISIVELY) for gain in endings),
         )
-    ]
+
+    def reason(self, winner: int) -> str:
+        figures = "; ".join(
+            f"{self.losses.loss(place, 'both'):.3f} for {self.entrants[place].name}"
+            for place in sorted({winner, *range(FIRST_LEARNER, len(self.entrants))})
+        )
+        return (
+            f"The choice was {self.entrants[winner].name}. Held-out log-loss, with endings, was "
+            f"{figures}. {self.method}"
+        )
+
+    @property
+    def method(self) -> str:
+        scored = "other episodes" if self.holdout.by_episode else "later steps"
+        return (
+            f"Held-out figures come from learning on {100 * self.holdout.share:.2g}% of the log "
+            f"and scoring {scored}{f', in {self.folds} folds' if self.folds > 1 else ''}."
+        )
+
+
+def with_evidence(model: RDP, evidence: Evidence) -> RDP:
+    """A model of the whole log, with the evidence from its folds and any note of its learner's."""
+    reason = " ".join(each.reason for each in (evidence, model.evidence) if each)
+    loss = evidence.log_loss and replace(evidence.log_loss, remembers=model.memory.remembers)
+    return replace(model, evidence=Evidence(reason, loss))

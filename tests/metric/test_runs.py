@@ -6,11 +6,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from langrdp.counting.runs import event_counts, timed_counts
+from langrdp.counting.runs import event_counts
 from langrdp.counting.stream import EVERYTHING, Fold, stream
 from langrdp.learning.scoring import count_losses
 from langrdp.model.parts import Replay
-from tests.core.logs import echo_log, ragged_logs
+from tests.core.logs import ragged_logs
 from tests.metric.plain import as_dict, events_of, shard_of
 
 
@@ -46,14 +46,6 @@ def test_a_stack_of_automata_counts_as_each_would(log, count):
     assert as_dict(event_counts(automata, EVERYTHING, shard_of(log))) == expected
 
 
-@given(ragged_logs())
-def test_counts_by_time(log):
-    (automaton,) = random_automata(log.alphabet, 1, seed=0)
-    shape = log.horizon + 2, *automaton.shape
-    expected = Counter(int(np.ravel_multi_index(visit, shape)) for visit in visits(automaton, log))
-    assert as_dict(timed_counts(automaton, EVERYTHING, shard_of(log))) == expected
-
-
 @given(ragged_logs(), st.integers(0, 3))
 def test_losses_cover_the_steps_after_a_time(log, after):
     tables = np.random.default_rng(1).integers(100_000, size=(2, log.alphabet.n_events))
@@ -62,8 +54,7 @@ def test_losses_cover_the_steps_after_a_time(log, after):
     expected = tables[:, scored]
     found = count_losses(models, EVERYTHING, shard_of(log), after=after)
     assert (found.steps, found.unseen[0]) == (len(scored), scored.count(0))
-    assert found.sums.tolist() == expected.sum(axis=1).tolist()
-    assert found.products.tolist() == (expected @ expected.T).tolist()
+    assert found.sums[:, :, 0].sum(axis=0).tolist() == expected.sum(axis=1).tolist()
 
 
 @given(ragged_logs(), st.integers(1, 4))
@@ -75,11 +66,3 @@ def test_a_fold_of_early_steps_cuts_episodes_off_and_does_not_end_them(log, step
         for events in events_of(log)
     ]
     assert episodes_in(log, Fold(steps=steps)) == expected
-
-
-def test_a_training_fold_and_its_held_out_one_divide_the_episodes():
-    log = echo_log(1000, 3, seed=0)
-    training, held_out = episodes_in(log, Fold(0.8)), episodes_in(log, Fold(0.2, turn=0.2))
-    assert sorted(training + held_out) == sorted(map(tuple, events_of(log)))
-    assert 160 < len(held_out) < 240
-    assert set(training) & set(held_out), "a fold goes by an episode's key, not by its content"

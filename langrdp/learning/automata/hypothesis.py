@@ -12,16 +12,14 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.counting.counts import Counts
 from langrdp.counting.layers import Layer
-from langrdp.counting.runs import event_counts, traffic
-from langrdp.counting.shards import Shards
-from langrdp.counting.stream import Fold
+from langrdp.counting.runs import event_counts, states, traffic
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.episodes.log import Log
 from langrdp.languages import BoundFamily
 from langrdp.learning.assembly import assemble, edge_sizes
 from langrdp.learning.automata.bayes_test import BayesStates
 from langrdp.learning.automata.posterior import BaseRates, log_posterior
 from langrdp.learning.automata.questions import QuestionSet, choose_questions
+from langrdp.learning.learner import Part
 from langrdp.metric.answers import Window, edge_answers, window_counts
 from langrdp.model.rdp import RDP
 from langrdp.model.tabular.automaton import majority
@@ -31,12 +29,9 @@ LIGHT_EVENTS = 200_000  # running an automaton over fewer is not worth a thread
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(Part):
     """The part of a log that is being learned from, and the questions that are put to it."""
 
-    log: Log
-    shards: Shards
-    fold: Fold
     family: BoundFamily
 
     @cached_property
@@ -153,20 +148,13 @@ class Hypothesis:
         moves = by_majority(self.alphabet, *flows)
         return self if np.array_equal(moves, self.moves) else self.sample.fit(moves)
 
-    def timed(self) -> Hypothesis:
-        """The automaton that also counts the steps taken."""
-        n, times = len(self.moves) - 1, np.arange(self.sample.log.horizon + 1, dtype=np.int32)
-        later = self.moves[1:] + n * np.minimum(times + 1, times[-1])[:, None, None]
-        moves = np.vstack([self.moves[:1], *later])
-        moves[:, self.alphabet.first_move :] = self.moves[0, self.alphabet.first_move :]
-        return self.sample.fit(moves)
-
     def finished(self, *, explained: bool = False) -> RDP:
         fit, sample, separators = self.tidy(), self.sample, {}
         if explained:
-            states = BayesStates(fit.alphabet, sample.questions, fit.edges.keys, fit.answers)
-            separators = states.separators_of(fit.targets)
-        total = sample.shards.ask(partial(traffic, fit.automaton, sample.fold))
+            test = BayesStates(fit.alphabet, sample.questions, fit.edges.keys, fit.answers)
+            separators = test.separators_of(fit.targets)
+        leaving = partial(states, fit.automaton)
+        total = sample.shards.ask(partial(traffic, fit.alphabet, leaving, sample.fold))
         return assemble(sample.log, total, fit.edges.keys, fit.targets, None, separators)
 
 

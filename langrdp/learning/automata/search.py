@@ -7,12 +7,12 @@ from typing import TypeAlias
 
 from langrdp.core.arrays import Ints
 from langrdp.core.progress import Progress
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.automata.clustering import grow, recluster
 from langrdp.learning.automata.edits import Edit, bits, merges, redirections, splits
 from langrdp.learning.automata.hypothesis import Hypothesis, Sample
-from langrdp.model.tabular.replay import can_score
 
-MAX_STATES = 2_000
+MAX_STATES, MAX_CELLS = 2_000, 2**24  # of a hypothesis; its cells are states × events
 MOST_ROUNDS = 16  # of re-clustering in one climb
 PATIENCE = 3  # rounds without a better automaton
 LONGEST_WINDOW = 6  # of observations, that a start remembers
@@ -68,7 +68,9 @@ class Search:
         starts = [sample.remembering(0), *map(sample.fit, known)]
         n = len(sample.log.alphabet.observations)
         windows = [
-            k for k in range(1, LONGEST_WINDOW + 1) if _is_small(n**k + n ** (k - 1), sample)
+            k
+            for k in range(1, LONGEST_WINDOW + 1)
+            if is_small(n**k + n ** (k - 1), sample.log.alphabet)
         ]
         if windows:
             starts.append(self.climb(sample.remembering(1)))
@@ -94,7 +96,7 @@ class Search:
             self._report()
             fit = recluster(fit)
             exploded = len(fit.moves) > max(200, 4 * len(top.moves))
-            if exploded or not _is_small(len(fit.moves), fit.sample):
+            if exploded or not is_small(len(fit.moves), fit.alphabet):
                 break
             top, stale = (fit, 0) if improves(fit, top) else (top, stale + 1)
         return top
@@ -136,7 +138,7 @@ class Search:
         return fit if edited is fit else edited.tidy()
 
     def _add_bit(self, fit: Hypothesis) -> Hypothesis:
-        if self._budget.left <= 0 or not _is_small(2 * len(fit.moves), fit.sample):
+        if self._budget.left <= 0 or not is_small(2 * len(fit.moves), fit.alphabet):
             return fit
         # Most of the copy's transitions will be merged away again, so it does not count yet.
         trials = self._budget.trials(fit, bits(fit), keep=self._budget.left / 2)
@@ -148,5 +150,5 @@ class Search:
         self._progress("searching", int(self._total - max(self._budget.left, 0)), int(self._total))
 
 
-def _is_small(n_states: int, sample: Sample) -> bool:
-    return n_states <= MAX_STATES and can_score(n_states, sample.log.alphabet)
+def is_small(n_states: int, alphabet: Alphabet) -> bool:
+    return n_states <= MAX_STATES and n_states * alphabet.n_events <= MAX_CELLS

@@ -1,38 +1,15 @@
 """Logs whose actions are tied to times, which a cyclic automaton's states would not record."""
 
-from functools import partial
-
 import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.progress import Progress
 from langrdp.counting.layers import Layer
-from langrdp.counting.runs import timed_counts
 from langrdp.learning.adact.layers import learn_layers
 from langrdp.learning.automata.bayes_test import BayesStates
 from langrdp.learning.automata.hypothesis import Hypothesis
 from langrdp.learning.merging import States
 from langrdp.model.rdp import RDP
-
-MISSED = 20  # an action that never came at a time when this many were due is not on offer then
-
-
-def hides_timing(fit: Hypothesis) -> bool:
-    """Whether a plan on this automaton could take an action at a time when the log never does."""
-    alphabet, sample = fit.alphabet, fit.sample
-    if sample.log.n_episodes < MISSED:
-        return False
-    counts = sample.shards.ask(partial(timed_counts, fit.automaton, sample.fold))
-    counts = counts.where(counts.keys % alphabet.n_events < alphabet.first_event)
-    time, cell = np.divmod(counts.keys, fit.automaton.size)
-    state, action = cell // alphabet.n_events, alphabet.step_action[cell % alphabet.n_events]
-    for a in range(len(alphabet.actions)):
-        taken = counts.counts * (action == a)
-        share = np.bincount(state, taken)[state] / np.bincount(state, counts.counts)[state]
-        due = np.bincount(time, counts.counts * share)
-        if (due[np.bincount(time, taken) == 0] >= MISSED).any():
-            return True
-    return False
 
 
 def unroll(fit: Hypothesis, progress: Progress) -> RDP:

@@ -1,13 +1,18 @@
 """A memory that is an explicit automaton on (action, observation)."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from langrdp.core.arrays import Ints
+from langrdp.core.kernels import kernel
 from langrdp.core.labels import Label
+from langrdp.counting.counts import hashed, slot_of
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.schema import UNKNOWN
 from langrdp.model.evidence import Separator
@@ -51,12 +56,12 @@ class Automaton:
 
     def targets(self, states: Ints, actions: Ints, observations: Ints) -> Ints:
         """Where any moves lead, by their codes."""
-        found = states
-        likenesses = zip(self._likenesses(states, actions, observations), self._usual, strict=True)
-        for keys, (known, usual) in reversed(list(likenesses)):
-            place = np.minimum(np.searchsorted(known, keys), len(known) - 1)
-            found = np.where(known[place] == keys, usual[place], found)
-        return found
+        moves = (np.ascontiguousarray(codes, np.int64) for codes in (states, actions, observations))
+        return _targets(self._lookup, *moves)
+
+    def run(self, actions: Ints, observations: Ints) -> Ints:
+        """The state after each move of episodes that follow one another, each from its `START`."""
+        return _run(self._lookup, actions, observations)
 
     @cached_property
     def _logged(self) -> dict[tuple[int, ...], int]:
@@ -64,22 +69,56 @@ class Automaton:
         return dict(zip(map(tuple, moves.tolist()), self.target.tolist(), strict=True))
 
     @cached_property
-    def _usual(self) -> list[tuple[Ints, Ints]]:
-        likenesses = self._likenesses(self.source, self.action, self.observation)
-        return [majority(keys, self.target, self.count) for keys in likenesses]
-
-    def _likenesses(self, state: Ints, action: Ints, observation: Ints) -> list[Ints]:
+    def _lookup(self) -> _Lookup:
         height = len(self.alphabet.actions) - UNKNOWN
         width = len(self.alphabet.observations) - UNKNOWN
-        layer = 0 * state if self.layers is None else self.layers[state] + 1
-        a, o = action - UNKNOWN, observation - UNKNOWN
-        return [
-            (state * height + a) * width + o,
-            (layer * height + a) * width + o,
-            layer * width + o,
-            state * height + a,
-            state,
-        ]
+        # What one more state, layer, action and observation add to the key of each likeness.
+        cell = height * width
+        moves = [cell, 0, width, 1], [0, cell, width, 1]
+        strides = np.array([*moves, [0, width, 0, 1], [height, 0, 1, 0], [1, 0, 0, 0]])
+        layer = np.zeros(self.n_states, np.int64) if self.layers is None else self.layers + 1
+        codes = self.source, layer[self.source], self.action - UNKNOWN, self.observation - UNKNOWN
+        keys = strides @ np.array(codes) * len(strides) + np.arange(len(strides))[:, None]
+        votes = (np.tile(column, len(strides)) for column in (self.target, self.count))
+        return _Lookup(strides, layer, *hashed(*majority(keys.ravel(), *votes)))
+
+
+class _Lookup(NamedTuple):
+    """A hash table of the usual target of each likeness of a move."""
+
+    strides: Ints
+    layer: Ints
+    slots: Ints
+    targets: Ints
+
+
+@kernel
+def _target(lookup: _Lookup, state: int, action: int, observation: int) -> int:
+    strides, layer, slots, targets = lookup
+    for i in range(len(strides)):
+        key = strides[i, 0] * state + strides[i, 1] * layer[state]
+        key += strides[i, 2] * (action - UNKNOWN) + strides[i, 3] * (observation - UNKNOWN)
+        slot = slot_of(slots, key * len(strides) + i)
+        if slots[slot] >= 0:
+            return int(targets[slot])
+    return state
+
+
+@kernel
+def _targets(lookup: _Lookup, states: Ints, actions: Ints, observations: Ints) -> Ints:
+    found = np.empty_like(states)
+    for i in range(len(states)):
+        found[i] = _target(lookup, states[i], actions[i], observations[i])
+    return found
+
+
+@kernel
+def _run(lookup: _Lookup, actions: Ints, observations: Ints) -> Ints:
+    found, state = np.empty(len(actions), np.int64), INITIAL
+    for i in range(len(actions)):
+        state = INITIAL if actions[i] == START else state
+        found[i] = state = _target(lookup, state, actions[i], observations[i])
+    return found
 
 
 def majority(ballots: Ints, choices: Ints, votes: Ints) -> tuple[Ints, Ints]:
