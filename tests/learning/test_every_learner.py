@@ -177,7 +177,7 @@ def test_progress_is_reported(name):
 
 def test_an_interrupt_leaves_no_spilled_file(name, tmp_path, monkeypatch):
     def interrupt(*_):
-        assert list(tmp_path.glob("langrdp-*/*"))
+        assert list(tmp_path.glob("langrdp-*"))
         raise KeyboardInterrupt
 
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))

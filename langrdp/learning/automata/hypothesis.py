@@ -148,8 +148,18 @@ class Hypothesis:
         moves = by_majority(self.alphabet, *flows)
         return self if np.array_equal(moves, self.moves) else self.sample.fit(moves)
 
+    def _with_dead_ends_merged(self) -> Hypothesis:
+        """States that no step leaves differ only in whether episodes end there or are cut off."""
+        alphabet, number = self.alphabet, np.arange(len(self.moves), dtype=np.int32)
+        state, event = np.divmod(self.counts.keys, alphabet.n_events)
+        dead = np.setdiff1d(state, state[event < alphabet.end_event])
+        ends = np.isin(dead, state[event == alphabet.end_event])
+        for alike in (dead[ends], dead[~ends]):
+            number[alike] = alike[:1]
+        return self.sample.fit(number[self.moves]) if len(dead) > 1 else self
+
     def finished(self, *, explained: bool = False) -> RDP:
-        fit, sample, separators = self.tidy(), self.sample, {}
+        fit, sample, separators = self._with_dead_ends_merged().tidy(), self.sample, {}
         if explained:
             test = BayesStates(fit.alphabet, sample.questions, fit.edges.keys, fit.answers)
             separators = test.separators_of(fit.targets)
