@@ -122,7 +122,9 @@ def _backward(
                 following = events[times[time + 1] : times[time + 2]][first : first + BATCH]
                 for state in range(len(accepting)):
                     now[state, :going] = 0
-                    now[state, going : len(following)] = used[word] if accepting[state] else 0
+                    # With a plain 0, numba would make the word a float and lose bits.
+                    verdicts = used[word] if accepting[state] else np.uint64(0)
+                    now[state, going : len(following)] = verdicts
                 for arc in range(len(arcs)):
                     source, target, mask = now[arcs[arc, 0]], later[arcs[arc, 1]], masks[word, arc]
                     for i in range(going):

@@ -62,3 +62,12 @@ def test_bad_arguments():
         langrdp.distance(log, log, "Ahead(1)")
     with pytest.raises(langrdp.LangRDPError, match="Expected episodes"):
         langrdp.distance(log, "log.csv")
+
+
+@pytest.mark.parametrize("n", [53, 60, 64, 70])
+def test_every_language_in_a_machine_word_counts(n):
+    common = [[("a", f"o{i:02}", 0)] for i in range(n)]
+    for odd in 0, n - 1:
+        a, b = langrdp.read_episodes(common), langrdp.read_episodes(common + [common[odd]] * n)
+        found = langrdp.distance(a, b, "{ ... [A o/R] ... for o in O }")
+        assert found.shares == pytest.approx((1 / n, (n + 1) / (2 * n)))
