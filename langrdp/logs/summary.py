@@ -26,7 +26,7 @@ def describe(log: Log) -> list[str]:
     if bins := alphabet.reward_bins:
         rewards = f"{bins[0][0]:g} to {bins[-1][1]:g}, in {len(bins)} bins"
     else:
-        rewards = _some([f"{reward:g}" for reward in alphabet.rewards])
+        rewards = _some([f"{reward:.12g}" for reward in alphabet.rewards])
     first, *steps = glance.trace
     return [
         f"Read {counted(log.n_episodes, 'episode')} of {lengths}{counted(log.horizon, 'step')} "
@@ -38,7 +38,7 @@ def describe(log: Log) -> list[str]:
         "The first episode begins"
         + (":" if first is None else f" by seeing {_shown(first)}, then:"),
         *(
-            f"  does {_shown(action)}, then sees {_shown(seen)} and earns {reward:g}"
+            f"  does {_shown(action)}, then sees {_shown(seen)} and earns {reward:.12g}"
             for action, seen, reward in steps
         ),
     ]

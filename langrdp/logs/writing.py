@@ -1,6 +1,7 @@
 """`write_episodes`."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,8 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
     options = {"compression": compression, "check_extension": False}
     with atomic(path) as draft:
         if suffix in PARQUET:
-            frame.write_parquet(draft)
+            frame.write_parquet(parquet := BytesIO())  # polars hides the cause of a failed write
+            draft.write_bytes(parquet.getbuffer())
         elif suffix in JSON_LINES:
             frame.write_ndjson(draft, **options)
         else:
