@@ -123,11 +123,11 @@ class Language(Drawable):
 
     def _steps_of(self, first: Label, steps: Sequence[Step], alphabet: Alphabet) -> Steps:
         """The trace's steps, with its first observation as observation 0."""
-        logged, options = Steps.logged(alphabet), options_by_kind([self.term])
+        schema, options = alphabet.schema, options_by_kind([self.term])
         actions, observations = [s.action for s in steps], [first, *(s.observation for s in steps)]
         return Steps(
-            Labels.given(logged.actions, actions, options[Domain.A]),
-            Labels.given(logged.observations, observations, options[Domain.O]),
+            Labels.given(Domain.A, actions, schema.actions, options[Domain.A]),
+            Labels.given(Domain.O, observations, schema.observations, options[Domain.O]),
             tuple(Span(step.reward, step.reward) for step in steps),
             tuple((t, t + 1, t) for t in range(len(steps))),
         )
@@ -187,11 +187,13 @@ def _source(text: str, name: str) -> Source:
 
 
 def _split(trace: Trace, alphabet: Alphabet) -> tuple[Label, list[Step]]:
-    first, steps = alphabet.split(trace)
+    """The first observation and the steps, with labels as given, which may name their parts."""
+    items = list(trace)
+    _, steps = alphabet.split(items)
     # With no log to say so, a first observation such as (14, 3, 0) looks like a step.
     triples = [isinstance(seen, tuple) and len(seen) == 3 for _, seen, _ in steps]
-    if len(steps) == len(trace) > 1 and not triples[0] and all(triples[1:]):
-        first, steps = trace[0], steps[1:]
-    if any(isnan(step.reward) for step in steps):
+    is_mistaken = len(steps) > 1 and not triples[0] and all(triples[1:])
+    first = items.pop(0) if len(steps) < len(items) or is_mistaken else None
+    if any(isnan(reward) for _, _, reward in items):
         raise ArgumentError("A reward of this trace is NaN. Give each step a number.")
-    return first, steps
+    return first, [Step(action, seen, float(reward)) for action, seen, reward in items]

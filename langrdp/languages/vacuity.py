@@ -121,7 +121,8 @@ def _unread_start(language: Language, dfa: CodedDFA, setting: Setting) -> Iterat
         return
     # As a step it has the log's only action and reward, or else no action and a reward of 0.
     action = alphabet.actions[0] if len(alphabet.actions) == 1 else None
-    actions = Labels.given(logged.actions, [action], options_by_kind([language.term])[Domain.A])
+    tested = options_by_kind([language.term])[Domain.A]
+    actions = Labels.given(Domain.A, [action], alphabet.schema.actions, tested)
     rewards = logged.rewards if len(logged.rewards) == 1 else (Span(0.0, 0.0),)
     as_steps = Steps(actions, logged.observations, rewards, tuple((0, o, 0) for o in firsts))
     start, recognizer = dfa.start.copy(), language.recognizer

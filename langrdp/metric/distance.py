@@ -1,5 +1,6 @@
 """The language metric L_X between two logs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError
-from langrdp.core.labels import text
+from langrdp.core.labels import Label, text
 from langrdp.counting.counts import Counts
 from langrdp.counting.layers import Suffixes
 from langrdp.counting.shards import Shard
@@ -15,6 +16,7 @@ from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.log import Log, checked_log
+from langrdp.episodes.schema import Columns
 from langrdp.languages import BoundFamily, Language, families
 from langrdp.metric.membership import Matcher, language_counts
 
@@ -58,10 +60,20 @@ def _held(matcher: Matcher, shard: Shard) -> Counts:
     return language_counts(matcher, Suffixes(shard, EVERYTHING, 0, *everyone))
 
 
+def _aligned(labels: Sequence[Label], own: Columns, other: Columns) -> list[Label]:
+    return [other.aligned(own.named(label)) for label in labels]
+
+
 def _union(alphabets: list[Alphabet]) -> tuple[Alphabet, list[Ints]]:
     """One alphabet for all, and its code for each of their steps."""
-    actions = {text(label): label for own in alphabets for label in own.actions}
-    observations = {text(label): label for own in alphabets for label in own.observations}
+    first = alphabets[0]  # whose order of columns the others take
+    acted = [_aligned(x.actions, x.schema.actions, first.schema.actions) for x in alphabets]
+    seen = [
+        _aligned(x.observations, x.schema.observations, first.schema.observations)
+        for x in alphabets
+    ]
+    actions = {text(label): label for own in acted for label in own}
+    observations = {text(label): label for own in seen for label in own}
     spans = [own.reward_bins or [(r, r) for r in own.rewards] for own in alphabets]
     bins: list[tuple[float, float]] = []
     for low, high in sorted(span for own in spans for span in own):
@@ -76,13 +88,13 @@ def _union(alphabets: list[Alphabet]) -> tuple[Alphabet, list[Ints]]:
     steps = [
         [
             (
-                action_code[text(a)],
-                observation_code[text(o)],
-                int(np.searchsorted(lows, r, "right")) - 1,
+                action_code[text(own_actions[a])],
+                observation_code[text(own_observations[o])],
+                int(np.searchsorted(lows, own.rewards[r], "right")) - 1,
             )
-            for a, o, r in map(own.step, range(len(own.steps)))
+            for a, o, r in own.steps
         ]
-        for own in alphabets
+        for own, own_actions, own_observations in zip(alphabets, acted, seen, strict=True)
     ]
     code = {step: i for i, step in enumerate(sorted({step for own in steps for step in own}))}
     union = Alphabet(
@@ -91,5 +103,7 @@ def _union(alphabets: list[Alphabet]) -> tuple[Alphabet, list[Ints]]:
         tuple(lows),
         tuple(code),
         tuple(bins) if any(own.reward_bins for own in alphabets) else None,
+        first.action_names,
+        first.observation_names,
     )
     return union, [np.array([code[step] for step in own]) for own in steps]

@@ -92,7 +92,7 @@ def _choice(choice: Choice, kind: Domain, names: Names, in_column: bool = False)
 
 def column_text(name: str) -> str:
     """A column's name, as a test of it is written."""
-    return name if re.fullmatch(rf"[^\W\d]\w*|{_INTEGER}", name) else _string(name)
+    return name if re.fullmatch(r"\w+(\.\w+)*", name) else _string(name)
 
 
 def _string(name: str) -> str:

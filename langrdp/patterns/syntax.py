@@ -22,6 +22,7 @@ Node: TypeAlias = Tree[Any]
 _TERMINALS = {
     "NAME": "a name",
     "NUMBER": "a number",
+    "COLUMN": "a column's name",
     "LABEL": "a quoted label",
     "QUANTIFIER": "a repeat",
     "_REPEAT": "a repeat",

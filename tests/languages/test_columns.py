@@ -106,3 +106,34 @@ def test_a_variable_ranges_over_a_column():
 def test_a_mistake_in_a_column_is_explained(text, message):
     with pytest.raises(PatternError, match=message):
         langrdp.family(text).bind(LOG)
+
+
+def named_log(*columns):
+    rows = [
+        {"episode": e, "step": t, "move": "ns"[t % 2], "x": t, "here": here, "reward": 0}
+        for e in range(200)
+        for t, here in enumerate(["hall", "coffee", "desk"], 1)
+    ]
+    return langrdp.read_episodes(rows, action="move", observation=columns, observed="after")
+
+
+def test_a_logs_own_names_work_everywhere():
+    log, text = named_log("x", "here"), 'eventually([(move="s") (here="desk", x>2)/R])'
+    language = langrdp.language(text)
+    assert language.holds(log[0], log) and not language.holds(log[0][:-1], log)
+    assert language.holds([("s", {"here": "desk", "x": 3}, 0)], log)
+    family = '{ ... [A (here=h)/R] for h in O("here") }'
+    rdp = langrdp.adact_h(log, test=langrdp.LanguageTest(family))
+    assert langrdp.verify(rdp, text).max_probability == 1
+    assert langrdp.distance(log, named_log("here", "x"), f"X(3, 1) | {{ {text} }}").value == 0
+    with pytest.raises(PatternError, match="Did you mean 'here'"):
+        langrdp.verify(rdp, "never([A (hear=1)/R])")
+    with pytest.raises(PatternError, match="a column of the action"):
+        langrdp.verify(rdp, 'never([A (move="n")/R])')
+
+
+def test_a_column_inside_another_has_a_path():
+    trace = [None, *(("go", {"pos": {"x": x, "y": 0}, "lit": True}, 0) for x in (1, 2))]
+    language, log = langrdp.language(". [A (pos.x=2)/R]"), langrdp.read_episodes([trace])
+    assert trace in language and language.holds(log[0], log)
+    assert language.to_dfa(log).accepts_input(log.alphabet.word(trace))

@@ -12,7 +12,7 @@ import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import LimitError, did_you_mean
-from langrdp.core.labels import Label, plain, quoted, text
+from langrdp.core.labels import Label, Named, as_object, as_tuple, named_parts, plain, quoted, text
 from langrdp.core.wording import shortlist
 from langrdp.episodes.schema import Columns
 from langrdp.languages.steps.comparisons import numbers_passing, telling_numbers
@@ -74,17 +74,19 @@ class Labels:
         return cls(kind, tuple(map(text, labels)), tuple(named), placed | named)
 
     @classmethod
-    def given(cls, logged: Labels, labels: Sequence[Label], options: Iterable[Option]) -> Labels:
+    def given(
+        cls, kind: Domain, labels: Sequence[Label], schema: Columns, options: Iterable[Option]
+    ) -> Labels:
         """A trace's labels, with the columns that the options test, named as the log's are."""
         tests = [test for o in options if isinstance(o, ColumnTests) for test in o.tests]
-        rows = [_cells(label, logged.names) for label in labels] if tests else []
+        rows = [_cells(label, schema) for label in labels] if tests else []
         known = dict.fromkeys(name for row in rows for name in row)
         columns = {}
         for name in (name for name, _ in tests if isinstance(name, Literal)):
-            if known and name.text not in known and name.text not in logged.names:
-                raise error_at(name.place, _nameless(logged.kind, name.text, list(known)))
+            if known and name.text not in known:
+                raise error_at(name.place, _nameless(kind, name.text, list(known)))
             columns[name.text] = Cells.of(text(row.get(name.text)) for row in rows)
-        return cls(logged.kind, tuple(map(text, labels)), tuple(columns), columns)
+        return cls(kind, tuple(text(schema.aligned(x)) for x in labels), tuple(columns), columns)
 
     @classmethod
     def conceivable(cls, kind: Domain, options: Iterable[Option]) -> Labels:
@@ -166,18 +168,24 @@ def _telling_texts(options: Sequence[Option]) -> tuple[str, ...]:
     return (*sorted(named), *others)
 
 
-def _cells(label: Label, names: Sequence[str]) -> dict[str, Label]:
-    """A label's parts, under each name and position that they go by."""
+def _cells(label: Label, schema: Columns) -> dict[str, Label]:
+    """A label's parts, under each name and position that it or the log gives them."""
     if label is None:
         return {}
-    if isinstance(label, Mapping):
-        own = {str(name): part for name, part in label.items()}
-        return {str(place): own[name] for place, name in enumerate(names) if name in own} | own
-    parts = whole if isinstance(whole := plain(label), tuple) else (whole,)
-    cells = {str(place): part for place, part in enumerate(parts)}
-    for known in (names, getattr(label, "_fields", ())):
-        cells.update(zip(known, parts, strict=True) if len(known) == len(parts) else ())
-    return cells
+    whole = plain(label)
+    if hasattr(label, "_asdict"):
+        own = named_parts(whole) | named_parts(label._asdict())
+    elif isinstance(label, Named):
+        own = named_parts(whole) | label.parts
+    elif isinstance(label, Mapping):
+        own = named_parts(label)
+    else:
+        own = named_parts(as_object(whole) or as_tuple(whole) or (whole,))
+    leaves = schema.shape.split(schema.aligned(label))
+    if leaves is None or (not schema.is_tuple and isinstance(leaves[0], tuple)):
+        return own
+    logged = {column.name: leaf for column, leaf in zip(schema.columns, leaves, strict=True)}
+    return {str(place): leaf for place, leaf in enumerate(leaves)} | own | logged
 
 
 def _nameless(kind: Domain, name: str, known: list[str]) -> str:
