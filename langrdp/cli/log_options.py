@@ -23,13 +23,14 @@ if TYPE_CHECKING:
 COLUMNS, READING, SCALE = "The log's columns", "Reading the log", "Large logs"
 ROLES = {
     "episode": ("C[,C]", "The episode's key. 'file' is the file's name."),
-    "step": ("C", "The step's number or time."),
+    "step": ("C[,C]", "The step's number or time."),
     "action": ("C[,C]", "The action."),
     "observation": ("C[,C]", "The observation."),
     "reward": ("C", "The reward. Any column may be 'none', for a log that lacks it."),
     "next_observation": ("C[,C]", "The observation after the action, if there is one before."),
     "terminated": ("C", "The flag of an episode's own end."),
     "truncated": ("C", "The flag of an episode that was cut off."),
+    "group": ("C[,C]", "The subject or the like, whose episodes are held out together."),
 }
 # Each option of read_episodes, by its name: its panel, type, placeholder and help.
 FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
@@ -42,6 +43,8 @@ FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
     "case": (READING, str, "keep|fold", "For labels that differ only in case."),
     "gaps": (READING, str, "cut|join", "For episodes with missing steps."),
     "blank_reward": (READING, float, "R", "What a blank reward stands for."),
+    "missing": (READING, list[str], "MARK", "What stands for a blank, or 'none'. Repeatable."),
+    "autoreset": (READING, bool, None, "Whether the row after each end is a vector env's filler."),
     "keep_error_cells": (READING, bool, None, "Take #N/A and the like as labels."),
     "units_row": (READING, bool, None, "Skip the row under the header."),
     "decimal": (READING, str, "MARK", "The decimal mark: . or ,"),
@@ -50,6 +53,8 @@ FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
     "memory": (SCALE, str, "SIZE", "Read a larger log shard by shard. Default: 1GiB."),
     "cluster": (SCALE, str, "ADDRESS|local", "Work on a Dask cluster, or start one here."),
 }
+
+EITHER_WAY = ("autoreset",)
 
 
 class LogArgument:
@@ -79,7 +84,7 @@ def reads_log(command: Callable[..., None]) -> Callable[..., None]:
     """
     own = dict(inspect.signature(command, eval_str=True).parameters)
     (log,) = (p for p in own.values() if _bare(p.annotation) is LogArgument)
-    usual = typer.Argument(metavar="LOG", help="CSV, Parquet or JSON Lines: files, or a folder.")
+    usual = typer.Argument(metavar="LOG", help="CSV, Parquet, Feather or JSON Lines files.")
     argument = getattr(log.annotation, "__metadata__", [usual])[0]
     own[log.name] = log.replace(annotation=Annotated[list[str], argument])
     flags = [name for name in FLAGS if name not in own]
@@ -111,6 +116,7 @@ def _bare(annotation: Any) -> Any:
 def _parameter(name: str) -> inspect.Parameter:
     panel, kind, metavar, words = FLAGS[name]
     dashed = f"--{name.replace('_', '-')}"
+    dashed += f"/--no-{name}" if name in EITHER_WAY else ""
     option = typer.Option(dashed, metavar=metavar, help=words, rich_help_panel=panel)
     annotation: Any = Annotated[kind | None, option]
     return inspect.Parameter(
@@ -122,6 +128,8 @@ def _parsed(name: str, value: Any) -> Any:
     if name in ROLES:
         names = ",".join(value).split(",") if ROLES[name][0] != "C" else value
         return None if value in (["none"], [""]) else [column.strip() for column in names]
+    if name == "missing":
+        return [] if value == ["none"] else value
     if name == "where":
         return _by_column(name, value)
     if name == "bins":

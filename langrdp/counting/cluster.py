@@ -8,12 +8,23 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial, reduce
-from itertools import count
+from itertools import accumulate, count
 from typing import Any
 
+import numpy as np
+
+from langrdp.core.arrays import Ints
 from langrdp.core.errors import ArgumentError, LangRDPError, import_extra
 from langrdp.core.progress import Progress, quietly
-from langrdp.counting.executor import Coded, Handle, Outline, ShardedLog, Work
+from langrdp.counting.executor import (
+    PLACES,
+    Coded,
+    Handle,
+    Outline,
+    ShardedLog,
+    Work,
+    without_key_columns,
+)
 from langrdp.counting.shards import Reply, Shard, Shards
 from langrdp.counting.spill import DEFAULT_MEMORY, Scratch
 from langrdp.counting.threads import open_shards
@@ -23,6 +34,7 @@ from langrdp.episodes.log import Log
 FAN_IN = 8  # of the tree in which replies are summed
 ROOT_FAN_IN = 2
 WORKER_SECONDS = 20  # for which a cluster may have no worker
+QUEUE_SECONDS = 600  # the same, once its manager has asked for some
 
 
 class ClusterError(LangRDPError):
@@ -40,11 +52,15 @@ def on_cluster(log: Log, client: Any) -> Log:
         parts = shards.ask(lambda shard: [shard.load()], light=True)
     cuts = -(-executor.n_threads() // len(parts))
     outline = Outline(log.alphabet, log.horizon, log.n_episodes, log.n_steps)
+    pieces = [cut for part in parts for cut in part.split(cuts)]
+    starts = accumulate(map(len, pieces), initial=0)
+    coded = [
+        piece.arrays() | {PLACES: np.arange(len(piece)) + start}
+        for piece, start in zip(pieces, starts, strict=False)
+    ]
     # Sent as part of their tasks, not scattered, so that the scheduler can restore a lost one.
     with executor.dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-        return executor.log(
-            outline, dict, [_arrays(cut) for part in parts for cut in part.split(cuts)]
-        )
+        return executor.log(outline, dict, coded)
 
 
 class DaskExecutor:
@@ -62,12 +78,8 @@ class DaskExecutor:
 
     def seats(self) -> list[str]:
         """Each worker's address, once for each of its threads."""
-        deadline = time.monotonic() + WORKER_SECONDS
         with self._failures():
-            while not (threads := self.client.nthreads()):
-                if time.monotonic() > deadline:
-                    raise ClusterError("The cluster has no worker. Start one with `dask worker`.")
-                time.sleep(0.1)
+            threads = self.client.nthreads() or self._await_worker()
         seats = [(seat, worker) for worker, n in threads.items() for seat in range(n)]
         return [worker for _, worker in sorted(seats)]
 
@@ -101,9 +113,21 @@ class DaskExecutor:
             return held.result()
 
     def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle]) -> Log:
-        coded = self.map(encode, drafts)
+        coded = self.map(partial(without_key_columns, encode), drafts)
         self.get(self.total(len, coded))
         return ClusterLog(outline, self, coded)
+
+    def _await_worker(self) -> dict[str, int]:
+        """Each worker's threads, once there is a worker."""
+        # An adaptive cluster starts none until a task is waiting.
+        demand, start = self.client.submit(int, pure=False), time.monotonic()
+        while not (threads := self.client.nthreads()):
+            is_coming = getattr(self.client.cluster, "requested", None)
+            if time.monotonic() - start > (QUEUE_SECONDS if is_coming else WORKER_SECONDS):
+                raise ClusterError("The cluster has no worker. Start one with `dask worker`.")
+            time.sleep(0.1)
+        demand.release()
+        return dict(threads)
 
     def _wait(self, future: Handle) -> None:
         with self._failures():
@@ -140,7 +164,14 @@ class DaskExecutor:
 class ClusterLog(ShardedLog):
     def __init__(self, outline: Outline, executor: DaskExecutor, coded: list[Handle]) -> None:
         super().__init__(outline, "on a cluster")
-        self.executor, self._coded, self._outline = executor, coded, outline
+        self.executor, self._coded = executor, coded
+
+    def _shard(self, number: int) -> Episodes:
+        return self._outline.episodes(self.executor.get(self._coded[number]))
+
+    def _places(self) -> list[Ints]:
+        places = self.executor.map(operator.itemgetter(PLACES), self._coded)
+        return list(map(self.executor.get, places))
 
     @contextmanager
     def shards(self) -> Iterator[Shards]:
@@ -195,10 +226,4 @@ class _ThreadShards:
     def _start_afresh(self) -> None:
         outline, memory, coded = self._made_from
         scratch = Scratch(memory)
-        loaders = (partial(Episodes, outline.alphabet, outline.horizon, **each) for each in coded)
-        self._shards = [Shard(load, scratch) for load in loaders]
-
-
-def _arrays(episodes: Episodes) -> Coded:
-    names = "first", "steps", "offsets", "ended", "keys", "exact_rewards"
-    return {name: getattr(episodes, name) for name in names}
+        self._shards = [Shard(partial(outline.episodes, each), scratch) for each in coded]

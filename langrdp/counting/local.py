@@ -10,13 +10,22 @@ from typing import Any
 
 import numpy as np
 
+from langrdp.core.arrays import Ints
 from langrdp.core.errors import FileError
 from langrdp.core.progress import Progress
-from langrdp.counting.executor import Coded, Handle, Outline, ShardedLog, Work
+from langrdp.counting.executor import (
+    PLACES,
+    Coded,
+    Handle,
+    Outline,
+    ShardedLog,
+    Work,
+    without_key_columns,
+)
 from langrdp.counting.shards import Shards
-from langrdp.counting.spill import Kept, Scratch, Spilled
+from langrdp.counting.spill import Scratch, Spilled
 from langrdp.counting.threads import local_shards, thread_count
-from langrdp.episodes.episodes import Episodes
+from langrdp.episodes.episodes import Episodes, joined
 from langrdp.episodes.log import Log
 
 
@@ -47,12 +56,15 @@ class LocalExecutor:
 
     def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle]) -> Log:
         step_bytes = 12 if outline.alphabet.reward_bins else 4
-        size = step_bytes * outline.n_steps + 21 * outline.n_episodes
+        size = step_bytes * outline.n_steps + 25 * outline.n_episodes
         with self._threads() as apply:
-            coded = apply(lambda draft: encode(self.get(draft)), drafts)
             if self._spill and size > self._memory / 8:
-                return _LogInFiles(outline, coded, self._memory)
-            return Episodes(outline.alphabet, outline.horizon, **_joined(list(coded)))
+                shards = apply(lambda draft: without_key_columns(encode, self.get(draft)), drafts)
+                return _LogInFiles(outline, shards, self._memory)
+            coded = list(apply(lambda draft: encode(self.get(draft)), drafts))
+        whole = joined(list(map(outline.episodes, coded)))
+        places = np.concatenate([shard[PLACES] for shard in coded])
+        return whole if (places[1:] >= places[:-1]).all() else whole.take(np.argsort(places))
 
     @contextmanager
     def _threads(self) -> Iterator[Callable[..., Iterator[Any]]]:
@@ -78,16 +90,14 @@ class _LogInFiles(ShardedLog):
         ]
 
     def shards(self) -> AbstractContextManager[Shards]:
-        return local_shards([partial(self._load, kept) for kept in self._kept], self._memory // 2)
+        loaders = [partial(self._shard, number) for number in range(len(self._kept))]
+        return local_shards(loaders, self._memory // 2)
 
-    def _load(self, kept: dict[str, Kept]) -> Episodes:
-        arrays = {name: Scratch.fetch(array) for name, array in kept.items()}
-        return Episodes(self.alphabet, self.horizon, **arrays)
+    def _shard(self, number: int) -> Episodes:
+        kept = self._kept[number].items()
+        return self._outline.episodes(
+            {name: Scratch.fetch(a) for name, a in kept if name != PLACES}
+        )
 
-
-def _joined(shards: list[Coded]) -> Coded:
-    if len(shards) == 1:
-        return shards[0]
-    joined = {name: np.concatenate([coded[name] for coded in shards]) for name in shards[0]}
-    lengths = np.concatenate([[0], *(np.diff(coded["offsets"]) for coded in shards)])
-    return joined | {"offsets": np.cumsum(lengths)}
+    def _places(self) -> list[Ints]:
+        return [Scratch.fetch(kept[PLACES]) for kept in self._kept]

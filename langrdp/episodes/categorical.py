@@ -67,6 +67,12 @@ class Categorical:
         """Each cell's mark, from each value's."""
         return lookup(marks, self.codes) if marks.any() else np.zeros(len(self.codes), bool)
 
+    def blanked(self, cells: Ints) -> Categorical:
+        """The column with None in these cells."""
+        codes = self.codes.astype(np.min_scalar_type(len(self.values)))
+        codes[cells] = len(self.values)
+        return Categorical(objects([*self.values, None]), codes)
+
     def compact(self) -> Categorical:
         """The column without the values that no cell holds."""
         (used,), codes, _ = combinations([self])

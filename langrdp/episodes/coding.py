@@ -19,6 +19,7 @@ from langrdp.core.errors import LogError, whole_number
 from langrdp.core.labels import Label, plain, text
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.categorical import Categorical, combinations, lookup
+from langrdp.episodes.ranks import KeySample
 from langrdp.episodes.reward_bins import RewardHistogram
 
 Names: TypeAlias = tuple[tuple[str, ...] | None, tuple[str, ...] | None]
@@ -40,6 +41,8 @@ class Draft:
     kind_observations: Categorical
     kind_rewards: Floats
     kind_counts: Ints
+    groups: Words | None = None
+    sort_texts: NDArray[Any] | None = None  # of keys that are not numbers: see `ranks`
 
     @classmethod
     def of(
@@ -72,6 +75,7 @@ class Draft:
             _by_text(firsts + seen, [*self.first.values, *self.kind_observations.values]),
             RewardHistogram.of(self.kind_rewards, self.kind_counts, reward_edges),
             frozenset(np.unique(self.lengths).tolist()),
+            KeySample.of(self.keys, self.sort_texts),
             len(self.lengths),
             len(self.steps),
         )
@@ -85,6 +89,7 @@ class Census:
     observations: dict[str, Label]
     rewards: RewardHistogram
     lengths: frozenset[int]
+    keys: KeySample
     n_episodes: int
     n_steps: int
 
@@ -94,6 +99,7 @@ class Census:
             _merged(self.observations, other.observations),
             self.rewards + other.rewards,
             self.lengths | other.lengths,
+            self.keys + other.keys,
             self.n_episodes + other.n_episodes,
             self.n_steps + other.n_steps,
         )
@@ -102,7 +108,10 @@ class Census:
 class Codebook:
     """The codes of a whole log's labels and rewards, and its horizon."""
 
-    def __init__(self, census: Census, horizon: int | None, name: str = "The log") -> None:
+    def __init__(
+        self, census: Census, horizon: int | None, name: str = "The log", *, complete: bool = False
+    ) -> None:
+        """Episodes that are `complete` ended by themselves even if all are of one length."""
         if not census.n_steps:
             raise LogError(f"{name} has no steps. An episode needs an action to learn from.")
         longest = max(census.lengths)
@@ -114,7 +123,7 @@ class Codebook:
                 f"{longest}, or leave it out. To look less far ahead, use plan(rdp, horizon=)."
             )
         # Unless a horizon cut them off, even the longest of ragged episodes ended by themselves.
-        ragged = len(census.lengths) > 1
+        ragged = complete or len(census.lengths) > 1
         self._longest_ended = longest if ragged and horizon is None else self.horizon - 1
         self._census = census
         self._actions, self._observations = (
@@ -144,7 +153,7 @@ class Codebook:
             return replace(alphabet, action_names=fit[0], observation_names=fit[1])
         return alphabet
 
-    def encode(self, draft: Draft, steps: Ints) -> dict[str, NDArray[Any]]:
+    def encode(self, draft: Draft, steps: Ints) -> dict[str, Any]:
         """The arrays of a draft's `Episodes`, by the names of its fields."""
         step_codes = np.searchsorted(steps, self._step_numbers(draft)).astype(np.int32)
         exact = {"exact_rewards": lookup(draft.kind_rewards, draft.steps)} if self._binned else {}
@@ -154,6 +163,8 @@ class Codebook:
             "offsets": np.concatenate([[0], np.cumsum(draft.lengths, dtype=np.int64)]),
             "ended": (draft.lengths <= self._longest_ended) & ~draft.cut_off,
             "keys": draft.keys,
+            "ranks": self._census.keys.ranks(draft.keys, draft.sort_texts),
+            **({} if draft.groups is None else {"groups": draft.groups}),
             **exact,
         }
 

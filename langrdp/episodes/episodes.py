@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from itertools import pairwise
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,9 +17,19 @@ from langrdp.core.arrays import Bools, Floats, Ints, Words
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
 from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.categorical import Categorical, objects
 from langrdp.episodes.coding import UNNAMED, Codebook, Draft, Names
+from langrdp.episodes.keys import mix, unmix
 from langrdp.episodes.log import Log
 from langrdp.episodes.padded import code_indices, code_labels, draft_of
+from langrdp.episodes.ranks import KeySample
+from langrdp.episodes.schema import Columns, Schema
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_BY_EPISODE = "first", "ended", "keys", "groups", "ranks"
+_BY_STEP = "steps", "exact_rewards"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,10 +44,16 @@ class Episodes(Log):
     ended: Bools  # whether each episode ended by itself, and was not merely cut off
     keys: Words  # a stable, uniform hash of each episode's key, from which folds are taken
     exact_rewards: Floats | None = None  # each step's reward, where the alphabet's are bins
+    groups: Words | None = None  # a uniform hash of each episode's group, if the log has groups
+    # For each episode, the share of the log that comes before it in the order of their keys.
+    ranks: Floats = field(default_factory=lambda: np.empty(0))
+    key_columns: pl.DataFrame | None = None  # each episode's key and group, as the log had them
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n_episodes", len(self.first))
         object.__setattr__(self, "n_steps", len(self.steps))
+        if len(self.ranks) != len(self.keys):
+            object.__setattr__(self, "ranks", KeySample.of(self.keys).ranks(self.keys))
 
     @classmethod
     def from_arrays(
@@ -90,14 +107,15 @@ class Episodes(Log):
     def __len__(self) -> int:
         return self.n_episodes
 
-    def __getitem__(self, index: int) -> list[Any]:
-        """An episode as a trace: its first observation, then its steps."""
-        if not isinstance(index, Integral):
-            raise ArgumentError(
-                f"Episodes are indexed by one whole number, not {index!r}. For a smaller log, "
-                "give a list of traces to `read_episodes`."
-            )
-        index = range(len(self))[index]
+    @overload
+    def __getitem__(self, index: int) -> list[Any]: ...
+    @overload
+    def __getitem__(self, index: slice) -> Episodes: ...
+    def __getitem__(self, index: int | slice) -> list[Any] | Episodes:
+        """An episode as a trace: its first observation, then its steps. A slice is a log."""
+        if isinstance(checked := checked_index(index, len(self)), range):
+            return self.take(np.array(checked)).by_itself()
+        index = checked
         span = slice(self.offsets[index], self.offsets[index + 1])
         steps = [self.alphabet.step(code) for code in self.steps[span].tolist()]
         if self.exact_rewards is not None:
@@ -106,7 +124,41 @@ class Episodes(Log):
         return [self.alphabet.observations[self.first[index]], *steps]
 
     def __iter__(self) -> Iterator[list[Any]]:
-        return map(self.__getitem__, range(len(self)))
+        return (self[index] for index in range(len(self)))
+
+    def __add__(self, more: Episodes) -> Episodes:
+        """One log of these episodes and then those. Where keys clash, those get new ones."""
+        if not isinstance(more, Episodes):
+            raise ArgumentError(
+                f"Only Episodes in memory can be added, not {more!r:.80}. Make them with "
+                "`read_episodes`, which also reads a list of files as one log."
+            )
+        schema = self.alphabet.schema
+        for own, other in zip(schema, more.alphabet.schema, strict=True):
+            own.check_alike(other)
+        whole = _recoded([self, more], max(self.horizon, more.horizon), ())
+        keys, groups = more.keys, None
+        if np.isin(more.keys, self.keys).any():
+            last = unmix(self.keys).view(np.int64).max()
+            keys = mix((last + 1 + np.arange(len(more))).view(np.uint64))
+        if self.groups is not None or more.groups is not None:
+            sides = (self.groups, self.keys), (more.groups, keys)
+            groups = np.concatenate([mix(alone) if g is None else g for g, alone in sides])
+        return replace(
+            whole,
+            keys=np.append(self.keys, keys),
+            groups=groups,
+            ranks=np.append(self.ranks * len(self), (more.ranks * len(more)) + len(self))
+            / len(whole),
+        )
+
+    def key_frame(self) -> pl.DataFrame:
+        """A row for each episode: its key and its group as the log had them, or else its number."""
+        import polars as pl
+
+        if self.key_columns is None:
+            return pl.DataFrame({"episode": unmix(self.keys).view(np.int64)})
+        return self.key_columns
 
     def __repr__(self) -> str:
         return f"<Episodes: {len(self):,} episodes, {self.n_steps:,} steps, horizon {self.horizon}>"
@@ -119,13 +171,96 @@ class Episodes(Log):
 
     def part(self, start: int, stop: int) -> Episodes:
         """Episodes `start` to `stop`, under the whole log's alphabet and horizon."""
-        span = slice(self.offsets[start], self.offsets[stop])
-        return replace(
-            self,
-            first=self.first[start:stop],
-            steps=self.steps[span],
-            offsets=self.offsets[start : stop + 1] - self.offsets[start],
-            ended=self.ended[start:stop],
-            keys=self.keys[start:stop],
-            exact_rewards=None if self.exact_rewards is None else self.exact_rewards[span],
-        )
+        steps = slice(self.offsets[start], self.offsets[stop])
+        offsets = self.offsets[start : stop + 1] - self.offsets[start]
+        return self._selected(slice(start, stop), steps, offsets)
+
+    def take(self, indices: Ints) -> Episodes:
+        """These episodes, under the whole log's alphabet and horizon."""
+        lengths = self.offsets[indices + 1] - self.offsets[indices]
+        offsets = np.append(0, np.cumsum(lengths))
+        steps = np.arange(offsets[-1]) + np.repeat(self.offsets[indices] - offsets[:-1], lengths)
+        return self._selected(indices, steps, offsets)
+
+    def by_itself(self) -> Episodes:
+        """A part of a log as a log of its own, with only the labels that it holds."""
+        edges = [least for least, _ in (self.alphabet.reward_bins or ())[1:]]
+        ranks = np.sort(self.ranks).searchsorted(self.ranks) / len(self)
+        return replace(_recoded([self], self.horizon, edges), groups=self.groups, ranks=ranks)
+
+    def arrays(self) -> dict[str, Any]:
+        """What the episodes are beside their alphabet and horizon, by the names of the fields."""
+        arrays = {name: getattr(self, name) for name in (*_BY_EPISODE, *_BY_STEP, "offsets")}
+        return {name: array for name, array in arrays.items() if array is not None}
+
+    def _selected(self, episodes: Any, steps: Any, offsets: Ints) -> Episodes:
+        arrays = {
+            name: array[steps if name in _BY_STEP else episodes]
+            for name, array in self.arrays().items()
+            if name != "offsets"
+        }
+        key_columns = None if self.key_columns is None else self.key_columns[episodes]
+        return replace(self, **arrays, offsets=offsets, key_columns=key_columns)
+
+
+def checked_index(index: object, length: int) -> int | range:
+    """The episode, or the episodes, that an index names in a log of this length."""
+    if isinstance(index, Integral):
+        return range(length)[int(index)]
+    if not isinstance(index, slice):
+        raise ArgumentError(f"Episodes are indexed by a whole number or a slice, not {index!r}.")
+    if not (chosen := range(length)[index]):
+        raise ArgumentError(f"That slice holds none of the log's {length:,} episodes.")
+    return chosen
+
+
+def joined(parts: Sequence[Episodes]) -> Episodes:
+    """Parts of one log, one after another."""
+    if len(parts) == 1:
+        return parts[0]
+    each = [part.arrays() for part in parts]
+    arrays = {name: np.concatenate([part[name] for part in each]) for name in each[0]}
+    lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+    key_columns = None
+    if any(part.key_columns is not None for part in parts):
+        import polars as pl
+
+        key_columns = pl.concat([part.key_frame() for part in parts], how="diagonal_relaxed")
+    fields: dict[str, Any] = arrays | {"offsets": np.cumsum(lengths)}
+    return replace(parts[0], **fields, key_columns=key_columns)
+
+
+def _recoded(logs: list[Episodes], horizon: int, reward_edges: Sequence[float]) -> Episodes:
+    """The logs' episodes under one new alphabet, whose labels have the form of the first's."""
+    drafts = [_draft(log, logs[0].alphabet.schema) for log in logs]
+    codebook = Codebook(reduce(operator.add, (d.census(reward_edges) for d in drafts)), horizon)
+    steps = reduce(np.union1d, map(codebook.steps_in, drafts))
+    actions, observations = (
+        next((columns.names for columns in side if columns.names), None)
+        for side in zip(*(log.alphabet.schema for log in logs), strict=True)
+    )
+    alphabet = codebook.alphabet(steps, (actions, observations))
+    coded: Iterator[dict[str, Any]] = (
+        codebook.encode(draft, steps) | {"ended": log.ended, "key_columns": log.key_columns}
+        for log, draft in zip(logs, drafts, strict=True)
+    )
+    return joined([Episodes(alphabet, horizon, **fields) for fields in coded])
+
+
+def _draft(log: Episodes, schema: Schema) -> Draft:
+    def aligned(labels: Sequence[Label], own: Columns, wanted: Columns) -> Any:
+        return objects(labels if own is wanted else map(wanted.aligned, map(own.named, labels)))
+
+    alphabet = log.alphabet
+    actions = aligned(alphabet.actions, alphabet.schema.actions, schema.actions)
+    seen = aligned(alphabet.observations, alphabet.schema.observations, schema.observations)
+    rewards = Categorical(np.array(alphabet.rewards), alphabet.step_reward[log.steps])
+    return Draft.of(
+        Categorical(seen, log.first),
+        Categorical(actions, alphabet.step_action[log.steps]),
+        Categorical(seen, alphabet.step_observation[log.steps]),
+        rewards if log.exact_rewards is None else Categorical.of(log.exact_rewards),
+        lengths=np.diff(log.offsets),
+        cut_off=~log.ended,
+        keys=log.keys,
+    )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Ints
+from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label, Named, as_object, as_tuple, named_parts, plain, text, trimmed
 from langrdp.episodes.shapes import Shape, take_apart
 
@@ -92,6 +93,14 @@ class Columns:
             if is_array and not self.shape.parts and self.columns[0].code(label) == UNKNOWN:
                 return label[0]
         return label
+
+    def check_alike(self, other: Columns) -> None:
+        """Refuse another log's columns if their names show that they are not these."""
+        own, others = ([column.name for column in each.columns] for each in (self, other))
+        if self.names and other.names and set(own) != set(others) and len(own + others) > 2:
+            raise ArgumentError(
+                f"One log has the columns {own}, and the other {others}. Read both with the same."
+            )
 
     def named(self, label: Label) -> Label:
         """One of this log's labels with its parts' names, by which another log can align it."""

@@ -1,5 +1,6 @@
 """How a log is to be read. `read_episodes` documents each option."""
 
+import codecs
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -34,12 +35,15 @@ class Options:
     case: Case | None
     gaps: Gaps | None
     blank_reward: float | None
+    missing: Sequence[Label] | None
+    autoreset: bool | None
     keep_error_cells: bool
     units_row: bool
     decimal: Decimal | None
     time_format: str | None
     encoding: str
     memory: int
+    complete: bool = False  # whether episodes of one length ended by themselves
 
     def __post_init__(self) -> None:
         for name, kind in [
@@ -59,6 +63,10 @@ class Options:
                 raise ArgumentError(f"{name}={value!r} must be a dict, with columns for keys.")
         if self.blank_reward is not None and not _is_finite(self.blank_reward):
             raise ArgumentError(f"blank_reward={self.blank_reward!r} must be a number.")
+        if not isinstance(self.missing, list | tuple | set | frozenset | None):
+            raise ArgumentError(f"missing={self.missing!r} must be a list, such as ['NA'].")
+        if self.autoreset not in (None, True, False):
+            raise ArgumentError(f"autoreset={self.autoreset!r} must be True or False.")
         for column, edges in self.bins.items():
             _check_edges(column, edges)
         try:
@@ -67,6 +75,10 @@ class Options:
             raise ArgumentError(
                 f"encoding={self.encoding!r} is unknown. Try 'utf-8', 'cp1252' or 'utf-16'."
             ) from error
+
+    @property
+    def is_utf8(self) -> bool:
+        return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
 
     @property
     def rows_in_memory(self) -> int:
@@ -78,7 +90,9 @@ def flag(name: str, value: object = ...) -> str:
     dashed = f"--{name.replace('_', '-')}"
     if value is ...:
         return f"{dashed} (in Python, {name}=)"
-    typed = dashed if value is True else f"{dashed} {'none' if value is None else value}"
+    typed = f"{dashed} {'none' if value is None or value == [] else value}"
+    if isinstance(value, bool):
+        typed = dashed if value else f"--no-{dashed[2:]}"
     return f"{typed} (in Python, {name}={value!r})"
 
 

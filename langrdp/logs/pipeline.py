@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,9 +15,11 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import LogError, warn
 from langrdp.core.labels import text
-from langrdp.counting.executor import Coded, Executor, Handle, Outline
+from langrdp.core.wording import counted
+from langrdp.counting.executor import PLACES, Coded, Executor, Handle, Outline
 from langrdp.episodes.coding import Census, Codebook
 from langrdp.episodes.discreteness import FEW_LABELS, why_not_labels, why_too_many
+from langrdp.episodes.keys import unmix
 from langrdp.episodes.log import Log
 from langrdp.episodes.schema import Schema
 from langrdp.logs.assembly.episodes import UNFLAGGED, Assembled, assemble
@@ -27,6 +31,8 @@ from langrdp.logs.columns.rows import Rows, check_alike, read_rows
 from langrdp.logs.options import Options, flag
 from langrdp.logs.spreadsheets.spelling import likeness
 
+_NOTES = logging.getLogger("langrdp")
+
 
 @dataclass(frozen=True)
 class _Overview:
@@ -34,6 +40,7 @@ class _Overview:
 
     layout: Layout
     n_rows: int
+    n_filtered: int
     n_ends: int
     why_empty: str
     by_flags: bool
@@ -41,14 +48,16 @@ class _Overview:
 
     @classmethod
     def of(cls, rows: Rows) -> list[_Overview]:
-        ends = rows.terminated | rows.truncated
+        ends = rows.ends
         by_flags, files = is_numbered_by_flags(rows), []
         if by_flags:
-            origins = rows.origin_indices()
+            origins = rows.located(rows.numbers)[0]
             lasts = np.flatnonzero(np.diff(origins, append=-1))
-            files = [(rows.origins[origins[row]][0].name, bool(ends[row])) for row in lasts]
+            files = [(rows.stretches[origins[row]].origin.name, bool(ends[row])) for row in lasts]
         n_ends = int(np.count_nonzero(ends))
-        return [cls(rows.layout, len(rows), n_ends, rows.why_empty, by_flags, files)]
+        return [
+            cls(rows.layout, len(rows), rows.n_filtered, n_ends, rows.why_empty, by_flags, files)
+        ]
 
 
 @dataclass(frozen=True)
@@ -56,15 +65,31 @@ class _Findings:
     census: Census
     doubts: dict[str, str]
     observation_changes: bool
+    was_sorted: bool
+    is_spelled: bool
+    discarded: Counter[str]
 
     @classmethod
     def of(cls, reward_edges: Sequence[float], assembled: Assembled) -> _Findings:
         census = assembled.draft.census(reward_edges)
-        return cls(census, assembled.doubts, assembled.observation_changes)
+        return cls(
+            census,
+            assembled.doubts,
+            assembled.observation_changes,
+            assembled.was_sorted,
+            assembled.is_spelled,
+            assembled.discarded,
+        )
 
     def __add__(self, other: _Findings) -> _Findings:
-        changes = self.observation_changes or other.observation_changes
-        return _Findings(self.census + other.census, other.doubts | self.doubts, changes)
+        return _Findings(
+            self.census + other.census,
+            other.doubts | self.doubts,
+            self.observation_changes or other.observation_changes,
+            self.was_sorted or other.was_sorted,
+            self.is_spelled or other.is_spelled,
+            self.discarded + other.discarded,
+        )
 
 
 def build_log(batches: Sequence[Any], options: Options, executor: Executor) -> Log:
@@ -73,7 +98,7 @@ def build_log(batches: Sequence[Any], options: Options, executor: Executor) -> L
     del rows  # so that their memory and files are freed
     findings = executor.get(executor.total(partial(_Findings.of, layout.reward_edges), drafts))
     census, source = findings.census, layout.source if len(batches) == 1 else "The log"
-    codebook = Codebook(census, options.horizon, source)
+    codebook = Codebook(census, options.horizon, source, complete=options.complete)
     _check_combinations(census, layout, options)
     steps = executor.get(executor.total(partial(_steps_in, codebook), drafts, np.union1d))
     alphabet = codebook.alphabet(steps, layout.names)
@@ -81,19 +106,24 @@ def build_log(batches: Sequence[Any], options: Options, executor: Executor) -> L
     for kind, doubt in (layout.doubts | findings.doubts).items():
         if kind != UNFLAGGED or len(census.lengths) > 1:
             warn(doubt)
+    _report_discards(findings, source, options)
+    by_number = findings.was_sorted and not findings.is_spelled
     outline = Outline(alphabet, codebook.horizon, census.n_episodes, census.n_steps)
-    return executor.log(outline, partial(_encode, codebook, steps), drafts)
+    return executor.log(outline, partial(_encode, codebook, steps, by_number), drafts)
 
 
 def _rows(
     batches: Sequence[Any], options: Options, executor: Executor
 ) -> tuple[list[Handle], Layout]:
     """The batches that have any rows, with their episodes' keys."""
-    every = executor.map(partial(read_rows, options), batches, stage="Reading")
+    every = executor.map(partial(read_rows, options), batches, range(len(batches)), stage="Reading")
     overviews: list[_Overview] = executor.get(executor.total(_Overview.of, every))
     rows = [held for held, overview in zip(every, overviews, strict=True) if overview.n_rows]
     if not rows:
         raise LogError(overviews[0].why_empty)
+    if n_filtered := sum(overview.n_filtered for overview in overviews):
+        total = n_filtered + sum(overview.n_rows for overview in overviews)
+        _NOTES.info(f"the filter leaves out {n_filtered:,} of {counted(total, 'row')}")
     overviews = [overview for overview in overviews if overview.n_rows]
     for overview in overviews:
         check_alike(overviews[0].layout, overview.layout)
@@ -102,6 +132,23 @@ def _rows(
         ended_before = accumulate((overview.n_ends for overview in overviews[:-1]), initial=0)
         rows = executor.map(number_by_flags, rows, list(ended_before))
     return rows, overviews[0].layout
+
+
+def _report_discards(findings: _Findings, source: str, options: Options) -> None:
+    if lost := findings.discarded["gaps"]:
+        warn(
+            f"{source}: cutting episodes at gaps leaves out {counted(lost, 'row')}, and keeps "
+            f"{counted(findings.census.n_steps, 'step')}. If nothing is missing at the gaps, use "
+            f"{flag('gaps', 'join')}."
+        )
+    if fillers := findings.discarded["autoreset"]:
+        _NOTES.info(f"autoreset leaves out {counted(fillers, 'filler row')}")
+    elif options.autoreset:
+        warn(
+            f"{source} has no row that follows a flagged end under the same key, so no filler was "
+            f"left out. Name only the environment's column with {flag('episode')} or, if there is "
+            f"one environment, use {flag('episode', None)}."
+        )
 
 
 def _doubt_open_ends(files: list[tuple[str, bool]]) -> None:
@@ -161,5 +208,8 @@ def _steps_in(codebook: Codebook, assembled: Assembled) -> Ints:
     return codebook.steps_in(assembled.draft)
 
 
-def _encode(codebook: Codebook, steps: Ints, assembled: Assembled) -> Coded:
-    return codebook.encode(assembled.draft, steps)
+def _encode(codebook: Codebook, steps: Ints, by_number: bool, assembled: Assembled) -> Coded:
+    """Episodes keep the log's order, unless it needed sorting and their keys are numbers."""
+    places = unmix(assembled.draft.keys).view(np.int64) if by_number else assembled.places
+    coded = codebook.encode(assembled.draft, steps)
+    return coded | {PLACES: places, "key_columns": assembled.key_columns}

@@ -8,6 +8,7 @@ from langrdp.core.progress import Progress, quietly
 from langrdp.counting.cluster import DaskExecutor
 from langrdp.counting.local import LocalExecutor
 from langrdp.episodes.log import Log
+from langrdp.logs.forks import check_polars
 from langrdp.logs.options import (
     Case,
     ColumnName,
@@ -26,13 +27,14 @@ def read_episodes(
     source: Any,
     *,
     episode: ColumnNames = ...,
-    step: ColumnName = ...,
+    step: ColumnNames = ...,
     action: ColumnNames = ...,
     observation: ColumnNames = ...,
     reward: ColumnName = ...,
     next_observation: ColumnNames = ...,
     terminated: ColumnName = ...,
     truncated: ColumnName = ...,
+    group: ColumnNames = None,
     where: Mapping[str, Label | list[Label]] | None = None,
     horizon: int | None = None,
     observed: Observed | None = None,
@@ -41,6 +43,8 @@ def read_episodes(
     case: Case | None = None,
     gaps: Gaps | None = None,
     blank_reward: float | None = None,
+    missing: Label | Sequence[Label] = None,
+    autoreset: bool | None = None,
     keep_error_cells: bool = False,
     units_row: bool = False,
     decimal: Decimal | None = None,
@@ -53,12 +57,13 @@ def read_episodes(
     """Read a log that has a row for each step.
 
     Args:
-        source: A CSV, TSV, Parquet or JSON Lines file; a folder, a glob or a list of them; a
-            polars, pandas or Dask frame; a Minari dataset; a dict of columns; or a list of dicts,
-            or of episodes as `[first observation, (action, observation, reward), ...]`.
+        source: A CSV, TSV, Parquet, Feather or JSON Lines file; a folder, a glob or a list of
+            them; a polars, pandas or Dask frame; a Minari dataset; a dict of columns; or a list
+            of dicts, or of episodes as `[first observation, (action, observation, reward), ...]`.
         episode, step, action, observation, reward, next_observation, terminated, truncated:
             The column of each role, or None if there is none. By default it is found by its
-            usual names. Keys and labels may have a list of columns.
+            usual names. Keys, steps and labels may have a list of columns.
+        group: The columns of a subject or the like, whose episodes are held out together.
         where: Keep only the rows in which each of these columns has its value, or one of a list.
         horizon: The step at which episodes were cut off.
         observed: Whether a row's observation was seen "before" its action or "after" it.
@@ -68,6 +73,8 @@ def read_episodes(
         case: "fold" labels that differ only in case into one, or "keep" them apart.
         gaps: Where steps are missing, "cut" the episode off there, or "join" the two sides.
         blank_reward: What a blank reward stands for.
+        missing: What the log writes for a blank, such as "NA"; or [] if only a blank is one.
+        autoreset: Whether the row after each episode's end is a vector environment's filler.
         keep_error_cells: Take a spreadsheet's `#N/A` and the like as labels.
         units_row: Skip the row under the header.
         decimal: The decimal mark, where numbers could be read either way.
@@ -91,6 +98,7 @@ def read_episodes(
             "next_observation": next_observation,
             "terminated": terminated,
             "truncated": truncated,
+            "group": group,
         },
         where=where or {},
         horizon=horizon,
@@ -100,6 +108,8 @@ def read_episodes(
         case=case,
         gaps=gaps,
         blank_reward=blank_reward,
+        missing=[missing] if isinstance(missing, str | int | float) else missing,
+        autoreset=autoreset,
         keep_error_cells=keep_error_cells,
         units_row=units_row,
         decimal=decimal,
@@ -107,6 +117,7 @@ def read_episodes(
         encoding=encoding,
         memory=size_in_bytes(memory),
     )
+    check_polars()
     if client is not None:
         executor = DaskExecutor(client, options.memory, progress)
         return build_log(

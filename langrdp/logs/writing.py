@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from langrdp.core.arrays import Words
 from langrdp.core.errors import ArgumentError
 from langrdp.core.files import PathLike, atomic, checked_path
 from langrdp.core.labels import Label
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import unmix
-from langrdp.logs.sources.files import JSON_LINES, PARQUET, TABBED, WORKBOOKS, format_suffix
+from langrdp.logs.forks import check_polars
+from langrdp.logs.sources.files import FEATHER, JSON_LINES, PARQUET, TABBED, format_suffix
+from langrdp.logs.sources.signatures import WORKBOOKS
 from langrdp.logs.sources.text_files import is_compressed
+from langrdp.logs.spreadsheets.rounding import SPREADSHEET_DIGITS
 from langrdp.logs.spreadsheets.spelling import cell_of
 
-SPREADSHEET_DIGITS = 15
 ROLES = "action", "observation"
 
 
@@ -31,6 +34,7 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
     """
     if not isinstance(episodes, Episodes):
         raise ArgumentError(f"Only Episodes in memory can be written, not {episodes!r:.80}.")
+    check_polars()
     suffix, frame = format_suffix(checked_path(path)), _frame(episodes)
     if suffix in WORKBOOKS:
         raise ArgumentError(f"Cannot write the workbook {path}. End its name in .csv.")
@@ -40,6 +44,8 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
         if suffix in PARQUET:
             frame.write_parquet(parquet := BytesIO())  # polars hides the cause of a failed write
             draft.write_bytes(parquet.getbuffer())
+        elif suffix in FEATHER:
+            frame.write_ipc(draft)
         elif suffix in JSON_LINES:
             frame.write_ndjson(draft, **options)
         else:
@@ -62,7 +68,7 @@ def _frame(episodes: Episodes) -> pl.DataFrame:
         rewards = np.array(alphabet.rewards)[alphabet.step_reward][episodes.steps]
     whole = (rewards % 1 == 0).all() and (abs(rewards) < 10**SPREADSHEET_DIGITS).all()
     columns = {
-        "episode": _keys(episodes).gather(episode),
+        "episode": _keys(episodes.keys).gather(episode),
         "step": step,
         "action": _cells([*alphabet.actions, None]).gather(actions),
         "observation": _cells(alphabet.observations).gather(observations),
@@ -70,6 +76,8 @@ def _frame(episodes: Episodes) -> pl.DataFrame:
     }
     if not episodes.ended.all() and lengths.min() < episodes.horizon:
         columns["truncated"] = (step == lengths[episode]) & ~episodes.ended[episode]
+    if episodes.groups is not None:
+        columns["group"] = _keys(episodes.groups).gather(episode)
     for role, parts, codes in zip(ROLES, alphabet.schema, (actions, observations), strict=True):
         for place, column in enumerate(parts.columns if parts.names else ()):
             cells = [*map(column.labels.__getitem__, parts.codes[:, place].tolist()), None]
@@ -83,8 +91,8 @@ def _cells(labels: Sequence[Label]) -> pl.Series:
     return pl.Series(list(map(cell_of, labels)), dtype=pl.String)
 
 
-def _keys(episodes: Episodes) -> pl.Series:
+def _keys(hashes: Words) -> pl.Series:
     """Keys that hash as the episodes' own did, so that their folds are kept."""
-    numbers = pl.Series(unmix(episodes.keys).view(np.int64))
+    numbers = pl.Series(unmix(hashes).view(np.int64))
     is_short = numbers.is_between(0, 10**SPREADSHEET_DIGITS).all()
     return numbers if is_short else "#" + numbers.cast(pl.String)  # or a spreadsheet would round it

@@ -56,6 +56,7 @@ def kill_a_worker(client):
 def test_shards_stay_on_the_workers_and_keep_their_work(client, maze, folder):
     log = read_episodes(folder, client=client)
     assert contents(log) == contents(maze)
+    assert list(log) == list(maze)
     with open_shards(log) as shards:
         replies = [shards.ask(count_asks) for _ in range(5)][-1]
     assert set(replies) == {(pid, 5) for pid in client.run(os.getpid).values()}
@@ -124,6 +125,16 @@ def test_a_cluster_with_no_worker(folder, monkeypatch):
         pytest.raises(LangRDPError, match="no worker"),
     ):
         read_episodes(folder, client=idle)
+
+
+def test_an_adaptive_cluster_starts_its_first_worker(folder, maze):
+    from distributed import Client, LocalCluster
+
+    quiet = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=0, **quiet) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=50)
+        with Client(cluster, set_as_default=False) as client:
+            assert contents(read_episodes(folder, client=client)) == contents(maze)
 
 
 @pytest.mark.parametrize(("learner", "from_files"), [("language", False), ("learn", True)])

@@ -135,7 +135,7 @@ def test_nothing_to_read(tmp_path, name):
         ([], "empty"),
         ([[("a", "o", 0), "x"]], "Episode 0 of the list holds 'x'"),
         (pl.DataFrame({"episode": 0, "action": "a", "obs": "o", "reward": [1, None]}), "row 1"),
-        (pl.DataFrame({"episode": 0, "action": "a", "obs": "o", "reward": [[1]]}), "no number"),
+        (pl.DataFrame({"episode": 0, "action": "a", "obs": "o", "reward": [[1, 2]]}), "no number"),
     ],
 )
 def test_bad_source(source, message):

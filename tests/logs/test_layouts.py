@@ -66,6 +66,7 @@ def saved(suffix, writer):
 SOURCES = {
     "csv": saved(".csv", pl.DataFrame.write_csv),
     "parquet": saved(".parquet", pl.DataFrame.write_parquet),
+    "feather": saved(".feather", pl.DataFrame.write_ipc),
     "jsonl": saved(".jsonl", pl.DataFrame.write_ndjson),
     "polars": lambda frame, _: frame,
     "lazy": lambda frame, _: frame.lazy(),
@@ -188,6 +189,7 @@ def test_flags_say_which_episodes_were_cut_off():
     [
         *("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S.%f+02:00", "%Y/%m/%d %H:%M", "%d.%m.%Y %H:%M"),
         *("%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p", "%d %b %Y %H:%M", "%Y-%m-%d"),
+        *("%d-%m-%Y", "%m-%d-%Y %H:%M"),
     ],
 )
 def test_times_as_text(form):
@@ -213,7 +215,8 @@ def test_gaps():
     missing = (pl.col("episode") == 3) & (pl.col("step") == 3)
     frame = DEFAULT.filter(~missing)
     assert read_episodes(frame, gaps="join")[3] == TRACES[3][:3] + TRACES[3][4:]
-    cut = read_episodes(frame, gaps="cut")
+    with pytest.warns(LangRDPWarning, match="leaves out 2 rows, and keeps 39 steps"):
+        cut = read_episodes(frame, gaps="cut")
     assert list(cut) == [*TRACES[:3], TRACES[3][:3], *TRACES[4:]]
     assert np.flatnonzero(~cut.ended).tolist() == [3]
 

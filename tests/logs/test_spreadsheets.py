@@ -84,7 +84,7 @@ def test_only_a_blank_is_missing(tmp_path):
     assert list(read_episodes(write(tmp_path / "log.csv", default_rows(traces)))) == traces
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig", "UTF8"])
 def test_stated_encoding(tmp_path, encoding):
     path = write(tmp_path / "log.csv", default_rows())
     path.write_text(path.read_text("utf-8"), encoding)

@@ -28,7 +28,9 @@ def test_the_default_layout(tmp_path):
     )
 
 
-@pytest.mark.parametrize("suffix", ["csv", "TSV", "pq", "ndjson", "csv.gz", "jsonl.gz", "txt"])
+@pytest.mark.parametrize(
+    "suffix", ["csv", "TSV", "pq", "arrow", "ndjson", "csv.gz", "jsonl.gz", "txt"]
+)
 def test_ragged_and_truncated_episodes_with_real_rewards(tmp_path, suffix):
     rng = np.random.default_rng(0)
     episodes = Episodes.from_arrays(

@@ -1,19 +1,28 @@
 """From rows to episodes, under any of the layouts in use."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from langrdp.core.arrays import Bools, Ints
 from langrdp.core.labels import as_object, text
-from langrdp.episodes.categorical import Categorical, objects
+from langrdp.episodes.categorical import Categorical
 from langrdp.episodes.coding import Draft
-from langrdp.episodes.keys import mix
-from langrdp.logs.assembly.ordering import close_gaps, in_order, is_numbered_by_flags, openings
-from langrdp.logs.columns.layout import VAGUE_NAMES
+from langrdp.logs.assembly.gaps import close_gaps
+from langrdp.logs.assembly.identities import Identities, doubt_numbering, doubt_owners, identities
+from langrdp.logs.assembly.ordering import check_order, in_order, is_numbered_by_flags, openings
+from langrdp.logs.assembly.streams import (
+    doubt_fillers,
+    doubt_padding,
+    split_streams,
+    without_fillers,
+)
 from langrdp.logs.columns.rows import Rows
+from langrdp.logs.columns.steps import NUMBERS
 from langrdp.logs.options import Options, flag
-from langrdp.logs.spreadsheets.spelling import folded
+from langrdp.logs.spreadsheets.missing import is_mark
 
 MANY_EPISODES = 20
 UNFLAGGED = "unflagged"  # a doubt that counts only where episodes differ in length
@@ -24,26 +33,49 @@ class Assembled:
     draft: Draft
     doubts: dict[str, str]  # at most one of each kind
     observation_changes: bool  # within any episode
+    key_columns: pl.DataFrame
+    places: Ints  # of each episode's first row in the log
+    was_sorted: bool
+    is_spelled: bool  # whether any key is more than a number
+    discarded: Counter[str]  # rows, by the option that left them out
 
 
-def assemble(options: Options, rows: Rows) -> Assembled:
-    given = rows
-    rows, opens = in_order(given)
-    doubts = _doubt_order(rows) if rows is not given and options.columns["step"] is ... else {}
+def assemble(options: Options, given: Rows) -> Assembled:
+    doubts = given.doubts | doubt_numbering(given, options)
+    ordered = in_order(given)
+    rows, follows = split_streams(ordered)
+    opens = openings(rows)
+    doubts |= check_order(rows, opens, options) | doubt_owners(rows, opens, options)
+    restarts, discarded = follows is None and not options.autoreset, Counter[str]()
+    if follows is not None and not options.autoreset:
+        doubts |= doubt_padding(rows, opens, follows)
+    if options.autoreset:
+        fillers = _after_ends(rows, opens, follows, options)
+        rows, discarded["autoreset"] = without_fillers(rows, fillers, options), int(fillers.sum())
+        opens = openings(rows)
     acts = _acts(rows, opens)
-    if (whole := close_gaps(rows, opens, acts, options.gaps)) is not rows:
-        rows, opens = whole, openings(whole)
+    if options.autoreset is None and rows.ends.any():
+        doubts |= doubt_fillers(rows, opens, _after_ends(rows, opens, follows, options), acts)
+    if (whole := close_gaps(rows, opens, acts, options.gaps, restarts)) is not rows:
+        rows, opens, discarded["gaps"] = whole, openings(whole), len(rows) - len(whole)
         acts = _acts(rows, opens)
-    return _Episodes(rows, options, opens, acts, doubts).assemble()
-
-
-def _doubt_order(rows: Rows) -> dict[str, str]:
-    (name,) = rows.layout.roles.get("step", [""])
-    doubt = (
-        f"{rows.layout.source}: the rows were sorted by {name!r}. Accept this with "
-        f"{flag('step', name)}, or keep them as they are with {flag('step', None)}."
+    who = identities(rows, opens)
+    draft, changes = _Episodes(rows, options, opens, acts, doubts).draft(who)
+    was_sorted, is_spelled = ordered is not given, rows.episodes.is_spelled or not restarts
+    return Assembled(
+        draft, doubts, changes, who.key_columns, who.places, was_sorted, is_spelled, discarded
     )
-    return {"order": doubt} if folded(name) in VAGUE_NAMES else {}
+
+
+def _after_ends(rows: Rows, opens: Bools, follows: Bools | None, options: Options) -> Bools:
+    """Whether each row is the next that its environment made after an episode's end."""
+    if is_numbered_by_flags(rows):
+        return opens & (rows.ids > 0)
+    if follows is not None:
+        return follows
+    # Numbered episodes may be one environment's, which is enough for a doubt but not to drop rows.
+    follows = opens & np.append(False, rows.ends[:-1] & (np.diff(rows.ids) == 1))
+    return np.zeros_like(opens) if options.autoreset else follows
 
 
 def _acts(rows: Rows, opens: Bools) -> Bools:
@@ -52,7 +84,8 @@ def _acts(rows: Rows, opens: Bools) -> Bools:
         return ~rows.actions.where(lambda action: action is None)
     if rows.has("reward"):
         return ~(opens & rows.rewards.spread(np.isnan(rows.rewards.values)))
-    return ~opens | (rows.clock == 1 if rows.clock.dtype.kind == "i" else False)
+    is_counted = rows.clock.kinds[-1:] == (NUMBERS,) and rows.clock.ticks[-1].dtype.kind == "i"
+    return ~opens | (rows.clock.ticks[-1] == 1 if is_counted else False)
 
 
 class _Episodes:
@@ -66,7 +99,8 @@ class _Episodes:
         self.starts, self.stops = np.flatnonzero(opens), np.flatnonzero(self.closes)
         self.doubts = doubts
 
-    def assemble(self) -> Assembled:
+    def draft(self, who: Identities) -> tuple[Draft, bool]:
+        """The episodes, and whether the observation changes within any."""
         before = self._is_observed_before()
         self._refuse_idle_rows(before)
         first, observations = self._observed_before() if before else self._observed_after()
@@ -78,12 +112,13 @@ class _Episodes:
             self._rewards(),
             lengths=self.stops - self.starts + 1 - idle,
             cut_off=self._cut_off(),
-            keys=mix(self.rows.ids[self.starts].astype(np.int64).view(np.uint64)),
+            keys=who.keys,
         )
         self._doubt_actions()
         changes = (observations.codes != np.roll(observations.codes, 1)) & ~self.opens
         is_short = (self.stops - self.starts < 2).all()  # too short to tell
-        return Assembled(draft, self.doubts, bool(changes.any() or is_short))
+        draft = replace(draft, groups=who.groups, sort_texts=who.sort_texts)
+        return draft, bool(changes.any() or is_short)
 
     def _is_observed_before(self) -> bool:
         rows = self.rows
@@ -96,11 +131,11 @@ class _Episodes:
             return False
         if not self.acts[self.stops[longer]].any() and longer.any():
             return True  # every episode closes with an observation alone
-        if rows.layout.observation_is_left and longer.any():
+        if rows.layout.may_be_before and longer.any():
             self.doubts["observed"] = (
                 f"{rows.layout.source}: each observation is taken to follow the action on its row, "
-                f"though its column comes first. Use {flag('observed', 'before')} if it was seen "
-                f"before the action, or {flag('observed', 'after')} to accept this."
+                f"though {rows.layout.may_be_before}. Use {flag('observed', 'before')} if it was "
+                f"seen before the action, or {flag('observed', 'after')} to accept this."
             )
         return False
 
@@ -117,11 +152,11 @@ class _Episodes:
         self._doubt_blanks(seen, self.acts)
         unseen = np.flatnonzero(self.acts[self.starts])
         self._doubt_firsts(unseen)
-        return _blanked(seen[self.starts], unseen), seen
+        return seen[self.starts].blanked(unseen), seen
 
     def _observed_before(self) -> tuple[Categorical, Categorical]:
         rows, seen = self.rows, self.rows.observations
-        following = _blanked(Categorical(seen.values, np.roll(seen.codes, -1)), self.stops)
+        following = Categorical(seen.values, np.roll(seen.codes, -1)).blanked(self.stops)
         if not rows.has("next_observation"):
             self._doubt_blanks(following, ~self.closes)
             return seen[self.starts], following
@@ -134,7 +169,8 @@ class _Episodes:
         if is_numbered_by_flags(rows):
             cure = (
                 "if an episode met a time limit here, flag every such row in a column for "
-                f"{flag('truncated')}, or number the episodes in one for {flag('episode')}."
+                f"{flag('truncated')}. Name a column that numbers the episodes, or parallel "
+                f"environments, with {flag('episode')}."
             )
         rows.refuse(
             (spellings[: len(rows)] != spellings[len(rows) :]) & ~self.closes,
@@ -148,7 +184,7 @@ class _Episodes:
         return seen[self.starts], stated
 
     def _doubt_firsts(self, unseen: Ints) -> None:
-        if 0 < len(unseen) < len(self.starts):
+        if 0 < len(unseen) < len(self.starts) and not self.options.autoreset:
             row = int(self.starts[unseen[0]])
             self.doubts["first"] = (
                 f"{self.rows.place(row)}: {self.rows.episode(row)} has no row for its first "
@@ -166,6 +202,8 @@ class _Episodes:
             )
 
     def _doubt_actions(self) -> None:
+        if not len(self.rows):
+            return
         rows, firsts = self.rows, self.rows.actions[self.starts]
         first, source = firsts.values[firsts.codes[0]], rows.layout.source
         if len(self.starts) == len(rows):
@@ -175,7 +213,7 @@ class _Episodes:
                     f"{source}: each episode has one row, and its action is a list, which is read "
                     "as a single action. If a row is a whole episode, give each step its own row."
                 )
-        elif first is not None and len(self.starts) >= MANY_EPISODES:
+        elif first is not None and "mark" not in self.doubts and len(self.starts) >= MANY_EPISODES:
             unearned = not np.nan_to_num(rows.rewards[self.starts].cells()).any()
             if unearned and (rows.actions.where(lambda a: a == first) == self.opens).all():
                 self.doubts["placeholder"] = (
@@ -196,10 +234,17 @@ class _Episodes:
         if (fill := self.options.blank_reward) is None:
             rows.refuse(
                 rewards.spread(np.isnan(rewards.values)) & self.acts,
-                "the reward is blank, or no number. Fill it in or, if a blank means that nothing "
-                f"was earned, use {flag('blank_reward', 0)}.",
+                self._blank_reward,
             )
         return replace(rewards, values=np.nan_to_num(rewards.values, nan=fill or 0))[self.acts]
+
+    def _blank_reward(self, row: int) -> str:
+        action = self.rows.actions.values[self.rows.actions.codes[row]]
+        idle = f" If the action {action!r} means that there is none, use {flag('missing', action)}."
+        return (
+            "the reward is blank, or marked as missing. Fill it in or, if that means that nothing "
+            f"was earned, use {flag('blank_reward', 0)}.{idle * is_mark(action)}"
+        )
 
     def _cut_off(self) -> Bools:
         rows = self.rows
@@ -213,7 +258,8 @@ class _Episodes:
                 rows.refuse(
                     early,
                     f"the episode is marked {role}, but goes on. Check {flag('episode')} or, if "
-                    f"the column is no such flag, use {flag(role, None)}.",
+                    f"the column is no such flag, use {flag(role, None)}. To end an episode at a "
+                    f"flag, use {flag('episode', None)}, or name only the environment's column.",
                 )
         unflagged = ~(marked["terminated"] | marked["truncated"])
         if rows.has("terminated") and not is_numbered_by_flags(rows):
@@ -231,9 +277,3 @@ class _Episodes:
                 "such episode is taken to have ended by itself. If they were cut off, mark them "
                 f"in a column 'truncated', or give their time limit with {flag('horizon')}."
             )
-
-
-def _blanked(column: Categorical, rows: Ints) -> Categorical:
-    codes = column.codes.astype(np.min_scalar_type(len(column.values)))
-    codes[rows] = len(column.values)
-    return Categorical(objects([*column.values, None]), codes)

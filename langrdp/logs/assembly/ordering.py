@@ -1,4 +1,4 @@
-"""Bringing each episode's rows together and into order, and finding steps that are missing."""
+"""Bringing each episode's rows together and into order."""
 
 from dataclasses import replace
 
@@ -6,12 +6,16 @@ import numpy as np
 import polars as pl
 
 from langrdp.core.arrays import Bools, Ints
+from langrdp.logs.columns.keys import Keys
+from langrdp.logs.columns.layout import VAGUE_NAMES
 from langrdp.logs.columns.numbers import signed
 from langrdp.logs.columns.rows import Rows
-from langrdp.logs.options import Gaps, flag
+from langrdp.logs.columns.steps import NUMBERS
+from langrdp.logs.options import Options, flag
 from langrdp.logs.spreadsheets.spelling import folded
 
 EPOCH_SECONDS = 10**8  # a step past this is a time
+TIME_NAMES = "time", "timestamp"
 
 
 def is_numbered_by_flags(rows: Rows) -> bool:
@@ -20,9 +24,7 @@ def is_numbered_by_flags(rows: Rows) -> bool:
 
 def number_by_flags(rows: Rows, ended_before: int) -> Rows:
     """The rows with each episode's ordinal for its key."""
-    ends = rows.terminated | rows.truncated
-    ordinals = np.cumsum(np.append(ended_before, ends[:-1]))
-    return replace(rows, ids=signed(ordinals))
+    return replace(rows, episodes=Keys(signed(np.cumsum(np.append(ended_before, rows.ends[:-1])))))
 
 
 def openings(rows: Rows) -> Bools:
@@ -32,99 +34,113 @@ def openings(rows: Rows) -> Bools:
     return opens
 
 
-def in_order(rows: Rows) -> tuple[Rows, Bools]:
-    """Each episode's rows together and by their steps, with their `openings`."""
+def counts_steps(rows: Rows) -> bool:
+    """Whether the last column of the clock numbers the steps. Otherwise it tells the time."""
+    if rows.clock.kinds[-1:] != (NUMBERS,) or (ticks := rows.clock.ticks[-1]).dtype.kind != "i":
+        return False
+    is_time = folded(rows.layout.roles["step"][-1]) in TIME_NAMES
+    return not is_time and ticks.max(initial=0) < EPOCH_SECONDS
+
+
+def out_of_step(rows: Rows, opens: Bools) -> tuple[Bools, Bools]:
+    """Whether each row comes before the one above it in its episode, and whether the two tie."""
+    if not rows.has("step"):
+        return np.zeros(len(rows), bool), np.zeros(len(rows), bool)
+    earlier, tied = rows.clock.against_previous()
+    return earlier & ~opens, tied & ~opens
+
+
+def in_order(rows: Rows) -> Rows:
+    """Each episode's rows together and by their clock. Rows of one time keep the log's order."""
     opens = openings(rows)
-    run_ids = np.sort(rows.ids[opens])
+    earlier, tied = out_of_step(rows, opens)
     if is_numbered_by_flags(rows):
         rows.refuse(
-            _stalls(rows, opens),
+            earlier | (tied & counts_steps(rows)),
             "the steps start again, but no end was flagged. Flag each episode's last row, keep "
             f"the rows in order, or name the episodes' column with {flag('episode')}.",
         )
-    elif (run_ids[1:] == run_ids[:-1]).any() or _stalls(rows, opens).any():
-        rows = rows[_order(rows)]
-        opens = openings(rows)
-        rows.refuse(_stalls(rows, opens), lambda row: _repeated(rows, row))
-    if rows.has("episode") and not rows.has("step"):
-        _refuse_spread(rows, opens)
-    return rows, opens
-
-
-def close_gaps(rows: Rows, opens: Bools, acts: Bools, cure: Gaps | None) -> Rows:
-    """The rows, if no step is missing; or those before each episode's first gap."""
-    if cure == "join" or not _counts_steps(rows):
         return rows
-    follows = np.zeros(len(rows), bool)
-    follows[1:] = rows.clock[1:] - 1 == rows.clock[:-1]
-    gaps = ~(follows | opens)
-    if cure is None and np.count_nonzero(gaps) > np.count_nonzero(follows & ~opens):
-        return rows  # a clock, which need not tick by one
-    starts = np.flatnonzero(opens)
-    gaps[_late_starts(rows, starts, acts)] = True
-    if cure is None or not gaps.any():
-        rows.refuse(gaps, lambda row: _gap(rows, row, opens[row]))
+    run_ids = np.sort(rows.ids[opens])
+    if not ((run_ids[1:] == run_ids[:-1]).any() or earlier.any()):
         return rows
-    so_far = np.cumsum(gaps)
-    keep = so_far == np.repeat(so_far[starts] - gaps[starts], np.diff(starts, append=len(rows)))
-    return replace(rows, truncated=rows.truncated | np.roll(gaps & ~opens, -1))[keep]
+    # Episodes go by their numbers or, where their keys are text, as they first appear.
+    ticks = {str(place): ticks for place, ticks in enumerate(rows.clock.ticks)}
+    frame = pl.DataFrame({"episode": rows.ids, **ticks}).with_row_index("row")
+    episode = pl.col("row").min().over("episode") if rows.episodes.is_spelled else pl.col("episode")
+    order = frame.select(pl.arg_sort_by([episode, *map(pl.col, ticks)], maintain_order=True))
+    return rows[order.to_series().to_numpy()]
 
 
-def _order(rows: Rows) -> Ints:
-    """Episodes go by their numbers or, where their keys are text, as they first appear."""
-    frame = pl.DataFrame({"episode": rows.ids, "step": rows.clock}).with_row_index("row")
-    are_named = any(len(keys) for keys in rows.keys)
-    episode = pl.col("row").min().over("episode") if are_named else pl.col("episode")
-    order = pl.arg_sort_by([episode, pl.col("step")], maintain_order=True)
-    return frame.select(order).to_series().to_numpy()
-
-
-def _stalls(rows: Rows, opens: Bools) -> Bools:
-    stalls = np.zeros(len(rows), bool)
-    if rows.has("step"):
-        stalls[1:] = (rows.clock[1:] <= rows.clock[:-1]) & ~opens[1:]
-    return stalls
-
-
-def _counts_steps(rows: Rows) -> bool:
-    if not rows.has("step") or rows.clock.dtype.kind != "i":
-        return False
-    is_time = folded(*rows.layout.roles["step"]) in ("time", "timestamp")
-    return not is_time and rows.clock.max(initial=0) < EPOCH_SECONDS
-
-
-def _late_starts(rows: Rows, starts: Ints, acts: Bools) -> Ints:
-    """The first rows of episodes that lack the first step, where most count it as 0 or as 1."""
-    first_steps = rows.clock[starts].astype(np.int64) + ~acts[starts]
-    for usual in 0, 1:
-        if np.count_nonzero(first_steps == usual) * 2 >= len(starts):
-            return starts[(first_steps > usual) & acts[starts]]
-    return starts[:0]
-
-
-def _repeated(rows: Rows, row: int) -> str:
-    return (
-        f"{rows.episode(row)} has step {rows.clock[row]} twice, here and at {rows.place(row - 1)}. "
-        "Delete the repeated row. If these are different episodes, name every column that tells "
-        f"them apart, such as 'file', with {flag('episode')}. If times may tie and the rows are "
-        f"in order, use {flag('step', None)}."
+def check_order(rows: Rows, opens: Bools, options: Options) -> dict[str, str]:
+    """Refuse ordered rows whose order is not settled, and doubt one that rests on a guess."""
+    if not rows.has("step"):
+        if rows.has("episode"):
+            _refuse_spread(rows, opens)
+        return {}
+    earlier, tied = out_of_step(rows, opens)
+    rows.refuse(earlier | (tied & counts_steps(rows)), lambda row: _repeated(rows, row))
+    moved = np.append(False, rows.numbers[1:] < rows.numbers[:-1]) & ~opens
+    if not moved.any():
+        return {}
+    return _doubt_sorting(rows, int(moved.argmax()), options) | _doubt_ties(
+        rows, opens, tied, moved
     )
 
 
-def _gap(rows: Rows, row: int, is_first: bool) -> str:
-    step = rows.clock[row]
-    gap = f"starts late, at {step}" if is_first else f"goes from {rows.clock[row - 1]} to {step}"
+def _doubt_sorting(rows: Rows, row: int, options: Options) -> dict[str, str]:
+    name = rows.layout.roles["step"][0]
+    keep = f"keep them as they are with {flag('step', None)}."
+    if rows.clock.guess:
+        doubt = (
+            f"{rows.place(row)}: the rows were put in another order by {name!r}, read as "
+            f"{rows.clock.guess}. Give the times' form with {flag('time_format')}, or {keep}"
+        )
+        return {"order": doubt}
+    doubt = (
+        f"{rows.layout.source}: the rows were sorted by {name!r}. Accept this with "
+        f"{flag('step', name)}, or {keep}"
+    )
     return (
-        f"there is a gap in the steps: {rows.column('step')} of {rows.episode(row)} {gap}. Restore "
-        f"the missing rows; or end such episodes at the gap with {flag('gaps', 'cut')}; or, if "
-        f"nothing is missing, use {flag('gaps', 'join')}."
+        {"order": doubt} if options.columns["step"] is ... and folded(name) in VAGUE_NAMES else {}
+    )
+
+
+def _doubt_ties(rows: Rows, opens: Bools, tied: Bools, moved: Bools) -> dict[str, str]:
+    """Rows of one time keep the log's order, which means little if that is not the time's."""
+    if not tied.any():
+        return {}
+    places: Ints = np.empty(len(rows), np.int64)  # each row's, were its episode left unsorted
+    places[np.lexsort((rows.numbers, np.cumsum(opens)))] = np.arange(len(rows))
+    apart = tied & (np.diff(places, prepend=0) != 1)
+    files = rows.files()
+    rows.refuse(apart & (files != np.roll(files, 1)), lambda row: _repeated(rows, row))
+    is_newest_first = moved.sum() > 1 and (np.diff(places, prepend=0) != 1)[~opens & ~tied].all()
+    if not (apart.any() or is_newest_first):
+        return {}
+    row = int((apart if apart.any() else tied).argmax())
+    doubt = (
+        f"{rows.place(row)}: {rows.episode(row)} has the same time here and at "
+        f"{rows.place(row - 1)}. The two keep the log's order, though its other rows are not "
+        f"in the order of time. Add a column that orders them to {flag('step')} or, if they are of "
+        f"different episodes, one that tells them apart to {flag('episode')}."
+    )
+    return {"ties": doubt}
+
+
+def _repeated(rows: Rows, row: int) -> str:
+    step = f"step {rows.clock.ticks[-1][row]}" if rows.clock.kinds[-1] == NUMBERS else "one time"
+    return (
+        f"{rows.episode(row)} has {step} twice, here and at {rows.place(row - 1)}. "
+        "Delete the repeated row. If these are different episodes, name every column that tells "
+        f"them apart, such as 'file', with {flag('episode')}. If steps are counted within blocks, "
+        f"name both columns with {flag('step')}. If rows are in order, use {flag('step', None)}."
     )
 
 
 def _refuse_spread(rows: Rows, opens: Bools) -> None:
-    names = [origin.name for origin, _ in rows.origins]
-    if len(set(names)) > 1:
-        files = np.unique(names, return_inverse=True)[1][rows.origin_indices()]
+    if len({stretch.origin.name for stretch in rows.stretches}) > 1:
+        files = rows.files()
         rows.refuse(
             (files != np.roll(files, 1)) & ~opens,
             lambda row: (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
@@ -13,9 +13,9 @@ import polars as pl
 
 from langrdp.core.arrays import Bools, Ints
 from langrdp.core.errors import LogError
-from langrdp.core.labels import plain, text
+from langrdp.core.labels import Label, plain, text, trimmed
 from langrdp.episodes.categorical import Categorical, narrow, objects
-from langrdp.logs.columns.layout import FILE, Layout, find_layout
+from langrdp.logs.columns.layout import FILE, ONE_COLUMN, Layout, find_layout
 from langrdp.logs.options import Options, flag
 
 
@@ -26,6 +26,7 @@ class Origin:
     name: str
     unit: str = "row"
     number: Callable[[int], object] = int
+    partitions: Mapping[str, Label] = field(default_factory=dict)  # what its folders' names say
 
     def place(self, row: int) -> str:
         return f"{self.name}, {self.unit} {self.number(int(row))}"
@@ -44,7 +45,7 @@ class Chunk:
 
     @classmethod
     def of(cls, columns: Mapping[str, pl.Series], origin: Origin, options: Options) -> Chunk:
-        layout = find_layout(list(columns), options, origin.name)
+        layout = find_layout(list(columns), options, origin.name, origin.partitions)
         return cls.under(layout, columns, origin, options)
 
     @classmethod
@@ -52,14 +53,29 @@ class Chunk:
         cls, layout: Layout, columns: Mapping[str, pl.Series], origin: Origin, options: Options
     ) -> Chunk:
         length = len(next(iter(columns.values())))
-        if FILE in layout.columns and FILE not in columns:
-            columns = {**columns, FILE: pl.repeat(origin.name, length, eager=True)}
-        used = {name: columns[name] for name in layout.columns}
+        constants = {FILE: origin.name, **origin.partitions}
+        used = {
+            name: pl.repeat(constants[name], length, eager=True)
+            if name in layout.constants
+            else columns[name]
+            for name in layout.columns
+        }
+        # Where even a reward or a flag is an array of one cell, every such array is its cell.
+        scalars = (name for role in ONE_COLUMN for name in layout.roles.get(role, ()))
+        if any(_unwrapped(used[name]) is not used[name] for name in scalars):
+            used = {name: _unwrapped(cells) for name, cells in used.items()}
         return cls(used, np.arange(length, dtype=np.uint32), layout, origin, options)
 
     @property
     def likely_decimal(self) -> str:
         return self.options.decimal or ("," if self.semicolons else ".")
+
+    def cells(self, name: str) -> Categorical:
+        """A column's `distinct` cells, with None for those that the user calls missing."""
+        cells = distinct(self.columns[name])
+        if not (missing := set(map(text, self.options.missing or ()))):
+            return cells
+        return cells.map(lambda cell: None if text(trimmed(cell)) in missing else cell)
 
     def filter(self, keep: Bools) -> Chunk:
         if keep.all():
@@ -134,6 +150,22 @@ def columns_of(records: Iterable[Mapping[str, Any]]) -> dict[str, pl.Series]:
         for name, cells in columns.items():
             cells.append(record.get(name))
     return {str(name): series_of(cells) for name, cells in columns.items()}
+
+
+def _unwrapped(cells: pl.Series) -> pl.Series:
+    """Each cell's only item, if all of them are lists of one; or else the cells."""
+    if isinstance(cells.dtype, pl.Array):
+        return cells.arr.first() if cells.dtype.size == 1 else cells
+    if isinstance(cells.dtype, pl.List):
+        return cells.list.first() if (cells.list.len() == 1).all() else cells
+    if cells.dtype != pl.Object:
+        return cells
+    items = []
+    for cell in map(plain, cells):
+        if cell is not None and not (isinstance(cell, tuple) and len(cell) == 1):
+            return cells
+        items.append(cell and cell[0])
+    return series_of(items)
 
 
 def _hashable(cell: Any) -> Any:

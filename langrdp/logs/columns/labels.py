@@ -1,35 +1,47 @@
 """Reading actions and observations."""
 
+import operator
 import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 
+from langrdp.core.arrays import Bools, Ints
 from langrdp.core.errors import LogError
-from langrdp.core.labels import Label, as_tuple, text
+from langrdp.core.labels import Label, as_tuple, text, trimmed
 from langrdp.episodes.categorical import Categorical, distinct_rows, objects
 from langrdp.episodes.discreteness import MAX_LABELS, why_too_many
 from langrdp.logs.columns.chunks import Chunk, distinct
 from langrdp.logs.columns.layout import listed
 from langrdp.logs.columns.numbers import numbers
 from langrdp.logs.options import flag
+from langrdp.logs.spreadsheets.missing import is_mark, stands_out
 from langrdp.logs.spreadsheets.spelling import ERROR_CELL, label_of, likeness
 
+NO_ACTION = "none"
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+,\d+\s*")
 
 
-def labels(chunk: Chunk, role: str) -> Categorical:
-    """The role's labels, which are tuples if it has several columns. A blank is None."""
-    names = chunk.layout.roles[role]
+def label_columns(chunk: Chunk, role: str) -> list[Categorical]:
+    """The labels in each of the role's columns. A blank is None."""
+    names = chunk.layout.roles.get(role, ())
     # The next observation is binned as the observation is.
     twins = chunk.layout.roles.get("observation", names) if role == "next_observation" else names
-    columns = [
+    return [
         _binned(chunk, name, edges) if edges is not None else _cleaned(chunk, name)
-        for name, twin in zip(names, twins, strict=True)
+        for name, twin in zip(names, twins, strict=False)
         for edges in [chunk.layout.bins.get(name, chunk.layout.bins.get(twin))]
     ]
+
+
+def whole_labels(chunk: Chunk, role: str, columns: list[Categorical]) -> Categorical:
+    """The role's labels, which are tuples if it has several columns."""
+    if not columns:
+        return Categorical.constant(NO_ACTION if role == "action" else None, len(chunk.rows))
+    names = chunk.layout.roles[role]
     if len(columns) == 1:
         return columns[0]
     _check_combinations(chunk, names, columns)
@@ -69,15 +81,53 @@ def _check_combinations(chunk: Chunk, names: Sequence[str], columns: list[Catego
             raise too_many(chunk.origin.name, names, reason, count)
 
 
+def doubt_marks(
+    chunk: Chunk, columns: dict[str, Categorical], ids: Ints, rewards: Categorical
+) -> dict[str, str]:
+    """A doubt about a label such as NA, if it looks like a blank."""
+    for name, cells in columns.items() if chunk.options.missing is None else ():
+        for mark in sorted({cell for cell in cells.values if is_mark(cell)}):
+            marked = cells.where(partial(operator.eq, mark))
+            if marked.any() and _looks_blank(chunk, mark, cells, marked, ids, rewards):
+                place = chunk.origin.place(chunk.rows[marked.argmax()])
+                doubt = (
+                    f"{place}: {name!r} is {mark!r}, which looks like a missing value, and is read "
+                    f"as a label. Use {flag('missing', mark)} to read it as a blank, or "
+                    f"{flag('missing', [])} to accept this."
+                )
+                return {"mark": doubt}
+    return {}
+
+
+def _looks_blank(
+    chunk: Chunk, mark: str, cells: Categorical, marked: Bools, ids: Ints, rewards: Categorical
+) -> bool:
+    """Among numbers; only at episodes' one end; or where the rewards are missing too."""
+    opens = np.append(True, ids[1:] != ids[:-1])
+    places = [opens, np.roll(opens, -1)] if not opens.all() else []
+    unpaid = rewards.spread(np.isnan(rewards.values))
+    reward_cells = [
+        chunk.columns[name].filter(unpaid) for name in chunk.layout.roles.get("reward", ())
+    ]
+    return (
+        stands_out(mark, set(map(text, cells.values)))
+        or any(place[marked].all() for place in (*places, unpaid))
+        or any(mark in map(trimmed, distinct(column).compact().values) for column in reward_cells)
+    )
+
+
 def _cleaned(chunk: Chunk, name: str) -> Categorical:
-    cells = distinct(chunk.columns[name])
-    limit = chunk.options.max_labels or MAX_LABELS
-    if len(cells.values) > limit:
-        cells = cells.compact()
-    # However they are spelled. A tuple's parts are counted once the log is read.
-    if (count := len(cells.values)) > 10 * limit and not any(map(as_tuple, cells.values[:2])):
-        reason = f"looks continuous, or like an identifier: it has {count:,} different values"
-        raise not_labels(chunk.origin.name, [name], reason, count)
+    column = chunk.columns[name]
+    if (
+        isinstance(column.dtype, pl.Array)
+        and column.dtype.inner.is_numeric()
+        and not column.null_count()
+    ):
+        # A column at a time is far quicker, above all to refuse measurements.
+        parts = [_few(chunk, name, distinct(column.arr.get(i))) for i in range(column.dtype.size)]
+        _check_combinations(chunk, [name], parts)
+        return Categorical.zip(parts)
+    cells = _few(chunk, name, chunk.cells(name))
     if not chunk.options.keep_error_cells:
         chunk.refuse(
             cells.where(lambda cell: bool(ERROR_CELL.fullmatch(text(cell).strip()))),
@@ -86,6 +136,18 @@ def _cleaned(chunk: Chunk, name: str) -> Categorical:
             f"use {flag('keep_error_cells', True)}.",
         )
     return cells.map(partial(cleaned_label, chunk))
+
+
+def _few(chunk: Chunk, name: str, cells: Categorical) -> Categorical:
+    """The cells, unless they are far too many however they are spelled."""
+    limit = chunk.options.max_labels or MAX_LABELS
+    if len(cells.values) > limit:
+        cells = cells.compact()
+    # A tuple's parts are counted once the log is read.
+    if (count := len(cells.values)) > 10 * limit and not any(map(as_tuple, cells.values[:2])):
+        reason = f"looks continuous, or like an identifier: it has {count:,} different values"
+        raise not_labels(chunk.origin.name, [name], reason, count)
+    return cells
 
 
 def _binned(chunk: Chunk, name: str, edges: Sequence[float]) -> Categorical:

@@ -23,9 +23,12 @@ USUAL_NAMES = {
         *("terminated", "termination", "terminations", "terminal", "terminals", "done", "dones"),
     ),
     "truncated": ("truncated", "truncation", "truncations", "timeout", "timeouts"),
+    "group": (),
 }
 VAGUE_NAMES = ("t", "time")  # which may as well hold a duration
-ONE_COLUMN = ("step", "reward", "terminated", "truncated")
+ONE_COLUMN = ("reward", "terminated", "truncated")
+# Who or what played. If such a column changes within an episode, its key is too short.
+_OWNER = re.compile(r"(subj(ect)?|participant|student|animal|user|env|worker|seed)(id|idx|index)?")
 FILE = "file"  # a column that every table has, unless it has one of its own
 
 
@@ -38,14 +41,15 @@ class Layout:
     names: Names
     where: dict[str, str]  # from the user's spelling to the header's
     bins: dict[str, Sequence[float]]
-    observation_is_left: bool  # of the action
-    file_column: str | None  # FILE, unless the table has its own
+    may_be_before: str  # why the observation might precede the action, if it might
+    constants: frozenset[str]  # columns that are not the table's own: FILE, and its folders' names
+    owner: str | None  # a column with no role that says who played
     doubts: dict[str, str]
 
     @property
     def columns(self) -> list[str]:
         named = [name for names in self.roles.values() for name in names]
-        return list(dict.fromkeys([*named, *self.where.values()]))
+        return list(dict.fromkeys([*named, *self.where.values(), *filter(None, [self.owner])]))
 
     @property
     def labelled(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -63,11 +67,15 @@ class Layout:
     def recurs(self, column: str) -> bool:
         """Whether the column should have few values, unlike keys and times."""
         roles = self.roles_of(column)
-        return not roles or bool(roles - {"episode", "step"})
+        return bool(roles - {"episode", "step", "group"}) or not (roles or column == self.owner)
 
 
-def find_layout(header: Sequence[str], options: Options, source: str) -> Layout:
-    table = _Header(list(header), source)
+def find_layout(
+    header: Sequence[str], options: Options, source: str, partitions: Iterable[str] = ()
+) -> Layout:
+    """`partitions` are columns that the file's folders add to those in its header."""
+    added = [name for name in partitions if folded(name) not in map(folded, header)]
+    table = _Header([*header, *added], source)
     named = {role: table.named(role, names) for role, names in _given(options).items()}
     taken = {name for names in named.values() for name in names}
     usual = {role: table.usual(role, taken) for role in USUAL_NAMES if role not in named}
@@ -84,16 +92,17 @@ def find_layout(header: Sequence[str], options: Options, source: str) -> Layout:
     used |= {name for names in parts.values() for name in names.values()}
     spare = [name for name in header if name and name not in used]
     absent = [role for role in usual if role not in roles]
-    is_left = "action" in roles and table.precedes(roles.get("observation"), roles["action"])
+    owner = next((name for name in spare if _OWNER.fullmatch(folded(name))), None)
+    owner = owner if header.count(owner) == 1 else None
     doubts = table.excuse(absent, roles, spare)
     if not roles.keys() & {"action", "observation", "next_observation", "reward"}:
         raise LogError(f"{source} has no action, observation or reward. Name at least one.")
     given = _given(options)
     seen = "observation" if "observation" in roles else "next_observation"
     part_names = _names("action", given, parts), _names(seen, given, parts)
-    return Layout(
-        source, roles, part_names, where, bins, is_left, None if FILE in header else FILE, doubts
-    )
+    before = _may_be_before(list(header), roles)
+    constants = frozenset({FILE, *added} - {*header})
+    return Layout(source, roles, part_names, where, bins, before, constants, owner, doubts)
 
 
 def wanted_names(options: Options) -> set[str]:
@@ -117,6 +126,20 @@ def _given(options: Options) -> dict[str, Sequence[str]]:
         elif names is not ...:
             raise ArgumentError(f"{role}={names!r} must be a column's name, or None for none.")
     return given
+
+
+def _may_be_before(header: list[str], roles: dict[str, tuple[str, ...]]) -> str:
+    """A sign that each row's observation was seen before its action, if the header has one."""
+    if "action" not in roles or "observation" not in roles:
+        return ""
+    action, seen = roles["action"][0], roles["observation"][0]
+    if action in header and seen in header[: header.index(action)]:
+        return "its column comes first"
+    if "terminated" in roles or folded(seen) == "observations":
+        return "RL tools that name their columns so log the one before it"
+    if len(header) > 3 and header == sorted(header):
+        return "the columns are in alphabetical order, which does not tell"
+    return ""
 
 
 def _names(
@@ -162,10 +185,6 @@ class _Header:
 
     def successors(self, names: Sequence[str]) -> tuple[str, ...]:
         return tuple(filter(None, (self.match(f"next_{name}") for name in names)))
-
-    def precedes(self, left: Sequence[str] | None, right: Sequence[str]) -> bool:
-        order = [*self.names, FILE]
-        return left is not None and order.index(left[0]) < order.index(right[0])
 
     def match(self, wanted: str) -> str | None:
         matches = [name for name in self.names if name == wanted] or [

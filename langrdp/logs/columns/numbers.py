@@ -6,9 +6,10 @@ import polars as pl
 from langrdp.core.arrays import Bools, Ints
 from langrdp.core.labels import text
 from langrdp.episodes.categorical import Categorical
-from langrdp.logs.columns.chunks import Chunk, distinct
+from langrdp.logs.columns.chunks import Chunk
 from langrdp.logs.options import flag
 from langrdp.logs.spreadsheets.decimals import with_decimal
+from langrdp.logs.spreadsheets.missing import is_mark
 from langrdp.logs.spreadsheets.spelling import ERROR_CELL
 
 TRUE = {"true", "t", "yes", "y", "1", "1.0", "1,0"}
@@ -16,12 +17,12 @@ FALSE = {"false", "f", "no", "n", "0", "0.0", "0,0", ""}
 
 
 def numbers(chunk: Chunk, name: str) -> Categorical:
-    """A column of floats, in which a blank is NaN."""
+    """A column of floats, in which a blank or a mark such as NA is NaN."""
     cells = chunk.columns[name]
-    if cells.dtype.is_numeric():
+    if cells.dtype.is_numeric() and not chunk.options.missing:
         column = Categorical.of((cells if cells.dtype.is_float() else cells.cast(float)).to_numpy())
     else:
-        column = _parse(chunk, name, distinct(cells))
+        column = _parse(chunk, name, chunk.cells(name))
     chunk.refuse(column.spread(np.isinf(column.values)), name, ". Give a finite number.")
     return column
 
@@ -30,7 +31,9 @@ def flags(chunk: Chunk, role: str) -> Bools:
     if role not in chunk.layout.roles:
         return np.zeros(len(chunk.rows), bool)
     (name,) = chunk.layout.roles[role]
-    cells = distinct(chunk.columns[name]).map(lambda cell: text(cell).strip().casefold())
+    cells = chunk.cells(name).map(
+        lambda cell: "" if is_mark(cell) else text(cell).strip().casefold()
+    )
     chunk.refuse(
         cells.where(lambda cell: cell not in TRUE | FALSE),
         name,
@@ -46,7 +49,7 @@ def signed(whole: Ints) -> Ints:
 
 
 def _parse(chunk: Chunk, name: str, cells: Categorical) -> Categorical:
-    cells = cells.compact()
+    cells = cells.compact().map(lambda cell: None if is_mark(cell) else cell)
     bare = [int(cell) if isinstance(cell, bool) else cell for cell in cells.values]
     spellings = pl.Series(list(map(text, bare)), dtype=pl.String).str.strip_chars()
     by_mark = {mark: with_decimal(spellings, mark) for mark in chunk.options.decimal or ".,"}

@@ -5,38 +5,48 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from langrdp.core.arrays import Bools, Ints
 from langrdp.core.errors import LogError, did_you_mean
 from langrdp.core.labels import text
 from langrdp.episodes.categorical import Categorical, narrow
-from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, distinct
-from langrdp.logs.columns.keys import ID, NAME, episode_ids
-from langrdp.logs.columns.labels import cleaned_label, labels
-from langrdp.logs.columns.layout import Layout, listed
+from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, as_text, distinct
+from langrdp.logs.columns.keys import Keys, read_keys
+from langrdp.logs.columns.labels import cleaned_label, doubt_marks, label_columns, whole_labels
+from langrdp.logs.columns.layout import FILE, Layout, listed
 from langrdp.logs.columns.numbers import flags, numbers
-from langrdp.logs.columns.steps import clock
+from langrdp.logs.columns.steps import Clock, clock
 from langrdp.logs.options import Options, flag
 from langrdp.logs.spreadsheets.spelling import folded
 from langrdp.logs.spreadsheets.times import TIME_CURE
 
-_PER_ROW = ("ids", "clock", "terminated", "truncated")
 _CODED = ("actions", "observations", "next_observations", "rewards")
+_PER_ROW = ("episodes", "groups", "owners", "clock", *_CODED, "terminated", "truncated", "numbers")
+_LABELLED = "action", "observation", "next_observation"
+BATCH_ROWS = 2**40  # more than any has
+
+
+class Stretch(NamedTuple):
+    """The rows of one origin, and where the first stands among those of the whole log."""
+
+    origin: Origin
+    length: int
+    place: int
 
 
 @dataclass(frozen=True)
 class Rows:
-    """`numbers` count through the rows of all the `origins`, each of which has its length."""
+    """`numbers` count through the rows of all the `stretches`, in the log's own order."""
 
     layout: Layout
-    ids: Ints
-    clock: NDArray[Any]
-    clock_kind: str
+    episodes: Keys
+    groups: Keys | None
+    owners: Ints | None  # a hash of the cell in the layout's `owner`
+    clock: Clock
     actions: Categorical
     observations: Categorical
     next_observations: Categorical
@@ -44,22 +54,30 @@ class Rows:
     terminated: Bools
     truncated: Bools
     numbers: Ints
-    origins: tuple[tuple[Origin, int], ...]
-    keys: tuple[pl.DataFrame, ...]
+    stretches: tuple[Stretch, ...]
+    doubts: dict[str, str]
+    n_filtered: int  # the rows that `where` left out
     why_empty: str = ""
+
+    @property
+    def ids(self) -> Ints:
+        return self.episodes.ids
+
+    @property
+    def ends(self) -> Bools:
+        return self.terminated | self.truncated
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, rows: Any) -> Rows:
-        fields = {name: getattr(self, name)[rows] for name in (*_PER_ROW, *_CODED, "numbers")}
-        return replace(self, **fields)
+        fields = {name: getattr(self, name) for name in _PER_ROW}
+        return replace(self, **{name: c[rows] for name, c in fields.items() if c is not None})
 
     def compact(self) -> Rows:
         """The rows without what only other rows needed."""
-        columns: dict[str, Any] = {name: getattr(self, name).compact() for name in _CODED}
-        wanted = pl.col(ID).is_in(np.unique(self.ids).tolist())
-        return replace(self, **columns, keys=tuple(keys.filter(wanted) for keys in self.keys))
+        fields = {name: getattr(self, name) for name in (*_CODED, "episodes", "groups")}
+        return replace(self, **{name: c.compact() for name, c in fields.items() if c is not None})
 
     def has(self, role: str) -> bool:
         return role in self.layout.roles
@@ -67,18 +85,23 @@ class Rows:
     def column(self, role: str) -> str:
         return listed(self.layout.roles[role])
 
-    def origin_indices(self) -> Ints:
-        return np.searchsorted(np.cumsum([n for _, n in self.origins]), self.numbers, "right")
+    def located(self, numbers: Ints) -> tuple[Ints, Ints]:
+        """Which stretch each of these row numbers is in, and which of its rows it is."""
+        starts = np.cumsum([0, *(stretch.length for stretch in self.stretches)])
+        indices = starts.searchsorted(numbers, "right") - 1
+        return indices, numbers - starts[indices]
+
+    def files(self) -> Ints:
+        """A number for each row's file."""
+        names = [stretch.origin.name for stretch in self.stretches]
+        return np.asarray(np.unique(names, return_inverse=True)[1][self.located(self.numbers)[0]])
 
     def place(self, row: int) -> str:
-        index = int(self[row : row + 1].origin_indices()[0])
-        before = sum(length for _, length in self.origins[:index])
-        return self.origins[index][0].place(int(self.numbers[row]) - before)
+        indices, offsets = self.located(self.numbers[[row]])
+        return self.stretches[int(indices[0])].origin.place(offsets[0])
 
     def episode(self, row: int) -> str:
-        number = int(self.ids[row])
-        names = pl.concat(self.keys).filter(pl.col(ID) == number)[NAME]
-        return f"episode {names[0][:80] if len(names) else number}"
+        return f"episode {self.episodes.name(row)}"
 
     def refuse(self, bad: Bools, complaint: Callable[[int], str] | str) -> None:
         """Raise an error about the first bad row, if there is one."""
@@ -88,35 +111,47 @@ class Rows:
             raise LogError(f"{self.place(row)}: {message}")
 
 
-def read_rows(options: Options, chunks: Sequence[LazyChunk]) -> Rows:
-    return concatenate([_read(chunk.load(options)) for chunk in chunks])
+def read_rows(options: Options, chunks: Sequence[LazyChunk], batch: int) -> Rows:
+    parts, place = [], batch * BATCH_ROWS
+    for chunk in chunks:
+        parts.append(_read(chunk.load(options), place))
+        place += parts[-1].stretches[0].length
+    return replace(concatenate(parts), n_filtered=sum(part.n_filtered for part in parts))
 
 
 def concatenate(parts: Sequence[Rows]) -> Rows:
-    parts = [part for part in parts if len(part)] or parts[:1]
-    if len(parts) == 1:
-        return parts[0]
-    for part in parts:
-        check_alike(parts[0].layout, part.layout)
-        if part.clock_kind != parts[0].clock_kind:
+    first, *others = parts = [part for part in parts if len(part)] or parts[:1]
+    if not others:
+        return first
+    for part in others:
+        check_alike(first.layout, part.layout)
+        if part.clock.kinds != first.clock.kinds:
             raise LogError(
-                f"{part.place(0)}: {part.column('step')} holds {part.clock_kind}, but at "
-                f"{parts[0].place(0)} it holds {parts[0].clock_kind}. {TIME_CURE}"
+                f"{part.place(0)}: {part.column('step')} holds {' and '.join(part.clock.kinds)}, "
+                f"but at {first.place(0)} it holds {' and '.join(first.clock.kinds)}. {TIME_CURE}"
             )
-    before = np.cumsum([0, *(sum(length for _, length in part.origins) for part in parts)])
+    before = np.cumsum([0, *(sum(each.length for each in part.stretches) for part in parts)])
     shifted = [
         narrow(p.numbers + np.int64(n), before[-1]) for p, n in zip(parts, before, strict=False)
     ]
-    fields: dict[str, Any] = {
-        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_ROW},
-        **{
-            name: Categorical.concatenate([getattr(part, name) for part in parts])
-            for name in _CODED
-        },
+    joins: dict[str, Callable[[Any], Any]] = {
+        **dict.fromkeys(["episodes", "groups"], Keys.concatenate),
+        **dict.fromkeys(["owners", "terminated", "truncated"], np.concatenate),
+        **dict.fromkeys(_CODED, Categorical.concatenate),
     }
-    origins = tuple(origin for part in parts for origin in part.origins)
-    keys = tuple(frame for part in parts for frame in part.keys)
-    return replace(parts[0], **fields, numbers=np.concatenate(shifted), origins=origins, keys=keys)
+    fields: dict[str, Any] = {}
+    for name, join in joins.items():
+        columns = [getattr(part, name) for part in parts]
+        fields[name] = None if any(column is None for column in columns) else join(columns)
+    ticks = tuple(map(np.concatenate, zip(*(part.clock.ticks for part in parts), strict=True)))
+    return replace(
+        first,
+        **fields,
+        clock=Clock(ticks, first.clock.kinds, max(part.clock.guess for part in parts)),
+        numbers=np.concatenate(shifted),
+        stretches=tuple(stretch for part in parts for stretch in part.stretches),
+        doubts={kind: doubt for part in reversed(parts) for kind, doubt in part.doubts.items()},
+    )
 
 
 def check_alike(first: Layout, other: Layout) -> None:
@@ -129,9 +164,9 @@ def check_alike(first: Layout, other: Layout) -> None:
         )
 
 
-def _read(chunk: Chunk) -> Rows:
+def _read(chunk: Chunk, place: int) -> Rows:
     try:
-        return _understand(chunk)
+        return _understand(chunk, place)
     except pl.exceptions.PolarsError as error:
         kinds = {name: cells.dtype for name, cells in chunk.columns.items()}
         raise LogError(
@@ -140,52 +175,80 @@ def _read(chunk: Chunk) -> Rows:
         ) from error
 
 
-def _understand(chunk: Chunk) -> Rows:
-    origins = ((chunk.origin, len(chunk.rows)),)
-    chunk, why_empty = _select(_without_blank_rows(chunk))
+def _understand(chunk: Chunk, place: int) -> Rows:
+    stretch = Stretch(chunk.origin, len(chunk.rows), place)
+    filled = _without_blank_rows(chunk)
+    chunk, why_empty = _select(filled)
     roles, length = chunk.layout.roles, len(chunk.rows)
-
-    def labelled(role: str, otherwise: str | None) -> Categorical:
-        return labels(chunk, role) if role in roles else Categorical.constant(otherwise, length)
-
     if "episode" in roles:
-        ids, keys = episode_ids(chunk, roles["episode"])
+        episodes = read_keys(chunk, roles["episode"], "episode")
     else:  # until the flags number them, a file is one episode
-        ids, keys = episode_ids(_with_file_column(chunk), [""])
+        files = {FILE: pl.repeat(chunk.origin.name, length, eager=True)}
+        episodes = read_keys(replace(chunk, columns=files), [FILE], "episode")
+    groups = read_keys(chunk, roles["group"], "group") if "group" in roles else None
+    steps = clock(chunk, episodes.ids)
+    columns = {role: label_columns(chunk, role) for role in _LABELLED}
+    actions, seen, following = (whole_labels(chunk, role, columns[role]) for role in _LABELLED)
     nothing = Categorical(np.zeros(1), np.zeros(length, np.uint8))
+    rewards = numbers(chunk, *roles["reward"]) if "reward" in roles else nothing
+    named = {
+        n: c for role in _LABELLED for n, c in zip(roles.get(role, ()), columns[role], strict=True)
+    }
     return Rows(
         chunk.layout,
-        ids,
-        *clock(chunk),
-        labelled("action", "none"),
-        labelled("observation", None),
-        labelled("next_observation", None),
-        numbers(chunk, *roles["reward"]) if "reward" in roles else nothing,
+        episodes,
+        groups,
+        _owners(chunk),
+        steps,
+        actions,
+        seen,
+        following,
+        rewards,
         flags(chunk, "terminated"),
         flags(chunk, "truncated"),
         chunk.rows,
-        origins,
-        (keys,),
+        (stretch,),
+        _doubt_rounding(chunk, episodes, groups) | doubt_marks(chunk, named, episodes.ids, rewards),
+        len(filled.rows) - length,
         why_empty,
     )
 
 
-def _with_file_column(chunk: Chunk) -> Chunk:
-    return replace(chunk, columns={"": pl.repeat(chunk.origin.name, len(chunk.rows), eager=True)})
+def _owners(chunk: Chunk) -> Ints | None:
+    if chunk.layout.owner is None:
+        return None
+    # A spreadsheet's merged cell has its value on the first row alone.
+    owners = as_text(chunk.columns[chunk.layout.owner]).str.strip_chars().replace("", None)
+    return np.asarray(owners.forward_fill().backward_fill().hash().to_numpy(), np.uint32)
+
+
+def _doubt_rounding(chunk: Chunk, episodes: Keys, groups: Keys | None) -> dict[str, str]:
+    for role, keys in ("episode", episodes), ("group", groups):
+        if keys and keys.rounded:
+            doubt = (
+                f"{chunk.origin.name}: the key {keys.rounded} looks rounded, as spreadsheets leave "
+                f"long numbers, so several {role}s may have become one. Export the log again with "
+                "its keys as text."
+            )
+            return {"rounded": doubt}
+    return {}
 
 
 def _without_blank_rows(chunk: Chunk) -> Chunk:
     """A row says nothing if it is blank, or repeats the header as joined files do."""
-    if any(cells.dtype.is_numeric() and not cells.null_count() for cells in chunk.columns.values()):
+    layout = chunk.layout
+    own = {n: c for n, c in chunk.columns.items() if n not in layout.constants | {layout.owner}}
+    if not own or any(
+        cells.dtype.is_numeric() and not cells.null_count() for cells in own.values()
+    ):
         return chunk
     blank = np.ones(len(chunk.rows), bool)
     header = blank.copy()
     # Keys go last: they are the slowest to look through, and are seldom needed.
-    keys = chunk.layout.roles.get("episode", ())
-    for name in sorted(chunk.columns, key=keys.__contains__):
-        if name != chunk.layout.file_column and (blank.any() or header.any()):
+    for name in sorted(own, key=layout.roles.get("episode", ()).__contains__):
+        if blank.any() or header.any():
             suspects = blank | header
-            cells = distinct(chunk.columns[name].filter(pl.Series(suspects)))
+            cells = distinct(own[name].filter(pl.Series(suspects)))
             blank[suspects] &= cells.where(lambda cell: not text(cell).strip())
             header[suspects] &= cells.where(partial(_spells, name))
     return chunk.filter(~(blank | header))

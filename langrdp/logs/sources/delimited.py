@@ -11,7 +11,7 @@ import polars as pl
 
 from langrdp.core.errors import LogError
 from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, fresh_categories
-from langrdp.logs.columns.layout import FILE, Layout, find_layout, wanted_names
+from langrdp.logs.columns.layout import Layout, find_layout, wanted_names
 from langrdp.logs.options import Options
 from langrdp.logs.sources.text_files import (
     Span,
@@ -24,10 +24,12 @@ from langrdp.logs.sources.text_files import (
 from langrdp.logs.spreadsheets.dialect import Dialect, find_dialect, records, regularised
 
 
-def delimited_chunks(path: Path, name: str, options: Options, most_rows: int) -> list[LazyChunk]:
-    with open_text(path, name, options.encoding) as file:
-        dialect = find_dialect(file, wanted_names(options), name, options)
-    whole = _Delimited(path, name, dialect, options.encoding)
+def delimited_chunks(
+    path: Path, origin: Origin, options: Options, most_rows: int
+) -> list[LazyChunk]:
+    with open_text(path, origin.name, options.encoding) as file:
+        dialect = find_dialect(file, wanted_names(options), origin.name, options)
+    whole = _Delimited(path, origin, dialect, options.encoding)
     size = text_size(path) // line_length(path)
     if size <= most_rows or not dialect.regular or is_compressed(path):
         return [LazyChunk(size, whole.load)]
@@ -38,22 +40,24 @@ def delimited_chunks(path: Path, name: str, options: Options, most_rows: int) ->
 @dataclass(frozen=True)
 class _Delimited:
     path: Path
-    name: str
+    origin: Origin
     dialect: Dialect
     encoding: str
     span: Span | None = None
 
     def load(self, options: Options) -> Chunk:
-        layout = find_layout(self.dialect.header, options, self.name)
+        layout = find_layout(self.dialect.header, options, self.origin.name, self.origin.partitions)
         frame = self._frame(layout, options)
         columns = {name: frame[:, i] for i, name in enumerate(self.dialect.header)}
         lines = replace(self, dialect=replace(self.dialect, head=[]))
-        chunk = Chunk.under(layout, columns, Origin(self.name, "line", lines.line), options)
+        chunk = Chunk.under(
+            layout, columns, replace(self.origin, unit="line", number=lines.line), options
+        )
         return replace(chunk, semicolons=self.dialect.separator == ";")
 
     def line(self, row: int) -> int:
         with self._lines() as lines:
-            rows = records(lines, self.dialect.separator, self.name, self._lines_before)
+            rows = records(lines, self.dialect.separator, self.origin.name, self._lines_before)
             return next(islice(rows, row, None))[0]
 
     @property
@@ -62,7 +66,7 @@ class _Delimited:
 
     @contextmanager
     def _lines(self) -> Iterator[TextIO]:
-        with open_text(self.path, self.name, self.encoding, self.span) as file:
+        with open_text(self.path, self.origin.name, self.encoding, self.span) as file:
             for _ in range(0 if self.span else self.dialect.lines_before_rows):
                 file.readline()
             yield file
@@ -74,11 +78,11 @@ class _Delimited:
                 with suppress(pl.exceptions.PolarsError, OSError):
                     return self._parse(rows, types)
         with self._lines() as lines:
-            rows = regularised(lines, self.dialect, self.name, self._lines_before)
+            rows = regularised(lines, self.dialect, self.origin.name, self._lines_before)
         try:
             return self._parse(rows, _sure_types(layout))
         except pl.exceptions.PolarsError as error:
-            raise LogError(f"{self.name} is no table: {error}. Save it as CSV.") from error
+            raise LogError(f"{self.origin.name} is no table: {error}. Save it as CSV.") from error
 
     def _likely_types(self, layout: Layout, options: Options) -> dict[str, Any]:
         """The quickest and smallest types that fit the first rows."""
@@ -86,7 +90,7 @@ class _Delimited:
         has_points = self.dialect.separator != ";" and options.decimal != ","
         types = _sure_types(layout)
         for name in types:
-            cells = {row[self.dialect.header.index(name)] for row in head if name != FILE}
+            cells = {row[self.dialect.header.index(name)] for row in head}
             if types[name] == pl.String:
                 if "".join(cells).isdigit():
                     types[name] = pl.Int32 if max(map(len, cells)) < 9 else pl.Int64
@@ -120,5 +124,7 @@ class _Delimited:
 
 def _sure_types(layout: Layout) -> dict[str, Any]:
     return {
-        name: fresh_categories() if layout.recurs(name) else pl.String for name in layout.columns
+        name: fresh_categories() if layout.recurs(name) else pl.String
+        for name in layout.columns
+        if name not in layout.constants
     }

@@ -14,10 +14,12 @@ from langrdp.core.labels import Label, leaf_names
 from langrdp.episodes.alphabet import Step
 from langrdp.episodes.coding import Names
 from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, columns_of, series_of
-from langrdp.logs.columns.layout import find_layout
+from langrdp.logs.columns.layout import find_layout, wanted_names
+from langrdp.logs.spreadsheets.spelling import folded
 from langrdp.logs.options import Options
 
 FRAME = "The frame"
+NO_COLUMNS = "infos", "metadata"  # D4RL's, which are not worth a doubt
 
 
 def frame_chunks(frame: Any, most_rows: int, unit: str = "row") -> list[LazyChunk]:
@@ -48,14 +50,9 @@ def record_chunks(records: Iterable[Mapping[str, Any]], name: str) -> list[LazyC
 
 def column_chunks(columns: Mapping[str, Any], name: str) -> list[LazyChunk]:
     """A chunk of columns that are lists or arrays, as D4RL gives them."""
-    cells = {
-        str(header): column.tolist() if hasattr(column, "tolist") else column
-        for header, column in columns.items()
-    }
-    lengths = {len(column) if isinstance(column, list | tuple) else -1 for column in cells.values()}
-    if len(lengths) != 1 or -1 in lengths:
-        raise LogError("A dict must hold the log's columns, as lists or arrays of one length.")
-    return [LazyChunk(lengths.pop(), partial(_load_lists, cells, name))]
+    named = {str(header): column for header, column in columns.items()}
+    size = max((_length(column) for column in named.values()), default=0)
+    return [LazyChunk(size, partial(_load_columns, named, name))]
 
 
 def trace_records(traces: Sequence[Any]) -> Iterator[dict[str, Any]]:
@@ -139,9 +136,47 @@ def _no_step(episode: int, item: object) -> LogError:
     )
 
 
-def _load_lists(cells: dict[str, list[Any]], name: str, options: Options) -> Chunk:
-    columns = {column: series_of(values) for column, values in cells.items()}
-    return Chunk.of(columns, Origin(name), options)
+def _load_columns(columns: dict[str, Any], name: str, options: Options) -> Chunk:
+    """Entries that have no role may hold anything."""
+    wanted = wanted_names(options)
+    header = [h for h in columns if folded(h) in wanted or h.split("/")[0] not in NO_COLUMNS]
+    layout = find_layout(header, options, name)
+    if layout.owner and _length(columns[layout.owner]) < max(map(_length, columns.values())):
+        layout = replace(layout, owner=None)
+    lengths = {h: _length(columns[h]) for h in layout.columns if h in columns}
+    if len(set(lengths.values())) != 1 or -1 in lengths.values():
+        found = (f"{h!r} has {f'{n:,}' if n >= 0 else 'no'} rows" for h, n in lengths.items())
+        raise LogError(
+            "A dict must hold the log's columns, as lists or arrays of one length, but "
+            f"{', '.join(found)}."
+        )
+    return Chunk.under(layout, {h: _series(columns[h]) for h in lengths}, Origin(name), options)
+
+
+def _length(column: Any) -> int:
+    """The rows of a list, an array or a dict of them; or -1 for anything else."""
+    if isinstance(column, Mapping):
+        lengths = set(map(_length, column.values()))
+        return lengths.pop() if len(lengths) == 1 else -1
+    is_array = len(getattr(column, "shape", ())) > 0
+    return len(column) if is_array or isinstance(column, list | tuple) else -1
+
+
+def _series(column: Any) -> pl.Series:
+    if isinstance(column, Mapping):
+        rows = zip(*(_series(part).to_list() for part in column.values()), strict=True)
+        return series_of([dict(zip(column, row, strict=True)) for row in rows])
+    if not isinstance(column, list | tuple) and not hasattr(column, "tolist"):
+        column = np.asarray(column)
+    if (
+        type(column) is np.ndarray
+        and column.dtype.kind in "biuf"
+        and column.ndim < 3
+        and column.size
+    ):
+        kind = float if column.dtype.kind == "f" else column.dtype.newbyteorder("=")
+        return pl.Series(np.ascontiguousarray(column, kind))
+    return series_of(column.tolist() if hasattr(column, "tolist") else column)
 
 
 def _load_frame(frame: Any, origin: Origin, options: Options) -> Chunk:

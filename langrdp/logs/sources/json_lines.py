@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, islice
 from pathlib import Path
@@ -17,20 +18,21 @@ MAX_NESTING = 32
 JSON_BYTES = 20  # of a file, that take as much memory to read as a row of other formats
 
 
-def json_chunks(path: Path, name: str, options: Options, most_rows: int) -> list[LazyChunk]:
+def json_chunks(path: Path, origin: Origin, options: Options, most_rows: int) -> list[LazyChunk]:
     size = text_size(path) // JSON_BYTES
-    if size <= most_rows or is_compressed(path) or options.encoding != "utf-8":
-        return [LazyChunk(size, partial(_load_json, path, name, None))]
+    if size <= most_rows or is_compressed(path) or not options.is_utf8:
+        return [LazyChunk(size, partial(_load_json, path, origin, None))]
     cuts = spans(path, 0, most_rows * JSON_BYTES, quoted=False)
-    return [LazyChunk(most_rows, partial(_load_json, path, name, span)) for span in cuts]
+    return [LazyChunk(most_rows, partial(_load_json, path, origin, span)) for span in cuts]
 
 
-def _load_json(path: Path, name: str, span: Span | None, options: Options) -> Chunk:
+def _load_json(path: Path, origin: Origin, span: Span | None, options: Options) -> Chunk:
+    name = origin.name
     columns = columns_of(record for _, record in _json_records(path, name, span, options.encoding))
     if not columns:
         raise LogError(f"{name} is empty. Give it a line for each step.")
     line = partial(_json_line, path, name, span, options.encoding)
-    return Chunk.of(columns, Origin(name, "line", line), options)
+    return Chunk.of(columns, replace(origin, unit="line", number=line), options)
 
 
 def _json_line(path: Path, name: str, span: Span | None, encoding: str, row: int) -> int:

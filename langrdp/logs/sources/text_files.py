@@ -1,5 +1,6 @@
 """Opening text files, and cutting long ones into spans of whole rows."""
 
+import codecs
 import gzip
 import io
 import zlib
@@ -57,7 +58,8 @@ def open_text(path: Path, name: str, encoding: str, span: Span | None = None) ->
     try:
         opener = gzip.open if is_compressed(path) else open
         raw = io.BytesIO(span.read(path)) if span else opener(path, "rb")
-        with io.TextIOWrapper(raw, encoding.replace("utf-8", "utf-8-sig"), newline="") as file:
+        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+        with io.TextIOWrapper(raw, codec, newline="") as file:
             yield file
     except UnicodeError as error:
         raise LogError(

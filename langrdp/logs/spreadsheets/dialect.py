@@ -1,6 +1,5 @@
 """Finding a text table's separator and header, by the names of the columns that are wanted."""
 
-import codecs
 import csv
 import io
 import re
@@ -50,7 +49,7 @@ def find_dialect(file: Iterable[str], wanted: set[str], name: str, options: Opti
         options.units_row,
         before_rows,
         [cells for _, cells in rows[skipped:]],
-        codecs.lookup(options.encoding).name == "utf-8" and not padded_quotes_or_bare_returns,
+        options.is_utf8 and not padded_quotes_or_bare_returns,
     )
 
 
