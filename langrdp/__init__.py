@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from langrdp.learning.learners import adact_h as adact_h
     from langrdp.learning.learners import learn as learn
     from langrdp.logs.reading import read_episodes as read_episodes
+    from langrdp.logs.sequences.reading import read_sequences as read_sequences
     from langrdp.logs.writing import write_episodes as write_episodes
     from langrdp.metric.distance import distance as distance
     from langrdp.model.rdp import RDP as RDP
@@ -60,6 +61,7 @@ _HOMES = {
     "plan": "planning.planner",
     "rank_families": "learning.assessment",
     "read_episodes": "logs.reading",
+    "read_sequences": "logs.sequences.reading",
     "score": "learning.assessment",
     "to_prism": "export.prism",
     "verify": "verification.checker",

@@ -10,6 +10,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from langrdp.episodes.log import Log
 
 COLUMNS, READING, SCALE = "The log's columns", "Reading the log", "Large logs"
+SEQUENCES = "Logs of bare symbols"
 ROLES = {
     "episode": ("C[,C]", "The episode's key. 'file' is the file's name."),
     "step": ("C[,C]", "The step's number or time."),
@@ -32,7 +34,7 @@ ROLES = {
     "truncated": ("C", "The flag of an episode that was cut off."),
     "group": ("C[,C]", "The subject or the like, whose episodes are held out together."),
 }
-# Each option of read_episodes, by its name: its panel, type, placeholder and help.
+# Each option of the two readers, by its name: its panel, type, placeholder and help.
 FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
     **{role: (COLUMNS, list[str], *words) for role, words in ROLES.items()},
     "where": (READING, list[str], "C=V", "Keep only such rows. Repeatable."),
@@ -50,11 +52,15 @@ FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
     "decimal": (READING, str, "MARK", "The decimal mark: . or ,"),
     "time_format": (READING, str, "FORMAT", "The form of times, as in strftime."),
     "encoding": (READING, str, "NAME", "Of text files, if not UTF-8."),
+    "sequences": (SEQUENCES, bool, None, "LOG has a sequence of symbols on each line or row."),
+    "symbols": (SEQUENCES, list[str], "C[,C]", "The symbols' columns, also as FIRST:LAST."),
+    "separator": (SEQUENCES, str, "TEXT", "What stands between symbols. '' for characters."),
+    "pairs": (SEQUENCES, bool, None, "Whether symbols are input/output pairs."),
     "memory": (SCALE, str, "SIZE", "Read a larger log shard by shard. Default: 1GiB."),
     "cluster": (SCALE, str, "ADDRESS|local", "Work on a Dask cluster, or start one here."),
 }
 
-EITHER_WAY = ("autoreset",)
+EITHER_WAY = "autoreset", "pairs"
 
 
 class LogArgument:
@@ -67,13 +73,21 @@ class LogArgument:
 
     def read(self, progress: Progress = quietly) -> "Log":
         """The log. Any cluster that it is on lasts until the command ends."""
+        from langrdp.counting.cluster import on_cluster
         from langrdp.counting.connecting import connect
-        from langrdp.logs import read_episodes
+        from langrdp.logs import read_episodes, read_sequences
 
         options = {name: _parsed(name, value) for name, value in self.flags.items()}
-        if address := options.pop("cluster", None):
-            options["client"] = self._stack.enter_context(connect(address))
-        return read_episodes(self.paths, progress=progress, **options)
+        are_sequences, address = options.pop("sequences", False), options.pop("cluster", None)
+        taken = inspect.signature(read_sequences if are_sequences else read_episodes).parameters
+        for name in sorted(options.keys() - taken.keys()):
+            cure = "does not apply to --sequences" if are_sequences else "needs --sequences"
+            raise ArgumentError(f"--{name.replace('_', '-')} {cure}.")
+        client = self._stack.enter_context(connect(address)) if address else None
+        if not are_sequences:
+            return read_episodes(self.paths, progress=progress, client=client, **options)
+        log = read_sequences(list(map(Path, self.paths)), **options)
+        return log if client is None else on_cluster(log, client)
 
 
 def reads_log(command: Callable[..., None]) -> Callable[..., None]:
@@ -128,6 +142,8 @@ def _parsed(name: str, value: Any) -> Any:
     if name in ROLES:
         names = ",".join(value).split(",") if ROLES[name][0] != "C" else value
         return None if value in (["none"], [""]) else [column.strip() for column in names]
+    if name == "symbols":
+        return [column.strip() for column in ",".join(value).split(",")]
     if name == "missing":
         return [] if value == ["none"] else value
     if name == "where":

@@ -5,9 +5,11 @@
 3. `assembly` brings each episode's rows together, in order.
 
 The first two call on `spreadsheets` to undo what people and their programs do to a table.
+`sequences` lays logs of bare symbols out as such chunks.
 """
 
 from langrdp.logs.reading import read_episodes
+from langrdp.logs.sequences.reading import read_sequences
 from langrdp.logs.writing import write_episodes
 
-__all__ = ["read_episodes", "write_episodes"]
+__all__ = ["read_episodes", "read_sequences", "write_episodes"]

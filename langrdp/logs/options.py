@@ -2,8 +2,9 @@
 
 import codecs
 import re
+import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from numbers import Integral, Real
 from types import EllipsisType
@@ -30,19 +31,19 @@ class Options:
     where: Mapping[str, Label | list[Label]]
     horizon: int | None
     observed: Observed | None
-    bins: Mapping[str, Sequence[float]]
-    max_labels: int | None
-    case: Case | None
-    gaps: Gaps | None
-    blank_reward: float | None
-    missing: Sequence[Label] | None
-    autoreset: bool | None
-    keep_error_cells: bool
-    units_row: bool
-    decimal: Decimal | None
-    time_format: str | None
-    encoding: str
-    memory: int
+    bins: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    max_labels: int | None = None
+    case: Case | None = None
+    gaps: Gaps | None = None
+    blank_reward: float | None = None
+    missing: Sequence[Label] | None = None
+    autoreset: bool | None = None
+    keep_error_cells: bool = False
+    units_row: bool = False
+    decimal: Decimal | None = None
+    time_format: str | None = None
+    encoding: str = "utf-8"
+    memory: int = 2**30
     complete: bool = False  # whether episodes of one length ended by themselves
 
     def __post_init__(self) -> None:
@@ -90,7 +91,7 @@ def flag(name: str, value: object = ...) -> str:
     dashed = f"--{name.replace('_', '-')}"
     if value is ...:
         return f"{dashed} (in Python, {name}=)"
-    typed = f"{dashed} {'none' if value is None or value == [] else value}"
+    typed = f"{dashed} {'none' if value is None or value == [] else shlex.quote(str(value))}"
     if isinstance(value, bool):
         typed = dashed if value else f"--no-{dashed[2:]}"
     return f"{typed} (in Python, {name}={value!r})"

@@ -4,7 +4,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from langrdp import LangRDPError, read_episodes
+from langrdp import LangRDPError, read_episodes, read_sequences
 from langrdp.cli.log_options import FLAGS, LogArgument, describe, reads_log
 
 app = typer.Typer()
@@ -54,8 +54,26 @@ def test_malformed_flags(run, flags):
 
 
 def test_every_option_has_a_flag():
-    options = set(inspect.signature(read_episodes).parameters) - {"source", "client", "progress"}
-    assert set(FLAGS) - {"cluster"} == options
+    options = {
+        *inspect.signature(read_episodes).parameters,
+        *inspect.signature(read_sequences).parameters,
+    }
+    assert set(FLAGS) - {"cluster", "sequences"} == options - {"source", "client", "progress"}
+
+
+def test_sequences(tmp_path):
+    (tmp_path / "words").write_text("a/0 b/1\n\nb/0\n")
+
+    def run(flags):
+        arguments = [str(tmp_path / "words"), *flags.split()]
+        return CliRunner().invoke(app, arguments, catch_exceptions=False).output
+
+    assert "Read 3 episodes of up to 2 steps (3 in all; 3 ended" in run("--sequences")
+    assert "a/0, b/0, b/1" in run("--sequences --no-pairs")
+    with pytest.raises(LangRDPError, match="--pairs needs --sequences"):
+        run("--pairs")
+    with pytest.raises(LangRDPError, match="--reward does not apply"):
+        run("--sequences --reward pay")
 
 
 def test_a_repeated_column_flag_adds_a_column(run):

@@ -15,8 +15,8 @@ from langrdp.episodes.alphabet import Step
 from langrdp.episodes.coding import Names
 from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, columns_of, series_of
 from langrdp.logs.columns.layout import find_layout, wanted_names
-from langrdp.logs.spreadsheets.spelling import folded
 from langrdp.logs.options import Options
+from langrdp.logs.spreadsheets.spelling import folded
 
 FRAME = "The frame"
 NO_COLUMNS = "infos", "metadata"  # D4RL's, which are not worth a doubt

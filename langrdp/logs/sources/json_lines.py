@@ -60,14 +60,18 @@ def _json_records(
 
 
 def _json_object(text: str) -> dict[str, Any]:
+    if not isinstance(record := parsed_json(text), dict):
+        raise ValueError("is not a JSON object")
+    return record
+
+
+def parsed_json(text: str) -> Any:
+    """The value; or a ValueError whose message goes on from the text's place."""
     if text.count("[") + text.count("{") > MAX_NESTING:
         brackets = re.findall(r'"(?:[^"\\]|\\.)*"?|([\[{])|([\]}])', text)
         if max(accumulate(len(opens) - len(closes) for opens, closes in brackets)) > MAX_NESTING:
             raise ValueError(f"is too deeply nested: the limit is {MAX_NESTING} levels")
     try:
-        record = json.loads(text)
+        return json.loads(text)
     except ValueError as error:
         raise ValueError(f"is not JSON: {getattr(error, 'msg', error)}") from error
-    if not isinstance(record, dict):
-        raise ValueError("is not a JSON object")
-    return record

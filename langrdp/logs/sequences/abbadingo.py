@@ -1,0 +1,46 @@
+"""The files of the Abbadingo and PAutomaC contests, which FlexFringe reads too.
+
+The first line gives the number of sequences and of symbols. Each other line has a label, which
+PAutomaC leaves out, then a length, and then so many symbols.
+"""
+
+import re
+from dataclasses import replace
+
+from langrdp.core.errors import LogError
+from langrdp.logs.columns.chunks import Origin
+from langrdp.logs.options import flag
+from langrdp.logs.sequences.tables import Sequences
+
+LABEL = "label"
+
+_HEADER = re.compile(r"\s*([0-9]{1,18})[ \t]+[1-9][0-9]*(:\S*)?\s*")
+
+
+def from_abbadingo(lines: list[str], origin: Origin) -> Sequences | None:
+    """The file's sequences, or None if it is of another form."""
+    if not (header := _HEADER.fullmatch(lines[0])):
+        return None
+    rows = {n: words for n, line in enumerate(lines[1:], 2) if (words := line.split())}
+    misfits = [[n for n, words in rows.items() if not _fits(words, place)] for place in (0, 1)]
+    place = int(len(misfits[1]) <= len(misfits[0]))  # of the length on each line
+    if 2 * len(misfits[place]) >= len(rows):
+        return None
+    cure = f"Correct it or, if each line is a bare sequence, use {flag('separator', ' ')}."
+    if misfits[place]:
+        raise LogError(
+            f"{origin.name}, line {misfits[place][0]}: the length is not the number of symbols "
+            f"that follow it, as it is on the other lines. {cure}"
+        )
+    if len(rows) != int(header[1]):
+        raise LogError(
+            f"{origin.name}, line 1 promises {int(header[1]):,} sequences, and the file has "
+            f"{len(rows):,}. {cure}"
+        )
+    labels = {LABEL: [words[0] for words in rows.values()]} if place else {}
+    origin = replace(origin, unit="line", number=list(rows).__getitem__)
+    return Sequences([list(words[place + 1 :]) for words in rows.values()], labels, origin)
+
+
+def _fits(words: list[str], place: int) -> bool:
+    return len(words) > place and words[place].partition(":")[0] == str(len(words) - place - 1)
