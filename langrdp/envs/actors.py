@@ -103,15 +103,19 @@ class _PolicyActor:
     def __init__(self, tables: Tables, policy: Controller) -> None:
         self._tables, self._policy = tables, policy
         self._step = cache(self._step_on_codes)
+        self._states: list[int] = []  # of the model, whose own numbers may be too large for arrays
+        self._memory = cache(self._numbered)
         count = len(tables.actions)
         self.action: Ints = np.arange(count)
         self.choices = Lotteries(np.ones(count), np.arange(count + 1))
 
     def begin(self, observations: Ints) -> Ints:
-        return _each(lambda o: self._policy.rdp.start(self._tables.observations[o]), observations)
+        start, labels = self._policy.rdp.start, self._tables.observations
+        return _each(lambda o: self._memory(start(labels[o])), observations)
 
     def choose(self, states: Ints, memories: Ints, time: int) -> Ints:
-        return _each(lambda q: self._tables.action_code(self._policy.action(q, time)), memories)
+        code, action = self._tables.action_code, self._policy.action
+        return _each(lambda memory: code(action(self._states[memory], time)), memories)
 
     def remember(self, memories: Ints, outcomes: Ints) -> Ints:
         tables = self._tables
@@ -122,7 +126,12 @@ class _PolicyActor:
         actions, observations = self._tables.actions, self._tables.observations
         edge, observation = divmod(code, len(observations))
         memory, action = divmod(edge, len(actions))
-        return self._policy.rdp.step(memory, actions[action], observations[observation])
+        move = self._states[memory], actions[action], observations[observation]
+        return self._memory(self._policy.rdp.step(*move))
+
+    def _numbered(self, state: int) -> int:
+        self._states.append(state)
+        return len(self._states) - 1
 
 
 def _each(function: Callable[[int], int], values: Ints) -> Ints:

@@ -47,7 +47,7 @@ class Picture:
             )
         self._rdp, self._policy = rdp, policy
         self._logged: Floats = rdp.mdp.count / rdp.n_episodes
-        self._planned = policy.traffic if policy else np.zeros(len(self._logged))
+        self._planned = policy.table.traffic if policy else np.zeros(len(self._logged))
         self._part: Excerpt = busiest_part(rdp, self._planned, max_states)
 
     @property

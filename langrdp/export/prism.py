@@ -41,9 +41,11 @@ def to_prism(
     """
     horizon = checked_horizon(rdp, policy, horizon)
     language = checked_language(rdp, "..." if property is None else property, definitions)
-    dfa = language.coded(rdp.alphabet)
+    dfa = language.coded(rdp.mdp.alphabet)
     unsettled = np.zeros_like(dfa.safe)  # rewards still count once the property is settled
-    monitored = monitor(rdp, replace(dfa, doomed=unsettled, safe=unsettled), horizon, policy)
+    monitored = monitor(
+        rdp, rdp.mdp, replace(dfa, doomed=unsettled, safe=unsettled), horizon, policy
+    )
     writer = _Writer(monitored, horizon, property is not None, nonnegative)
     return "\n".join([*writer.module(), "", *writer.rewards(), "", *writer.labels(), ""])
 

@@ -38,7 +38,7 @@ def policy_actions(policy: Policy, state: int) -> list[tuple[Label, float]]:
     leaving = rdp.mdp.leaving(state)
     if state == INITIAL or leaving.start == leaving.stop:
         return []
-    taken = np.bincount(rdp.mdp.action[leaving], policy.traffic[leaving])
+    taken = np.bincount(rdp.mdp.action[leaving], policy.table.traffic[leaving])
     used = [code for code in np.argsort(-taken, kind="stable") if taken[code] > 0]
     actions = [(rdp.alphabet.actions[code], float(taken[code])) for code in used]
     return actions or [(policy.action(state, 0), 0.0)]

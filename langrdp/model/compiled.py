@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import LimitError
+from langrdp.core.labels import Label
 from langrdp.episodes.alphabet import Alphabet, Step
 from langrdp.solving.mdp import INITIAL, MDP
 
@@ -19,6 +21,35 @@ if TYPE_CHECKING:
 MAX_DFA_TRANSITIONS = 20_000_000
 
 
+def state_array(states: Sequence[int]) -> Ints:
+    """A model whose states cannot be listed may number them past any machine integer."""
+    return np.array(states, np.int64 if max(states, default=0) < 2**62 else object)
+
+
+class Abstraction:
+    """How a model's states and observations map to an MDP's, which may leave some columns out."""
+
+    def states(self, model_states: Ints) -> Ints:
+        return model_states
+
+    def model_states(self, states: Ints) -> Ints:
+        """One of those that each state stands for."""
+        return states
+
+    def observation(self, label: Label) -> Label:
+        return label
+
+
+class Parameters(NamedTuple):
+    """The frequencies that an MDP's probabilities are products of, and which may share them."""
+
+    transition: Ints  # by factor
+    parameter: Ints
+    distribution: Ints  # by parameter: those of one distribution sum to 1
+    value: Floats
+    samples: Ints
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LabelledMDP(MDP):
     alphabet: Alphabet
@@ -26,6 +57,13 @@ class LabelledMDP(MDP):
     count: Ints  # of each transition: how often the log took it
     end_probability: Floats  # of each state: that a step into it is the episode's last
     may_stop: Bools  # of each state: whether a whole episode can end there
+    abstraction: Abstraction = field(default_factory=Abstraction)
+    shared: Parameters | None = None  # None if each transition has its own
+
+    @property
+    def parameters(self) -> Parameters:
+        own = np.arange(len(self.source))
+        return self.shared or Parameters(own, own, self.choice, self.probability, self.samples)
 
     @cached_property
     def observation(self) -> Ints:
@@ -42,25 +80,27 @@ class LabelledMDP(MDP):
         mean = min(max(float(self.reward[transition]), low), high)  # rounding may leave the bin
         return alphabet.step(event)._replace(reward=mean)
 
-    def to_dfa(self) -> DFA:
+    def to_dfa(self, alphabet: Alphabet) -> DFA:
+        """Over the log's symbols, which lack the combinations of labels that it never held."""
         from automata.fa.dfa import DFA
 
-        alphabet = self.alphabet
+        own = self.alphabet
         if (size := self.n_states * len(alphabet.symbols)) > MAX_DFA_TRANSITIONS:
             raise LimitError(
                 f"This model's DFA would have {size:,} transitions, and the limit is "
                 f"{MAX_DFA_TRANSITIONS:,}. Use `verify`, which needs no such DFA."
             )
         symbols = [
-            *(alphabet.step_symbol(alphabet.step(code)) for code in range(len(alphabet.steps))),
-            *map(alphabet.start_symbol, alphabet.observations),
+            *(alphabet.step_symbol(own.step(code)) for code in range(len(own.steps))),
+            *map(alphabet.start_symbol, own.observations),
         ]
         rows: dict[int | str, dict[str, int | str]] = {
             state: dict.fromkeys(alphabet.symbols, "sink")
             for state in [*range(self.n_states), "sink"]
         }
         for source, event, target in np.transpose([self.source, self.event, self.target]).tolist():
-            rows[source][symbols[event]] = target
+            if symbols[event] in alphabet.symbols:
+                rows[source][symbols[event]] = target
         return DFA(
             states=set(rows),
             input_symbols=alphabet.symbols,

@@ -1,6 +1,6 @@
 """What any kind of memory, and any kind of predictor, must offer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -63,7 +63,8 @@ class Predictor(Protocol):
 
     def end_probability(self, state: int) -> float: ...
 
-    def compile(self) -> LabelledMDP: ...
+    def compile(self, columns: Collection[int] | None = None) -> LabelledMDP:
+        """It may drop what cannot bear on the reward, or on these columns of the observation."""
 
     def replayer(self, alphabet: Alphabet) -> Callable[[Stream], Replay]:
         """A function that pickles, for the streams of a log with any labels."""

@@ -95,7 +95,7 @@ class RDP(Drawable):
 
         A cyclic model has no horizon of its own, so there an episode may stop after any step.
         """
-        return self.mdp.to_dfa()
+        return self.mdp.to_dfa(self.alphabet)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which `langrdp.load` reads."""

@@ -30,7 +30,7 @@ def earning(mdp: LabelledMDP, sign: int = 1) -> Objective:
 def choose(mdp: LabelledMDP, graph: Unrolled) -> Ints:
     """The choice to take in each cell."""
     doubt = Doubt.none(mdp)._replace(
-        unseen=DOUBT / mdp.choice_samples,
+        unseen=DOUBT / np.maximum(mdp.choice_samples, 1),
         errors=CAUTION,
         borrowed=BORROWED,
         group=_groups(mdp),

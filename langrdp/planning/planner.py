@@ -3,10 +3,13 @@
 import numpy as np
 
 from langrdp.core.errors import LimitError, warn, whole_number
+from langrdp.model.compiled import LabelledMDP
+from langrdp.model.factored.predictor import FactoredPredictor
 from langrdp.model.rdp import RDP, check_model
 from langrdp.planning.appraisal import FEW_SAMPLES, Appraisal, appraise
+from langrdp.planning.lookahead import Lookahead
 from langrdp.planning.pessimism import choose
-from langrdp.planning.policy import Policy
+from langrdp.planning.policy import Plan, PlanTable, Policy
 from langrdp.solving.unrolling import unroll
 
 MAX_CELLS = 2**25
@@ -25,7 +28,22 @@ def plan(rdp: RDP, horizon: int | None = None) -> Policy:
             f"This layered model knows only the first {rdp.horizon} of the {horizon} steps. After "
             "them the policy takes the log's most common action, and its value counts nothing."
         )
-    mdp = rdp.mdp
+    rule: Plan
+    try:
+        rule, appraisal = _tabulated(rdp.predictor.compile(()), horizon)
+    except LimitError:
+        if not isinstance(rdp.predictor, FactoredPredictor):
+            raise
+        rule = Lookahead(rdp.predictor.dynamics(), horizon)
+        appraisal = rule.simulate()
+    steps = horizon if rdp.memory.layers is None else min(horizon, int(rdp.memory.layers[-1]))
+    if warning := _warning(appraisal, rdp.logged_return * steps / rdp.horizon):
+        warn(warning)
+    value, low, high, thin_share, _, _ = appraisal
+    return Policy(rdp, horizon, value, (low, high), thin_share, warning, rule)
+
+
+def _tabulated(mdp: LabelledMDP, horizon: int) -> tuple[PlanTable, Appraisal]:
     if mdp.layers is None and horizon * mdp.n_states > MAX_CELLS:
         raise LimitError(
             f"Planning {mdp.n_states:,} states over {horizon:,} steps is past the limit of "
@@ -34,13 +52,8 @@ def plan(rdp: RDP, horizon: int | None = None) -> Policy:
     graph = unroll(mdp, horizon)
     choices = choose(mdp, graph)
     appraisal = appraise(mdp, graph, choices)
-    if warning := _warning(appraisal, rdp.logged_return * graph.n_steps / rdp.horizon):
-        warn(warning)
-    value, low, high, thin_share, _, traffic = appraisal
     actions = np.append(mdp.choice_action, -1).astype(np.int32)[choices]
-    return Policy(
-        rdp, horizon, value, (low, high), thin_share, warning, traffic, actions, graph.base[1:]
-    )
+    return PlanTable(mdp, horizon, actions, graph.base[1:], appraisal.traffic), appraisal
 
 
 def _warning(appraisal: Appraisal, logged_return: float) -> str | None:

@@ -4,16 +4,51 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.display import Drawable
-from langrdp.core.errors import whole_number
+from langrdp.core.errors import LimitError, whole_number
 from langrdp.core.labels import Label
+from langrdp.model.compiled import LabelledMDP, state_array
 from langrdp.model.rdp import RDP
 from langrdp.model.tracker import Tracker
 from langrdp.solving.mdp import INITIAL
+
+
+class Plan(Protocol):
+    def action_codes(self, states: Ints, t: int) -> Ints:
+        """For some of a model's states, after `t` steps."""
+
+
+@dataclass(frozen=True, eq=False)
+class PlanTable:
+    """An action for each of an MDP's states at each time."""
+
+    mdp: LabelledMDP
+    horizon: int
+    actions: Ints  # for state `q` at time `t`, at `base[t] + q`; -1 where the log has none
+    base: Ints
+    traffic: Floats  # how often an episode is expected to take each transition
+
+    def action_codes(self, states: Ints, t: int) -> Ints:
+        states, layers = self.mdp.abstraction.states(states), self.mdp.layers
+        # Past the horizon, with no end in sight, act as if much time were left.
+        times = np.full(len(states), t * (t < self.horizon)) if layers is None else layers[states]
+        planned = (states != INITIAL) & (times < len(self.base) - 1)
+        codes = self.actions[(self.base[times * planned] + states) * planned]
+        return np.where(planned & (codes >= 0), codes, self._usual_actions[states])
+
+    @cached_property
+    def _usual_actions(self) -> Ints:
+        """The log's most common action in each state, or overall where it has none."""
+        mdp, steps = self.mdp, self.mdp.source != INITIAL
+        action, order = mdp.action[steps], np.argsort(mdp.samples[steps], kind="stable")
+        usual = np.full(mdp.n_states, np.bincount(action, mdp.count[steps]).argmax())
+        usual[mdp.source[steps][order]] = action[order]
+        return usual
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,22 +61,21 @@ class Policy(Drawable):
     value_interval: tuple[float, float]
     thin_share: float  # of its steps, those that the log took only a few times
     warning: str | None
-    traffic: Floats  # how often an episode is expected to take each of the RDP's transitions
-    actions: Ints  # for state `q` at time `t`, at `base[t] + q`; -1 where the log has none
-    base: Ints
+    plan: Plan
 
     def action(self, state: int, t: int) -> Label:
         """The action in a state after `t` steps. It is always one of the log's."""
         state, t = self.rdp.checked(state), whole_number("t", t, least=0)
-        return self.rdp.alphabet.actions[self.action_codes(np.array([state]), t)[0]]
+        return self.rdp.alphabet.actions[self.plan.action_codes(state_array([state]), t)[0]]
 
-    def action_codes(self, states: Ints, t: int) -> Ints:
-        layers = self.rdp.memory.layers
-        # Past the horizon, with no end in sight, act as if much time were left.
-        times = np.full(len(states), t * (t < self.horizon)) if layers is None else layers[states]
-        planned = (states != INITIAL) & (times < len(self.base) - 1)
-        codes = self.actions[(self.base[times * planned] + states) * planned]
-        return np.where(planned & (codes >= 0), codes, self._usual_actions[states])
+    @property
+    def table(self) -> PlanTable:
+        if not isinstance(self.plan, PlanTable):
+            raise LimitError(
+                "This needs the policy's states listed, and it has too many. Learn with "
+                "max_states= (--max-states) at its default."
+            )
+        return self.plan
 
     def agent(self) -> Agent:
         return Agent(self)
@@ -51,15 +85,6 @@ class Policy(Drawable):
         return (
             f"<Policy: return {self.value:.4g} ({low:.4g} to {high:.4g}) in {self.horizon} steps>"
         )
-
-    @cached_property
-    def _usual_actions(self) -> Ints:
-        """The log's most common action in each state, or overall where it has none."""
-        rdp, steps = self.rdp, self.rdp.mdp.source != INITIAL
-        action, order = rdp.mdp.action[steps], np.argsort(rdp.mdp.samples[steps], kind="stable")
-        usual = np.full(rdp.n_states, np.bincount(action, rdp.mdp.count[steps]).argmax())
-        usual[rdp.mdp.source[steps][order]] = action[order]
-        return usual
 
 
 class Agent(Tracker):

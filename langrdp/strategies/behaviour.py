@@ -57,7 +57,7 @@ def _walk(rdp: RDP, ranks: list[int]) -> list[Any]:
             break
         transition = leaving.start + order[rank % len(order)]
         if state == INITIAL:
-            trace.append(rdp.alphabet.observations[rdp.mdp.observation[transition]])
+            trace.append(rdp.mdp.alphabet.observations[rdp.mdp.observation[transition]])
         else:
             trace.append(rdp.mdp.step(transition))
         state = int(rdp.mdp.target[transition])

@@ -120,7 +120,7 @@ class _Driver:
 
     def _take(self, choice: int, trace: list[Any]) -> tuple[int, bool]:
         """Extend the trace by a step. The next state, and whether the episode is over."""
-        rdp, alphabet = self._rdp, self._rdp.alphabet
+        rdp, alphabet = self._rdp, self._mdp.alphabet
         action = alphabet.actions[self._mdp.choice_action[choice]]
         actions = [*(step.action for step in trace[1:]), action]
         try:

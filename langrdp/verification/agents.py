@@ -5,6 +5,7 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label, quoted
+from langrdp.model.compiled import state_array
 from langrdp.model.tracker import Tracker
 from langrdp.verification.monitoring import Monitored
 
@@ -18,11 +19,13 @@ class PropertyAgent(Tracker):
 
     def reset(self, observation: Label = None) -> None:
         super().reset(observation)
-        code = self._monitored.mdp.alphabet.observation_code(observation)
+        mdp = self._monitored.mdp
+        code = mdp.alphabet.observation_code(mdp.abstraction.observation(observation))
         self._memory = self._monitored.dfa.start[code or 0]
 
     def act(self) -> Label:
-        mdp, product, state = self._monitored.mdp, self._monitored.product, self.started()
+        mdp, product = self._monitored.mdp, self._monitored.product
+        (state,) = mdp.abstraction.states(state_array([self.started()]))
         now = product.at(self.t)
         here = (product.state[now] == state) & (product.memory[now] == self._memory)
         choice = self._plan[now][here].max(initial=-1)
@@ -46,6 +49,7 @@ class PropertyAgent(Tracker):
 
     def _next_memories(self, action: Label, observation: Label, reward: float | None) -> Ints:
         alphabet = self._monitored.mdp.alphabet
+        observation = self._monitored.mdp.abstraction.observation(observation)
         steps = alphabet.step_action == alphabet.action_code(action)
         steps &= alphabet.step_observation == alphabet.observation_code(observation)
         if reward is not None:

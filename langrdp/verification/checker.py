@@ -8,7 +8,9 @@ from langrdp.core.errors import fraction, warn
 from langrdp.core.files import PathLike
 from langrdp.core.labels import quoted
 from langrdp.languages import CodedDFA
+from langrdp.languages.steps.columns import columns_tested
 from langrdp.languages.vacuity import Setting, doubts_of_setting
+from langrdp.model.compiled import LabelledMDP
 from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
 from langrdp.solving.mdp import INITIAL
@@ -40,8 +42,9 @@ def verify(
     """
     horizon, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
     language = checked_language(rdp, property, definitions)
-    monitored = monitor(rdp, language.coded(rdp.alphabet), horizon, policy)
-    for message in doubts_of_setting(language, _setting(rdp, horizon, policy)):
+    mdp = rdp.predictor.compile(columns_tested(language.term, rdp.alphabet))
+    monitored = monitor(rdp, mdp, language.coded(mdp.alphabet), horizon, policy)
+    for message in doubts_of_setting(language, _setting(rdp, mdp, horizon, policy)):
         warn(message)
 
     doubt = ConfidenceSets(monitored, confidence)
@@ -70,13 +73,13 @@ def verify(
     )
 
 
-def _setting(rdp: RDP, horizon: int, policy: Policy | None) -> Setting:
+def _setting(rdp: RDP, mdp: LabelledMDP, horizon: int, policy: Policy | None) -> Setting:
     def chances(dfa: CodedDFA) -> tuple[float, float]:
-        monitored = monitor(rdp, dfa, horizon, policy)
+        monitored = monitor(rdp, mdp, dfa, horizon, policy)
         return monitored.exact(maximise=False).value, monitored.exact(maximise=True).value
 
-    firsts = rdp.mdp.observation[rdp.mdp.leaving(INITIAL)].tolist()
-    return Setting(rdp.alphabet, horizon, firsts, chances)
+    firsts = mdp.observation[mdp.leaving(INITIAL)].tolist()
+    return Setting(mdp.alphabet, horizon, firsts, chances)
 
 
 def _around(value: float, bounds: tuple[float, float]) -> tuple[float, float]:

@@ -120,7 +120,7 @@ def _bin_text(alphabet: Alphabet, reward: float) -> str:
 
 
 def _forecasts(rdp: RDP, state: int, may_end: bool, by_sign: bool) -> dict[str, _Forecast]:
-    alphabet, found = rdp.alphabet, dict[str, _Forecast]()
+    alphabet, found = rdp.mdp.alphabet, dict[str, _Forecast]()
     if may_end:
         rate = rdp.end_probability(state)
         chances: Any = Counter({"an ending": rate, "going on": 1 - rate})

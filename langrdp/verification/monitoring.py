@@ -48,8 +48,9 @@ class Monitored:
         return solve(self.product.graph, objective, Doubt.none(self.mdp))
 
 
-def monitor(rdp: RDP, dfa: CodedDFA, horizon: int, policy: Policy | None) -> Monitored:
-    mdp = rdp.mdp
+def monitor(
+    rdp: RDP, mdp: LabelledMDP, dfa: CodedDFA, horizon: int, policy: Policy | None
+) -> Monitored:
     if mdp.layers is None and horizon > MAX_HORIZON:
         raise LimitError(f"horizon={horizon:,} is past the limit of {MAX_HORIZON:,} steps.")
 
@@ -59,7 +60,9 @@ def monitor(rdp: RDP, dfa: CodedDFA, horizon: int, policy: Policy | None) -> Mon
 
     def choose(states: Ints, memories: Ints, time: int) -> Ints:
         assert policy is not None
-        return mdp.choices_of(states, policy.action_codes(states, time))
+        return mdp.choices_of(
+            states, policy.plan.action_codes(mdp.abstraction.model_states(states), time)
+        )
 
     cells = product(
         mdp,

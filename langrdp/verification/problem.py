@@ -47,5 +47,8 @@ def checked_language(rdp: RDP, property: Property, definitions: PathLike) -> Lan
 
 
 def _same_automaton(one: RDP, other: RDP) -> bool:
-    ours, theirs = ([rdp.mdp.source, rdp.mdp.event, rdp.mdp.target] for rdp in (one, other))
-    return one.alphabet == other.alphabet and np.array_equal(ours, theirs)
+    if one is other or one.alphabet != other.alphabet or one.n_states != other.n_states:
+        return one is other
+    mdps = one.predictor.compile(()), other.predictor.compile(())
+    ours, theirs = ([mdp.source, mdp.event, mdp.target] for mdp in mdps)
+    return np.array_equal(ours, theirs)

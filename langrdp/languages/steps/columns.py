@@ -49,6 +49,20 @@ def columns_of(name: ColumnName, alphabet: Alphabet) -> range:
     raise PatternError(f"The log has no column {quoted(word)}.{hint} It has {listed(known)}.")
 
 
+def columns_tested(term: Term, alphabet: Alphabet) -> set[int]:
+    """The columns of the observation that a language looks at, numbered from 0."""
+    every, found = columns_of(Domain.O, alphabet), set[int]()
+    for part in term.walk():
+        for option in (
+            part.observation.options if isinstance(part, terms.Step | terms.Start) else ()
+        ):
+            if not isinstance(option, terms.ColumnTests):
+                return set(range(len(every)))
+            names = (name.text for name, _ in option.tests if isinstance(name, Literal))
+            found |= {columns_of(Column(Domain.O, name), alphabet)[0] for name in names}
+    return {place - every[0] for place in found}
+
+
 def step_pattern(labels: Mapping[ColumnName, Label], alphabet: Alphabet) -> Term:
     """The one-step pattern that asks for these labels in these columns."""
     names = _names(alphabet)

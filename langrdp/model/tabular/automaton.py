@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,8 +16,13 @@ from langrdp.core.labels import Label
 from langrdp.counting.counts import hashed, slot_of
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.schema import UNKNOWN
+from langrdp.languages.memories import any_of, step_pattern
 from langrdp.model.evidence import Separator
+from langrdp.patterns.memories import ColumnName, Stages
+from langrdp.patterns.terms import Domain, Term
 from langrdp.solving.mdp import INITIAL, START
+
+MOST_ARCS = 20_000  # past this many, the text of an automaton lists only the logged moves
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +59,41 @@ class Automaton:
 
     def separator(self, state: int) -> Separator | None:
         return self.separators.get(state)
+
+    def __str__(self) -> str:
+        def pattern(action: int, observation: int) -> Term:
+            labels: dict[ColumnName, Label] = {Domain.O: self.alphabet.observations[observation]}
+            if action != START:
+                labels[Domain.A] = self.alphabet.actions[action]
+            return step_pattern(labels, self.alphabet)
+
+        return str(self.as_stages(pattern))
+
+    def as_stages(self, pattern: Callable[[int, int], Term]) -> Stages:
+        """`pattern` matches an action and an observation, by their codes; with `START`, any action.
+
+        Each observation has an arc to where it most often leads, after those of the exceptions.
+        """
+        width = len(self.alphabet.observations)
+        keys = self.source * width + self.observation
+        logged, usual = majority(keys, self.target, self.count)
+        cells, targets = logged, usual
+        if self.layers is None and self.n_states * width <= MOST_ARCS:
+            cells = np.arange(self.n_states * width)
+            states, observations = np.divmod(cells, width)
+            targets = self.targets(states, np.full_like(cells, UNKNOWN), observations)
+            targets[logged] = usual
+        odd = self.target != usual[np.searchsorted(logged, keys)]
+        exceptions = zip(
+            self.source[odd], self.target[odd], self.action[odd], self.observation[odd], strict=True
+        )
+        arcs: dict[tuple[int, bool, int], dict[Term, None]] = defaultdict(dict)
+        for source, target, action, observation in exceptions:
+            arcs[int(source), False, int(target)][pattern(action, observation)] = None
+        for cell, target in zip(cells.tolist(), targets.tolist(), strict=True):
+            if target != cell // width:
+                arcs[cell // width, True, target][pattern(START, cell % width)] = None
+        return Stages(tuple((s, t, any_of(each)) for (s, _, t), each in sorted(arcs.items())))
 
     def targets(self, states: Ints, actions: Ints, observations: Ints) -> Ints:
         """Where any moves lead, by their codes."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -75,7 +75,7 @@ class Table:
     def end_probability(self, state: int) -> float:
         return float(self._mdp.end_probability[state])
 
-    def compile(self) -> LabelledMDP:
+    def compile(self, columns: Collection[int] | None = None) -> LabelledMDP:
         return self._mdp
 
     def replayer(self, alphabet: Alphabet) -> Callable[[Stream], Replay]:

@@ -1,0 +1,1 @@
+"""The search for small memories, and for a decision tree over them for each column."""

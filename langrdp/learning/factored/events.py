@@ -1,0 +1,60 @@
+"""The events that a memory may wait for: one column's value, or several columns' together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from langrdp.core.arrays import Floats, Ints, Words
+from langrdp.languages.memories import column_names, step_pattern
+from langrdp.learning.factored.sample import Sample
+from langrdp.patterns.terms import Term
+
+MOST_EVENTS = 2_000  # of one set of columns; the rarest are left out
+LEAST_OCCURRENCES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    sample: Sample
+    tests: list[tuple[tuple[int, int], ...]]  # for each event: its columns, each with a code
+    bits: Words  # for each event: a bit for each of the sample's positions
+    column_set: Ints  # for each event: which set of columns it is about
+
+    @classmethod
+    def of(cls, sample: Sample, column_sets: Sequence[tuple[int, ...]]) -> Events:
+        tests, blocks, n_words = list[tuple[tuple[int, int], ...]](), [], len(sample.rows) // 64 + 1
+        for columns in column_sets:
+            positions = np.flatnonzero((sample.rows[:, columns] >= 0).all(axis=1))
+            codes, keys = sample.rows[positions][:, columns], np.zeros(len(positions), np.int64)
+            for i, column in enumerate(columns):
+                keys = (keys * sample.form.size(column) + codes[:, i]) % 2**48
+            _, firsts, which, counts = np.unique(keys, True, True, True)
+            kept = np.sort(np.argsort(-counts, kind="stable")[:MOST_EVENTS])
+            kept = kept[(counts[kept] >= LEAST_OCCURRENCES) & (len(counts) > 1)]
+            number = np.full(len(counts), len(kept))
+            number[kept] = np.arange(len(kept))
+            bits = np.zeros((len(kept) + 1, n_words), np.uint64)
+            marks = np.uint64(1) << (positions % 64).astype(np.uint64)
+            np.add.at(bits, (number[which], positions // 64), marks)
+            blocks.append(bits[:-1])
+            tests += [tuple(zip(columns, row, strict=True)) for row in codes[firsts[kept]].tolist()]
+        column_set = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
+        return cls(sample, tests, np.vstack(blocks), column_set)
+
+    def __len__(self) -> int:
+        return len(self.tests)
+
+    def shares(self, positions: Ints) -> Floats:
+        """For each event, the share of these positions at which it happens."""
+        marks = np.zeros(self.bits.shape[1], np.uint64)
+        np.add.at(marks, positions // 64, np.uint64(1) << (positions % 64).astype(np.uint64))
+        return np.asarray(np.bitwise_count(self.bits & marks).sum(axis=1) / len(positions))
+
+    def pattern(self, event: int) -> Term:
+        form = self.sample.form
+        names = column_names(form.alphabet)
+        labels = {names[column]: form.labels[column][code] for column, code in self.tests[event]}
+        return step_pattern(labels, form.alphabet)

@@ -1,0 +1,62 @@
+"""The learner of small memories over columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from math import inf
+
+from langrdp.core.progress import Progress
+from langrdp.counting.stream import EVERYTHING
+from langrdp.languages import Family, family
+from langrdp.learning.factored.budget import shrink
+from langrdp.learning.factored.fitting import Trees
+from langrdp.learning.factored.habits import add_habits
+from langrdp.learning.factored.sample import Sample
+from langrdp.learning.factored.search import ForestSearch
+from langrdp.learning.learner import Part, Structure
+from langrdp.model.factored.memory import FactoredMemory
+from langrdp.patterns.memories import MemoryTerm
+
+SAMPLE_STEPS, STEPS_PER_MOVE = 250_000, 2_000  # the most that trees are grown on
+
+
+@dataclass(frozen=True)
+class Factored:
+    given: tuple[MemoryTerm, ...]  # what the user already knows
+    extra: Family | None  # which may hold the user's own kinds of memory
+    max_states: float
+    progress: Progress
+    effort: float = 1.0
+    name: str = "small memories over columns"
+    _searches: dict[Part, ForestSearch] = field(default_factory=dict)
+
+    def search(self, part: Part, start: Structure | None = None) -> Structure | None:
+        search = self.searched(part).copy()
+        larger = search.trees(inf) if self._n_states(search) > self.max_states else None
+        shrink(search, self.max_states)
+        # Habits matter only to a plan, and so only in the model of the whole log.
+        habits = add_habits(search, self.max_states) if part.fold == EVERYTHING else []
+        return replace(search.trees(self.max_states), habits=tuple(habits), larger=larger)
+
+    def searched(self, part: Part) -> ForestSearch:
+        """With every memory that pays. Other learners consult it too, so it is made only once."""
+        if part not in self._searches:
+            kinds = family("Memories") | self.extra if self.extra else family("Memories")
+            most = min(SAMPLE_STEPS, STEPS_PER_MOVE * part.log.alphabet.first_move)
+            sample = Sample.of(part, most * max(self.effort, 1))
+            search = ForestSearch(sample, self.given, kinds, self.effort, self.progress)
+            search.add_memories()
+            self._searches.clear()
+            self._searches[part] = search
+        return self._searches[part]
+
+    def around(self, search: ForestSearch, memory: MemoryTerm) -> Trees | None:
+        """Trees that use a memory from another learner, in place of those that were found."""
+        noise = search.noise()
+        telling = {term for column, term in search.latest.items() if column not in noise}
+        search = replace(search, given=(*self.given, memory), found={}, barred=telling)
+        shrink(search, self.max_states)
+        return search.trees(self.max_states) if self._n_states(search) <= self.max_states else None
+
+    def _n_states(self, search: ForestSearch) -> int:
+        return FactoredMemory(search.sample.form, tuple(search.used)).n_states

@@ -1,0 +1,81 @@
+"""Screen registers: which would tell most about the steps where a tree is unsure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from langrdp.core.arrays import Ints
+from langrdp.core.errors import LimitError
+from langrdp.learning.factored.contexts import Contexts
+from langrdp.learning.factored.growing import examples_of
+from langrdp.learning.factored.sample import Sample
+from langrdp.learning.factored.splits import Examples, promise_of
+from langrdp.model.factored.compiler import Reading
+from langrdp.model.factored.features import EQUALS, Feature, codes_alike, compared
+from langrdp.patterns.memories import Balance, Count, MemoryTerm, Per, Since
+
+BATCH = 64  # registers that run side by side
+
+
+def comparisons(sample: Sample, reading: Reading) -> list[int]:
+    """The action's columns that a memory's value could be equal to."""
+    form = sample.form
+    shared = [(codes_alike(reading, form, column) >= 0).sum() for column in form.actions]
+    return [column for column, n in zip(form.actions, shared, strict=True) if n > 1]
+
+
+def promises(
+    sample: Sample,
+    registers: Sequence[MemoryTerm],
+    contexts: Mapping[int, Contexts],
+    partners: list[Feature],
+) -> dict[int, list[float]]:
+    """For each column, about what each register would gain: alone, or crossed with a partner."""
+    form, found = sample.form, {column: [0.0] * len(registers) for column in contexts}
+    known = {c: examples_of(sample, c, each.positions, partners) for c, each in contexts.items()}
+    for i, reading, values in _run(sample, registers):
+        own = [values] + [
+            compared(values, reading, codes_alike(reading, form, column), sample.rows[:, column])
+            for column in comparisons(sample, reading)
+        ]
+        sizes = [len(reading.labels)] + [EQUALS + 1] * (len(own) - 1)
+        ordered = [reading.is_ordered] + [False] * (len(own) - 1)
+        for column, (positions, bounds) in contexts.items():
+            others = known[column]
+            examples = Examples(
+                np.vstack([*(each[positions] for each in own), others.values]),
+                np.append(sizes, others.sizes),
+                np.append(ordered, others.ordered),
+                others.outcomes,
+                others.n_outcomes,
+            )
+            found[column][i] = promise_of(examples, bounds, len(own), len(examples.sizes))
+    return found
+
+
+def smaller(term: MemoryTerm) -> list[MemoryTerm]:
+    """The same register with lower limits on its count, the lowest first."""
+    if isinstance(term, Per | Since):
+        return [replace(term, memory=inner) for inner in smaller(term.memory)]
+    if isinstance(term, Count | Balance):
+        return [replace(term, most=most) for most in range(1, min(term.most, 256))]
+    return []
+
+
+def _run(
+    sample: Sample, registers: Sequence[MemoryTerm], first: int = 0
+) -> Iterator[tuple[int, Reading, Ints]]:
+    """Each register's place, and its values. One that is past the limits is left out."""
+    for start in range(0, len(registers), BATCH):
+        batch = list(registers[start : start + BATCH])
+        try:
+            readings, values = sample.readings(batch)
+        except LimitError:
+            for i in range(len(batch) * (len(batch) > 1)):
+                yield from _run(sample, [batch[i]], first + start + i)
+        else:
+            yield from zip(count(first + start), readings, values, strict=False)

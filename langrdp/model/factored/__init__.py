@@ -1,0 +1,1 @@
+"""A product of small memories, with a decision tree for each column."""
