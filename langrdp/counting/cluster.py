@@ -48,15 +48,15 @@ def on_cluster(log: Log, client: Any) -> Log:
             raise ArgumentError("This log was read with another client. Pass that one, or none.")
         return log
     executor = DaskExecutor(client, 2 * DEFAULT_MEMORY)
-    with open_shards(log) as shards:
-        parts = shards.ask(lambda shard: [shard.load()], light=True)
+    with open_shards(log) as here:
+        parts = here.ask(lambda shard: [shard.load()], light=True)
     cuts = -(-executor.n_threads() // len(parts))
     outline = Outline(log.alphabet, log.horizon, log.n_episodes, log.n_steps)
-    pieces = [cut for part in parts for cut in part.split(cuts)]
-    starts = accumulate(map(len, pieces), initial=0)
+    shards = [cut for part in parts for cut in part.split(cuts)]
+    starts = accumulate(map(len, shards), initial=0)
     coded = [
-        piece.arrays() | {PLACES: np.arange(len(piece)) + start}
-        for piece, start in zip(pieces, starts, strict=False)
+        shard.arrays() | {PLACES: np.arange(len(shard)) + start}
+        for shard, start in zip(shards, starts, strict=False)
     ]
     # Sent as part of their tasks, not scattered, so that the scheduler can restore a lost one.
     with executor.dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):

@@ -132,6 +132,14 @@ class Alphabet:
     def observation_code(self, observation: Label) -> int | None:
         return _code(self._observation_codes, self.schema.observations, observation)
 
+    def codes_of(self, other: "Alphabet") -> tuple[list[int | None], list[int | None]]:
+        """The codes here of another log's actions and observations, matched by columns' names."""
+        acted, seen = other.schema
+        return (
+            [self.action_code(acted.named(label)) for label in other.actions],
+            [self.observation_code(seen.named(label)) for label in other.observations],
+        )
+
     def reward_code(self, reward: float) -> int | None:
         bins = self.reward_bins or zip(self.rewards, self.rewards, strict=True)
         return next((code for code, (low, high) in enumerate(bins) if low <= reward <= high), None)

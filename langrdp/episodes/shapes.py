@@ -10,6 +10,8 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.core.labels import Label, as_object, as_tuple, plain, text
 
+EMPTY = "<empty>"  # the label of a key whose value is empty text, which is not its absence
+
 Leaf = tuple[list[Label], Ints]  # a column's values, and which of them each label has
 
 
@@ -34,7 +36,7 @@ class Shape:
             return [label]
         parts: Sequence[Label] | None = [None] * len(self.parts)
         if label is not None and self.keys:
-            fields = as_object(label)
+            fields = _fields(label)
             parts = None if fields is None else [fields.get(key) for key in self.keys]
         elif label is not None:
             parts = as_tuple(label)
@@ -53,7 +55,11 @@ class Shape:
         parts = tuple(part.join(leaves) for part in self.parts)
         if all(part is None for part in parts):
             return None
-        label = plain(dict(zip(self.keys, parts, strict=True))) if self.keys else parts
+        label: Label = parts
+        if self.keys:
+            label = plain(
+                {k: "" if v == EMPTY else v for k, v in zip(self.keys, parts, strict=True)}
+            )
         return text(label) if self.is_text else label
 
 
@@ -65,7 +71,7 @@ def take_apart(
     is_text = bool(given) and isinstance(given[0], str)
     keys, cells = None, None
     if depth and given and objects and as_object(given[0]):
-        fields = [{} if label is None else as_object(label) for label in labels]
+        fields = [{} if label is None else _fields(label) for label in labels]
         if None not in fields:
             keys = tuple(sorted({key for each in fields for key in each or ()}))
             cells = [[each.get(key) if each else None for each in fields] for key in keys]
@@ -82,6 +88,11 @@ def take_apart(
         parts.append(shape)
         leaves += [(leaf, inner[codes]) for leaf, inner in below]
     return Shape(tuple(parts), keys, is_text), leaves
+
+
+def _fields(label: Label) -> dict[str, Label] | None:
+    fields = as_object(label)
+    return fields and {key: value or EMPTY for key, value in fields.items()}
 
 
 def _factorized(cells: list[Label]) -> Leaf:

@@ -9,8 +9,10 @@ from langrdp.core.labels import Label, quoted, text
 from langrdp.core.wording import counted, shortlist
 from langrdp.counting.shards import Shard
 from langrdp.counting.threads import open_shards
-from langrdp.episodes.alphabet import Trace
+from langrdp.episodes.alphabet import Alphabet, Step, Trace
 from langrdp.episodes.log import Log
+from langrdp.episodes.schema import Columns
+from langrdp.logs.columns.labels import NO_ACTION
 
 SHOWN_STEPS = 3
 SHOWN_LABELS = 6
@@ -33,15 +35,27 @@ def describe(log: Log) -> list[str]:
         f"({log.n_steps:,} in all{ended}).",
         *_time_limit(log, *glance.latest),
         f"  actions       {_some(list(map(_shown, alphabet.actions)))}",
+        *_columns(alphabet.schema.actions),
         f"  observations  {_some([_shown(o) for o in alphabet.observations if o is not None])}",
+        *_columns(alphabet.schema.observations),
         f"  rewards       {rewards}",
         "The first episode begins"
         + (":" if first is None else f" by seeing {_shown(first)}, then:"),
-        *(
-            f"  does {_shown(action)}, then sees {_shown(seen)} and earns {reward:.12g}"
-            for action, seen, reward in steps
-        ),
+        *(_step(step, alphabet) for step in steps),
     ]
+
+
+def _step(step: Step, alphabet: Alphabet) -> str:
+    action, seen, reward = step
+    if alphabet.actions == (NO_ACTION,) and alphabet.rewards == (0,):
+        return f"  sees {_shown(seen)}"
+    return f"  does {_shown(action)}, then sees {_shown(seen)} and earns {reward:.12g}"
+
+
+def _columns(columns: Columns) -> list[str]:
+    if not (columns.names and columns.is_tuple):
+        return []
+    return [f"    in columns  {_some(list(map(_shown, columns.names)))}"]
 
 
 def _time_limit(log: Log, before: int, last: int) -> list[str]:

@@ -170,3 +170,15 @@ def test_a_dict_matches_itself_from_any_source(source, tmp_path, monkeypatch):
         assert worth(action) == reward
         for form in action, label_of(space, action):
             assert alphabet.actions[alphabet.action_code(form)] == label
+
+
+def test_another_log_is_matched_by_names():
+    ours = read_episodes(GRID, **ROLES).alphabet
+    theirs = read_episodes(GRID, action="move", observation=["x", "here", "y"]).alphabet
+    for label, code in zip(theirs.observations, ours.codes_of(theirs)[1], strict=True):
+        assert ours.observations[code] == (label and (label[2], label[0], label[1]))
+
+
+def test_the_reward_may_be_an_observation_too():
+    episodes = read_episodes(GRID.with_columns(reward="x"), action="move", observation="reward")
+    assert episodes[0][3] == ("n", 2, 2)

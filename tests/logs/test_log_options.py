@@ -26,7 +26,7 @@ def run(tmp_path):
 
     def run(flags):
         arguments = [str(tmp_path / "log.csv"), *columns.split(), *flags.split()]
-        return CliRunner().invoke(app, arguments, catch_exceptions=False).output
+        return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
 
     return run
 
@@ -66,10 +66,10 @@ def test_sequences(tmp_path):
 
     def run(flags):
         arguments = [str(tmp_path / "words"), *flags.split()]
-        return CliRunner().invoke(app, arguments, catch_exceptions=False).output
+        return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
 
     assert "Read 3 episodes of up to 2 steps (3 in all; 3 ended" in run("--sequences")
-    assert "a/0, b/0, b/1" in run("--sequences --no-pairs")
+    assert "  sees a/0\n  sees b/1" in run("--sequences --no-pairs")
     with pytest.raises(LangRDPError, match="--pairs needs --sequences"):
         run("--pairs")
     with pytest.raises(LangRDPError, match="--reward does not apply"):
@@ -77,4 +77,6 @@ def test_sequences(tmp_path):
 
 
 def test_a_repeated_column_flag_adds_a_column(run):
-    assert "then sees (3, z)" in run("--where id=bob --observation arm")
+    summary = run("--where id=bob --observation arm")
+    assert "then sees (3, z)" in summary
+    assert "in columns  heat, arm" in summary

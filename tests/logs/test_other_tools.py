@@ -167,6 +167,17 @@ def test_the_filler_rows_of_a_vector_environment(vector_rows, layout, episode, c
     assert len(read_episodes(real, **options)) >= len(episodes) - 2
 
 
+@pytest.mark.parametrize("flagged", [0.02, 1])
+@pytest.mark.parametrize("paid", [0, 0.01, 0.5])
+def test_real_steps_are_not_taken_for_fillers(paid, flagged):
+    for rng in map(np.random.default_rng, range(10)):
+        step = np.arange(2000) % 4
+        columns = {"episode": np.arange(2000) // 4, "step": step, "reward": rng.random(2000) < paid}
+        columns |= {"action": rng.integers(0, 2, 2000), "obs": rng.integers(0, 30, 2000)}
+        columns["truncated"] = (step == 3) & (rng.random(2000) < flagged)
+        assert read_episodes(columns, observed="before").n_steps == 2000
+
+
 def test_a_filter_says_how_many_rows_it_leaves_out(caplog):
     with caplog.at_level(logging.INFO, "langrdp"):
         read_episodes(DEFAULT, where={"episode": 0}, memory=1000)

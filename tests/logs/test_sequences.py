@@ -30,6 +30,7 @@ FILES = {
     "abbadingo.dat": lines(lambda _, w: " ".join(["1", str(len(w)), *w]), "5 3\n") + "\n",
     "pautomac.train": lines(lambda _, w: " ".join([str(len(w)), *w]), "5 3\n"),
     "cell.csv": lines(lambda i, w: f"{i},{' '.join(w)},x", "id,sequence,note\n"),
+    "blank rows.csv": lines(lambda i, w: f"{i},{' '.join(w)}\n,\n ", "id,sequence\n"),
     "title.csv": lines(lambda i, w: f"{i};{'-'.join(w)}", "Survey\n\nID;Trace\n"),
     "one column.csv": lines(lambda _, w: "".join(w), "sequence\n"),
     "printed.csv": lines(lambda i, w: f'{i},"{w}"', "id,events\n"),
@@ -132,6 +133,7 @@ def test_negative_examples_are_pointed_out(tmp_path):
     ("text", "message"),
     [
         ("a b\nb\n\n", "ends in blank lines"),
+        ("home pay\nHome\n", "differ only in case"),
         ("t1,t2,t3\na,b,a\na,,b\n", "line 3: the step's observation is blank"),
         ("id,events\n1,login\n1,logout\n", "several rows with one 'id'"),
     ],

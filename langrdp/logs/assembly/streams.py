@@ -18,7 +18,8 @@ from langrdp.logs.options import Options, flag
 from langrdp.logs.spreadsheets.spelling import folded
 
 FEWEST_FILLERS = 3  # that are no chance, where each repeats the last episode's final observation
-MANY_FILLERS = 10  # the same, on weaker signs
+MANY_FILLERS = 10  # the same, where the row after each looks like a real first row
+RARELY = 0.02  # the chance that only the first rows that follow no end would pay
 
 
 def split_streams(rows: Rows) -> tuple[Rows, Bools | None]:
@@ -94,7 +95,8 @@ def doubt_fillers(rows: Rows, opens: Bools, follows: Bools, acts: Bools) -> dict
     if np.nan_to_num(rows.rewards[firsts].cells()).any():
         return {}
     real = np.flatnonzero(opens & ~follows)
-    is_odd = len(firsts) >= MANY_FILLERS and np.nan_to_num(rows.rewards[real].cells()).any()
+    n_paid = np.count_nonzero(np.nan_to_num(rows.rewards[real].cells()))
+    is_odd = (len(real) / (len(real) + len(firsts))) ** n_paid < RARELY
     seen = rows.observations if rows.has("observation") else rows.next_observations
     seconds = firsts[~np.roll(opens, -1)[firsts]] + 1
     parts = seen[firsts], seen[real], seen[seconds], rows.next_observations[firsts - 1]

@@ -77,8 +77,10 @@ def find_layout(
     added = [name for name in partitions if folded(name) not in map(folded, header)]
     table = _Header([*header, *added], source)
     named = {role: table.named(role, names) for role, names in _given(options).items()}
-    taken = {name for names in named.values() for name in names}
+    taken = {name for role, names in named.items() if role != "group" for name in names}
     usual = {role: table.usual(role, taken) for role in USUAL_NAMES if role not in named}
+    if "reward" in usual and "observation" in named:  # it may be seen too
+        usual["reward"] = table.usual("reward", taken - {*named["observation"]})
     if (observed := named.get("observation")) and "next_observation" in usual:
         otherwise = usual["next_observation"] if len(observed) == 1 else ()
         usual["next_observation"] = table.successors(observed) or otherwise

@@ -20,7 +20,7 @@ from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, series_of
 from langrdp.logs.columns.labels import NO_ACTION
 from langrdp.logs.columns.layout import USUAL_NAMES, find_layout
 from langrdp.logs.forks import check_polars
-from langrdp.logs.options import Options, flag
+from langrdp.logs.options import Case, Options, flag
 from langrdp.logs.pipeline import build_log
 from langrdp.logs.sequences.abbadingo import LABEL
 from langrdp.logs.sequences.files import from_file, from_items
@@ -43,6 +43,7 @@ def read_sequences(
     where: Mapping[str, Label | list[Label]] | None = None,
     horizon: int | None = None,
     max_labels: int | None = None,
+    case: Case | None = None,
     encoding: str = "utf-8",
 ) -> Episodes:
     """Read sequences of symbols as episodes that end by themselves and earn nothing.
@@ -57,7 +58,7 @@ def read_sequences(
         separator: What stands between symbols in text, or "" if each character is one.
         pairs: Whether symbols are pairs. By default they are if all are, or all are "in/out".
         episode, group, where: A table's columns, as in `read_episodes`.
-        horizon, max_labels, encoding: As in `read_episodes`.
+        horizon, max_labels, case, encoding: As in `read_episodes`.
     """
     if not isinstance(separator, str | None):
         raise ArgumentError(f"separator={separator!r} must be text, such as ',' or ''.")
@@ -68,7 +69,7 @@ def read_sequences(
         horizon,
         "after",
         max_labels=max_labels,
-        case="keep",
+        case=case,
         missing=[],
         encoding=encoding,
         complete=True,
@@ -89,6 +90,10 @@ def read_sequences(
     options = replace(
         options, columns={**options.columns, "episode": keys or NUMBER, "group": groups}
     )
+    if case is None and all(
+        len(str(s)) == 1 for part in parts for each in part.symbols for s in each
+    ):
+        options = replace(options, case="keep")  # among letters, a capital is no slip
     are_pairs = _are_pairs(parts, pairs)
     firsts = accumulate((len(part.symbols) for part in parts), initial=0)
     chunks = [

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -39,6 +40,8 @@ class Wanted(NamedTuple):
 
 def from_table(columns: dict[str, list[Any]], origin: Origin, wanted: Wanted) -> Sequences:
     names = _symbol_columns(list(columns), origin.name, wanted)
+    if len(names) < len(columns):  # a row with not even a key is no empty sequence
+        columns, origin = _without_blank_rows(columns, origin)
     others = {name: cells for name, cells in columns.items() if name not in names}
     if len(names) == 1:
         cells = [None if is_mark(cell) else cell for cell in columns[names[0]]]
@@ -55,6 +58,21 @@ def numbered_runs(header: Sequence[str]) -> list[list[str]]:
         for _, run in groupby(matches, lambda match: match and (match[1], match[3]))
     )
     return [[match[0] for match in run] for run in runs if len(run) > 1]
+
+
+def _without_blank_rows(
+    columns: dict[str, list[Any]], origin: Origin
+) -> tuple[dict[str, list[Any]], Origin]:
+    kept = [
+        row
+        for row, cells in enumerate(zip(*columns.values(), strict=True))
+        if any(
+            cell is not None and str(cell).strip() not in ("", name)
+            for name, cell in zip(columns, cells, strict=True)
+        )
+    ]
+    filled = {name: [cells[row] for row in kept] for name, cells in columns.items()}
+    return filled, replace(origin, number=lambda row: origin.number(kept[row]))
 
 
 def _symbol_columns(header: list[str], source: str, wanted: Wanted) -> list[str]:

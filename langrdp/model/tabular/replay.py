@@ -82,8 +82,8 @@ def translate(theirs: Alphabet, ours: Alphabet) -> tuple[Ints, Ints, Ints]:
     def codes(found: list[int | None]) -> Ints:
         return np.array([UNKNOWN if code is None else code for code in found])
 
-    action = codes([ours.action_code(label) for label in theirs.actions])[theirs.step_action]
-    observations = codes([ours.observation_code(label) for label in theirs.observations])
+    acted, seen = ours.codes_of(theirs)
+    action, observations = codes(acted)[theirs.step_action], codes(seen)
     reward = codes([ours.reward_code(value) for value in theirs.rewards])[theirs.step_reward]
     known = {triple: code for code, triple in enumerate(ours.steps)}
     triples = np.transpose([action, observations[theirs.step_observation], reward]).tolist()
