@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from langrdp.languages.families import family as family
     from langrdp.languages.single import Language as Language
     from langrdp.languages.single import language as language
+    from langrdp.languages.single import ltl as ltl
     from langrdp.learning.adact.tests import LanguageTest as LanguageTest
     from langrdp.learning.adact.tests import PrefixTest as PrefixTest
     from langrdp.learning.adact.tests import SketchTest as SketchTest
@@ -58,6 +59,7 @@ _HOMES = {
     "language": "languages.single",
     "learn": "learning.learners",
     "load": "model.rdp",
+    "ltl": "languages.single",
     "plan": "planning.planner",
     "rank_families": "learning.assessment",
     "read_episodes": "logs.reading",

@@ -7,6 +7,7 @@ import typer
 
 import langrdp
 from langrdp.cli.console import AsJson, out, print_json
+from langrdp.cli.family_options import LtlOption, PatternsOption, chosen_property
 from langrdp.cli.model_options import Horizon, MaxStates, Model
 from langrdp.core.errors import ArgumentError
 from langrdp.core.files import check_writable, write_text
@@ -34,6 +35,11 @@ def export(
             "--nonnegative", help="Shift the rewards up, as PRISM itself refuses negative ones."
         ),
     ] = False,
+    property: Annotated[
+        str | None, typer.Option(help='Label the PRISM episodes that satisfy this as "holds".')
+    ] = None,
+    patterns: PatternsOption = None,
+    is_ltl: LtlOption = False,
     as_json: AsJson = False,
 ) -> None:
     """Draw a model, or write it in the PRISM language."""
@@ -46,6 +52,10 @@ def export(
         raise ArgumentError("--max-states is for pictures. A PRISM file holds the whole model.")
     if is_picture and nonnegative:
         raise ArgumentError("--nonnegative is for a .prism file. A picture shows the real rewards.")
+    if is_picture and property is not None:
+        raise ArgumentError("--property is for a .prism file.")
+    if property is None and (is_ltl or patterns):
+        raise ArgumentError("--ltl and --patterns say how to read a --property. Give one.")
     rdp = langrdp.load(model)
     check_writable(output, inputs=[model])
     planned = is_picture if with_policy is None else with_policy
@@ -53,7 +63,14 @@ def export(
     if is_picture:
         langrdp.draw(rdp, output, policy=policy, max_states=max_states)
     else:
-        source = langrdp.to_prism(rdp, policy=policy, horizon=horizon, nonnegative=nonnegative)
+        source = langrdp.to_prism(
+            rdp,
+            policy=policy,
+            horizon=horizon,
+            property=property and chosen_property(property, is_ltl, patterns),
+            definitions=patterns or "",
+            nonnegative=nonnegative,
+        )
         write_text(output, source)
     if as_json:
         print_json({"output": str(output)})

@@ -1,4 +1,4 @@
-"""The options by which a command is given a family of languages."""
+"""The options by which a command is given a family of languages, or a property."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +9,7 @@ from langrdp.core.errors import ArgumentError
 from langrdp.core.files import read_text
 
 if TYPE_CHECKING:
-    from langrdp.languages import Family
+    from langrdp.languages import Family, Language
 
 FamilyOption = Annotated[
     str | None,
@@ -20,6 +20,9 @@ FamilyOption = Annotated[
 PatternsOption = Annotated[
     Path | None,
     typer.Option("--patterns", metavar="FILE", help="A file of definitions in the pattern DSL."),
+]
+LtlOption = Annotated[
+    bool, typer.Option("--ltl", help="Read the property as LTLf, such as 'G(req -> F ack)'.")
 ]
 
 
@@ -51,3 +54,9 @@ def only_name(patterns: Path) -> str:
         found = f"It defines {', '.join(names)}." if names else "It defines none that stands alone."
         raise ArgumentError(f"Say with --family which family of {patterns} to use. {found}")
     return names[0]
+
+
+def chosen_property(text: str, is_ltl: bool, patterns: Path | None) -> "str | Language":
+    from langrdp.languages import ltl
+
+    return ltl(text, definitions=patterns or "") if is_ltl else text

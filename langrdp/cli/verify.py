@@ -8,7 +8,7 @@ import typer
 
 import langrdp
 from langrdp.cli.console import AsJson, out, print_json
-from langrdp.cli.family_options import PatternsOption
+from langrdp.cli.family_options import LtlOption, PatternsOption, chosen_property
 from langrdp.cli.model_options import Model
 from langrdp.core.errors import ArgumentError
 
@@ -31,7 +31,7 @@ Horizon = Annotated[int | None, typer.Option(help="How many steps to check; by d
 
 def verify(
     model: Model,
-    property: Annotated[str, typer.Argument(help="A language in the pattern DSL.")],
+    property: Annotated[str, typer.Argument(help="A pattern, or with --ltl a formula.")],
     policy: Annotated[
         bool, typer.Option("--policy", help="Check the planned policy, and not every policy.")
     ] = False,
@@ -42,6 +42,7 @@ def verify(
     horizon: Horizon = None,
     confidence: Annotated[float, typer.Option(help="The confidence of the bounds.")] = 0.95,
     patterns: PatternsOption = None,
+    is_ltl: LtlOption = False,
     as_json: AsJson = False,
 ) -> None:
     """Check a property of a model. Exit status: 0 it holds, 1 it fails, 3 inconclusive."""
@@ -50,7 +51,7 @@ def verify(
     rdp = langrdp.load(model)
     verdict = langrdp.verify(
         rdp,
-        property,
+        chosen_property(property, is_ltl, patterns),
         policy=langrdp.plan(rdp, horizon) if policy else None,
         horizon=None if policy else horizon,
         confidence=confidence,

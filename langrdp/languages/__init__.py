@@ -3,7 +3,7 @@
 from langrdp.languages.binding.groups import Group
 from langrdp.languages.binding.questions import Questions
 from langrdp.languages.families import BoundFamily, Family, family
-from langrdp.languages.single import CodedDFA, Language, language
+from langrdp.languages.single import CodedDFA, Language, language, ltl
 
 __all__ = [
     "BoundFamily",
@@ -14,4 +14,5 @@ __all__ = [
     "Questions",
     "family",
     "language",
+    "ltl",
 ]

@@ -24,6 +24,7 @@ from langrdp.languages.steps.matching import Steps, options_by_kind
 from langrdp.languages.steps.spelling import check_labels
 from langrdp.patterns import terms
 from langrdp.patterns.evaluation import evaluate
+from langrdp.patterns.ltl import translate
 from langrdp.patterns.printing import language_text
 from langrdp.patterns.source import Place, Source, error_at
 from langrdp.patterns.terms import Call, Domain, Members, Span, Term
@@ -56,6 +57,8 @@ class Language(Drawable):
     term: Term
     place: Place | None = field(default=None, compare=False)
     _alphabet: Alphabet = field(default=_NO_LABELS, compare=False)  # of the log that it came from
+    formula: str | None = field(default=None, compare=False)  # the LTLf that it came from
+    is_strict: bool = field(default=True, compare=False)  # it refuses a label that a log lacks
 
     def __str__(self) -> str:
         return language_text(self.term)
@@ -134,7 +137,8 @@ class Language(Drawable):
 
     def _logged(self, alphabet: Alphabet | Log) -> Steps:
         steps = Steps.logged(alphabet_of(alphabet))
-        check_labels([self.term], steps)
+        if self.is_strict:
+            check_labels([self.term], steps)
         return steps
 
 
@@ -157,6 +161,17 @@ def language(text: str | Language, *, definitions: PathLike = "") -> Language:
     return Language(value, place)
 
 
+def ltl(formula: str, *, definitions: PathLike = "") -> Language:
+    """The language of an LTLf formula over an episode's steps, such as `G(req -> F ack)`.
+
+    An atom is a one-step pattern, or a name for one from `definitions`, as in `language`.
+    """
+    if not isinstance(formula, str):
+        raise ArgumentError(f"{formula!r} is no formula. Give text, such as 'G ![A O/<0]'.")
+    source = _source(formula, "The formula")
+    return Language(translate(source, _definitions(definitions)), Place(source, 0), formula=formula)
+
+
 def _misreads_start(term: Term) -> bool:
     """Whether `!` or `&` takes a bare test of the start, as if that allowed any steps after it."""
     bare = [part.has_start and part.width == 0 for part in term.parts]
@@ -167,12 +182,16 @@ def _misreads_start(term: Term) -> bool:
 def evaluated(expression: str, definitions: PathLike) -> tuple[Sized, Place]:
     if not isinstance(expression, str):
         raise ArgumentError(f"{expression!r} is no pattern. Give DSL text, such as '... [A O/>0]'.")
+    return evaluate(_source(expression, "The pattern"), _definitions(definitions))
+
+
+def _definitions(definitions: PathLike) -> Source:
     name = "The definitions"
     if isinstance(definitions, os.PathLike):
         name, definitions = os.fspath(definitions), read_text(definitions)
     if not isinstance(definitions, str):
         raise ArgumentError(f"definitions={definitions!r} must be DSL text, or a Path.")
-    return evaluate(_source(expression, "The pattern"), _source(definitions, name))
+    return _source(definitions, name)
 
 
 def alphabet_of(log: Alphabet | Log) -> Alphabet:

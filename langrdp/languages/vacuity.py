@@ -11,14 +11,30 @@ from langrdp.core.errors import LimitError
 from langrdp.core.labels import quoted
 from langrdp.core.wording import counted
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.languages.single import CodedDFA, Language
+from langrdp.languages.single import CodedDFA, Language, ltl
 from langrdp.languages.steps.labels import Labels
-from langrdp.languages.steps.matching import Steps, nullable, options_by_kind
+from langrdp.languages.steps.matching import Steps, options_by_kind
+from langrdp.languages.steps.spelling import unknown_labels
 from langrdp.patterns import terms
+from langrdp.patterns.lookalikes import lookalikes
 from langrdp.patterns.printing import factor_text, language_text
-from langrdp.patterns.terms import ANY, ANYTHING, EMPTY, Domain, Span, Term, joined, rewritten
+from langrdp.patterns.terms import (
+    ANY,
+    ANYTHING,
+    EMPTY,
+    Domain,
+    Span,
+    Term,
+    joined,
+    nullable,
+    rewritten,
+)
 
 MAX_PARTS = 8  # tried for each kind of doubt, since each costs a DFA
+_NEGATION = (
+    " If it has !p, note that this matches any number of steps, even none: one step that is not p "
+    "is (. & !p)."
+)
 
 
 @dataclass(frozen=True)
@@ -31,19 +47,24 @@ class Setting:
     chances: Callable[[CodedDFA], tuple[float, float]]  # the least and greatest, that it accepts
 
 
-def doubts_of_wording(language: Language, alphabet: Alphabet) -> Iterator[str]:
-    """Parts that match no logged step, or that can match without taking one."""
+def doubts_of_wording(language: Language, alphabet: Alphabet, owner: str = "log") -> Iterator[str]:
+    """Parts that match no step of the owner, can match without taking one, or look like LTLf."""
     steps = Steps.logged(alphabet)
+    unknown = {u.message: u.place for u in unknown_labels([language.term], steps, owner)}
+    for message, place in unknown.items():
+        yield place.describe(f"{message} The property is checked as it is written.")
     unmatched = language.unmatched(alphabet) or [
         factor_text(part) for part in language.recognizer.patterns if not steps.matching(part)
     ]
-    if unmatched:
+    if unmatched and not unknown:
         yield (
-            f"No step in the log matches {' or '.join(unmatched)}, so the property may hold, or "
-            "fail, vacuously. Check the action, the observation and the reward that it asks for."
+            f"No step in the {owner} matches {' or '.join(unmatched)}, so the property may hold, "
+            "or fail, vacuously. Check the action, the observation and the reward that it asks for."
         )
     with suppress(LimitError):  # a doubt is not worth a refusal
-        yield from islice(_skipped_parts(language.term), 1)
+        if language.formula is None:
+            yield from islice(_skipped_parts(language.term), 1)
+            yield from islice(_false_friends(language.term), 1)
 
 
 def doubts_of_setting(language: Language, setting: Setting) -> Iterator[str]:
@@ -75,6 +96,16 @@ def _skipped_parts(whole: Term) -> Iterator[str]:
                 f"{words} can match no steps at all, so here it makes no difference. To need a "
                 f"step of it, write (.+ & {words}). For it to last to the episode's end, put it "
                 "last and outside eventually, as in ... p always(q)."
+            )
+
+
+def _false_friends(whole: Term) -> Iterator[str]:
+    for part, formula in islice(lookalikes(whole), MAX_PARTS):
+        if not _equivalent(part, ltl(formula).term):
+            yield (
+                "This looks like LTL, but as a pattern it means something else: always(p) and "
+                "until(p, q) try p on each step alone, and a step pattern matches one step and no "
+                f"more. For LTLf, give langrdp.ltl, or --ltl, the formula {formula}"
             )
 
 
@@ -132,11 +163,12 @@ def _unread_start(language: Language, dfa: CodedDFA, setting: Setting) -> Iterat
         setting.chances(replace(dfa, start=start)), setting.chances(dfa)
     ):
         first, state = quoted(alphabet.observations[moved[0]]), start[moved[0]]
+        more = "" if language.formula else " ..."
         cure = f"[start {first}] at the front, followed by what the remaining steps must match"
         if dfa.safe[state]:
-            cure = f"([start {first}] ...) | p, where p is the property"
+            cure = f"([start {first}]{more}) | p, where p is the property"
         elif dfa.doomed[state]:
-            cure = f"([start !{first}] ...) & p, where p is the property"
+            cure = f"([start !{first}]{more}) & p, where p is the property"
         yield (
             f"Episodes can start with {first}, but a first observation is no step, so the property "
             f"does not see it there. That changes the answer. To count it, write {cure}."
@@ -148,7 +180,7 @@ def _late_deadlines(whole: Term, setting: Setting) -> Iterator[str]:
 
     def occurs(*parts: Term) -> bool:
         anywhere = joined(terms.Concatenation, [ANYTHING, *parts, ANYTHING])
-        return setting.chances(Language(anywhere).coded(setting.alphabet))[1] > 0
+        return setting.chances(Language(anywhere, is_strict=False).coded(setting.alphabet))[1] > 0
 
     deadlines = (
         (row.parts[row.parts[0] == ANYTHING : i], wait.width)
@@ -179,9 +211,8 @@ def _foregone(language: Language, coded: CodedDFA, horizon: int) -> Iterator[str
         frontier, length = frontier[~seen[frontier]], length + 1
     if not len(frontier):
         yield (
-            f"{'Every' if verdict else 'No'} trace satisfies the property, whatever the model. If "
-            "it has !p, note that this matches any number of steps, even none: one step that is "
-            "not p is (. & !p)."
+            f"{'Every' if verdict else 'No'} trace satisfies the property, whatever the model."
+            + _NEGATION * (language.formula is None)
         )
     elif length > horizon:
         yield (

@@ -18,6 +18,7 @@ from langrdp.patterns.terms import (
     Repeat,
     Template,
     Term,
+    Until,
     Variable,
     joined,
 )
@@ -125,7 +126,15 @@ def _ask(place: Place, arguments: Sequence[Value]) -> Value:
     return Members((Template((), condition, outcomes, place),))
 
 
+def _holds_until(place: Place, arguments: Sequence[Value]) -> Value:
+    term = Until(parts=tuple(map(as_language, arguments)))
+    if term.has_start:
+        raise Mistake("[start ...] is allowed only at the front, so not inside holds_until.")
+    return term
+
+
 BUILTINS = {
+    "holds_until": Builtin(_holds_until, range(2, 3), "holds_until(p, q)"),
     "C": Builtin(_in_order, range(2, 4), "C(k, family) or C(k, family, length)"),
     "seq": Builtin(_in_a_row, range(2, 3), "seq(k, family)"),
     "pick": Builtin(_pick, range(2, MAX_SIZE), "pick(i, first, second, and so on)"),

@@ -41,7 +41,7 @@ QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 def evaluate(expression: Source, definitions: Source) -> tuple[Sized, Place]:
     """The language, memory or family that an expression means, and the place to blame for it."""
     scope, node = Scope(expression, parse_definitions(definitions)), parse_expression(expression)
-    value, place = _Evaluator().value(node, scope), scope.place(node)
+    value, place = Evaluator().value(node, scope), scope.place(node)
     try:
         return value if isinstance(value, Members | Call) else as_language(value), place
     except Mistake as mistake:
@@ -55,7 +55,7 @@ def _column(kind: Domain, arguments: list[Value], place: Place) -> Column:
     return Column(kind, text(name) if isinstance(name, int) else name.text, place)
 
 
-class _Evaluator:
+class Evaluator:
     """Has a method for each rule of the grammar, named after it."""
 
     def __init__(self) -> None:

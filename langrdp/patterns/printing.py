@@ -67,6 +67,8 @@ def _atom(term: Term, names: Names) -> str:
             return f"[{action} {seen}/{reward}]"
         case terms.Start():
             return f"[start {_choice(term.observation, Domain.O, names)}]"
+        case terms.Until():
+            return f"holds_until({', '.join(_text(part, names) for part in term.parts)})"
         case terms.Hole():
             return names.get(term.variable, term.variable.name)
     assert isinstance(term, terms.Automaton)

@@ -19,6 +19,7 @@ STEP_FORM = 'A step is [action observation/reward], as in ["north" O/R] or [A (h
 
 Node: TypeAlias = Tree[Any]
 
+_WHOLE = slice(None)
 _TERMINALS = {
     "NAME": "a name",
     "NUMBER": "a number",
@@ -80,8 +81,8 @@ def parser() -> Lark:
     )
 
 
-def parse_expression(source: Source) -> Node:
-    body: Node = _parse(source, "expression").children[0]
+def parse_expression(source: Source, part: slice = _WHOLE) -> Node:
+    body: Node = _parse(source, "expression", part).children[0]
     return body
 
 
@@ -100,14 +101,15 @@ def parse_definitions(source: Source) -> dict[str, Definition]:
     return definitions
 
 
-def _parse(source: Source, start: str) -> Node:
+def _parse(source: Source, start: str, part: slice = _WHOLE) -> Node:
     if len(source.text) > MAX_CHARACTERS:
         raise LimitError(
             f"{source.name} is longer than the limit of {MAX_CHARACTERS:,} characters. "
             "Say the same with comprehensions."
         )
     try:
-        return parser().parse(source.text, start=start)
+        padding = " " * (part.start or 0)  # so that offsets count from the start of the source
+        return parser().parse(padding + source.text[part], start=start)
     except _TooDeepError as error:
         message = f"Brackets nest deeper than the limit of {MAX_DEPTH}. Flatten the pattern."
         raise error_at(_place(source, error.args[0]), message, LimitError) from None

@@ -238,6 +238,13 @@ class Automaton(Term):
         return None
 
 
+class Until(Term):
+    """Some suffix with steps is in the second part, and every longer suffix is in the first."""
+
+    def _width(self, widths: list[int | None]) -> None:
+        return None
+
+
 ANY = Step()
 EMPTY = Concatenation()
 ANYTHING = Repeat(0, None, parts=(ANY,))
@@ -251,6 +258,22 @@ def joined(kind: type[Concatenation | Union | Intersection], parts: Iterable[Ter
     half = sum(part.size for part in parts) / 2
     origin = next((part.origin for part in parts if type(part) is kind and part.size > half), None)
     return flat[0] if len(flat) == 1 else kind(parts=flat, origin=origin)
+
+
+def nullable(term: Term) -> bool:
+    """Whether the language holds the trace with no steps."""
+    match term:
+        case Concatenation() | Intersection():
+            return all(map(nullable, term.parts))
+        case Complement():
+            return not nullable(term.parts[0])
+        case Repeat(least=0):
+            return True
+        case Until():
+            return False
+        case Automaton():
+            return term.initial in term.accepting
+    return any(map(nullable, term.parts))
 
 
 def rewritten(term: Term, replacement: Callable[[Term], Term | None]) -> Term:

@@ -1,6 +1,7 @@
 """Check a property of a model."""
 
 import textwrap
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +18,12 @@ from langrdp.solving.mdp import INITIAL
 from langrdp.verification.bounds import ConfidenceSets
 from langrdp.verification.counterexamples import Counterexample, shortest_counterexample
 from langrdp.verification.monitoring import Monitored, monitor
-from langrdp.verification.problem import Property, checked_horizon, checked_language
+from langrdp.verification.problem import (
+    Property,
+    checked_horizon,
+    checked_language,
+    unlogged_actions,
+)
 from langrdp.verification.verdicts import Verdict
 from langrdp.verification.wording import percent, times
 
@@ -44,6 +50,7 @@ def verify(
     language = checked_language(rdp, property, definitions)
     mdp = rdp.predictor.compile(columns_tested(language.term, rdp.alphabet))
     monitored = monitor(rdp, mdp, language.coded(mdp.alphabet), horizon, policy)
+    monitored = replace(monitored, more_actions=unlogged_actions(rdp, language))
     for message in doubts_of_setting(language, _setting(rdp, mdp, horizon, policy)):
         warn(message)
 
@@ -55,7 +62,7 @@ def verify(
 
     found = shortest_counterexample(monitored)
     holds, reason = _judge(monitored, found, min_bounds[0], confidence)
-    title = " ".join(property.split()) if isinstance(property, str) else str(language)
+    title = property if isinstance(property, str) else language.formula or str(language)
     return Verdict(
         holds=holds,
         reason=reason,
@@ -113,7 +120,9 @@ def _unlogged_move(monitored: Monitored) -> str | None:
             return f"the log does not show what follows {where}. Log more episodes."
         untried = set(range(len(mdp.alphabet.actions)))
         untried -= set(mdp.choice_action[mdp.choices(state)])
-        action = quoted(mdp.alphabet.actions[min(untried)])
+        action = quoted(
+            mdp.alphabet.actions[min(untried)] if untried else monitored.more_actions[0]
+        )
         return f"the log never took {action} in {where}. Log that, or check one policy."
     return None
 

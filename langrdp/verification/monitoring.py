@@ -27,6 +27,7 @@ class Monitored:
     dfa: CodedDFA
     product: Product
     has_policy: bool
+    more_actions: tuple[str, ...] = ()  # that the system may have, beside the log's
 
     @cached_property
     def accepting(self) -> Bools:
@@ -36,7 +37,8 @@ class Monitored:
     @cached_property
     def unlogged(self) -> Bools:
         """The cells where an action may be taken that the log never took there."""
-        cells, open_actions = self.product, 1 if self.has_policy else len(self.mdp.alphabet.actions)
+        n_actions = len(self.mdp.alphabet.actions) + len(self.more_actions)
+        cells, open_actions = self.product, 1 if self.has_policy else n_actions
         return (
             ~cells.final & (cells.graph.high - cells.graph.low < open_actions) & (cells.time >= 0)
         )

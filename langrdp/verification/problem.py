@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -9,9 +10,12 @@ import numpy as np
 from langrdp.core.errors import ArgumentError, warn, whole_number
 from langrdp.core.files import PathLike
 from langrdp.languages import Language, language
+from langrdp.languages.steps.matching import Steps
+from langrdp.languages.steps.spelling import unknown_labels
 from langrdp.languages.users_dfa import over_bins, term_of
 from langrdp.languages.vacuity import doubts_of_wording
 from langrdp.model.rdp import RDP, check_model
+from langrdp.patterns.terms import Domain
 from langrdp.planning.policy import Policy
 
 if TYPE_CHECKING:
@@ -40,10 +44,16 @@ def checked_language(rdp: RDP, property: Property, definitions: PathLike) -> Lan
 
     if isinstance(property, DFA):  # most of its symbols are steps that never happen: no warning
         return Language(over_bins(term_of(property), rdp.alphabet))
-    result = language(property, definitions=definitions)
+    result = replace(language(property, definitions=definitions), is_strict=False)
     for doubt in doubts_of_wording(result, rdp.alphabet):
         warn(doubt)
     return result
+
+
+def unlogged_actions(rdp: RDP, property: Language) -> tuple[str, ...]:
+    """Those that the property names and the log lacks. The system may well have them."""
+    unknown = unknown_labels([property.term], Steps.logged(rdp.alphabet))
+    return tuple(each.label.text for each in unknown if each.kind is Domain.A)
 
 
 def _same_automaton(one: RDP, other: RDP) -> bool:

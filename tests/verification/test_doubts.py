@@ -60,3 +60,34 @@ def test_the_advice_changes_the_verdict(rdp, text, advice, cured):
 )
 def test_a_sound_property_draws_no_warning(rdp, text):
     assert heard(rdp, text)[1] == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("always(!ack | eventually(idle))", True),
+        ("always(!req | . idle)", True),
+        ("never(req & eventually(idle))", False),
+        ("!ack | eventually(go go)", False),
+        ("precedes(ack, req) & always(!req | eventually(idle))", True),
+    ],
+)
+def test_a_pattern_that_looks_like_ltl_is_told_its_formula(rdp, text, meant):
+    with pytest.warns(langrdp.LangRDPWarning) as caught:
+        assert langrdp.verify(rdp, text, definitions=NAMES).holds is not meant
+    formula = max(str(warning.message).partition("the formula ")[2] for warning in caught)
+    assert langrdp.verify(rdp, langrdp.ltl(formula)).holds is meant
+
+
+def test_an_event_that_the_log_lacks_is_a_warning_and_stays_possible(rdp):
+    with pytest.warns(langrdp.LangRDPWarning, match="no observation \"akc\". Did you mean 'ack'"):
+        verdict = langrdp.verify(rdp, langrdp.ltl('F [A "akc"/R]'))
+    # An event of chance 0.7% escapes 400 episodes more than one time in twenty.
+    assert verdict.max_probability == 0 and 0.007 < verdict.bounds[1] < 0.1
+
+
+def test_an_action_that_the_log_lacks_is_open_to_a_policy(rdp):
+    with pytest.warns(langrdp.LangRDPWarning, match='no action "reset"'):
+        verdict = langrdp.verify(rdp, 'never(["reset" O/R])')
+        assert langrdp.verify(rdp, 'never(["reset" O/R])', policy=langrdp.plan(rdp)).holds
+    assert verdict.holds is None and verdict.bounds == (0, 1) and '"reset"' in verdict.reason

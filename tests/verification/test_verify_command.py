@@ -37,7 +37,8 @@ def test_the_exit_status_is_the_verdict(cli, models, arguments, status, words):
     ("arguments", "words"),
     [
         (["never([A O/<0]"], "error:"),
-        (['never(["nroth" O/R])'], "north"),
+        (["never([A (place=1)/R])"], "no column"),
+        (["G(", "--ltl"], "ends too soon"),
         ([SAFE, "--at-least", 95], "probability"),
         ([SAFE, "--at-least", "nan"], "probability"),
         ([SAFE, "--policy", "--horizon", 0], "horizon=0"),

@@ -25,6 +25,7 @@ STATE_WORK = 6
 
 State = TypeVar("State", bound=Hashable)
 Threads: TypeAlias = frozenset[tuple[int, int]]
+Way: TypeAlias = tuple[frozenset[int], int | None]
 
 
 @dataclass
@@ -79,6 +80,8 @@ class _Compiler:
                 return Transitions(parts[0].next, [not verdict for verdict in parts[0].accepting])
             case terms.Repeat():
                 return self._repeat(parts[0], term.least, term.most)
+            case terms.Until():
+                return self._until(*parts)
             case terms.Automaton():
                 return self._automaton(term, parts)
         verdict = any if isinstance(term, terms.Union) else all
@@ -130,6 +133,38 @@ class _Compiler:
 
         first: Threads = frozenset([(0, 0)] if most != 0 else [])
         return self._crawl((least == 0, first), follow, lambda state: state[0])
+
+    def _until(self, hold: Transitions, goal: Transitions) -> Transitions:
+        """A way to accept is some runs of `hold`, which all must, and a run of `goal`.
+
+        The way whose run of `goal` has yet to begin has None for it.
+        """
+        safe = hold.stuck(accepting=True)
+
+        def follow(ways: frozenset[Way], c: int) -> frozenset[Way]:
+            moved: set[Way] = set()
+            for runs, run in ways:
+                for held, begun in (
+                    [(runs, 0), (runs | {0}, None)] if run is None else [(runs, run)]
+                ):
+                    after = frozenset(hold.next[q][c] for q in held if not safe[hold.next[q][c]])
+                    reached = None if begun is None else goal.next[begun][c]
+                    is_lost = reached is not None and goal.dead[reached]
+                    if not is_lost and not any(hold.dead[q] for q in after):
+                        moved.add((after, reached))
+            self._work += len(moved) ** 2 // 4
+            return frozenset(
+                (runs, run)
+                for runs, run in moved
+                if not any(fewer < runs and same == run for fewer, same in moved)
+            )
+
+        def accepts(way: Way) -> bool:
+            runs, run = way
+            return run is not None and goal.accepting[run] and all(hold.accepting[q] for q in runs)
+
+        first: frozenset[Way] = frozenset([(frozenset(), None)])
+        return self._crawl(first, follow, lambda ways: any(map(accepts, ways)))
 
     def _automaton(self, term: terms.Automaton, patterns: list[Transitions]) -> Transitions:
         targets: dict[tuple[int, int], list[int]] = defaultdict(list)

@@ -18,7 +18,17 @@ from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages.steps.comparisons import bins_passing, telling_numbers
 from langrdp.languages.steps.labels import Labels, check_combinations
 from langrdp.patterns import terms
-from langrdp.patterns.terms import Catalog, Choice, Column, Comparison, Domain, Literal, Span, Term
+from langrdp.patterns.terms import (
+    Catalog,
+    Choice,
+    Column,
+    Comparison,
+    Domain,
+    Literal,
+    Span,
+    Term,
+    nullable,
+)
 
 Mask: TypeAlias = int
 """Bit `s` says whether step `s` is in the set."""
@@ -57,6 +67,8 @@ class Matcher(ABC):
                 pattern.least > 1 and not nullable(pattern)
             ):
                 masks = []
+            case terms.Until():
+                return masks[1]
             case terms.Automaton():
                 direct = {(pattern.initial, state) for state in pattern.accepting}
                 masks = [m for m, arc in zip(masks, pattern.arcs, strict=True) if arc in direct]
@@ -147,20 +159,6 @@ def _logged(key: _Same) -> Steps:
         tuple(Span(float(low), float(high)) for low, high in bins),
         alphabet.steps,
     )
-
-
-def nullable(term: Term) -> bool:
-    """Whether the language holds the trace with no steps."""
-    match term:
-        case terms.Concatenation() | terms.Intersection():
-            return all(map(nullable, term.parts))
-        case terms.Complement():
-            return not nullable(term.parts[0])
-        case terms.Repeat(least=0):
-            return True
-        case terms.Automaton():
-            return term.initial in term.accepting
-    return any(map(nullable, term.parts))
 
 
 def options_in(patterns: Iterable[Term]) -> Iterator[tuple[Domain, terms.Option]]:
