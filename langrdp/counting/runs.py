@@ -17,13 +17,13 @@ from langrdp.counting.stream import Fold, stream
 from langrdp.episodes.alphabet import Alphabet
 
 
-def event_counts(automata: Ints, fold: Fold, shard: Shard) -> Counts:
+def event_counts(automata: Ints, events: Ints) -> Counts:
     """How often each event happens in each state, of one automaton or of a stack of them.
 
     A key is a place in the flattened argument.
     """
     stack = automata.reshape(-1, *automata.shape[-2:])
-    return Counts(*_event_counts(stack, stream(shard, fold).events))
+    return Counts(*_event_counts(stack, events))
 
 
 def traffic(

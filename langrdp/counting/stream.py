@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from langrdp.core.arrays import Ints
+from langrdp.core.arrays import Bools, Ints
 from langrdp.core.kernels import kernel
 from langrdp.counting.counts import Counts
 from langrdp.counting.shards import Shard
@@ -35,6 +35,7 @@ class Fold:
 
 
 EVERYTHING = Fold()
+GOES_ON, ENDS, CUT = range(3)  # the fates of an episode after an event
 
 
 class Stream(NamedTuple):
@@ -51,6 +52,10 @@ class Stream(NamedTuple):
         """Of each position, from 0 for a first observation."""
         return np.arange(self.bounds[-1]) - np.repeat(self.bounds[:-1], np.diff(self.bounds))
 
+    def fates(self, end_event: int) -> Ints:
+        """What follows each position."""
+        return np.maximum(np.roll(self.events, -1) - (end_event - 1), GOES_ON)
+
 
 def stream(shard: Shard, fold: Fold) -> Stream:
     return Stream(*shard.cached(("stream", fold), lambda: _stream(shard.load(), fold)))
@@ -63,7 +68,7 @@ def buckets(shard: Shard, fold: Fold) -> Ints:
 
 def bucket_sizes(fold: Fold, shard: Shard) -> Ints:
     """Two rows: the episodes in each bucket, and their steps."""
-    bucket, lengths = _outline(shard, fold)
+    bucket, lengths, _ = _outline(shard, fold)
     sizes = [np.bincount(bucket, weights, 2**BUCKET_BITS) for weights in (None, lengths)]
     return np.array(sizes, np.int64)
 
@@ -72,20 +77,28 @@ def length_counts(fold: Fold, shard: Shard) -> Counts:
     return Counts.tally(_outline(shard, fold)[1])
 
 
-def _outline(shard: Shard, fold: Fold) -> tuple[Ints, Ints]:
-    """The bucket and the length of each of a fold's episodes."""
+def ending_times(fold: Fold, shard: Shard) -> Counts:
+    """The lengths of the episodes that end by themselves."""
+    _, lengths, ended = _outline(shard, fold)
+    return Counts.tally(lengths[ended])
+
+
+def _outline(shard: Shard, fold: Fold) -> tuple[Ints, Ints, Bools]:
+    """The bucket and the length of each of a fold's episodes, and whether it ended."""
 
     def compute() -> Arrays:
         episodes = shard.load()
-        return _buckets(episodes, fold), np.diff(episodes.offsets)
+        return _buckets(episodes, fold), np.diff(episodes.offsets), episodes.ended
 
-    bucket, lengths = shard.cached(("outline", fold.by_group), compute)
+    bucket, lengths, ended = shard.cached(("outline", fold.by_group), compute)
     chosen = _chosen(bucket, fold)
-    return bucket[chosen], np.minimum(lengths[chosen], fold.steps)
+    whole = lengths[chosen] <= fold.steps
+    return bucket[chosen], np.minimum(lengths[chosen], fold.steps), ended[chosen] & whole
 
 
 def _buckets(episodes: Episodes, fold: Fold) -> Ints:
-    return (episodes.keys >> np.uint64(64 - BUCKET_BITS)).astype(np.int32)
+    keys = episodes.keys if episodes.groups is None or not fold.by_group else episodes.groups
+    return (keys >> np.uint64(64 - BUCKET_BITS)).astype(np.int32)
 
 
 def _chosen(bucket: Ints, fold: Fold) -> Ints | slice:
@@ -108,7 +121,7 @@ def _stream(episodes: Episodes, fold: Fold) -> Arrays:
     bounds = np.concatenate([[0], np.cumsum(lengths + 2)])
     events = _spread(episodes.steps, begins, bounds)
     events[bounds[:-1]] = alphabet.first_event + episodes.first[chosen]
-    ended = episodes.ended[chosen] & (lengths == full) & (lengths > 0)
+    ended = episodes.ended[chosen] & (lengths == full)
     events[bounds[1:] - 1] = np.where(ended, alphabet.end_event, alphabet.cut_event)
     if episodes.exact_rewards is None:
         return events, bounds, np.empty(0, np.int32)

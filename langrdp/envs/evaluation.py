@@ -22,7 +22,7 @@ def expected_return(tables: Tables, actor: Actor, horizon: int) -> float:
     else:
         graph = _with_memory(tables, mdp, actor, horizon)
     nowhere = np.zeros(len(graph.low), bool)
-    objective = Objective.of_return(mdp.reward, nowhere, np.ones(len(nowhere)), -np.inf)
+    objective = Objective.of_return(mdp.reward, nowhere, np.array([-np.inf]))
     return solve(graph, objective, Doubt.none(mdp)).value
 
 

@@ -1,18 +1,25 @@
 """From an automaton's traffic to its edges, and to a finished RDP."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.counting.counts import Counts
+from langrdp.counting.counts import Counts, find
 from langrdp.counting.layers import Traffic
-from langrdp.counting.stream import reward_unit
+from langrdp.counting.stream import Stream, reward_unit
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.episodes.log import Log
+from langrdp.learning.endings import fit_endings
+from langrdp.learning.learner import Part
+from langrdp.model.endings import Features
 from langrdp.model.evidence import Separator
 from langrdp.model.rdp import RDP
+from langrdp.model.tabular.automaton import Automaton
+from langrdp.model.tabular.features import transition_features
 from langrdp.model.tabular.table import Table, Transitions
+from langrdp.solving.mdp import START
 
 
 def edge_sizes(alphabet: Alphabet, times: Counts) -> Counts:
@@ -24,14 +31,14 @@ def edge_sizes(alphabet: Alphabet, times: Counts) -> Counts:
 
 
 def assemble(
-    log: Log,
+    part: Part,
     traffic: Traffic,
     edges: Ints,
     targets: Ints,
     layers: Ints | None,
     separators: Mapping[int, Separator],
 ) -> RDP:
-    alphabet = log.alphabet
+    alphabet = part.log.alphabet
     moved = traffic.times.where(traffic.times.keys % alphabet.n_events < alphabet.end_event)
     source, event = np.divmod(moved.keys, alphabet.n_events)
     target = targets[np.searchsorted(edges, source * alphabet.n_moves + alphabet.event_move[event])]
@@ -41,11 +48,28 @@ def assemble(
     states = np.arange(target.max() + 1) * alphabet.n_events
     table = Table.of(
         alphabet,
-        log.horizon,
+        part.log.horizon,
         Transitions(source, event, target, moved.counts, rewards[event] + surplus),
         traffic.times[states + alphabet.end_event],
         traffic.times[states + alphabet.cut_event],
         layers,
         separators,
+        censored=part.censored,
     )
-    return RDP.of(table)
+
+    def features(transition: Ints) -> Features:
+        columns = source[transition], event[transition], target[transition]
+        return transition_features(alphabet, table.censored, *columns)
+
+    endings = fit_endings(part, partial(_transitions, table.memory, event), features)
+    return RDP.of(replace(table, endings=endings))
+
+
+def _transitions(memory: Automaton, event: Ints, log: Stream) -> Ints:
+    """The number of the transition at each position."""
+    n_events = memory.alphabet.n_events
+    action, observation = np.full((2, n_events), START)
+    action[event], observation[event] = memory.action, memory.observation
+    action = action[log.events]
+    source = np.roll(memory.run(action, observation[log.events]), 1) * (action != START)
+    return find(memory.source * n_events + event, source * n_events + log.events)

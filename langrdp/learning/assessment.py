@@ -32,7 +32,7 @@ def score(rdp: RDP, episodes: Log) -> Score:
     """Score a model on episodes that it was not learned from."""
     log = checked_log(episodes)
     check_model("rdp", rdp)
-    alphabet, codes = log.alphabet, translate(log.alphabet, rdp.alphabet)[2]
+    alphabet, codes = log.alphabet, translate(log.alphabet, rdp.alphabet)[-1]
     if (codes == UNKNOWN).all():
         raise ArgumentError(
             f"The log shares no step with the model: it has {tuple(alphabet.step(0))}, and the "

@@ -40,7 +40,7 @@ class Baseline:
         counts = Traffic(renumbered(counts.times), renumbered(counts.surplus))
         edges = edge_sizes(alphabet, counts.times).keys
         targets = np.searchsorted(used, self._targets(alphabet)[edges % alphabet.n_moves])
-        return assemble(part.log, counts, edges, targets, None, {})
+        return assemble(part, counts, edges, targets, None, {})
 
     def keeps_offers(self, part: Part) -> bool:
         """Whether a plan on it would take only actions that the log takes in like places."""

@@ -1,10 +1,15 @@
 """What `learn` asks of each way of finding a model."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Protocol
 
-from langrdp.counting.shards import Shards
-from langrdp.counting.stream import Fold
+import numpy as np
+
+from langrdp.core.arrays import Ints
+from langrdp.counting.shards import Shard, Shards
+from langrdp.counting.stream import EVERYTHING, Fold, stream
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.log import Log
 from langrdp.model.rdp import RDP
 
@@ -16,6 +21,26 @@ class Part:
     log: Log
     shards: Shards
     fold: Fold
+
+    @cached_property
+    def censored(self) -> bool:
+        """Whether None, which no step follows, stands for an unlogged last observation."""
+        alphabet = self.log.alphabet
+        blank = alphabet.step_observation == alphabet.observation_code(None)
+        if blank.all() or not blank.any():
+            return False
+        return not self.shards.ask(partial(_steps_after_blanks, alphabet))
+
+
+def _steps_after_blanks(alphabet: Alphabet, shard: Shard) -> int:
+    def compute() -> tuple[Ints]:
+        events = stream(shard, EVERYTHING).events
+        blanks = np.flatnonzero(alphabet.step_observation == alphabet.observation_code(None))
+        return (
+            np.array([(np.isin(events[:-1], blanks) & (events[1:] < alphabet.end_event)).sum()]),
+        )
+
+    return int(shard.cached("steps after blanks", compute)[0][0])
 
 
 class Structure(Protocol):

@@ -72,7 +72,7 @@ def adact_h(
     log = _placed(episodes, client)
     compare = (test if delta is None else replace(test, delta=delta)).comparer(log.alphabet)
     with open_shards(log) as shards:
-        return learn_layers(log, shards, EVERYTHING, compare, progress or quietly)
+        return learn_layers(Part(log, shards, EVERYTHING), compare, progress or quietly)
 
 
 def _with_test(whole: Part, learner: AdaCT) -> RDP:

@@ -102,7 +102,7 @@ def count_losses(
     cluster: Ints = np.repeat(buckets(shard, fold).astype(np.int64), np.diff(log.bounds))
     if stretch:
         cluster = after + (times - after - 1) // stretch
-    scored = times > after
+    scored = times >= after + (after > 0)
     scored[log.bounds[1:] - 1] = False
     cluster, is_step = cluster[scored], times[scored] > 0
     firsts = np.flatnonzero(np.diff(cluster, prepend=-1))

@@ -78,6 +78,12 @@ class Contest:
         losses, leader = self.losses, self.leader
         if losses.steps >= ENOUGH_STEPS and len(losses.clusters) >= ENOUGH_CLUSTERS:
             return True
+        simple, learners = (
+            min(NOTHING, LAST, key=losses.loss),
+            range(FIRST_LEARNER, len(self.entrants)),
+        )
+        if all(losses.gain(simple, learner).exceeds(DECISIVELY) for learner in learners):
+            return True
         for rival in set(range(len(self.entrants))) - {leader}:
             gain = losses.gain(leader, rival)
             if rival > leader:

@@ -48,6 +48,19 @@ class Window(NamedTuple):
         return cls(np.minimum(outcomes, 0)[None], outcomes, 2, False)
 
     @classmethod
+    def ending_after_action(cls, alphabet: Alphabet) -> Window:
+        """Is the next step, with this action, the last (1) or not (0)?"""
+        ending, actions = cls.ending(alphabet), np.full(alphabet.n_events, -1)
+        actions[: alphabet.first_event] = alphabet.step_action
+        return ending._replace(keys=np.vstack([actions, ending.keys]))
+
+    def without(self, events: Ints) -> Window:
+        """The same, with no answer where one of these events would give it."""
+        outcomes = self.outcomes.copy()
+        outcomes[events] = -1
+        return self._replace(outcomes=outcomes)
+
+    @classmethod
     def response(cls, alphabet: Alphabet) -> Window:
         """After this observation, which action?"""
         keys, outcomes = np.zeros((2, alphabet.n_events), np.int64), np.full(alphabet.n_events, -1)

@@ -1,6 +1,9 @@
-"""The versioned JSON file of a model. docs/reference/model-file.md describes it."""
+"""The versioned JSON file of a model. docs/reference/model-file.md describes it.
 
-from typing import Annotated, Any
+It holds what every model has, and then the keys of one *section*: that of its kind of predictor.
+"""
+
+from typing import Any, NamedTuple, Protocol, Self
 
 import msgspec
 import numpy as np
@@ -9,14 +12,40 @@ from langrdp.core.errors import LangRDPError, ModelError
 from langrdp.core.files import PathLike, read_text, write_text
 from langrdp.core.labels import Label, plain, text
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.model.evidence import Evidence, Separator
-from langrdp.model.parts import Predictor
-from langrdp.model.tabular.table import Table, Transitions
+from langrdp.model.evidence import Evidence
+from langrdp.model.parts import Count, Memory, Predictor
+from langrdp.model.tabular.file import TableSection
 
 FORMAT = "langrdp"
-VERSION = 1
+VERSIONS = 1, 2
 
-Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
+
+class Section(Protocol):
+    """A msgspec struct that holds one kind of predictor, with its memory."""
+
+    @classmethod
+    def of(cls, predictor: Predictor) -> Self | None:
+        """None if the predictor is of another kind."""
+
+    @property
+    def version(self) -> int:
+        """The lowest that holds it."""
+
+    def build(self, alphabet: Alphabet, horizon: int) -> tuple[Memory, Predictor]:
+        """It raises `ModelError` if the section is inconsistent."""
+
+
+SECTIONS: dict[str, type[Section]] = {
+    "table": TableSection,
+}
+
+
+class Contents(NamedTuple):
+    alphabet: Alphabet
+    horizon: int
+    memory: Memory
+    predictor: Predictor
+    evidence: Evidence | None
 
 
 class _Header(msgspec.Struct):
@@ -24,15 +53,7 @@ class _Header(msgspec.Struct):
     version: int
 
 
-class _State(msgspec.Struct, omit_defaults=True):
-    arrows: list[tuple[Count, Count, Count, float]]  # event, target, times, mean reward
-    time: Annotated[int, msgspec.Meta(ge=-1, lt=2**53)] | None = None
-    ended: Count = 0
-    cut: Count = 0
-    separator: Separator | None = None
-
-
-class _Model(_Header):
+class _Common(_Header, omit_defaults=True):
     horizon: Count
     actions: list[Any]
     observations: list[Any]
@@ -40,44 +61,38 @@ class _Model(_Header):
     reward_bins: tuple[tuple[float, float], ...] | None
     steps: tuple[tuple[Count, Count, Count], ...]
     evidence: Evidence | None
-    states: Annotated[list[_State], msgspec.Meta(min_length=2)]
+    kind: str = "table"
+    action_names: tuple[str, ...] | None = None
+    observation_names: tuple[str, ...] | None = None
 
 
-def write(table: Predictor, evidence: Evidence | None, path: PathLike) -> None:
-    assert isinstance(table, Table)
-    memory, alphabet, mdp = table.memory, table.memory.alphabet, table.compile()
-    arrows = list(zip(*(column.tolist() for column in table.transitions[1:]), strict=True))
-    model = _Model(
+def write(contents: Contents, path: PathLike) -> None:
+    alphabet, horizon, _, predictor, evidence = contents
+    kind, section = next((k, s) for k, each in SECTIONS.items() if (s := each.of(predictor)))
+    names = alphabet.action_names, alphabet.observation_names
+    common = _Common(
         FORMAT,
-        VERSION,
-        table.horizon,
+        2 if any(names) else section.version,
+        horizon,
         list(map(_storable, alphabet.actions)),
         list(map(_storable, alphabet.observations)),
         alphabet.rewards,
         alphabet.reward_bins,
         alphabet.steps,
         evidence,
-        [
-            _State(
-                arrows[mdp.leaving(state)],
-                None if memory.layers is None else int(memory.layers[state]),
-                int(table.ended[state]),
-                int(table.cut[state]),
-                memory.separator(state),
-            )
-            for state in range(memory.n_states)
-        ],
+        kind,
+        *names,
     )
-    write_text(path, msgspec.json.encode(model).decode() + "\n")
+    keys = msgspec.to_builtins(common) | msgspec.to_builtins(section)
+    write_text(path, msgspec.json.encode(keys).decode() + "\n")
 
 
-def read(path: PathLike) -> tuple[Table, Evidence | None]:
+def read(path: PathLike) -> Contents:
     source = read_text(path)
     try:
         header = msgspec.json.decode(source, type=_Header)
-        if header.format == FORMAT and header.version == VERSION:
-            model = msgspec.json.decode(source, type=_Model)
-            return _table(model), model.evidence
+        if header.format == FORMAT and header.version in VERSIONS:
+            return _contents(source)
     except (msgspec.DecodeError, LangRDPError, RecursionError) as error:
         raise ModelError(
             f"{path} is not a langrdp model, or is damaged: {str(error).rstrip('.')}. "
@@ -85,33 +100,26 @@ def read(path: PathLike) -> tuple[Table, Evidence | None]:
         ) from error
     raise ModelError(
         f"{path} has format {header.format!r} version {header.version}, and this langrdp reads "
-        f"{FORMAT!r} version {VERSION}. If a later langrdp wrote it, upgrade."
+        f"{FORMAT!r} up to version {VERSIONS[-1]}. If a later langrdp wrote it, upgrade."
     )
 
 
-def _table(model: _Model) -> Table:
-    states = model.states
-    rows = [(source, *arrow) for source, state in enumerate(states) for arrow in state.arrows]
-    columns = np.array(rows, np.float64).reshape(-1, 5).T
-    source, event, target, times = columns[:4].astype(np.int64, order="C")
-    times_of_states = [state.time for state in states if state.time is not None]
-    if len(times_of_states) not in (0, len(states)):
-        raise ModelError("some of its states have a time, and some have none")
-    return Table.of(
-        Alphabet(
-            plain(model.actions),
-            plain(model.observations),
-            model.rewards,
-            model.steps,
-            model.reward_bins,
-        ),
-        model.horizon,
-        Transitions(source, event, target, times, columns[4].copy()),
-        np.array([state.ended for state in states]),
-        np.array([state.cut for state in states]),
-        np.array(times_of_states) if times_of_states else None,
-        {q: state.separator for q, state in enumerate(states) if state.separator},
+def _contents(source: str) -> Contents:
+    common = msgspec.json.decode(source, type=_Common)
+    if common.kind not in SECTIONS:
+        raise ModelError(f"no model is of the kind {common.kind!r}")
+    alphabet = Alphabet(
+        plain(common.actions),
+        plain(common.observations),
+        common.rewards,
+        common.steps,
+        common.reward_bins,
+        common.action_names,
+        common.observation_names,
     )
+    section = msgspec.json.decode(source, type=SECTIONS[common.kind])
+    parts = section.build(alphabet, common.horizon)
+    return Contents(alphabet, common.horizon, *parts, common.evidence)
 
 
 def _storable(label: Label) -> Label:

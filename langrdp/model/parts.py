@@ -1,8 +1,9 @@
 """What any kind of memory, and any kind of predictor, must offer."""
 
 from collections.abc import Callable, Collection
-from typing import NamedTuple, Protocol
+from typing import Annotated, NamedTuple, Protocol
 
+import msgspec
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
@@ -12,6 +13,8 @@ from langrdp.counting.stream import Stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.evidence import Separator
+
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]  # as a file may hold it
 
 LOSS_UNIT = 2.0**-12  # of a nat: losses are summed as integers, so that shards add exactly
 
@@ -49,7 +52,7 @@ class Replay(NamedTuple):
     """What a model makes of each position of a stream. Losses are in `LOSS_UNIT`s."""
 
     outcome_loss: Ints  # of a step's observation and reward
-    ending_loss: Ints  # of its being, or not being, the last
+    ending_loss: Ints  # of its being, or not being, the last; a first observation has one too
     unseen: Bools  # whether the model's own log never held that step there
 
 

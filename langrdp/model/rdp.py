@@ -87,7 +87,7 @@ class RDP(Drawable):
         return self.predictor.outcomes(state, action)
 
     def end_probability(self, state: int) -> float:
-        """The probability that a step into this state is the episode's last."""
+        """The share of the steps into this state that are their episode's last."""
         return self.predictor.end_probability(self.checked(state))
 
     def to_dfa(self) -> DFA:
@@ -99,7 +99,8 @@ class RDP(Drawable):
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which `langrdp.load` reads."""
-        file.write(self.predictor, self.evidence, path)
+        parts = self.alphabet, self.horizon, self.memory, self.predictor, self.evidence
+        file.write(file.Contents(*parts), path)
 
     def __repr__(self) -> str:
         return (
@@ -115,7 +116,7 @@ class RDP(Drawable):
 
 def load(path: PathLike) -> RDP:
     """Read a model that `RDP.save` or `langrdp learn -o` wrote."""
-    return RDP.of(*file.read(path))
+    return RDP(*file.read(path))
 
 
 def check_model(name: str, rdp: object) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.model.compiled import LabelledMDP
-from langrdp.planning.pessimism import earning
+from langrdp.planning.returns import earning, least_returns
 from langrdp.solving.backup import Doubt, solve
 from langrdp.solving.mdp import INITIAL
 from langrdp.solving.occupancy import Occupancy, occupancy
@@ -28,36 +28,53 @@ class Appraisal(NamedTuple):
 
 def appraise(mdp: LabelledMDP, graph: Unrolled, plan: Ints) -> Appraisal:
     nominal = Doubt.none(mdp)
-    wary = nominal._replace(unseen=UNSEEN * (mdp.choice_state != INITIAL))
-    estimate = solve(graph, earning(mdp), nominal, plan)
+    estimate = solve(graph, earning(mdp, graph, mdp.reward), nominal, plan)
     flow = occupancy(graph, plan, estimate.values)
     margin = STANDARD_ERRORS * float(np.sqrt(_variance(mdp, flow)))
     steps = flow.taken * (mdp.source != INITIAL)
     thin = steps @ (mdp.samples < FEW_SAMPLES)
     return Appraisal(
         estimate.value,
-        solve(graph, earning(mdp), wary, plan).value - margin,
-        -solve(graph, earning(mdp, sign=-1), wary, plan).value + margin,
+        _low_end(mdp, graph, plan, 1, margin),
+        -_low_end(mdp, graph, plan, -1, margin),
         float((thin + flow.stuck) / (steps.sum() + flow.stuck)),
         flow.stuck,
         flow.taken,
     )
 
 
+def _low_end(mdp: LabelledMDP, graph: Unrolled, plan: Ints, sign: int, margin: float) -> float:
+    """Of the interval for the return, or for its negative."""
+    reward, unseen = sign * mdp.reward, UNSEEN / (UNSEEN + mdp.choice_samples)
+    unseen[0] = 0  # a first observation earns nothing
+    least = float(reward[mdp.first_transition[1] :].min())
+    wary = Doubt.none(mdp)._replace(unseen=unseen, unseen_reward=least)
+    value = solve(graph, earning(mdp, graph, reward), wary, plan).value
+    possible = least_returns(mdp, graph, np.minimum(reward, (sign * _bin_ends(mdp)).min(axis=1)))
+    return max(value - margin, float(possible[0]))
+
+
+def _bin_ends(mdp: LabelledMDP) -> Floats:
+    """The least and the greatest reward that each transition may give."""
+    alphabet = mdp.alphabet
+    if not alphabet.reward_bins:
+        return np.transpose([mdp.reward, mdp.reward])
+    ends = np.zeros((alphabet.end_event, 2))
+    ends[: alphabet.first_event] = np.array(alphabet.reward_bins)[alphabet.step_reward]
+    return ends[mdp.event]
+
+
 def _variance(mdp: LabelledMDP, flow: Occupancy) -> float:
     """The sampling variance of the value, by the delta method."""
-    transition, parameter, distribution, share, samples = mdp.parameters
-    by_log = flow.by_probability * mdp.probability + flow.taken * mdp.reward
-    slope = np.bincount(parameter, by_log[transition], len(share)) / share
-    centred = slope - np.bincount(distribution, share * slope)[distribution]
-    outcomes = share / samples @ centred**2
+    slope = flow.by_probability + flow.taken / mdp.probability * mdp.reward
+    centred = slope - np.bincount(mdp.choice, mdp.probability * slope)[mdp.choice]
+    outcomes = mdp.probability / np.maximum(mdp.samples, 1) @ centred**2
 
     rates, sharing = np.unique(mdp.endings.rate.ravel(), return_inverse=True)
-    at_risk = np.maximum(np.bincount(sharing, mdp.endings.at_risk.ravel()), 1)
+    sharer, sizes = np.unique([sharing, mdp.endings.at_risk.ravel()], axis=1)
+    at_risk = np.maximum(np.bincount(sharer, sizes), 1)
     endings = (rates * (1 - rates) / at_risk) @ np.bincount(sharing, flow.by_going_on.ravel()) ** 2
 
-    alphabet, spread = mdp.alphabet, np.zeros(mdp.alphabet.end_event)
-    if alphabet.reward_bins:  # as if rewards were uniform within a bin
-        spread[: alphabet.first_event] = np.ptp(alphabet.reward_bins, axis=1)[alphabet.step_reward]
-    rewards = (spread[mdp.event] ** 2 / 12 / mdp.count) @ flow.taken**2
+    spread = np.ptp(_bin_ends(mdp), axis=1)  # as if rewards were uniform within a bin
+    rewards = (spread**2 / 12 / np.maximum(mdp.count, 1)) @ flow.taken**2
     return float(outcomes + endings + rewards)

@@ -13,6 +13,7 @@ from langrdp.solving.robust import least_mean
 from langrdp.solving.unrolling import Unrolled
 
 NO_CHOICE = -1  # in a plan
+ROUNDING = 1e-13  # values within this share of each other are tied, and the first choice is taken
 
 
 class Objective(NamedTuple):
@@ -21,32 +22,27 @@ class Objective(NamedTuple):
     reward: Floats  # by transition
     final: Floats  # by node
     lost: Bools  # by node: going on from it counts as the worst that can happen
-    survival: Floats  # by node: the usual chance of going on after a step into it
-    least_reward: float  # that a step can earn
-    least: float  # that an episode can earn
+    least: Floats  # by layer, the last standing for all later ones: that worst
     maximise: bool
+    discount: float
 
     @classmethod
-    def of_return(cls, reward: Floats, lost: Bools, survival: Floats, least: float) -> Objective:
-        return cls(reward, np.zeros(len(lost)), lost, survival, least, -np.inf, True)
+    def of_return(cls, reward: Floats, lost: Bools, least: Floats) -> Objective:
+        return cls(reward, np.zeros(len(lost)), lost, least, True, 1.0)
 
     @classmethod
     def of_probability(cls, mdp: MDP, goal: Bools, lost: Bools, maximise: bool) -> Objective:
         """That an episode stops in a goal."""
-        nothing, ones = np.zeros(len(mdp.reward)), np.ones(len(goal))
-        return cls(nothing, goal.astype(float), lost, ones, -np.inf, 0.0, maximise)
+        return cls(np.zeros(len(mdp.reward)), goal.astype(float), lost, np.zeros(1), maximise, 1.0)
 
 
 class Doubt(NamedTuple):
     """How far below the model's own figure each choice is valued. Arrays go by choice."""
 
-    samples: Floats
     # Pessimistic: a lower confidence bound.
-    unseen: Floats  # imagined outcomes that are as bad as any
-    errors: float  # standard errors
-    borrowed: float  # imagined outcomes that are those of the choices of its `group`
-    group: Ints
-    misrouted: float  # over √samples: the chance that its transitions lead elsewhere
+    unseen: Floats  # the chance of an outcome that the log missed, which leads to the worst state
+    unseen_reward: float
+    errors: Floats  # the standard deviations of its outcomes' worth that it loses
     # Robust: the worst case in a confidence set.
     radius: Floats  # the most Kullback-Leibler divergence from the model
     surprises: Bools  # whether that may go to outcomes never seen, which are worth 0
@@ -56,8 +52,7 @@ class Doubt(NamedTuple):
     @classmethod
     def none(cls, mdp: MDP) -> Doubt:
         zeros, rate = np.zeros(mdp.n_choices), np.ascontiguousarray(mdp.endings.rate, float)
-        samples, group = mdp.choice_samples.astype(float), zeros.astype(np.int64)
-        return cls(samples, zeros, 0.0, 0.0, group, 0.0, zeros, zeros > 0, rate, rate)
+        return cls(zeros, 0.0, zeros, zeros, zeros > 0, rate, rate)
 
 
 class Solution(NamedTuple):
@@ -84,7 +79,7 @@ def _iterate(
     values, end = np.zeros(len(plan)), len(graph.base) - 1
     for node in range(graph.first[end], graph.last[end]):
         values[graph.base[end] + node] = objective.final[node]
-    worths, gains = np.zeros((len(doubt.samples), 5)), np.zeros(len(graph.probability))
+    worths, gains = np.zeros((len(doubt.unseen), 2)), np.zeros(len(graph.probability))
     for layer in range(end - 1, -1, -1):
         backup(graph, objective, doubt, layer, values, plan, follow, worths, gains)
     return values
@@ -102,39 +97,44 @@ def backup(
     worths: Floats,
     gains: Floats,
 ) -> None:
-    """Value one layer from the next. A row of `worths` gets a choice's value and its error."""
-    floor = np.inf if graph.first[layer + 1] < graph.last[layer + 1] else 0.0
-    for node in range(graph.first[layer + 1], graph.last[layer + 1]):
-        floor = min(floor, objective.survival[node] * values[graph.base[layer + 1] + node])
-    worst = max(objective.least_reward + floor, objective.least)
-    moments = worths[:, 2:]  # by group
-    if doubt.borrowed > 0:
-        _pool(graph, objective, doubt, layer, values, moments, gains)
+    """Value one layer from the next. A row of `worths` gets a choice's value and its deviation."""
+    least = objective.least[min(layer, len(objective.least) - 1)]
+    unseen = doubt.unseen_reward + _worst_sequel(graph, objective, layer, values)
+    sign = 1 if objective.maximise else -1
     for node in range(graph.first[layer], graph.last[layer]):
         cell = graph.base[layer] + node
         low, high = graph.low[node], graph.high[node]
         if follow:
             low, high = max(plan[cell], 0), plan[cell] + 1
-        best = worst if objective.lost[node] else objective.final[node]
+        best = least if objective.lost[node] else objective.final[node]
         for choice in range(low, low if objective.lost[node] else high):
-            mean, square = _gains(graph, objective, doubt, layer, values, node, choice, gains)
-            n, unseen, error = doubt.samples[choice], doubt.unseen[choice], 0.0
-            if unseen > 0:
-                group, weight = moments[doubt.group[choice]], n + doubt.borrowed + unseen
-                usual = group[1] / max(group[0], 1)
-                spread = max(group[2] / max(group[0], 1) - usual**2, 0) / max(group[0], 1)
-                error = np.sqrt(n * max(square - mean**2, 0) + doubt.borrowed**2 * spread) / weight
-                value = (n * mean + doubt.borrowed * usual + unseen * worst) / weight
-                value -= doubt.errors * error
-                value -= doubt.misrouted / np.sqrt(weight) * max(value - floor, 0)
-            else:
-                span = slice(graph.first_transition[choice], graph.first_transition[choice + 1])
+            start, stop = graph.first_transition[choice], graph.first_transition[choice + 1]
+            value = _gains(graph, objective, doubt, layer, values, node, choice, gains)
+            if doubt.radius[choice] > 0:
                 radius, surprises = doubt.radius[choice], doubt.surprises[choice]
-                value = least_mean(gains[span], graph.probability[span], radius, surprises)
-            worths[choice, 0], worths[choice, 1] = value, error
-            if choice == low or (value > best if objective.maximise else value < best):
+                value = least_mean(
+                    gains[start:stop], graph.probability[start:stop], radius, surprises
+                )
+            if doubt.errors[choice] > 0:
+                variance = 0.0
+                for i in range(start, stop):
+                    variance += graph.probability[i] * (gains[i] - value) ** 2
+                worths[choice, 1] = np.sqrt(variance)
+            value -= doubt.unseen[choice] * max(value - unseen, 0)
+            worths[choice, 0] = value = value - doubt.errors[choice] * worths[choice, 1]
+            if choice == low or sign * (value - best) > ROUNDING * abs(best):
                 best, plan[cell] = value, choice
-        values[cell] = max(best, worst) if layer else best
+        values[cell] = max(best, least)
+
+
+@kernel
+def _worst_sequel(graph: Unrolled, objective: Objective, layer: int, values: Floats) -> float:
+    """The least that can follow a step of this layer: an ending, or a state that the log knows."""
+    worst = 0.0 if graph.ending[:, graph.period[layer]].any() else np.inf
+    for node in range(graph.first[layer + 1], graph.last[layer + 1]):
+        if not objective.lost[node]:
+            worst = min(worst, objective.discount * values[graph.base[layer + 1] + node])
+    return worst if worst < np.inf else 0.0
 
 
 @kernel
@@ -147,38 +147,17 @@ def _gains(
     node: int,
     choice: int,
     gains: Floats,
-) -> tuple[float, float]:
-    """What each of a choice's transitions earns, then and afterwards; and two moments of that."""
+) -> float:
+    """What each of a choice's transitions earns, then and afterwards; and the mean of that."""
     shift = graph.first_edge[node] - graph.first_transition[graph.low[node]]
-    mean = square = 0.0
+    mean = total = 0.0
+    discount = objective.discount if layer else 1.0  # the first observation takes no time
     for i in range(graph.first_transition[choice], graph.first_transition[choice + 1]):
         target = graph.target[i + shift]
         later, final = values[graph.base[layer + 1] + target], objective.final[target]
         endings = doubt.least_ending if final > later else doubt.most_ending
         ending = endings[graph.ending_kind[i], graph.period[layer]]
-        gains[i] = objective.reward[i] + ((1 - ending) * later + ending * final)
+        gains[i] = objective.reward[i] + discount * ((1 - ending) * later + ending * final)
         mean += graph.probability[i] * gains[i]
-        square += graph.probability[i] * gains[i] ** 2
-    return mean, square
-
-
-@kernel
-def _pool(
-    graph: Unrolled,
-    objective: Objective,
-    doubt: Doubt,
-    layer: int,
-    values: Floats,
-    moments: Floats,
-    gains: Floats,
-) -> None:
-    """The number, sum and sum of squares of the logged gains of each group of choices."""
-    for choice in range(graph.low[graph.first[layer]], graph.high[graph.last[layer] - 1]):
-        moments[doubt.group[choice]] = 0
-    for node in range(graph.first[layer], graph.last[layer]):
-        for choice in range(graph.low[node], graph.high[node]):
-            mean, square = _gains(graph, objective, doubt, layer, values, node, choice, gains)
-            n, group = doubt.samples[choice], moments[doubt.group[choice]]
-            group[0] += n
-            group[1] += n * mean
-            group[2] += n * square
+        total += graph.probability[i]
+    return mean / total

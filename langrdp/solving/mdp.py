@@ -30,9 +30,13 @@ class Endings(NamedTuple):
     def period(self, step: int | Ints) -> Ints:
         return np.asarray(np.searchsorted(self.periods, step, side="right") - 1)
 
-    def chance(self, transitions: int | Ints, step: int) -> Floats:
+    def chance(self, transitions: int | Ints, step: int | Ints) -> Floats:
         """That each transition ends the episode, when it is taken as that step."""
         return np.asarray(self.rate[self.kind[transitions], self.period(step)])
+
+    def tries(self, transition: int, step: int) -> int:
+        """The logged transitions that this chance rests on."""
+        return int(self.at_risk[self.kind[transition], self.period(step)])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

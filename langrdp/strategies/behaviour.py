@@ -53,12 +53,14 @@ def _walk(rdp: RDP, ranks: list[int]) -> list[Any]:
     for rank in ranks:
         leaving = rdp.mdp.leaving(state)
         order = (-rdp.mdp.count[leaving]).argsort(kind="stable")
-        if not len(order) or (len(trace) > 1 and rdp.end_probability(state) == 1):
+        if not len(order):
             break
         transition = leaving.start + order[rank % len(order)]
         if state == INITIAL:
             trace.append(rdp.mdp.alphabet.observations[rdp.mdp.observation[transition]])
         else:
             trace.append(rdp.mdp.step(transition))
+        if rdp.mdp.endings.chance(transition, len(trace) - 1) == 1:
+            break
         state = int(rdp.mdp.target[transition])
     return trace

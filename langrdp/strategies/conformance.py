@@ -141,9 +141,11 @@ class _Driver:
             )
             raise ConformanceError(reason, trace, actions)
         state = rdp.step(int(self._mdp.choice_state[choice]), action, step.observation)
-        rate = rdp.end_probability(state)
+        taken = transitions[list(map(_outcome, allowed)).index(_outcome(_binned(rdp, step)))]
+        endings = self._mdp.endings
+        rate = float(endings.chance(taken, len(actions)))
         is_known = (
-            self._mdp.endings.at_risk[state, 0] >= self._min_tries and len(actions) < rdp.horizon
+            endings.tries(taken, len(actions)) >= self._min_tries and len(actions) < rdp.horizon
         )
         if is_known and not cut and ended is not None and rate == (not ended):
             did = "ended" if ended else "went on"

@@ -45,7 +45,7 @@ class _Forecast(NamedTuple):
     action: Label
     tries: int
     chances: Counter[str]
-    onward: dict[str, tuple[Any, int]]  # the item of a trace, and the next state
+    onward: dict[str, tuple[Any, int]]  # the item of a trace, and its transition
 
 
 _UNTRIED = _Forecast(None, 0, Counter(), {})
@@ -91,20 +91,30 @@ def _forecast_pairs(
     by_sign = first.alphabet.reward_bins != second.alphabet.reward_bins
     if by_sign:
         warn("The two logs' rewards are not in the same bins, so only their signs are compared.")
-    forecasts = cache(lambda rdp, state, may_end: _forecasts(rdp, state, may_end, by_sign))
-    queue: list[tuple[Any, int, int, int]] = [(None, -1, INITIAL, INITIAL)]
+    forecasts = cache(lambda rdp, state: _forecasts(rdp, state, by_sign))
+    one_mdp, other_mdp = first.mdp, second.mdp
+    last_change = max(one_mdp.endings.periods[-1], other_mdp.endings.periods[-1])
+    queue: list[tuple[Any, int, int, int]] = [(None, -1, -1, -1)]  # with the transitions just taken
     seen = set()
-    for trail, time, p, q in queue:
-        ours, theirs = forecasts(first, p, time > 0), forecasts(second, q, time > 0)
+    for trail, time, i, j in queue:
+        p, q = (int(one_mdp.target[i]), int(other_mdp.target[j])) if trail else (INITIAL, INITIAL)
+        endings = (_ending(first, i, time), _ending(second, j, time)) if trail else None
+        if endings:
+            yield trail, "whether the episode ends", *endings
+        if endings and not all(ending.chances["going on"] for ending in endings):
+            continue
+        ours, theirs = forecasts(first, p), forecasts(second, q)
         for subject in ours | theirs:
             one, other = ours.get(subject, _UNTRIED), theirs.get(subject, _UNTRIED)
             yield trail, subject, one, other
-            for outcome, (item, target) in one.onward.items() if time + 1 < horizon else ():
+            for outcome, (item, i) in one.onward.items() if time + 1 < horizon else ():
                 if outcome in other.onward:
-                    pair = target, other.onward[outcome][1]
-                    if (key := (*pair, time < 0)) not in seen:
+                    j = other.onward[outcome][1]
+                    kinds = one_mdp.endings.kind[i], other_mdp.endings.kind[j]
+                    key = one_mdp.target[i], other_mdp.target[j], *kinds, min(time + 1, last_change)
+                    if key not in seen:
                         seen.add(key)
-                        queue.append(((trail, item), time + 1, *pair))
+                        queue.append(((trail, item), time + 1, i, j))
         if len(seen) > MAX_PAIRS:
             raise LimitError(
                 f"The models are past the limit of {MAX_PAIRS:,} pairs of states. "
@@ -119,16 +129,14 @@ def _bin_text(alphabet: Alphabet, reward: float) -> str:
     return " to ".join(dict.fromkeys(map(text, ends)))
 
 
-def _forecasts(rdp: RDP, state: int, may_end: bool, by_sign: bool) -> dict[str, _Forecast]:
+def _ending(rdp: RDP, transition: int, time: int) -> _Forecast:
+    rate = float(rdp.mdp.endings.chance(transition, time))
+    chances: Any = Counter({"an ending": rate, "going on": 1 - rate})
+    return _Forecast(None, rdp.mdp.endings.tries(transition, time), chances, {})
+
+
+def _forecasts(rdp: RDP, state: int, by_sign: bool) -> dict[str, _Forecast]:
     alphabet, found = rdp.mdp.alphabet, dict[str, _Forecast]()
-    if may_end:
-        rate = rdp.end_probability(state)
-        chances: Any = Counter({"an ending": rate, "going on": 1 - rate})
-        found["whether the episode ends"] = _Forecast(
-            None, int(rdp.mdp.endings.at_risk[state, 0]), chances, {}
-        )
-        if rate == 1:
-            return found
     for transition in rdp.mdp.transitions(state):
         if state == INITIAL:
             item, action = alphabet.observations[rdp.mdp.observation[transition]], None
@@ -141,7 +149,7 @@ def _forecasts(rdp: RDP, state: int, may_end: bool, by_sign: bool) -> dict[str, 
         tries = int(rdp.mdp.samples[transition])
         forecast = found.setdefault(subject, _Forecast(action, tries, Counter(), {}))
         forecast.chances[outcome] += rdp.mdp.probability[transition]
-        forecast.onward[outcome] = item, int(rdp.mdp.target[transition])
+        forecast.onward[outcome] = item, transition
     return found
 
 

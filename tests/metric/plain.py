@@ -24,7 +24,7 @@ def events_of(log):
     alphabet, episodes = log.alphabet, []
     for i in range(len(log)):
         steps = log.steps[log.offsets[i] : log.offsets[i + 1]].tolist()
-        ending = alphabet.end_event if log.ended[i] and steps else alphabet.cut_event
+        ending = alphabet.end_event if log.ended[i] else alphabet.cut_event
         episodes.append([alphabet.first_event + int(log.first[i]), *steps, ending])
     return episodes
 

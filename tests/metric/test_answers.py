@@ -72,5 +72,5 @@ def test_a_windows_counts_are_those_of_its_questions_as_languages():
 @given(ragged_logs())
 def test_an_episode_that_was_cut_off_says_nothing_of_ending(log):
     counts = window_counts(Window.ending(log.alphabet), EVERYTHING, shard_of(log))
-    endings = sum(ended and len(trace) > 1 for ended, trace in zip(log.ended, log, strict=True))
+    endings = log.ended.sum()
     assert counts[np.array([0, 1])].tolist() == [log.n_steps, endings]

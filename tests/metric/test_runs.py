@@ -43,7 +43,7 @@ def test_a_stack_of_automata_counts_as_each_would(log, count):
         for index, automaton in enumerate(automata)
         for _, state, event in visits(automaton, log)
     )
-    assert as_dict(event_counts(automata, EVERYTHING, shard_of(log))) == expected
+    assert as_dict(event_counts(automata, stream(shard_of(log), EVERYTHING).events)) == expected
 
 
 @given(ragged_logs(), st.integers(0, 3))

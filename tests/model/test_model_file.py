@@ -65,7 +65,7 @@ def edited(**changes):
         ("episode,step\n", "not a langrdp model"),
         ("[" * 100_000, "not a langrdp model"),
         (LAYERED.read_text("utf-8")[:500], "damaged"),
-        (edited(version=2), "version 2.*upgrade"),
+        (edited(version=3), "version 3.*upgrade"),
         (edited(format="other"), "format 'other'"),
         (edited(horizon=0), "must have a horizon"),
         (edited(actions=[]), "damaged"),

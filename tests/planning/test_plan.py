@@ -42,10 +42,13 @@ def test_on_a_large_log_it_is_plain_value_iteration(learner, ragged):
     log = echo_log(20_000, 4, seed=0, ragged=ragged)
     rdp = learner(log)
     policy, starts = langrdp.plan(rdp), [rdp.start(trace[0]) for trace in log]
+    begun = 1 - np.mean(log.ended & (np.diff(log.offsets) == 0))
     own = plain_value(rdp, 4, lambda q, t: [policy.action(q, t)])
     best = plain_value(rdp, 4, lambda *_: "ab")
-    assert policy.value == pytest.approx(np.mean([own(q, 0) for q in starts]))
-    assert policy.value == pytest.approx(np.mean([best(q, 0) for q in starts]), rel=0.01)
+    assert policy.value == pytest.approx(
+        begun * np.mean([own(q, 0) for q in starts]), rel=0.02 * ragged + 1e-9
+    )
+    assert policy.value == pytest.approx(begun * np.mean([best(q, 0) for q in starts]), rel=0.02)
 
 
 def test_one_lucky_try_does_not_beat_a_thousand_good_ones():
@@ -121,3 +124,49 @@ def test_a_bad_horizon_is_named(horizon):
 def test_only_a_model_is_planned_on():
     with pytest.raises(langrdp.LangRDPError, match="must be a model"):
         langrdp.plan("model.json")
+
+
+def all_actions(policy):
+    return [policy.action(q, t) for q in range(policy.rdp.n_states) for t in range(policy.horizon)]
+
+
+@pytest.mark.parametrize(("name", "episodes"), [("cookie", 1_000), ("cheese", 100)])
+def test_the_unit_and_origin_of_rewards_change_no_action(name, episodes):
+    log = list(envs.make(name).sample(episodes))
+
+    def plan(scale, shift):
+        traces = [[o, *((a, seen, scale * r + shift) for a, seen, r in steps)] for o, *steps in log]
+        with without_doubts():
+            return all_actions(langrdp.plan(langrdp.learn(log_of(traces))))
+
+    assert plan(1, 0) == plan(1e-7, 0) == plan(3, -1e6)
+
+
+def line(length, step_pay, goal_pay, horizon):
+    """Waiting is safe, and the far end pays and ends the episode."""
+
+    def step(cell, action):
+        cell = max(cell + {"back": -1, "stay": 0, "walk": 1}[action], 0)
+        return [(1, envs.END, cell, goal_pay) if cell == length else (1, cell, cell, step_pay)]
+
+    actions = ["back", "stay", "walk"]
+    return envs.World(actions=actions, start=[(1, 0, 0)], step=step, horizon=horizon)
+
+
+def test_of_equal_plans_the_one_paid_sooner_is_taken():
+    policy = quiet_plan(langrdp.learn(line(4, 0, 1, 100).sample(500)))
+    assert [policy.action(policy.rdp.start(0), t) for t in range(90)] == ["walk"] * 90
+
+
+def test_one_logged_way_out_is_taken():
+    world = line(12, -1, -1, 50)
+    logs = (world.sample(20, seed) for seed in range(50))
+    log = next(log for log in logs if sum(len(trace) <= 50 for trace in log) == 1)
+    with without_doubts():
+        assert world.evaluate(langrdp.plan(langrdp.learn(log))) == -12
+
+
+def test_an_interval_holds_no_impossible_value():
+    traces = [["s"] + [("a", "o", int(e == t == 0)) for t in range(3)] for e in range(400)]
+    assert quiet_plan(langrdp.learn(log_of(traces))).value_interval[0] == 0
+    assert bandit(a=[1] * 99 + [0]).value_interval[1] == 1

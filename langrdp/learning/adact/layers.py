@@ -8,19 +8,16 @@ import numpy as np
 from langrdp.core.progress import Progress
 from langrdp.counting.counts import Counts
 from langrdp.counting.layers import Layer, Traffic, Walk
-from langrdp.counting.shards import Shards
-from langrdp.counting.stream import Fold
-from langrdp.episodes.log import Log
 from langrdp.learning.assembly import assemble, edge_sizes
+from langrdp.learning.learner import Part
 from langrdp.learning.merging import States, promote_or_merge
 from langrdp.model.evidence import Separator
 from langrdp.model.rdp import RDP
 
 
-def learn_layers(
-    log: Log, shards: Shards, fold: Fold, compare: Callable[[Layer], States], progress: Progress
-) -> RDP:
-    alphabet, walk = log.alphabet, Walk(log.alphabet, fold)
+def learn_layers(part: Part, compare: Callable[[Layer], States], progress: Progress) -> RDP:
+    log, shards = part.log, part.shards
+    alphabet, walk = log.alphabet, Walk(log.alphabet, part.fold)
     traffic = [shards.ask(walk.traffic)]
     times = [-1]  # of each state so far
     separators: dict[int, Separator] = {}
@@ -41,4 +38,4 @@ def learn_layers(
         Counts.sum([t.times for t in traffic]), Counts.sum([t.surplus for t in traffic])
     )
     edges, targets = np.concatenate(walk.edges), np.concatenate(walk.targets)
-    return assemble(log, total, edges, targets, np.array(times), separators)
+    return assemble(part, total, edges, targets, np.array(times), separators)

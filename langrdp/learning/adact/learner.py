@@ -23,4 +23,4 @@ class AdaCT:
         return self
 
     def fit(self, part: Part) -> RDP:
-        return learn_layers(part.log, part.shards, part.fold, self.compare, self.progress)
+        return learn_layers(part, self.compare, self.progress)

@@ -28,6 +28,8 @@ def merges(fit: Hypothesis) -> Iterator[Edit]:
     np.put(traffic, fit.edges.keys, fit.edges.counts)
     steps = np.zeros((n, alphabet.n_events))
     np.put(steps, fit.counts.keys, fit.counts.counts)
+    censored = fit.sample.base_rates.censored
+    steps[:, censored[censored >= 0]] = 0
     saved = 5 + np.count_nonzero(traffic, axis=1)  # about the most nats that a merge can save
     log_odds = _agreement(steps, alphabet.step_action, fit.sample.base_rates.outcome_share, saved)
     partners = np.argsort(-log_odds, axis=1, kind="stable")[:, :PARTNERS]

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 
-from langrdp.core.arrays import Ints
-from langrdp.counting.counts import Counts
+from langrdp.core.arrays import Bools, Ints
+from langrdp.counting.counts import Counts, find
 from langrdp.counting.layers import Layer
-from langrdp.counting.runs import event_counts, states, traffic
+from langrdp.counting.runs import states, traffic
+from langrdp.counting.stream import CUT, GOES_ON
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages import BoundFamily
 from langrdp.learning.assembly import assemble, edge_sizes
 from langrdp.learning.automata.bayes_test import BayesStates
+from langrdp.learning.automata.marks import Marks
 from langrdp.learning.automata.posterior import BaseRates, log_posterior
 from langrdp.learning.automata.questions import QuestionSet, choose_questions
+from langrdp.learning.endings import OWN_RATE
 from langrdp.learning.learner import Part
 from langrdp.metric.answers import Window, edge_answers, window_counts
+from langrdp.model.evidence import Separator
 from langrdp.model.rdp import RDP
 from langrdp.model.tabular.automaton import majority
 from langrdp.solving.mdp import INITIAL
@@ -35,11 +39,17 @@ class Sample(Part):
     family: BoundFamily
 
     @cached_property
+    def marks(self) -> Marks:
+        return Marks.of(self)
+
+    @cached_property
     def events(self) -> Ints:
         """How often each event happens."""
+        marks = self.marks
+        anywhere = np.zeros((1, len(marks.keys)), np.int32)
+        counts = self.shards.ask(partial(marks.counts, anywhere, self.fold))
         n = self.log.alphabet.n_events
-        counts = self.shards.ask(partial(event_counts, np.zeros((1, n), np.int32), self.fold))
-        return counts[np.arange(n)]
+        return np.bincount(marks.event[counts.keys], counts.counts, n).astype(np.int64)
 
     @property
     def steps(self) -> Ints:
@@ -55,11 +65,11 @@ class Sample(Part):
         counts = self.shards.ask(partial(window_counts, Window.response(alphabet), self.fold))
         responses = np.zeros((len(alphabet.observations), len(alphabet.actions)), np.int64)
         np.put(responses, counts.keys, counts.counts)
-        return BaseRates.of(alphabet, self.events, responses)
+        return BaseRates.of(self.marks, self.events, responses)
 
     @cached_property
     def questions(self) -> QuestionSet:
-        return choose_questions(self.log.alphabet, self.shards, self.fold, self.family)
+        return choose_questions(self, self.family)
 
     def compare(self, layer: Layer) -> BayesStates:
         """The same test, for the candidates of one layer."""
@@ -73,8 +83,9 @@ class Sample(Part):
         """Run several automata, all of one size, in one round trip to the shards."""
         automata = by_event(self.log.alphabet, np.stack(tables))
         light = self.n_events * len(tables) < LIGHT_EVENTS
-        counts = self.shards.ask(partial(event_counts, automata, self.fold), light=light)
-        bounds, keys, times = counts.rows(len(tables), automata[0].size)
+        by_mark = automata.take(self.base_rates.event, axis=-1) if self.marks.rule else automata
+        counts = self.shards.ask(partial(self.marks.counts, by_mark, self.fold), light=light)
+        bounds, keys, times = counts.rows(len(tables), by_mark[0].size)
         return [
             Hypothesis(self, moves, automaton, Counts(keys[start:stop], times[start:stop]))
             for moves, automaton, (start, stop) in zip(
@@ -104,16 +115,23 @@ class Hypothesis:
     sample: Sample
     moves: Ints  # the next state, by state and move
     automaton: Ints  # the same, by state and event
-    counts: Counts  # keyed by their place in `automaton`
+    marked: Counts  # keyed by `state * n_marks + mark`
 
     @property
     def alphabet(self) -> Alphabet:
         return self.sample.log.alphabet
 
     @cached_property
+    def counts(self) -> Counts:
+        """How often each event happens in each state, keyed by its place in `automaton`."""
+        event = self.sample.base_rates.event
+        state, mark = np.divmod(self.marked.keys, len(event))
+        return Counts.tally(state * self.alphabet.n_events + event[mark], self.marked.counts)
+
+    @cached_property
     def scores(self) -> tuple[float, float]:
         """The log-likelihood of the sample's outcomes, and the log-prior of the transitions."""
-        return log_posterior(self.automaton, self.counts, self.sample.base_rates)
+        return log_posterior(self.automaton, self.marked, self.sample.base_rates)
 
     @property
     def score(self) -> float:
@@ -148,24 +166,54 @@ class Hypothesis:
         moves = by_majority(self.alphabet, *flows)
         return self if np.array_equal(moves, self.moves) else self.sample.fit(moves)
 
-    def _with_dead_ends_merged(self) -> Hypothesis:
-        """States that no step leaves differ only in whether episodes end there or are cut off."""
-        alphabet, number = self.alphabet, np.arange(len(self.moves), dtype=np.int32)
-        state, event = np.divmod(self.counts.keys, alphabet.n_events)
-        dead = np.setdiff1d(state, state[event < alphabet.end_event])
-        ends = np.isin(dead, state[event == alphabet.end_event])
-        for alike in (dead[ends], dead[~ends]):
-            number[alike] = alike[:1]
-        return self.sample.fit(number[self.moves]) if len(dead) > 1 else self
-
     def finished(self, *, explained: bool = False) -> RDP:
-        fit, sample, separators = self._with_dead_ends_merged().tidy(), self.sample, {}
+        fit, separators = self._with_dead_ends().tidy(), {}
         if explained:
-            test = BayesStates(fit.alphabet, sample.questions, fit.edges.keys, fit.answers)
+            test = BayesStates(fit.alphabet, self.sample.questions, fit.edges.keys, fit.answers)
             separators = test.separators_of(fit.targets)
-        leaving = partial(states, fit.automaton)
-        total = sample.shards.ask(partial(traffic, fit.alphabet, leaving, sample.fold))
-        return assemble(sample.log, total, fit.edges.keys, fit.targets, None, separators)
+        return fit._assembled(separators)
+
+    def _with_dead_ends(self) -> Hypothesis:
+        """Lead the edges that nothing can follow to two states: one for endings, one for cuts.
+
+        The score has little to say on where they go, and a reader would be misled by any other.
+        """
+        alphabet, fit = self.alphabet, self.tidy()
+        state, event = np.divmod(fit.counts.keys, alphabet.n_events)
+        dead = ~np.isin(fit.targets, state[event < alphabet.end_event])
+        ends = dead & np.isin(fit.targets, state[event == alphabet.end_event])
+        if self.sample.censored:
+            observation = alphabet.move_observation[fit.edges.keys % alphabet.n_moves]
+            is_step = fit.edges.keys >= alphabet.n_moves
+            dead |= is_step & (observation == alphabet.observation_code(None))
+        ends |= fit._always_ends()
+        if not (dead | ends).any():
+            return fit
+        moves = np.vstack([fit.moves, fit.moves[-1], fit.moves[-1]])
+        moves.flat[fit.edges.keys[dead]] = len(fit.moves)
+        moves.flat[fit.edges.keys[ends]] = len(fit.moves) + 1
+        return self.sample.fit(moves)
+
+    def _always_ends(self) -> Bools:
+        """By edge: no episode went on after it, and that was not by chance."""
+        base, alphabet = self.sample.base_rates, self.alphabet
+        steps = self.marked.where(base.fate[self.marked.keys % len(base.event)] != CUT)
+        state, mark = np.divmod(steps.keys, len(base.event))
+        edge = find(
+            self.edges.keys, state * alphabet.n_moves + alphabet.step_move[base.event[mark]]
+        )
+        rate = np.maximum(base.ending[mark], 1e-9)
+        evidence = np.where(rate < 1, -steps.counts * np.log(rate), np.inf)
+        evidence = np.bincount(edge, evidence, len(self.targets))
+        return np.asarray(
+            (evidence > OWN_RATE + np.log(len(evidence)))
+            & ~np.isin(np.arange(len(evidence)), edge[base.fate[mark] == GOES_ON])
+        )
+
+    def _assembled(self, separators: Mapping[int, Separator]) -> RDP:
+        sample, leaving = self.sample, partial(states, self.automaton)
+        total = sample.shards.ask(partial(traffic, self.alphabet, leaving, sample.fold))
+        return assemble(sample, total, self.edges.keys, self.targets, None, separators)
 
 
 def by_event(alphabet: Alphabet, moves: Ints, ending: int = INITIAL) -> Ints:

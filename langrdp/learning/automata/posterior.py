@@ -12,8 +12,11 @@ import numpy as np
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.kernels import kernel
 from langrdp.counting.counts import Counts
-from langrdp.episodes.alphabet import Alphabet
+from langrdp.counting.stream import CUT, ENDS
 from langrdp.learning.automata.bayes_factors import log_rising
+from langrdp.learning.automata.marks import Marks
+from langrdp.learning.endings import OWN_RATE
+from langrdp.model.tabular.censoring import censored_forms
 
 CONCENTRATIONS = (0.02, 1.0, 6.0)  # outcomes that are all but certain, sparse, or spread out
 NOVELTY = 0.2  # how many earlier states' worth of weight the base_rates keeps
@@ -21,7 +24,6 @@ NOVELTY = 0.2  # how many earlier states' worth of weight the base_rates keeps
 # policy far less than a missing one does.
 TEMPER = 0.5
 PLAINLY = 4  # times that an action must have been due, and never come, to count as withheld
-OWN_ENDING = 8.0  # nats, for a state to have an ending rate of its own
 
 
 class BaseRates(NamedTuple):
@@ -32,49 +34,50 @@ class BaseRates(NamedTuple):
     withheld: Bools  # by observation and action: the log plainly never takes it after that
     move: Ints  # of each event before the endings
     observation: Ints  # the observation of each move
-    ending: float
+    censored: Ints  # of each event: the step that it would be without its observation, or -1
+    event: Ints  # of each mark, as are the next two
+    fate: Ints
+    ending: Floats  # the rate of its leaf
 
     @classmethod
-    def of(cls, alphabet: Alphabet, events: Ints, responses: Ints) -> "BaseRates":
+    def of(cls, marks: Marks, events: Ints, responses: Ints) -> "BaseRates":
         """From how often each event happened, and each action followed each observation."""
+        alphabet = marks.alphabet
         steps, action = events[: alphabet.first_event] + 0.5, alphabet.step_action
         actions, answered = np.bincount(action, steps), responses.sum(axis=1, keepdims=True)
         observations = alphabet.move_observation[alphabet.event_move]
         usual = np.bincount(observations, events[: alphabet.end_event])[:, None]
         # An observation that only ever closes an episode withholds every action.
         due = np.where(answered > 0, answered * actions / actions.sum(), usual)
-        ended, cut = events[alphabet.end_event :]
+        censored = censored_forms(alphabet) if marks.censored else np.full(alphabet.n_events, -1)
+        np.add.at(steps, censored[censored >= 0], steps[np.flatnonzero(censored >= 0)])
         return cls(
             action,
             steps / actions[action],
             (responses == 0) & (due >= PLAINLY),
             alphabet.event_move,
             alphabet.move_observation,
-            float(ended / max(steps.sum() - cut, ended + 1)),
+            censored,
+            marks.event,
+            marks.fate,
+            marks.rates[marks.leaf],
         )
 
 
 def log_posterior(automaton: Ints, counts: Counts, base_rates: BaseRates) -> tuple[float, float]:
     """Its two terms: the log-likelihood of the outcomes, and the log-prior of the transitions."""
-    return _log_posterior(automaton, counts.keys, counts.counts, *base_rates)
+    return _log_posterior(automaton, counts.keys, counts.counts, base_rates)
 
 
 @kernel
 def _log_posterior(
-    automaton: Ints,
-    keys: Ints,
-    counts: Ints,
-    action: Ints,
-    outcome_share: Floats,
-    withheld: Bools,
-    move: Ints,
-    observation: Ints,
-    ending: float,
+    automaton: Ints, marks: Ints, marked: Ints, base: BaseRates
 ) -> tuple[float, float]:
-    n_states, n_events = automaton.shape
-    source, event = keys // n_events, keys % n_events
-    edges, n = np.zeros((len(keys), 4), np.int64), 0  # source, move, target, times
-    for i in range(len(keys)):
+    action, outcome_share, withheld, move, observation = base[:5]
+    n_states = len(automaton)
+    source, event, counts = _by_event(marks, marked, base.event)
+    edges, n = np.zeros((len(event), 4), np.int64), 0  # source, move, target, times
+    for i in range(len(event)):
         if event[i] < len(move):
             n += n == 0 or edges[n - 1, 0] != source[i] or edges[n - 1, 1] != move[event[i]]
             edges[n - 1, 0], edges[n - 1, 1] = source[i], move[event[i]]
@@ -92,34 +95,47 @@ def _log_posterior(
     states = np.argsort(usual * (traffic.max() + 1) - traffic, kind="mergesort")
     bounds = np.searchsorted(source, np.arange(n_states + 1))
     tries = np.zeros((n_states, withheld.shape[1]))
-    for i in range(len(keys)):
+    for i in range(len(event)):
         if event[i] < len(action):
             tries[source[i], action[event[i]]] += counts[i]
-    fit = _outcomes(states, usual, bounds, event, counts, action, outcome_share, tries)
+    fit = _outcomes(
+        states, usual, bounds, event, counts, action, outcome_share, base.censored, tries
+    )
     fit -= _unoffered(edges, tries, withheld, observation)
-    if ending > 0:
-        fit += _endings(automaton, source, event, counts, len(action), ending)
+    if base.ending.any():
+        fit += _endings(marks, marked, base)
     return fit, TEMPER * _transition_prior(edges, usual, observation)
 
 
 @kernel
-def _endings(
-    automaton: Ints, source: Ints, event: Ints, counts: Ints, n_steps: int, rate: float
-) -> float:
-    """The likelihood of the endings after steps, at the log's rate or at a state's own."""
-    end_event = automaton.shape[1] - 2
-    ended, went_on = np.zeros(len(automaton)), np.zeros(len(automaton))
-    for i in range(len(counts)):
-        if event[i] < n_steps:
-            went_on[automaton[source[i], event[i]]] += counts[i]
-        elif event[i] >= end_event:
-            went_on[source[i]] -= counts[i]
-            ended[source[i]] += counts[i] * (event[i] == end_event)
-    total = 0.0
-    for state in range(len(ended)):
-        yes, no = ended[state], max(went_on[state], 0.0)
-        own = log_rising(0.5, yes) + log_rising(0.5, no) - lgamma(1 + yes + no)
-        total += max(yes * log(rate) + no * log(1 - rate), own - OWN_ENDING)
+def _by_event(marks: Ints, marked: Ints, event_of: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each (state, event, count), from the counts by state and mark."""
+    source, event, counts, n = marks // len(event_of), marks % len(event_of), marked.copy(), 0
+    for i in range(len(marks)):
+        if n and source[n - 1] == source[i] and event[n - 1] == event_of[event[i]]:
+            counts[n - 1] += marked[i]
+        else:
+            source[n], event[n], counts[n], n = source[i], event_of[event[i]], marked[i], n + 1
+    return source[:n], event[:n], counts[:n]
+
+
+@kernel
+def _endings(marks: Ints, marked: Ints, base: BaseRates) -> float:
+    """The likelihood of the endings after each choice, at the log's rates or one of its own."""
+    n_marks, n_actions, total = len(base.event), base.withheld.shape[1], 0.0
+    # By state and action: the steps that went on, those that ended, and their usual likelihood.
+    sums = np.zeros((marks[-1] // n_marks + 1, n_actions, 3))
+    for i in range(len(marks)):
+        state, mark = divmod(marks[i], n_marks)
+        rate, fate = base.ending[mark], base.fate[mark]
+        if fate != CUT and 0 < rate < 1:
+            action = base.action[base.event[mark]]
+            sums[state, action, fate] += marked[i]
+            sums[state, action, 2] += marked[i] * log(rate if fate == ENDS else 1 - rate)
+    for no, yes, usual in sums.reshape(-1, 3):
+        if no + yes > 0:
+            own = log_rising(0.5, yes) + log_rising(0.5, no) - lgamma(1 + yes + no)
+            total += max(usual, own - OWN_RATE - log(n_marks))
     return total
 
 
@@ -148,6 +164,7 @@ def _outcomes(
     counts: Ints,
     action: Ints,
     outcome_share: Floats,
+    censored: Ints,
     tries: Floats,
 ) -> float:
     """The likelihood of what followed each action, with every state's probabilities summed out.
@@ -158,6 +175,7 @@ def _outcomes(
     n_actions, last_usual = tries.shape[1], -1
     choice = np.zeros(n_actions, np.int64)
     earlier, n_earlier = np.zeros(len(action)), np.zeros(n_actions)
+    known = np.zeros(len(action))  # for a censored step, the state's steps that it could be
     for state in states:
         if usual[state] != last_usual:
             earlier[:] = n_earlier[:] = 0
@@ -168,13 +186,22 @@ def _outcomes(
                 for k, alpha in enumerate(CONCENTRATIONS):
                     fits[n, k] -= log_rising(alpha, tries[state, a])
                 n += 1
-        for i in range(bounds[state], bounds[state + 1]):
+        span = range(bounds[state], bounds[state + 1])
+        for i in span:
+            if censored[event[i]] >= 0:
+                known[censored[event[i]]] += counts[i]
+        for i in span:
             if event[i] < len(action):
                 step, a = event[i], action[event[i]]
                 share = (earlier[step] + NOVELTY * outcome_share[step]) / (n_earlier[a] + NOVELTY)
                 for k, alpha in enumerate(CONCENTRATIONS):
-                    fits[choice[a], k] += log_rising(alpha * share, counts[i])
+                    fits[choice[a], k] += log_rising(alpha * share + known[step], counts[i])
                 earlier[step] += counts[i] / tries[state, a]
+        for i in span:
+            form = censored[event[i]]
+            if form >= 0:
+                earlier[form] += counts[i] / tries[state, action[form]]
+                known[form] = 0
         for a in range(n_actions):
             n_earlier[a] += tries[state, a] > 0
     for row in fits[:n]:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
+from langrdp.core.labels import quoted
 from langrdp.counting.counts import Counts
-from langrdp.counting.shards import Shards
-from langrdp.counting.stream import Fold
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages import BoundFamily
+from langrdp.learning.learner import Part
 from langrdp.metric.answers import AnswerIndex, Window, family_counts, window_counts
 from langrdp.metric.membership import Matcher
+from langrdp.model.tabular.censoring import censored_forms
 
 MOST_ANSWERS = 2**14  # of one template; the questions that are asked least are dropped
 LEAST_ASKED = 3
@@ -47,7 +48,8 @@ class Priors(NamedTuple):
 class QuestionSet:
     index: AnswerIndex
     priors: Priors
-    family: BoundFamily  # its questions are the index's windows, all but the ending
+    family: BoundFamily  # its questions are the index's windows, all but the two on endings
+    alphabet: Alphabet
 
     @property
     def width(self) -> int:
@@ -64,16 +66,22 @@ class QuestionSet:
             return template.outcome(outcome), template.condition(question)
         if part == len(family.questions):
             return ("!(. ...)" if answer else ". ..."), None
+        if part == len(family.questions) + 1:
+            step = f"[{quoted(self.alphabet.actions[answer // 2])} O/R]"
+            return (step if answer % 2 else f"{step} . ..."), f"{step} ..."
         length, language = divmod(answer // 2, family.n_languages)
         text = str(family.language(language))
         return f".{{{length}}} & {'' if answer % 2 else '!'}({text})", f".{{{length}}}"
 
 
-def choose_questions(
-    alphabet: Alphabet, shards: Shards, fold: Fold, family: BoundFamily
-) -> QuestionSet:
+def choose_questions(part: Part, family: BoundFamily) -> QuestionSet:
     """The family's questions that this log asks often enough, and answers in more than one way."""
-    windows = (*(Window.of(q, alphabet) for q in family.questions), Window.ending(alphabet))
+    alphabet, shards, fold = part.log.alphabet, part.shards, part.fold
+    windows = tuple(Window.of(q, alphabet) for q in family.questions)
+    if part.censored:
+        forms = censored_forms(alphabet)
+        windows = tuple(window.without(forms[forms >= 0]) for window in windows)
+    windows += Window.ending(alphabet), Window.ending_after_action(alphabet)
     parts = [
         (shards.ask(partial(window_counts, window, fold)), window.n_outcomes, _prior(window))
         for window in windows
@@ -108,7 +116,7 @@ def choose_questions(
         questions, shares, np.concatenate(differ), np.concatenate(trust), template, actions
     )
     columns = AnswerIndex(alphabet.n_events, windows, languages, tuple(answers))
-    return QuestionSet(columns, priors, family)
+    return QuestionSet(columns, priors, family, alphabet)
 
 
 def _prior(window: Window) -> tuple[float, float]:

@@ -51,7 +51,7 @@ class Budget:
         self, fit: Hypothesis, edits: Iterator[Edit], keep: float = 0
     ) -> Iterator[tuple[Edit, Hypothesis]]:
         """Each edit with its result, while more than `keep` is left."""
-        cost = 15_000 + fit.sample.n_events + 200 * len(fit.counts.keys) + 4 * fit.automaton.size
+        cost = 15_000 + fit.sample.n_events + 200 * len(fit.marked.keys) + 4 * fit.automaton.size
         most = min(BATCH, 2**20 // fit.automaton.size + 1)
         while batch := list(islice(edits, int(min(most, max((self.left - keep) / cost + 1, 0))))):
             self.left -= cost * len(batch)

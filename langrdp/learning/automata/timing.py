@@ -22,7 +22,7 @@ def unroll(fit: Hypothesis, progress: Progress) -> RDP:
         targets = fit.moves[np.array(origins)[source], move] * (layer.remaining > 0)
         return _Given(targets, origins, sample.compare(layer))
 
-    return learn_layers(sample.log, sample.shards, sample.fold, compare, progress)
+    return learn_layers(sample, compare, progress)
 
 
 class _Given:

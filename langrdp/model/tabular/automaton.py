@@ -46,8 +46,9 @@ class Automaton:
 
     @property
     def remembers(self) -> bool:
-        ways = np.unique(self.observation * self.n_states + self.target)
-        return len(ways) > len(np.unique(self.observation))
+        live = np.isin(self.target, self.source)  # nothing is predicted from any other state
+        ways = np.unique((self.observation * self.n_states + self.target)[live])
+        return len(ways) > len(np.unique(self.observation[live]))
 
     def follow(self, state: int, action: Label, observation: Label) -> tuple[int, bool]:
         a = START if state == INITIAL else self.alphabet.action_code(action)

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.counting.counts import Counts
+from langrdp.counting.counts import Counts, find
 from langrdp.counting.stream import Stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.schema import UNKNOWN
-from langrdp.model.compiled import LabelledMDP
+from langrdp.model.endings import EndingRule, ending_losses
 from langrdp.model.parts import Replay, loss_of
 from langrdp.model.tabular.automaton import Automaton
-from langrdp.solving.mdp import START
+from langrdp.model.tabular.censoring import censored_forms
+from langrdp.solving.mdp import INITIAL, START
 
 SMOOTHINGS = (0.02, 0.1, 0.5, 2.0, 8.0, 32.0)
 
@@ -27,57 +28,80 @@ class TableReplayer:
     """
 
     memory: Automaton
-    action: Ints  # the model's code for each event of the other log, as are the next two
+    action: Ints  # the model's code for each event of the other log, as are the next three
     observation: Ints
+    reward: Ints
     step: Ints
     share: Floats  # of each event, among the steps with its action in the model's log
     weight: float  # of those shares, in steps
-    counts: Counts  # keyed by `step * n_states + state`
+    keys: Ints  # `step * n_states + state`
+    counts: Floats  # of each key, and then a 0
     samples: Counts  # keyed by `action * n_states + state`
-    ending_loss: Ints  # by state and what follows a step into it: a step, an end or a cut
+    endings: EndingRule | Floats  # or a rate for each state arrived in
 
     @classmethod
-    def of(cls, memory: Automaton, mdp: LabelledMDP, alphabet: Alphabet) -> TableReplayer:
-        ours, steps = mdp.alphabet, slice(mdp.first_transition[1], None)
-        source, event, times = mdp.source[steps], mdp.event[steps], mdp.count[steps]
-        taken, samples = mdp.action[steps], mdp.samples[steps]
+    def of(
+        cls,
+        memory: Automaton,
+        event: Ints,
+        uncensored: Floats,
+        censored: bool,
+        endings: EndingRule | Floats,
+        alphabet: Alphabet,
+    ) -> TableReplayer:
+        """The arrays go by the memory's moves, and `alphabet` is the other log's."""
+        ours, steps, n_states = memory.alphabet, memory.action != START, memory.n_states
+        source, taken, event, times = (
+            column[steps] for column in (memory.source, memory.action, event, memory.count)
+        )
+        samples = Counts.tally(taken * n_states + source, times)
+        keys, counts = event * n_states + source, uncensored[steps]
         # The last places stand for `UNKNOWN` and `START`.
         seen = np.bincount(event, times, len(ours.steps) - UNKNOWN) + 0.5
         total = np.bincount(ours.step_action, seen[:UNKNOWN], len(ours.actions) - UNKNOWN) + 1
-        share = seen[event] / total[taken]
+        share, others = seen[event] / total[taken], samples[taken * n_states + source] - 1
         weight = max(
-            SMOOTHINGS, key=lambda w: times @ np.log((times - 1 + w * share) / (samples - 1 + w))
+            SMOOTHINGS, key=lambda w: times @ np.log((times - 1 + w * share) / (others + w))
         )
-        action, observation, step = (
+        if censored:  # such a step is as likely as all that it could be
+            forms = censored_forms(ours)
+            known = forms[event] >= 0
+            keys = np.append(keys, (forms[event] * n_states + source)[known])
+            keys, index = np.unique(keys, return_inverse=True)
+            counts = np.bincount(index, np.append(counts, counts[known]))
+            np.add.at(seen, forms[forms >= 0], seen[np.flatnonzero(forms >= 0)])
+        action, observation, reward, step = (
             np.pad(codes, (0, alphabet.n_events - len(codes)), constant_values=UNKNOWN)
             for codes in translate(alphabet, ours)
         )
-        rate, least = mdp.end_probability, 0.5 / (times.sum() + 1)
-        endings = np.maximum(np.transpose([1 - rate, rate, np.ones(len(rate))]), least)
-        return cls(
-            memory,
-            *(action, observation, step),
-            seen[step] / total[action],
-            weight,
-            Counts.tally(event * mdp.n_states + source, times),
-            Counts.tally(taken * mdp.n_states + source, times),
-            loss_of(endings),
-        )
+        codes, tables = (action, observation, reward, step), (keys, np.append(counts, 0), samples)
+        return cls(memory, *codes, seen[step] / total[action], weight, *tables, endings)
 
     def __call__(self, stream: Stream) -> Replay:
         events, n_states = stream.events, self.memory.n_states
-        action = self.action[events]
-        after = self.memory.run(action, self.observation[events])
-        before = np.roll(after, 1)
-        counts = self.counts[np.maximum(self.step[events] * n_states + before, -1)]
-        samples = self.samples[np.maximum(action * n_states + before, -1)]
+        action, observation = self.action[events], self.observation[events]
+        target = self.memory.run(action, observation)
+        source = np.where(action == START, INITIAL, np.roll(target, 1))
+        counts = self.counts[find(self.keys, np.maximum(self.step[events] * n_states + source, -1))]
+        samples = self.samples[np.maximum(action * n_states + source, -1)]
         chances = (counts + self.weight * self.share[events]) / (samples + self.weight)
-        following = np.maximum(np.roll(events, -1) - (len(self.action) - 3), 0)
-        return Replay(loss_of(chances), self.ending_loss[after, following], counts == 0)
+        fates = stream.fates(len(self.action) - 2)
+        if isinstance(self.endings, EndingRule):
+            labels = {"action": action, "observation": observation, "reward": self.reward[events]}
+            features = {**labels, "source": source, "target": target}
+            ending = self.endings.losses(features, stream.times(), fates)
+        else:
+            least = 0.5 / (self.samples.counts.sum() + 1)
+            ending = ending_losses(np.clip(self.endings, least, 1 - least))[
+                target * (action != START), fates
+            ]
+        return Replay(loss_of(chances), ending, counts == 0)
 
 
-def translate(theirs: Alphabet, ours: Alphabet) -> tuple[Ints, Ints, Ints]:
-    """Our codes for the action and observation of each of their events, and for their steps."""
+def translate(theirs: Alphabet, ours: Alphabet) -> tuple[Ints, Ints, Ints, Ints]:
+    """Our codes for the action and observation of each of their events, then for each step's reward
+    and for the step itself.
+    """
 
     def codes(found: list[int | None]) -> Ints:
         return np.array([UNKNOWN if code is None else code for code in found])
@@ -90,5 +114,6 @@ def translate(theirs: Alphabet, ours: Alphabet) -> tuple[Ints, Ints, Ints]:
     return (
         np.append(action, np.full(len(observations), START)),
         np.append(observations[theirs.step_observation], observations),
+        reward,
         codes([known.get(tuple(triple)) for triple in triples]),
     )

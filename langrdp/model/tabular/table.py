@@ -11,14 +11,18 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.labels import Label
+from langrdp.counting.counts import find
 from langrdp.counting.stream import Stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.model.compiled import LabelledMDP
-from langrdp.model.endings import ending_rates
+from langrdp.model.endings import EndingRule
 from langrdp.model.evidence import Separator
 from langrdp.model.parts import Replay, Totals, require
 from langrdp.model.tabular.automaton import Automaton
+from langrdp.model.tabular.censoring import censored_forms
+from langrdp.model.tabular.features import transition_features
 from langrdp.model.tabular.replay import TableReplayer
+from langrdp.model.tabular.state_endings import ending_rates
 from langrdp.solving.mdp import INITIAL, START, Endings
 
 
@@ -39,6 +43,8 @@ class Table:
     transitions: Transitions
     ended: Ints  # for each state, the episodes that ended there by themselves
     cut: Ints  # and those that the log stops following there
+    endings: EndingRule | None = None  # without it, they go by the state arrived in
+    censored: bool = False  # whether an observation of None is one that was not logged
 
     @classmethod
     def of(
@@ -50,6 +56,9 @@ class Table:
         cut: Ints,
         layers: Ints | None = None,
         separators: Mapping[int, Separator] | None = None,
+        *,
+        endings: EndingRule | None = None,
+        censored: bool = False,
     ) -> Table:
         _check(alphabet, horizon, transitions, ended, cut, layers, separators or {})
         source, event, target, count, _ = transitions
@@ -57,7 +66,9 @@ class Table:
         observation = alphabet.move_observation[alphabet.event_move[event]]
         moves = source, action, observation, target, count
         memory = Automaton(alphabet, len(ended), *moves, layers, separators or {})
-        return cls(memory, horizon, transitions, ended, cut)
+        if endings:
+            endings.check(transition_features(alphabet, censored, source, event, target))
+        return cls(memory, horizon, transitions, ended, cut, endings, censored)
 
     @cached_property
     def totals(self) -> Totals:
@@ -79,7 +90,15 @@ class Table:
         return self._mdp
 
     def replayer(self, alphabet: Alphabet) -> Callable[[Stream], Replay]:
-        return TableReplayer.of(self.memory, self._mdp, alphabet)
+        endings = self.endings or self._mdp.end_probability
+        return TableReplayer.of(
+            self.memory,
+            self.transitions.event,
+            self._uncensored_counts(),
+            self.censored,
+            endings,
+            alphabet,
+        )
 
     def memoryless(self) -> Table:
         alphabet, (source, event, _, count, _) = self.memory.alphabet, self.transitions
@@ -88,29 +107,33 @@ class Table:
         source, event = np.divmod(keys, alphabet.n_events)
         count, none = np.bincount(index, count).astype(np.int64), np.zeros(2, np.int64)
         pooled = Transitions(source, event, np.ones_like(keys), count, np.zeros(len(keys)))
-        return Table.of(alphabet, self.horizon, pooled, none, none)
+        return Table.of(alphabet, self.horizon, pooled, none, none, censored=self.censored)
 
     @cached_property
     def _mdp(self) -> LabelledMDP:
-        memory, (source, event, target, count, reward) = self.memory, self.transitions
+        memory, (source, event, _, count, _) = self.memory, self.transitions
         choice = np.cumsum(np.diff(source, prepend=0) | np.diff(memory.action, prepend=START) != 0)
-        samples = np.bincount(choice, count).astype(np.int64)[choice]
+        weight = self._uncensored_counts()
+        kept = weight > 0
+        samples = np.bincount(choice, count).astype(np.int64)[choice][kept]
+        transitions = Transitions._make(column[kept] for column in self.transitions)
+        source, event, target, count, reward = transitions
         is_step = source != INITIAL
-        arrivals = np.bincount(target, count * is_step, memory.n_states)
-        at_risk = np.maximum(arrivals - self.cut, self.ended).astype(np.int64)
-        rates = np.where(arrivals > 0, ending_rates(self.ended, at_risk), 0.0)
+        endings, rates = self._endings(source, event, target, weight[kept] * is_step)
         may_stop = np.arange(memory.n_states) != INITIAL
         if memory.layers is not None:
-            may_stop &= (memory.layers == self.horizon) | (rates > 0) | (self.cut > 0)
+            chances = endings.chance(np.arange(len(target)), memory.layers[target])
+            may_end = np.bincount(target, chances, memory.n_states) > 0
+            may_stop &= (memory.layers == self.horizon) | may_end | (self.cut > 0)
         return LabelledMDP(
             n_states=memory.n_states,
             source=source,
-            action=memory.action,
+            action=memory.action[kept],
             target=target,
-            probability=count / samples,
+            probability=weight[kept] / samples,
             reward=reward,
             samples=samples,
-            endings=Endings.timeless(target * is_step, rates, self.ended, at_risk),
+            endings=endings,
             layers=memory.layers,
             alphabet=memory.alphabet,
             event=event,
@@ -118,6 +141,37 @@ class Table:
             end_probability=rates,
             may_stop=may_stop,
         )
+
+    def _uncensored_counts(self) -> Floats:
+        """A censored step's count is shared among the steps that it could be, if there are any."""
+        alphabet, (source, event, _, count, _) = self.memory.alphabet, self.transitions
+        if not self.censored:
+            return count.astype(float)
+        forms, rows = censored_forms(alphabet)[event], source * alphabet.n_events
+        blank = find(rows + event, np.where(forms < 0, rows + alphabet.cut_event, rows + forms))
+        known = np.bincount(blank[blank >= 0], count[blank >= 0], len(count))
+        shares = np.append(count / np.maximum(known, 1), 0)[blank]
+        return np.asarray(count * (1 + shares) * (known == 0))
+
+    def _endings(
+        self, source: Ints, event: Ints, target: Ints, steps: Floats
+    ) -> tuple[Endings, Floats]:
+        """By transition, and on average over the steps into each state."""
+        memory, is_step = self.memory, source != INITIAL
+        arrivals = np.bincount(target, steps, memory.n_states)
+        at_risk = np.maximum(arrivals - self.cut, self.ended).astype(np.int64)
+        if self.endings is None:
+            rates = np.where(arrivals > 0, ending_rates(self.ended, at_risk), 0.0)
+            return Endings.timeless(target * is_step, rates, self.ended, at_risk), rates
+        features = transition_features(memory.alphabet, self.censored, source, event, target)
+        endings = self.endings.compile(features, is_step)
+        if memory.layers is None and len(endings.periods) > 1:
+            return endings, self.ended / np.maximum(at_risk, 1) * (arrivals > 0)
+        times = 1 if memory.layers is None else memory.layers[target]
+        ended = np.bincount(
+            target, steps * endings.chance(np.arange(len(steps)), times), memory.n_states
+        )
+        return endings, np.round(ended / np.maximum(arrivals, 1e-9), 14)
 
 
 def _check(

@@ -1,0 +1,36 @@
+"""The return as an objective, and the least that the rewards and endings allow it to be."""
+
+import numpy as np
+
+from langrdp.core.arrays import Floats, Ints
+from langrdp.core.kernels import kernel
+from langrdp.solving.backup import Objective
+from langrdp.solving.mdp import MDP
+from langrdp.solving.unrolling import Unrolled
+
+
+def earning(mdp: MDP, graph: Unrolled, reward: Floats) -> Objective:
+    """The sum of these rewards. Going on from a state that the log never left earns the least."""
+    lost = np.diff(mdp.first_choice) == 0
+    return Objective.of_return(reward, lost, least_returns(mdp, graph, reward))
+
+
+def least_returns(mdp: MDP, graph: Unrolled, reward: Floats) -> Floats:
+    """From each layer on, if any transition could follow any other."""
+    first, kind = mdp.first_transition[1], mdp.endings.kind
+    least = np.full((2, len(graph.ending)), np.inf)
+    np.minimum.at(least[0], kind[:first], reward[:first])
+    np.minimum.at(least[1], kind[first:], reward[first:])
+    return _least_returns(least, graph.ending, graph.period)
+
+
+@kernel
+def _least_returns(least: Floats, ending: Floats, period: Ints) -> Floats:
+    returns = np.zeros(len(period))
+    for layer in range(len(period) - 2, -1, -1):
+        later, returns[layer] = returns[layer + 1], np.inf
+        for kind, reward in enumerate(least[min(layer, 1)]):
+            rate = ending[kind, period[layer]]
+            sequel = 0.0 if rate == 1 else later if rate == 0 else min(later, 0.0)
+            returns[layer] = min(returns[layer], reward + sequel)
+    return returns
