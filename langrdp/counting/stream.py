@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from langrdp.core.arrays import Bools, Ints
+from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.kernels import kernel
 from langrdp.counting.counts import Counts
 from langrdp.counting.shards import Shard
@@ -64,6 +64,12 @@ def stream(shard: Shard, fold: Fold) -> Stream:
 def buckets(shard: Shard, fold: Fold) -> Ints:
     """Of each of the stream's episodes."""
     return _outline(shard, fold)[0]
+
+
+def ranks(shard: Shard, fold: Fold) -> Floats:
+    """For each of the stream's episodes, the share of the log that comes before it."""
+    episodes = shard.load()
+    return episodes.ranks[_chosen(_buckets(episodes, fold), fold)]
 
 
 def bucket_sizes(fold: Fold, shard: Shard) -> Ints:

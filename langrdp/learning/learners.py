@@ -14,6 +14,7 @@ from langrdp.learning.adact.layers import learn_layers
 from langrdp.learning.adact.learner import AdaCT
 from langrdp.learning.adact.tests import LanguageTest, Test
 from langrdp.learning.automata.learners import Cycles, Layers
+from langrdp.learning.diagnostics import doubts
 from langrdp.learning.learner import Learner, Part
 from langrdp.learning.selection import FIRST_LEARNER, best_model, cross_validate, with_evidence
 from langrdp.model.evidence import Evidence
@@ -51,6 +52,8 @@ def learn(
             model = best_model(whole, learners)
         else:
             model = _with_test(whole, AdaCT(_checked_test(test).comparer(log.alphabet), progress))
+        for doubt in doubts(model, whole):
+            warn(doubt)
     if log.n_steps < FEW_STEPS:
         warn(f"The log is too small to trust: it has {log.n_steps} steps. Log more episodes.")
     return model

@@ -108,7 +108,7 @@ def count_losses(
     firsts = np.flatnonzero(np.diff(cluster, prepend=-1))
     sums = np.zeros((len(firsts), len(models), 3), np.int64)
     for index, model in enumerate(models):
-        outcome, ending, unseen = (array[scored] for array in model(log))
+        outcome, ending, unseen = (array[scored] for array in model(log)[:3])
         terms = np.stack([outcome * is_step, ending, unseen * is_step], axis=1)
         sums[:, index] = np.add.reduceat(terms, firsts, dtype=np.int64)
     return Losses.of(cluster[firsts], np.add.reduceat(is_step, firsts, dtype=np.int64), sums)

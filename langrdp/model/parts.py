@@ -54,6 +54,9 @@ class Replay(NamedTuple):
     outcome_loss: Ints  # of a step's observation and reward
     ending_loss: Ints  # of its being, or not being, the last; a first observation has one too
     unseen: Bools  # whether the model's own log never held that step there
+    # A number for all that the prediction rests on but the action, such as the state. Without it,
+    # the log is not checked for drift or for rewards that predict.
+    context: Ints | None = None
 
 
 class Predictor(Protocol):

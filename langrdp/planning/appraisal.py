@@ -66,9 +66,11 @@ def _bin_ends(mdp: LabelledMDP) -> Floats:
 
 def _variance(mdp: LabelledMDP, flow: Occupancy) -> float:
     """The sampling variance of the value, by the delta method."""
-    slope = flow.by_probability + flow.taken / mdp.probability * mdp.reward
-    centred = slope - np.bincount(mdp.choice, mdp.probability * slope)[mdp.choice]
-    outcomes = mdp.probability / np.maximum(mdp.samples, 1) @ centred**2
+    transition, parameter, distribution, share, samples = mdp.parameters
+    by_log = flow.by_probability * mdp.probability + flow.taken * mdp.reward
+    slope = np.bincount(parameter, by_log[transition], len(share)) / share
+    centred = slope - np.bincount(distribution, share * slope)[distribution]
+    outcomes = share / np.maximum(samples, 1) @ centred**2
 
     rates, sharing = np.unique(mdp.endings.rate.ravel(), return_inverse=True)
     sharer, sizes = np.unique([sharing, mdp.endings.at_risk.ravel()], axis=1)

@@ -36,8 +36,10 @@ def plain_value(rdp, horizon, actions_at):
     return value
 
 
-@pytest.mark.parametrize("learner", [langrdp.adact_h, langrdp.learn])
-@pytest.mark.parametrize("ragged", [False, True])
+@pytest.mark.parametrize(
+    ("learner", "ragged"),
+    [(langrdp.adact_h, False), (langrdp.adact_h, True), (langrdp.learn, False)],
+)
 def test_on_a_large_log_it_is_plain_value_iteration(learner, ragged):
     log = echo_log(20_000, 4, seed=0, ragged=ragged)
     rdp = learner(log)
@@ -49,6 +51,13 @@ def test_on_a_large_log_it_is_plain_value_iteration(learner, ragged):
         begun * np.mean([own(q, 0) for q in starts]), rel=0.02 * ragged + 1e-9
     )
     assert policy.value == pytest.approx(begun * np.mean([best(q, 0) for q in starts]), rel=0.02)
+
+
+def test_cycles_with_timed_endings_are_worth_what_layers_are():
+    log = echo_log(20_000, 4, seed=0, ragged=True)
+    cycles, layers = langrdp.learn(log), langrdp.adact_h(log)
+    assert cycles.shape == "cyclic"
+    assert langrdp.plan(cycles).value == pytest.approx(langrdp.plan(layers).value, rel=0.005)
 
 
 def test_one_lucky_try_does_not_beat_a_thousand_good_ones():

@@ -95,7 +95,7 @@ class TableReplayer:
             ending = ending_losses(np.clip(self.endings, least, 1 - least))[
                 target * (action != START), fates
             ]
-        return Replay(loss_of(chances), ending, counts == 0)
+        return Replay(loss_of(chances), ending, counts == 0, source)
 
 
 def translate(theirs: Alphabet, ours: Alphabet) -> tuple[Ints, Ints, Ints, Ints]:

@@ -118,8 +118,7 @@ class Table:
         samples = np.bincount(choice, count).astype(np.int64)[choice][kept]
         transitions = Transitions._make(column[kept] for column in self.transitions)
         source, event, target, count, reward = transitions
-        is_step = source != INITIAL
-        endings, rates = self._endings(source, event, target, weight[kept] * is_step)
+        endings, rates = self._endings(source, event, target, weight[kept])
         may_stop = np.arange(memory.n_states) != INITIAL
         if memory.layers is not None:
             chances = endings.chance(np.arange(len(target)), memory.layers[target])
@@ -154,10 +153,11 @@ class Table:
         return np.asarray(count * (1 + shares) * (known == 0))
 
     def _endings(
-        self, source: Ints, event: Ints, target: Ints, steps: Floats
+        self, source: Ints, event: Ints, target: Ints, weight: Floats
     ) -> tuple[Endings, Floats]:
         """By transition, and on average over the steps into each state."""
         memory, is_step = self.memory, source != INITIAL
+        steps = weight * is_step
         arrivals = np.bincount(target, steps, memory.n_states)
         at_risk = np.maximum(arrivals - self.cut, self.ended).astype(np.int64)
         if self.endings is None:
@@ -166,7 +166,9 @@ class Table:
         features = transition_features(memory.alphabet, self.censored, source, event, target)
         endings = self.endings.compile(features, is_step)
         if memory.layers is None and len(endings.periods) > 1:
-            return endings, self.ended / np.maximum(at_risk, 1) * (arrivals > 0)
+            unbegun = (weight - steps) * endings.chance(np.arange(len(steps)), 0)
+            ended = self.ended - np.bincount(target, unbegun, memory.n_states)
+            return endings, np.clip(ended / np.maximum(arrivals - self.cut, 1), 0, 1)
         times = 1 if memory.layers is None else memory.layers[target]
         ended = np.bincount(
             target, steps * endings.chance(np.arange(len(steps)), times), memory.n_states
