@@ -28,9 +28,11 @@ if TYPE_CHECKING:
     from langrdp.logs.reading import read_episodes as read_episodes
     from langrdp.logs.sequences.reading import read_sequences as read_sequences
     from langrdp.logs.writing import write_episodes as write_episodes
+    from langrdp.machines.loading import load as load
+    from langrdp.machines.writing import to_aalpy as to_aalpy
+    from langrdp.machines.writing import write_automaton as write_automaton
     from langrdp.metric.distance import distance as distance
     from langrdp.model.rdp import RDP as RDP
-    from langrdp.model.rdp import load as load
     from langrdp.planning.planner import plan as plan
     from langrdp.planning.policy import Policy as Policy
     from langrdp.verification.checker import verify as verify
@@ -58,15 +60,17 @@ _HOMES = {
     "family": "languages.families",
     "language": "languages.single",
     "learn": "learning.learners",
-    "load": "model.rdp",
+    "load": "machines.loading",
     "ltl": "languages.single",
     "plan": "planning.planner",
     "rank_families": "learning.assessment",
     "read_episodes": "logs.reading",
     "read_sequences": "logs.sequences.reading",
     "score": "learning.assessment",
+    "to_aalpy": "machines.writing",
     "to_prism": "export.prism",
     "verify": "verification.checker",
+    "write_automaton": "machines.writing",
     "write_episodes": "logs.writing",
     "write_report": "export.report",
 }

@@ -25,7 +25,9 @@ def evaluate(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `learn` saved.")],
     target: Annotated[
         LogArgument,
-        typer.Argument(metavar="WORLD_OR_LOG", help="A world's name, a .POMDP file, or a log."),
+        typer.Argument(
+            metavar="WORLD_OR_LOG", help="A world's name, a .POMDP or .dot file, or a log."
+        ),
     ],
     horizon: Horizon = None,
     length: Length = None,
@@ -35,17 +37,17 @@ def evaluate(
 ) -> None:
     """Give a policy's exact return in a known world, or score a model on another log."""
     from langrdp import envs
-    from langrdp.model.rdp import load
+    from langrdp.machines.loading import load
 
     rdp, (name, *others) = load(model), target.paths
     if not others and world_options.names_world(name):
-        if from_file := world_options.is_file(name):
+        if world_options.is_file(name):
             horizon = rdp.horizon if horizon is None else horizon
         world = world_options.open_world(
             name, horizon=horizon, length=length, seed=world_seed, normalize=normalize
         )
         facts, lines = _in_world(rdp, world)
-        lines += [world_options.UNDISCOUNTED] if from_file else []
+        lines += [world_options.UNDISCOUNTED] if world_options.is_pomdp(name) else []
     elif name.isidentifier() and not Path(name).exists():
         raise ArgumentError(
             f"{name} is neither a file nor a world.{did_you_mean(name, envs.NAMES)} "

@@ -1,4 +1,4 @@
-"""`langrdp export`: a model as a picture, or for the PRISM and Storm model checkers."""
+"""`langrdp export`: a model as a picture, for the PRISM and Storm model checkers, or for AALpy."""
 
 from pathlib import Path
 from typing import Annotated
@@ -40,9 +40,23 @@ def export(
     ] = None,
     patterns: PatternsOption = None,
     is_ltl: LtlOption = False,
+    automaton: Annotated[
+        bool, typer.Option("--automaton", help="Write the whole model as DOT that AALpy reads.")
+    ] = False,
+    kind: Annotated[
+        str | None, typer.Option(help="Of that automaton: mealy, moore, dfa, mdp or smm.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Draw a model, or write it in the PRISM language."""
+    """Draw a model, or write it in the PRISM language or as an automaton for AALpy."""
+    if automaton or kind:
+        others = with_policy, horizon, max_states, nonnegative, property, patterns, is_ltl
+        if not automaton or any(others) or output.suffix.lower() != ".dot":
+            raise ArgumentError("--automaton writes a .dot file, and takes no option but --kind.")
+        check_writable(output, inputs=[model])
+        kind = langrdp.write_automaton(langrdp.load(model), output, kind=kind)
+        _wrote(output, as_json, kind=kind)
+        return
     is_picture = output.suffix.lower() in PICTURES
     if not is_picture and output.suffix.lower() != ".prism":
         raise ArgumentError(
@@ -58,7 +72,8 @@ def export(
         raise ArgumentError("--ltl and --patterns say how to read a --property. Give one.")
     rdp = langrdp.load(model)
     check_writable(output, inputs=[model])
-    planned = is_picture if with_policy is None else with_policy
+    has_stakes = not rdp.is_exact or any(rdp.alphabet.rewards)
+    planned = is_picture and has_stakes if with_policy is None else with_policy
     policy = langrdp.plan(rdp, horizon) if planned else None
     if is_picture:
         langrdp.draw(rdp, output, policy=policy, max_states=max_states)
@@ -72,7 +87,11 @@ def export(
             nonnegative=nonnegative,
         )
         write_text(output, source)
+    _wrote(output, as_json)
+
+
+def _wrote(output: Path, as_json: bool, **facts: str) -> None:
     if as_json:
-        print_json({"output": str(output)})
+        print_json({"output": str(output), **facts})
     else:
-        out.print(f"Wrote {output}.")
+        out.print(f"Wrote {output}{''.join(f', of {name} {facts[name]}' for name in facts)}.")

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-Model = Annotated[Path, typer.Argument(help="A model that `langrdp learn -o` wrote.")]
+Model = Annotated[
+    Path, typer.Argument(help="A model that `langrdp learn -o` wrote, or a machine in DOT.")
+]
 Horizon = Annotated[
     int | None, typer.Option(metavar="H", help="Plan for H steps. Default: the log's horizon.")
 ]

@@ -13,7 +13,7 @@ from langrdp.core.files import check_writable
 
 def sample(
     world: Annotated[
-        str, typer.Argument(help="A built-in world, such as tmaze or cheese, or a .POMDP file.")
+        str, typer.Argument(help="A built-in world, such as tmaze, or a .POMDP or .dot file.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The log to write.")],
     n: Annotated[int, typer.Option("--episodes", "-n", help="How many episodes.")] = 1000,
@@ -37,5 +37,5 @@ def sample(
         print_json({"world": source.name, **sizes, "discounted": False, "output": str(output)})
         return
     out.print(f"Wrote {n:,} episodes of {source.name} ({episodes.n_steps:,} steps) to {output}.")
-    if from_file:
+    if world_options.is_pomdp(world):
         out.print(world_options.UNDISCOUNTED)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,7 +10,7 @@ import typer
 import langrdp
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.family_options import LtlOption, PatternsOption, chosen_property
-from langrdp.cli.model_options import Model
+from langrdp.cli.world_options import open_system
 from langrdp.core.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -25,12 +26,19 @@ VERDICT_FIELDS = (
     "holds reason counterexample counts probability bounds "
     "min_probability min_bounds max_probability max_bounds confidence horizon"
 )
+COMPARISON_FIELDS = (
+    "equivalent gap history action reason "
+    "beyond_noise p_value n_compared clear_history clear_action noise"
+)
 
+System = Annotated[
+    Path, typer.Argument(help="A saved model, a machine in DOT, a .POMDP file or a world's name.")
+]
 Horizon = Annotated[int | None, typer.Option(help="How many steps to check; by default the log's.")]
 
 
 def verify(
-    model: Model,
+    model: System,
     property: Annotated[str, typer.Argument(help="A pattern, or with --ltl a formula.")],
     policy: Annotated[
         bool, typer.Option("--policy", help="Check the planned policy, and not every policy.")
@@ -46,9 +54,11 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check a property of a model. Exit status: 0 it holds, 1 it fails, 3 inconclusive."""
+    from langrdp.verification.problem import checked_model
+
     if at_least is not None and not 0 <= at_least <= 1:
         raise ArgumentError(f"--at-least {at_least:g} must be a probability, such as 0.95.")
-    rdp = langrdp.load(model)
+    rdp = checked_model("MODEL", open_system(model, horizon), None)
     verdict = langrdp.verify(
         rdp,
         chosen_property(property, is_ltl, patterns),
@@ -68,22 +78,26 @@ def verify(
 
 
 def compare(
-    first: Model,
-    second: Model,
+    first: System,
+    second: System,
     tolerance: Annotated[
         float, typer.Option(help="The largest total variation distance that counts as equal.")
     ] = 0.05,
     horizon: Horizon = None,
+    beyond_noise: Annotated[
+        bool, typer.Option("--beyond-noise", help="Exit with 1 only past sampling noise.")
+    ] = False,
+    confidence: Annotated[float, typer.Option(help="At which noise is ruled out.")] = 0.95,
     as_json: AsJson = False,
 ) -> None:
     """Find the shortest history after which two models differ. Exit status: 0 none, 1 found."""
-    models = langrdp.load(first), langrdp.load(second)
-    result = langrdp.compare(*models, tolerance=tolerance, horizon=horizon)
+    models = open_system(first, horizon), open_system(second, horizon)
+    result = langrdp.compare(*models, tolerance=tolerance, horizon=horizon, confidence=confidence)
     if as_json:
-        print_json(_fields(result, "equivalent gap history action reason"))
+        print_json(_fields(result, COMPARISON_FIELDS))
     else:
         out.print(str(result))
-    raise typer.Exit(STATUS[result.equivalent])
+    raise typer.Exit(STATUS[not result.beyond_noise if beyond_noise else result.equivalent])
 
 
 def _reaches(verdict: Verdict, probability: float) -> bool | None:

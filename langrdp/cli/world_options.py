@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from langrdp.core.errors import ArgumentError
+from langrdp.core.errors import ArgumentError, LimitError
 
 if TYPE_CHECKING:
     from langrdp.envs import World
+    from langrdp.model.rdp import RDP
 
 UNDISCOUNTED = "Returns are undiscounted sums over the horizon: the file's discount is ignored."
 
@@ -25,18 +26,42 @@ Normalize = Annotated[
 
 
 def names_world(argument: str) -> bool:
-    """Whether an argument that may also be a log is a built-in world or a .POMDP file."""
+    """Whether an argument that may also be a log is a built-in world, or a world's file."""
     from langrdp import envs
+    from langrdp.machines.dialects import is_dot
 
-    return argument in envs.NAMES or Path(argument).suffix.lower() == ".pomdp"
+    return argument in envs.NAMES or Path(argument).suffix.lower() == ".pomdp" or is_dot(argument)
 
 
 def is_file(argument: str) -> bool:
-    """Whether a world is read from a file, so that the output must say `UNDISCOUNTED`."""
     from langrdp import envs
 
     path = Path(argument)
     return argument not in envs.NAMES and (bool(path.suffix) or path.is_file())
+
+
+def is_pomdp(argument: str) -> bool:
+    """Whether the output must say `UNDISCOUNTED`."""
+    from langrdp.machines.dialects import is_dot
+
+    return is_file(argument) and not is_dot(argument)
+
+
+def open_system(path: Path, horizon: int | None) -> RDP | World:
+    """A model or a world. A machine is the former, unless only a horizon makes it an RDP."""
+    from langrdp.machines.dialects import is_dot
+    from langrdp.machines.loading import load
+
+    if path.suffix.lower() == ".pomdp" or (
+        not path.suffix and names_world(str(path)) and not path.exists()
+    ):
+        return open_world(str(path), horizon=horizon)
+    try:
+        return load(path)
+    except LimitError:
+        if horizon is None or not is_dot(path):
+            raise
+        return open_world(str(path), horizon=horizon)
 
 
 def open_world(
@@ -51,7 +76,7 @@ def open_world(
 
     given = {"horizon": horizon, "length": length, "seed": seed}
     options = {name: value for name, value in given.items() if value is not None}
-    if not is_file(argument):
+    if not is_pomdp(argument):
         if normalize:
             raise ArgumentError(f"--normalize is for .POMDP files, and {argument} is not one.")
         return envs.make(argument, **options)

@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 import tempfile
+import threading
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,9 @@ from typing import TypeAlias
 from langrdp.core.errors import ArgumentError, FileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+STDERR = 2
+_CAPTURING = threading.Lock()
 
 
 def checked_path(path: object) -> Path:
@@ -112,3 +116,17 @@ def grammar_text(name: str) -> str:
     package = Path(__file__).parent.parent
     home = package if (package / "grammars").is_dir() else package.parent
     return (home / "grammars" / name).read_text(encoding="utf-8")
+
+
+@contextmanager
+def captured_stderr() -> Iterator[list[bytes]]:
+    """A list that gets, when the block ends, the lines that C code wrote to standard error."""
+    lines: list[bytes] = []
+    with _CAPTURING, tempfile.TemporaryFile() as said, os.fdopen(os.dup(STDERR), "wb") as stderr:
+        os.dup2(said.fileno(), STDERR)
+        try:
+            yield lines
+        finally:
+            os.dup2(stderr.fileno(), STDERR)
+            said.seek(0)
+            lines += said

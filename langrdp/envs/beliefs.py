@@ -10,11 +10,11 @@ from scipy.sparse import csr_array
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import LimitError
 from langrdp.envs.tables import ENDED, Tables
+from langrdp.machines.beliefs import GRAIN
 
 MAX_WORK = 30_000_000  # products of a belief's weight and an outcome: a few seconds
 EDGE_WORK = 15  # what an edge costs, in those products
 LAYER_WORK = 3_000
-GRAIN = 1e-11 / np.pi  # irrational, so that no short decimal lies between two grains
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,17 @@
 """The built-in worlds, by name."""
 
 import inspect
+import os
 from collections.abc import Callable
 
 from langrdp.core.errors import ArgumentError, did_you_mean
+from langrdp.core.files import PathLike
 from langrdp.envs import classic, generated
+from langrdp.envs.machines import world_of
 from langrdp.envs.world import World
+from langrdp.machines.dialects import is_dot, read_machine
+from langrdp.machines.machine import Machine
+from langrdp.model.rdp import RDP
 
 _MAKERS: dict[str, Callable[..., World]] = {
     "corridor": classic.corridor,
@@ -24,9 +30,17 @@ _MAKERS: dict[str, Callable[..., World]] = {
 NAMES = tuple(_MAKERS)
 
 
-def make(name: str, **options: int) -> World:
-    """The built-in world of this name. Each takes `horizon=`, and some take more."""
-    if name not in NAMES:
+def make(name: PathLike | RDP, **options: int) -> World:
+    """The built-in world of this name, or that of a .dot file or of a model.
+
+    Each takes `horizon=`, and some built-in ones take more.
+    """
+    if isinstance(name, RDP) or (isinstance(name, str | os.PathLike) and is_dot(name)):
+        if unknown := sorted(options.keys() - {"horizon"}):
+            raise ArgumentError(f"A machine's world takes horizon, and not {unknown[0]!r}.")
+        machine = Machine.of(name) if isinstance(name, RDP) else read_machine(name)
+        return world_of(machine, options.get("horizon"))
+    if not isinstance(name, str) or name not in NAMES:
         raise ArgumentError(
             f"There is no world {name!r}.{did_you_mean(str(name), NAMES)} "
             f"The worlds are {', '.join(NAMES)}."

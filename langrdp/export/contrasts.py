@@ -42,10 +42,10 @@ def _look_alikes(rdp: RDP, routes: Routes) -> Iterable[list[int]]:
 def _contrasts(rdp: RDP, state: int, other: int) -> Iterator[Contrast]:
     there = rdp.mdp.leaving(other)
     tries = dict(zip(rdp.mdp.action[there], rdp.mdp.samples[there].tolist(), strict=True))
-    times = dict(zip(rdp.mdp.event[there], rdp.mdp.count[there].tolist(), strict=True))
+    chances = dict(zip(rdp.mdp.event[there], rdp.mdp.probability[there].tolist(), strict=True))
     for transition in rdp.mdp.transitions(state):
         if m := tries.get(rdp.mdp.action[transition]):
             n, p = rdp.mdp.samples[transition], rdp.mdp.probability[transition]
-            q = times.get(rdp.mdp.event[transition], 0) / m
+            q = chances.get(rdp.mdp.event[transition], 0.0)
             # Hoeffding's bound on the standard error, which thin counts cannot make small.
             yield Contrast(2 * (p - q) / (1 / n + 1 / m) ** 0.5, transition, other, q)

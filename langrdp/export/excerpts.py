@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats
-from langrdp.export.traffic import Routes
+from langrdp.export.traffic import Routes, visits
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 
@@ -28,7 +28,7 @@ class Excerpt:
 
 
 def busiest_part(rdp: RDP, policy_traffic: Floats, max_states: int) -> Excerpt:
-    traffic = policy_traffic + LOG_WEIGHT * rdp.mdp.count / rdp.n_episodes
+    traffic = policy_traffic + LOG_WEIGHT * rdp.mdp.count / visits(rdp)[INITIAL]
     shown = _busiest_states(rdp, traffic, max_states)
     states = np.flatnonzero(shown).tolist()
     routes = Routes(rdp, traffic, np.where(shown[rdp.mdp.target], 0.0, HIDDEN_TOLL))

@@ -64,7 +64,7 @@ class Explanation(Sequence[StateExplanation]):
         return StateExplanation(
             state,
             None if rdp.memory.layers is None else int(rdp.memory.layers[state]),
-            int(self._visits[state]),
+            None if rdp.is_exact else int(self._visits[state]),
             self._routes.history(state),
             predictions(rdp, state),
             rdp.end_probability(state),
@@ -85,7 +85,7 @@ def predictions(rdp: RDP, state: int) -> tuple[Prediction, ...]:
     leaving = rdp.mdp.transitions(state)
     by_action = groupby(leaving, lambda transition: int(rdp.mdp.action[transition]))
     made = (_prediction(rdp, list(transitions)) for _, transitions in by_action)
-    return tuple(sorted(made, key=lambda prediction: -prediction.tries))
+    return tuple(sorted(made, key=lambda prediction: -(prediction.tries or 0)))
 
 
 def _prediction(rdp: RDP, transitions: list[int]) -> Prediction:
@@ -97,14 +97,15 @@ def _prediction(rdp: RDP, transitions: list[int]) -> Prediction:
         alike[rdp.mdp.observation[transition], kind].append(transition)
     outcomes = sorted(map(partial(_outcome, rdp), alike.values()), key=lambda o: -o.probability)
     action = rdp.mdp.step(transitions[0]).action
-    return Prediction(action, int(rdp.mdp.samples[transitions[0]]), tuple(outcomes))
+    tries = None if rdp.is_exact else int(rdp.mdp.samples[transitions[0]])
+    return Prediction(action, tries, tuple(outcomes))
 
 
 def _outcome(rdp: RDP, transitions: list[int]) -> Outcome:
-    times, first = rdp.mdp.count[transitions], transitions[0]
+    chances, first = rdp.mdp.probability[transitions], transitions[0]
     return Outcome(
         rdp.mdp.step(first).observation,
-        float(rdp.mdp.reward[transitions] @ (times / times.sum())),
-        float(times.sum() / rdp.mdp.samples[first]),
+        float(rdp.mdp.reward[transitions] @ (chances / chances.sum())),
+        float(chances.sum()),
         int(rdp.mdp.target[first]),
     )

@@ -46,7 +46,7 @@ class Picture:
                 f"{rdp.n_states:,}. Give a smaller max_states (--max-states)."
             )
         self._rdp, self._policy = rdp, policy
-        self._logged: Floats = rdp.mdp.count / rdp.n_episodes
+        self._logged: Floats = rdp.mdp.count / visits(rdp)[INITIAL]
         self._planned = policy.table.traffic if policy else np.zeros(len(self._logged))
         self._part: Excerpt = busiest_part(rdp, self._planned, max_states)
 
@@ -91,7 +91,8 @@ class Picture:
         if hidden := rdp.n_states - len(part.states):
             share = 1 - visits(rdp)[part.states].sum() / visits(rdp).sum()
             lines.append(
-                f"Left out: {counted(hidden, 'state')}, with {percent(share)} of the log's visits."
+                f"Left out: {counted(hidden, 'state')}, with {percent(share)} of "
+                + ("a random walk's visits." if rdp.is_exact else "the log's visits.")
                 + " Dashed arrows pass through them." * bool(part.bridges)
             )
         if part.edges_left_out:

@@ -116,10 +116,24 @@ class _Writer:
     def _means(self) -> dict[int, Decimal]:
         """The expected reward of each action that can be taken, by its choice."""
         mdp = self._mdp
-        totals = np.add.reduceat(mdp.count * mdp.reward, mdp.first_transition[:-1])
-        means = totals / mdp.choice_samples
+        means = np.zeros(mdp.n_choices, object)
+        for i, share in self._shares.items():
+            means[mdp.choice[i]] += share * Fraction(mdp.reward[i])
         choices = filter(None, np.flatnonzero(self._product.occasions > 0).tolist())
-        return {c: Decimal(np.format_float_positional(means[c], trim="0")) for c in choices}
+        return {c: Decimal(np.format_float_positional(float(means[c]), trim="0")) for c in choices}
+
+    @cached_property
+    def _shares(self) -> dict[int, Fraction]:
+        """The probability of each transition that can be taken. A choice's sum to exactly 1."""
+        mdp, shares = self._mdp, dict[int, Fraction]()
+        for choice in np.flatnonzero(self._product.occasions > 0).tolist():
+            own = {
+                i: Fraction(mdp.probability[i]).limit_denominator(MAX_INT) or Fraction(1, MAX_INT)
+                for i in mdp.outcomes(choice)
+            }
+            total = sum(own.values())
+            shares |= {i: share / total for i, share in own.items()}
+        return shares
 
     @cached_property
     def _shift(self) -> Decimal:
@@ -186,7 +200,7 @@ class _Writer:
             values["memory"] = product.memory[target]
             values["accepting"] = "true" if self._monitored.accepting[target] else "false"
         update = " & ".join(f"({name}'={value})" for name, value in values.items())
-        share = Fraction(int(mdp.count[transition]), int(mdp.samples[transition]))
+        share = self._shares[transition]
         ending = Fraction(
             float(mdp.endings.chance(transition, product.time[target]))
         ).limit_denominator(MAX_INT)

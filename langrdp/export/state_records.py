@@ -34,20 +34,21 @@ class Prediction:
     """What followed an action in a state, the likeliest first."""
 
     action: Label  # None in the initial state, which predicts the first observation
-    tries: int
+    tries: int | None  # None in an exact model, as are a state's visits
     outcomes: tuple[Outcome, ...]
 
     def __str__(self) -> str:
         action = "start" if self.action is None else spell(self.action)
         outcomes = shortlist([str(outcome) for outcome in self.outcomes], MOST_OUTCOMES)
-        return f"{action} → {outcomes}  [{counted(self.tries, 'time')}]"
+        tries = "" if self.tries is None else f"  [{counted(self.tries, 'time')}]"
+        return f"{action} → {outcomes}{tries}"
 
 
 @dataclass(frozen=True, repr=False)
 class StateExplanation:
     state: int
     time: int | None  # in a layered model
-    visits: int  # in the log
+    visits: int | None  # in the log
     history: tuple[Any, ...]  # a trace that leads here
     predictions: tuple[Prediction, ...]  # the most tried first
     end_probability: float
@@ -57,7 +58,8 @@ class StateExplanation:
     @property
     def title(self) -> str:
         time = "" if self.time is None or self.state == INITIAL else f" at time {self.time}"
-        return f"State {self.state}{time}: {counted(self.visits, 'visit')} in the log"
+        visits = "" if self.visits is None else f": {counted(self.visits, 'visit')} in the log"
+        return f"State {self.state}{time}{visits}"
 
     def sections(self) -> dict[str, list[str]]:
         """Lines of text, by their heading."""
@@ -94,7 +96,9 @@ class StateExplanation:
     def _predicts(self) -> list[str]:
         lines = [str(prediction) for prediction in self.predictions[:MOST_ACTIONS]]
         if rest := self.predictions[MOST_ACTIONS:]:
-            lines.append(f"and {counted(len(rest), 'rarer action')}")
+            lines.append(
+                f"and {counted(len(rest), 'rarer action' if self.visits else 'more action')}"
+            )
         if self.end_probability:
             lines.append(f"{percent(self.end_probability)} of steps into here end the episode")
         return lines or ["nothing: no logged episode goes on from here"]

@@ -21,6 +21,14 @@ SHAPES = {"cyclic": "shared across time (cyclic)", "layered": "each tied to one 
 
 def answer(policy: Policy) -> dict[str, list[str]]:
     """Each question, and the lines that answer it."""
+    if policy.rdp.is_exact:
+        return {
+            "What is remembered?": [*_shape(policy.rdp), *_contrast(policy.rdp)],
+            "What would the policy earn?": [
+                f"{number(policy.value)} an episode of up to {counted(policy.horizon, 'step')}."
+            ],
+            "How sure is that?": ["The model is exact: its probabilities were given."],
+        }
     return {
         "Does history matter?": _history(policy.rdp),
         "What is remembered?": [*_shape(policy.rdp), *_contrast(policy.rdp), *_busiest(policy)],
@@ -110,7 +118,7 @@ def _busiest_records(policy: Policy) -> list[StateExplanation]:
 def _busiest(policy: Policy) -> list[str]:
     lines = ["Its busiest states, each with a typical history:"]
     for record in _busiest_records(policy):
-        share = sum(prediction.tries for prediction in record.predictions) / policy.rdp.n_steps
+        share = sum(prediction.tries or 0 for prediction in record.predictions) / policy.rdp.n_steps
         lines.append(
             f"  state {record.state} ({percent(share)} of steps): "
             f"{spell_history(record.history or [None])}; policy: {spell(record.actions[0][0])}"

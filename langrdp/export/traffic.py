@@ -22,9 +22,9 @@ def check_pair(rdp: RDP, policy: Policy | None) -> None:
 
 
 def visits(rdp: RDP) -> Ints:
-    """How often the log was in each state."""
+    """How often the log was in each state or, for an exact model, some random walks."""
     arrivals = np.bincount(rdp.mdp.target, rdp.mdp.count, rdp.n_states).astype(np.int64)
-    arrivals[INITIAL] = rdp.n_episodes
+    arrivals[INITIAL] = rdp.mdp.count[rdp.mdp.leaving(INITIAL)].sum()
     return arrivals
 
 

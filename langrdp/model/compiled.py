@@ -54,7 +54,7 @@ class Parameters(NamedTuple):
 class LabelledMDP(MDP):
     alphabet: Alphabet
     event: Ints  # of each transition: a step or a first observation of the alphabet
-    count: Ints  # of each transition: how often the log took it
+    count: Ints  # of each transition: how often the log took it, or if exact, a random walk
     end_probability: Floats  # of each state: that a step into it is the episode's last
     may_stop: Bools  # of each state: whether a whole episode can end there
     abstraction: Abstraction = field(default_factory=Abstraction)
@@ -79,6 +79,13 @@ class LabelledMDP(MDP):
         low, high = alphabet.reward_bins[alphabet.step_reward[event]]
         mean = min(max(float(self.reward[transition]), low), high)  # rounding may leave the bin
         return alphabet.step(event)._replace(reward=mean)
+
+    def predictions(self, state: int, action: Label) -> dict[tuple[Label, float], float]:
+        code = self.alphabet.action_code(action)
+        choices = (c for c in self.choices(state) if self.choice_action[c] == code)
+        return {
+            self.step(i)[1:]: float(self.probability[i]) for c in choices for i in self.outcomes(c)
+        }
 
     def to_dfa(self, alphabet: Alphabet) -> DFA:
         """Over the log's symbols, which lack the combinations of labels that it never held."""

@@ -13,6 +13,7 @@ from langrdp.core.files import PathLike, read_text, write_text
 from langrdp.core.labels import Label, plain, text
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.model.evidence import Evidence
+from langrdp.model.exact import ExactSection
 from langrdp.model.parts import Count, Memory, Predictor
 from langrdp.model.tabular.file import TableSection
 
@@ -37,6 +38,7 @@ class Section(Protocol):
 
 SECTIONS: dict[str, type[Section]] = {
     "table": TableSection,
+    "exact": ExactSection,
 }
 
 

@@ -14,6 +14,7 @@ from langrdp.episodes.alphabet import Alphabet
 from langrdp.model import file
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.evidence import Evidence
+from langrdp.model.exact import Exact
 from langrdp.model.parts import Memory, Predictor
 from langrdp.model.tabular.table import Table
 from langrdp.solving.mdp import INITIAL
@@ -49,6 +50,11 @@ class RDP(Drawable):
         return "cyclic" if self.memory.layers is None else "layered"
 
     @property
+    def is_exact(self) -> bool:
+        """Whether its probabilities were given, as a machine's are, and rest on no log."""
+        return isinstance(self.predictor, Exact)
+
+    @property
     def n_episodes(self) -> int:
         return self.predictor.totals.episodes
 
@@ -59,7 +65,7 @@ class RDP(Drawable):
     @property
     def logged_return(self) -> float:
         """The mean return of the log's own episodes."""
-        return self.predictor.totals.reward / self.n_episodes
+        return self.predictor.totals.reward / max(self.n_episodes, 1)
 
     @cached_property
     def mdp(self) -> LabelledMDP:
@@ -83,7 +89,7 @@ class RDP(Drawable):
         state = self.checked(state)
         if self.alphabet.action_code(action) is None:
             hint = did_you_mean(text(action), list(map(text, self.alphabet.actions)))
-            warn(f"The log has no action {action!r}.{hint}")
+            warn(f"The {'model' if self.is_exact else 'log'} has no action {action!r}.{hint}")
         return self.predictor.outcomes(state, action)
 
     def end_probability(self, state: int) -> float:
@@ -103,10 +109,8 @@ class RDP(Drawable):
         file.write(file.Contents(*parts), path)
 
     def __repr__(self) -> str:
-        return (
-            f"<RDP: {self.n_states:,} states, {self.shape}, horizon {self.horizon}, "
-            f"from {self.n_episodes:,} episodes>"
-        )
+        source = "exact" if self.is_exact else f"from {self.n_episodes:,} episodes"
+        return f"<RDP: {self.n_states:,} states, {self.shape}, horizon {self.horizon}, {source}>"
 
     def checked(self, state: int) -> int:
         if (state := whole_number("state", state, least=0)) >= self.n_states:

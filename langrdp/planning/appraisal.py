@@ -30,6 +30,8 @@ def appraise(mdp: LabelledMDP, graph: Unrolled, plan: Ints) -> Appraisal:
     nominal = Doubt.none(mdp)
     estimate = solve(graph, earning(mdp, graph, mdp.reward), nominal, plan)
     flow = occupancy(graph, plan, estimate.values)
+    if mdp.is_exact:
+        return Appraisal(estimate.value, estimate.value, estimate.value, 0.0, 0.0, flow.taken)
     margin = STANDARD_ERRORS * float(np.sqrt(_variance(mdp, flow)))
     steps = flow.taken * (mdp.source != INITIAL)
     thin = steps @ (mdp.samples < FEW_SAMPLES)

@@ -12,6 +12,7 @@ from langrdp.core.arrays import Floats, Ints
 
 INITIAL = 0  # the state before the first observation
 START = -1  # its one action, which draws that observation
+EXACT = 2**53  # the samples of a probability that is given: so many that no doubt is left
 
 
 class Endings(NamedTuple):
@@ -71,6 +72,10 @@ class MDP:
     def choice(self) -> Ints:
         """Of each transition."""
         return np.repeat(np.arange(self.n_choices), np.diff(self.first_transition))
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(self.samples[0] == EXACT)
 
     @property
     def n_choices(self) -> int:

@@ -105,13 +105,17 @@ class _Driver:
         rdp, first = self._rdp, _first_observation(self._system.reset())
         state, logged = rdp.follow(INITIAL, None, first)
         if not logged and self._trusted(INITIAL):
-            reason = f"The system started with {quoted(first)}, which no logged episode did."
+            reason = f"The system started with {quoted(first)}, which no {self._known} did."
             raise ConformanceError(reason, [first], [])
         trace, over = [first], not logged
         for wish in wishes:
             if over or not (options := self._trusted(state)):
                 return
             state, over = self._take(options[wish % len(options)], trace)
+
+    @property
+    def _known(self) -> str:
+        return "episode of the model" if self._rdp.is_exact else "logged episode"
 
     def _trusted(self, state: int) -> list[int]:
         return [
@@ -134,9 +138,11 @@ class _Driver:
         allowed = [alphabet.step(event) for event in rdp.mdp.event[transitions]]
         if _outcome(_binned(rdp, step)) not in map(_outcome, allowed):
             allowed = list(map(rdp.mdp.step, transitions))  # with each bin's mean
+            tries = times(self._mdp.choice_samples[choice])
+            grounds = f"The log took it {tries} there, and only ever got"
             reason = (
-                f"The system answered {quoted(action)} with {_outcome(step)}. The log took it "
-                f"{times(self._mdp.choice_samples[choice])} there, and only ever got "
+                f"The system answered {quoted(action)} with {_outcome(step)}. "
+                f"{'The model allows only' if rdp.is_exact else grounds} "
                 f"{' or '.join(map(_outcome, allowed))}."
             )
             raise ConformanceError(reason, trace, actions)
@@ -150,7 +156,7 @@ class _Driver:
         if is_known and not cut and ended is not None and rate == (not ended):
             did = "ended" if ended else "went on"
             raise ConformanceError(
-                f"The system's episode {did} where no logged one did.", trace, actions
+                f"The system's episode {did} where no {self._known} did.", trace, actions
             )
         return state, bool(ended or cut or rate == 1)
 

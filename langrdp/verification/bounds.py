@@ -30,6 +30,8 @@ class ConfidenceSets:
 
     def bounds(self, maximise: bool) -> tuple[float, float]:
         """Bounds on the greatest, or the least, probability that a policy truly has."""
+        if self._monitored.mdp.is_exact:
+            return (value := self._monitored.exact(maximise).value), value
         accepting, everywhere = self._monitored.accepting, self._monitored.dfa.accepting
         if everywhere.all() or not everywhere.any():  # no outcome could matter, seen or not
             return float(everywhere[0]), float(everywhere[0])

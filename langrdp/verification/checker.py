@@ -8,6 +8,7 @@ import numpy as np
 from langrdp.core.errors import fraction, warn
 from langrdp.core.files import PathLike
 from langrdp.core.labels import quoted
+from langrdp.envs.world import World
 from langrdp.languages import CodedDFA
 from langrdp.languages.steps.columns import columns_tested
 from langrdp.languages.vacuity import Setting, doubts_of_setting
@@ -22,6 +23,7 @@ from langrdp.verification.problem import (
     Property,
     checked_horizon,
     checked_language,
+    checked_model,
     unlogged_actions,
 )
 from langrdp.verification.verdicts import Verdict
@@ -32,7 +34,7 @@ MAX_TITLE = 200
 
 
 def verify(
-    rdp: RDP,
+    rdp: RDP | World,
     property: Property,
     *,
     policy: Policy | None = None,
@@ -44,8 +46,10 @@ def verify(
 
     The property is DSL text, which may use the names in `definitions`, a `Language` or an
     automata-lib DFA. It holds if the model has no counterexample and the log shows, at
-    `confidence`, that at least that share of real episodes satisfy it.
+    `confidence`, that at least that share of real episodes satisfy it. A world, like a machine
+    that was loaded, is exact and needs no log.
     """
+    rdp = checked_model("rdp", rdp, horizon)
     horizon, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
     language = checked_language(rdp, property, definitions)
     mdp = rdp.predictor.compile(columns_tested(language.term, rdp.alphabet))
@@ -67,7 +71,7 @@ def verify(
         holds=holds,
         reason=reason,
         counterexample=found.trace if found else None,
-        counts=found.counts if found else None,
+        counts=found.counts if found and not mdp.is_exact else None,
         min_probability=least,
         max_probability=greatest,
         min_bounds=min_bounds,
@@ -101,6 +105,8 @@ def _judge(
         return False, "The model allows a start that nothing can repair."
     if found:
         return False, "The model allows a whole episode that does not match."
+    if monitored.mdp.is_exact:
+        return True, "The model is exact, and has no counterexample."
     if lower < 1 and (
         gap := _unlogged_move(monitored) or _thin_move(monitored, lower >= confidence)
     ):

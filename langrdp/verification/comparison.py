@@ -1,25 +1,24 @@
 """Whether two models predict alike, and if not, the shortest history that tells them apart."""
 
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from math import inf
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from langrdp.core.errors import ArgumentError, LimitError, warn, whole_number
-from langrdp.core.labels import Label, quoted, text
+from langrdp.core.errors import ArgumentError, LimitError, fraction, whole_number
+from langrdp.core.labels import Label
 from langrdp.core.wording import counted
-from langrdp.episodes.alphabet import Alphabet
-from langrdp.model.rdp import RDP, check_model
-from langrdp.solving.mdp import INITIAL
+from langrdp.envs.world import World
+from langrdp.model.rdp import RDP
+from langrdp.solving.mdp import EXACT
+from langrdp.verification.forecasts import Forecast, Pair, forecast_pairs
+from langrdp.verification.noise import p_values
+from langrdp.verification.problem import checked_model
 from langrdp.verification.wording import Printable, chance, times, trace_lines
 
 MAX_PAIRS = 1_000_000
+MOST_TESTED = 100_000  # predictions, once a difference has been found
 ROUNDING = 1e-12
-SIGNS = {-1: "<0", 0: "0", 1: ">0"}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -31,150 +30,128 @@ class Comparison(Printable):
     history: list[Any] | None  # a trace; empty if they differ in their first observations
     action: Label  # whose outcome differs; None if it is the start or the ending that does
     reason: str
+    beyond_noise: bool  # whether any two predictions differ by more than sampling explains
+    p_value: float  # that allows for how many were compared
+    n_compared: int
+    clear_history: list[Any] | None  # the shortest with a difference that is beyond noise
+    clear_action: Label
+    noise: str  # that finding, in a sentence
 
     def __bool__(self) -> bool:
         return self.equivalent
 
     def __str__(self) -> str:
-        return "\n".join([self.reason, *(trace_lines(self.history) if self.history else [])])
-
-
-class _Forecast(NamedTuple):
-    """What one model says will come of something, keyed by how the DSL spells each outcome."""
-
-    action: Label
-    tries: int
-    chances: Counter[str]
-    onward: dict[str, tuple[Any, int]]  # the item of a trace, and its transition
-
-
-_UNTRIED = _Forecast(None, 0, Counter(), {})
+        lines = [self.reason, *(trace_lines(self.history) if self.history else []), self.noise]
+        if self.clear_history and self.noise.endswith(":"):
+            lines += trace_lines(self.clear_history)
+        return "\n".join(lines)
 
 
 def compare(
-    first: RDP, second: RDP, *, tolerance: float = 0.05, horizon: int | None = None
+    first: RDP | World,
+    second: RDP | World,
+    *,
+    tolerance: float = 0.05,
+    horizon: int | None = None,
+    confidence: float = 0.95,
 ) -> Comparison:
     """Whether two models' predictions are within `tolerance` after every history both allow.
 
-    The gap between two predictions is their total variation distance. By default, histories run
-    to the shorter of the models' horizons.
+    The gap between two predictions is their total variation distance. The result also says whether
+    any gap is beyond sampling noise, at `confidence`. By default, histories run to the shorter of
+    the models' horizons, and a machine that was loaded sets no limit.
     """
-    check_model("first", first)
-    check_model("second", second)
     if not isinstance(tolerance, Real) or not 0 <= float(tolerance) < 1:
         raise ArgumentError(f"tolerance={tolerance!r} must be at least 0, and below 1.")
-    shorter = min(first.horizon, second.horizon)
-    horizon = shorter if horizon is None else whole_number("horizon", horizon)
-    largest = 0.0
-    for trail, subject, one, other in _forecast_pairs(first, second, horizon):
-        if (gap := _gap(one, other)) > tolerance + ROUNDING:
-            history = _history(trail)
-            return Comparison(
-                equivalent=False,
-                gap=gap,
-                history=history,
-                action=(one if one.tries else other).action,
-                reason=_difference(subject, gap, one, other) + " The history:" * bool(history),
-            )
-        largest = max(largest, gap)
-    reason = (
-        f"Equivalent for {counted(horizon, 'step')}: no two predictions are more than "
-        f"{chance(largest)} apart, and the tolerance is {tolerance:g}."
+    risk = 1 - fraction("confidence", confidence)
+    if horizon is None:
+        horizon = min(filter(None, map(_own_horizon, (first, second))), default=None)
+    else:
+        horizon = whole_number("horizon", horizon)
+    one, other = checked_model("first", first, horizon), checked_model("second", second, horizon)
+    pairs, found = _search(one, other, horizon, tolerance)
+    if found:
+        gap, reason = found.gap, f"Different: {_difference(found)}"
+    else:
+        gap = max(pair.gap for pair in pairs)
+        reason = (
+            f"Equivalent for {counted(horizon, 'step') if horizon else 'any number of steps'}: no "
+            f"two predictions are more than {chance(gap)} apart, and the tolerance is "
+            f"{tolerance:g}."
+        )
+
+    # Those that happen to agree count too, or the many rare outcomes would raise false alarms.
+    tested = [pair for pair in pairs if pair.one.tries and pair.other.tries]
+    adjusted = (p_values(tested) * len(tested)).tolist()
+    p_value = min([1.0, *adjusted])
+    clear = next((pair for pair, p in zip(tested, adjusted, strict=True) if p < risk), None)
+    noise = "Both models are exact, so there is no sampling noise."
+    if not (one.is_exact and other.is_exact):
+        noise = _noise(
+            found, clear, f"p = {p_value:.2g}, allowing for {counted(len(tested), 'comparison')}"
+        )
+    return Comparison(
+        equivalent=found is None,
+        gap=gap,
+        history=found.history if found else None,
+        action=found.action if found else None,
+        reason=reason,
+        beyond_noise=clear is not None,
+        p_value=p_value,
+        n_compared=len(tested),
+        clear_history=clear.history if clear else None,
+        clear_action=clear.action if clear else None,
+        noise=noise,
     )
-    return Comparison(equivalent=True, gap=largest, history=None, action=None, reason=reason)
 
 
-def _forecast_pairs(
-    first: RDP, second: RDP, horizon: int
-) -> Iterator[tuple[Any, str, _Forecast, _Forecast]]:
-    """Breadth first over pairs of states. A trail is None, or an earlier trail and an item."""
-    by_sign = first.alphabet.reward_bins != second.alphabet.reward_bins
-    if by_sign:
-        warn("The two logs' rewards are not in the same bins, so only their signs are compared.")
-    forecasts = cache(lambda rdp, state: _forecasts(rdp, state, by_sign))
-    one_mdp, other_mdp = first.mdp, second.mdp
-    last_change = max(one_mdp.endings.periods[-1], other_mdp.endings.periods[-1])
-    queue: list[tuple[Any, int, int, int]] = [(None, -1, -1, -1)]  # with the transitions just taken
-    seen = set()
-    for trail, time, i, j in queue:
-        p, q = (int(one_mdp.target[i]), int(other_mdp.target[j])) if trail else (INITIAL, INITIAL)
-        endings = (_ending(first, i, time), _ending(second, j, time)) if trail else None
-        if endings:
-            yield trail, "whether the episode ends", *endings
-        if endings and not all(ending.chances["going on"] for ending in endings):
-            continue
-        ours, theirs = forecasts(first, p), forecasts(second, q)
-        for subject in ours | theirs:
-            one, other = ours.get(subject, _UNTRIED), theirs.get(subject, _UNTRIED)
-            yield trail, subject, one, other
-            for outcome, (item, i) in one.onward.items() if time + 1 < horizon else ():
-                if outcome in other.onward:
-                    j = other.onward[outcome][1]
-                    kinds = one_mdp.endings.kind[i], other_mdp.endings.kind[j]
-                    key = one_mdp.target[i], other_mdp.target[j], *kinds, min(time + 1, last_change)
-                    if key not in seen:
-                        seen.add(key)
-                        queue.append(((trail, item), time + 1, i, j))
-        if len(seen) > MAX_PAIRS:
+def _own_horizon(system: object) -> int | None:
+    if isinstance(system, World) or (isinstance(system, RDP) and not system.is_exact):
+        return system.horizon
+    return None
+
+
+def _search(
+    first: RDP, second: RDP, horizon: int | None, tolerance: float
+) -> tuple[list[Pair], Pair | None]:
+    """The pairs of predictions, and the first that is past the tolerance."""
+    pairs: list[Pair] = []
+    found = None
+    for n_visited, new in enumerate(forecast_pairs(first.mdp, second.mdp, horizon or inf)):
+        pairs += new
+        found = found or next((pair for pair in new if pair.gap > tolerance + ROUNDING), None)
+        if found and max(n_visited, len(pairs)) > MOST_TESTED:
+            break
+        if n_visited > MAX_PAIRS:
             raise LimitError(
                 f"The models are past the limit of {MAX_PAIRS:,} pairs of states. "
                 "Give a shorter horizon."
             )
+    return pairs, found
 
 
-def _bin_text(alphabet: Alphabet, reward: float) -> str:
-    """Two logs agree on a bin's ends, though not on its mean."""
-    code = alphabet.reward_code(reward)
-    ends = alphabet.reward_bins[code] if alphabet.reward_bins and code is not None else [reward]
-    return " to ".join(dict.fromkeys(map(text, ends)))
+def _noise(found: Pair | None, clear: Pair | None, figures: str) -> str:
+    if clear is None:
+        return f"No difference is beyond sampling noise ({figures})."
+    if clear is found:
+        return f"That is beyond sampling noise ({figures})."
+    return f"The first difference beyond sampling noise ({figures}): {_difference(clear)}"
 
 
-def _ending(rdp: RDP, transition: int, time: int) -> _Forecast:
-    rate = float(rdp.mdp.endings.chance(transition, time))
-    chances: Any = Counter({"an ending": rate, "going on": 1 - rate})
-    return _Forecast(None, rdp.mdp.endings.tries(transition, time), chances, {})
-
-
-def _forecasts(rdp: RDP, state: int, by_sign: bool) -> dict[str, _Forecast]:
-    alphabet, found = rdp.mdp.alphabet, dict[str, _Forecast]()
-    for transition in rdp.mdp.transitions(state):
-        if state == INITIAL:
-            item, action = alphabet.observations[rdp.mdp.observation[transition]], None
-            subject, outcome = "the first observation", quoted(item)
-        else:
-            action, seen, reward = item = rdp.mdp.step(transition)
-            subject = f"what follows {quoted(action)}"
-            paid = SIGNS[np.sign(reward)] if by_sign else _bin_text(alphabet, reward)
-            outcome = f"{quoted(seen)}/{paid}"
-        tries = int(rdp.mdp.samples[transition])
-        forecast = found.setdefault(subject, _Forecast(action, tries, Counter(), {}))
-        forecast.chances[outcome] += rdp.mdp.probability[transition]
-        forecast.onward[outcome] = item, transition
-    return found
-
-
-def _gap(one: _Forecast, other: _Forecast) -> float:
+def _difference(pair: Pair) -> str:
+    _, subject, one, other = pair
+    tail = " The history:" * (pair.trail is not None)
     if not (one.chances and other.chances):
-        return 1.0
-    return float((one.chances - other.chances).total())
-
-
-def _history(trail: Any) -> list[Any]:
-    items = []
-    while trail is not None:
-        trail, item = trail
-        items.append(item)
-    return items[::-1]
-
-
-def _difference(subject: str, gap: float, one: _Forecast, other: _Forecast) -> str:
-    if not (one.chances and other.chances):
-        which = "first" if one.chances else "second"
-        return f"Different: only the {which} model knows {subject}."
+        return f"only the {'first' if one.chances else 'second'} model knows {subject}.{tail}"
     outcome = max(one.chances | other.chances, key=lambda o: abs(one.chances[o] - other.chances[o]))
     return (
-        f"Different: the models are {chance(gap)} apart on {subject}. "
-        f"The first gives {outcome} probability {chance(one.chances[outcome])} (the case was "
-        f"logged {times(one.tries)}), and the second {chance(other.chances[outcome])} "
-        f"({times(other.tries)})."
+        f"the models are {chance(pair.gap)} apart on {subject}. The first gives {outcome} "
+        f"probability {_grounded(one, outcome)}, and the second {_grounded(other, outcome)}.{tail}"
     )
+
+
+def _grounded(forecast: Forecast, outcome: str) -> str:
+    grounds = (
+        "exactly" if forecast.tries == EXACT else f"the case was logged {times(forecast.tries)}"
+    )
+    return f"{chance(forecast.chances[outcome])} ({grounds})"

@@ -9,11 +9,14 @@ import numpy as np
 
 from langrdp.core.errors import ArgumentError, warn, whole_number
 from langrdp.core.files import PathLike
+from langrdp.envs.machines import machine_of
+from langrdp.envs.world import World
 from langrdp.languages import Language, language
 from langrdp.languages.steps.matching import Steps
 from langrdp.languages.steps.spelling import unknown_labels
 from langrdp.languages.users_dfa import over_bins, term_of
 from langrdp.languages.vacuity import doubts_of_wording
+from langrdp.machines.beliefs import exact_model
 from langrdp.model.rdp import RDP, check_model
 from langrdp.patterns.terms import Domain
 from langrdp.planning.policy import Policy
@@ -22,6 +25,15 @@ if TYPE_CHECKING:
     from automata.fa.dfa import DFA
 
 Property: TypeAlias = "str | Language | DFA"
+
+
+def checked_model(name: str, system: RDP | World, horizon: int | None) -> RDP:
+    """A model as it is, or a world's exact one, for `horizon` steps or the world's own."""
+    if isinstance(system, World):
+        world = system if horizon is None else replace(system, horizon=horizon)
+        return exact_model(machine_of(world), bounded=True)
+    check_model(name, system)
+    return system
 
 
 def checked_horizon(rdp: RDP, policy: Policy | None, horizon: int | None) -> int:
@@ -45,7 +57,7 @@ def checked_language(rdp: RDP, property: Property, definitions: PathLike) -> Lan
     if isinstance(property, DFA):  # most of its symbols are steps that never happen: no warning
         return Language(over_bins(term_of(property), rdp.alphabet))
     result = replace(language(property, definitions=definitions), is_strict=False)
-    for doubt in doubts_of_wording(result, rdp.alphabet):
+    for doubt in doubts_of_wording(result, rdp.alphabet, "model" if rdp.is_exact else "log"):
         warn(doubt)
     return result
 

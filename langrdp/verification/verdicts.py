@@ -60,8 +60,8 @@ class Verdict(Printable):
             *self._probability_lines(),
             self.reason,
         ]
-        if self.counterexample and self.counts:
-            lines += trace_lines(self.counterexample, self.counts)
+        if self.counterexample:
+            lines += trace_lines(self.counterexample, self.counts or ())
         return "\n".join(lines)
 
     def _chance(self, value: float) -> str:
@@ -76,6 +76,8 @@ class Verdict(Printable):
         ]
         if self._monitored.has_policy:
             rows = [("Probability", self.min_probability, self.bounds)]
+        if self._monitored.mdp.is_exact:
+            return [f"{name} {self._chance(value)}." for name, value, _ in rows]
         return [
             f"{name} {self._chance(value)} ({chance(low)} to {chance(high)} "
             f"at {percent(self.confidence)} confidence)."

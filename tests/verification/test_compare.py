@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -100,3 +102,52 @@ def test_bad_arguments_are_named():
         langrdp.compare(ring(3), ring(3), tolerance=5)
     with pytest.raises(ArgumentError, match="second="):
         langrdp.compare(ring(3), None)
+
+
+def dice(rng, chances, tries):
+    """A ring of states, in each of which a die was thrown so many times."""
+    moves = [
+        (q, "throw", f"face{face}", 0, q % len(chances) + 1, int(times))
+        for q, own in enumerate(chances, 1)
+        for face, times in enumerate(rng.multinomial(tries, own))
+        if times
+    ]
+    return model(moves, len(chances), starts=[("start", 1, tries)])
+
+
+def test_noise_is_seldom_taken_for_a_difference_however_many_predictions_there_are():
+    rng = np.random.default_rng(0)
+    chances = rng.dirichlet([1, 1, 1], 30)
+    results = [langrdp.compare(dice(rng, chances, 200), dice(rng, chances, 80)) for _ in range(60)]
+    assert not any(result.equivalent for result in results)
+    assert sum(result.beyond_noise for result in results) <= 3
+
+
+def test_a_real_difference_is_found_behind_noise():
+    rng, fair = np.random.default_rng(0), [[0.5, 0.5]] * 9
+    first, second = dice(rng, [*fair, [0.5, 0.5]], 200), dice(rng, [*fair, [0.8, 0.2]], 200)
+    result = langrdp.compare(first, second, tolerance=0.01)
+    assert len(result.history) < 10 == len(result.clear_history) and result.beyond_noise
+    assert result.clear_action == "throw" and "first difference beyond" in str(result)
+
+
+def test_the_p_value_is_that_of_an_exact_test():
+    result = langrdp.compare(ring(3), ring(3, pays=(1, 90)))
+    all_in_one_log = math.comb(100, 10) / math.comb(200, 10)
+    assert result.p_value == pytest.approx(2 * all_in_one_log * result.n_compared)
+
+    coin = model([(1, "go", "x", 0, 1, 12)], 1, starts=[("start", 1, 12)])
+    fair = langrdp.envs.World(
+        actions=["go"],
+        start=[(1, 0, "start")],
+        step=lambda s, a: [(0.5, 0, "x", 0), (0.5, 0, "y", 0)],
+        horizon=1,
+    )
+    result = langrdp.compare(fair, coin)
+    assert result.p_value == pytest.approx(2 * 0.5**12 * result.n_compared)
+
+
+def test_an_action_that_a_log_never_tried_is_no_evidence():
+    both = model([(1, "a", "x", 0, 1, 900), (1, "b", "x", 0, 1, 900)], 3)
+    result = langrdp.compare(both, model([(1, "a", "x", 0, 1, 900)], 3))
+    assert not result.equivalent and not result.beyond_noise

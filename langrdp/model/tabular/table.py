@@ -77,11 +77,7 @@ class Table:
         return Totals(episodes, int(count.sum()) - episodes, float(count @ reward))
 
     def outcomes(self, state: int, action: Label) -> dict[tuple[Label, float], float]:
-        mdp, code = self._mdp, self.memory.alphabet.action_code(action)
-        choices = (c for c in mdp.choices(state) if mdp.choice_action[c] == code)
-        return {
-            mdp.step(i)[1:]: float(mdp.probability[i]) for c in choices for i in mdp.outcomes(c)
-        }
+        return self._mdp.predictions(state, action)
 
     def end_probability(self, state: int) -> float:
         return float(self._mdp.end_probability[state])

@@ -1,0 +1,62 @@
+"""A machine whose state may be hidden, which is the form in which automata come and go."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from langrdp.core.errors import LimitError
+from langrdp.core.labels import Label
+from langrdp.model.rdp import RDP
+from langrdp.solving.mdp import INITIAL, START
+
+MAX_STATES = 200_000
+
+
+class Outcome(NamedTuple):
+    probability: float
+    target: int | None  # None if the episode ends
+    observation: Label
+    reward: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    name: str
+    start: Sequence[Outcome]
+    states: Sequence[Mapping[Label, Sequence[Outcome]]]  # of each action that the state offers
+    horizon: int
+
+    @classmethod
+    def of(cls, rdp: RDP) -> Machine:
+        """The states that an episode can go on from, each with the time if endings depend on it."""
+        mdp, last_change = rdp.mdp, int(rdp.mdp.endings.periods[-1])
+        order, numbers = [(INITIAL, 0)], dict[tuple[int, int], int]()
+        states: list[dict[Label, list[Outcome]]] = []
+        for state, time in order:
+            states.append({})
+            for i in mdp.transitions(state):
+                action, seen, reward = mdp.step(i)
+                chance, after = (
+                    float(mdp.probability[i]),
+                    (int(mdp.target[i]), min(time + 1, last_change)),
+                )
+                ending = float(mdp.endings.chance(i, time)) if mdp.choices(after[0]) else 1.0
+                outcomes = states[-1].setdefault(START if state == INITIAL else action, [])
+                if ending < 1:
+                    if after not in numbers:
+                        numbers[after] = len(numbers)
+                        order.append(after)
+                    outcomes.append(Outcome(chance * (1 - ending), numbers[after], seen, reward))
+                if ending > 0:
+                    outcomes.append(Outcome(chance * ending, None, seen, reward))
+            if len(order) > MAX_STATES:
+                raise LimitError(
+                    f"As a machine, this model is past the limit of {MAX_STATES:,} states."
+                )
+        return cls("model", states[0][START], states[1:], rdp.horizon)
+
+    @property
+    def actions(self) -> list[Label]:
+        return list(dict.fromkeys(action for state in self.states for action in state))
