@@ -58,11 +58,14 @@ def verify(
 
     if at_least is not None and not 0 <= at_least <= 1:
         raise ArgumentError(f"--at-least {at_least:g} must be a probability, such as 0.95.")
-    rdp = checked_model("MODEL", open_system(model, horizon), None)
+    system, planned = open_system(model, horizon), None
+    if policy:
+        system = checked_model("MODEL", system, None)
+        planned = langrdp.plan(system, horizon)
     verdict = langrdp.verify(
-        rdp,
+        system,
         chosen_property(property, is_ltl, patterns),
-        policy=langrdp.plan(rdp, horizon) if policy else None,
+        policy=planned,
         horizon=None if policy else horizon,
         confidence=confidence,
         definitions=patterns or "",

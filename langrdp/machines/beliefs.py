@@ -14,7 +14,7 @@ from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 
 GRAIN = 1e-11 / pi  # irrational, so that no short decimal lies between two grains
-MAX_WORK = 1_000_000  # products of a belief's weight and an outcome: a few seconds
+MAX_WORK = 500_000  # products of a belief's weight and an outcome: a few seconds
 
 Belief: TypeAlias = Mapping[int, float]
 Weights: TypeAlias = dict[int | None, float]  # of each next state, and of the ending
@@ -29,15 +29,21 @@ class _Transition(NamedTuple):
     ending: float
 
 
-def exact_model(machine: Machine, *, bounded: bool = False) -> RDP:
-    """If `bounded`, it is right only within the machine's horizon, and needs fewer beliefs."""
-    return _model(_Search(machine, machine.horizon if bounded else inf).states(), machine.horizon)
+def exact_model(machine: Machine, *, bounded: bool = False, joint_rewards: bool = True) -> RDP:
+    """If `bounded`, it is right only within the machine's horizon, and needs fewer beliefs.
+
+    An RDP does not remember rewards. Without `joint_rewards` it need only give each step its right
+    chance after the actions and observations so far, and not after the rewards too.
+    """
+    search = _Search(machine, machine.horizon if bounded else inf, joint_rewards)
+    return _model(search.states(), machine.horizon)
 
 
 class _Search:
     """Breadth first over beliefs. The empty one follows an episode's last step."""
 
-    def __init__(self, machine: Machine, depth: float) -> None:
+    def __init__(self, machine: Machine, depth: float, joint_rewards: bool) -> None:
+        self._joint_rewards = joint_rewards
         self._machine, self._depth, self._work = machine, depth, 0
         self._found: list[tuple[Belief, int]] = []
         self._numbers: dict[object, int] = {}
@@ -73,23 +79,22 @@ class _Search:
                     weights[target] += weight * probability
         found = []
         for seen, by_reward in moves.items():
-            beliefs = filter(None, map(_going_on, by_reward.values()) if time < self._depth else ())
-            targets = {self._number(belief, time) for belief in beliefs} or {self._number({}, time)}
-            if len(targets) > 1:
+            belief = _going_on(by_reward.values()) if time < self._depth else {}
+            if belief and self._joint_rewards and _rewards_tell(by_reward.values()):
                 raise ModelError(
                     f"In {self._machine.name}, the reward of [{quoted(action)} {quoted(seen)}/R] "
                     "tells something of the hidden state, and an RDP remembers only actions and "
                     "observations. Make that reward a part of the observation."
                 )
+            number = self._number(belief, time)
             for reward, weights in by_reward.items():
                 total = fsum(weights.values())
                 chances = min(total, 1.0), weights.get(None, 0) / total
-                found.append(_Transition(action, labels[seen], reward, min(targets), *chances))
+                found.append(_Transition(action, labels[seen], reward, number, *chances))
         return found
 
     def _number(self, belief: Belief, time: int) -> int:
-        key = frozenset((state, round(weight / GRAIN)) for state, weight in belief.items())
-        if key not in self._numbers:
+        if (key := _key(belief)) not in self._numbers:
             self._found.append((belief, time))
             self._numbers[key] = len(self._found)
         return self._numbers[key]
@@ -106,10 +111,23 @@ class _Search:
         )
 
 
-def _going_on(weights: Weights) -> Belief:
-    going = {state: weight for state, weight in weights.items() if state is not None}
+def _going_on(cases: Iterable[Weights]) -> Belief:
+    """The belief, given that one of the cases came about and the episode did not end."""
+    going: dict[int, float] = defaultdict(float)
+    for weights in cases:
+        for state, weight in weights.items():
+            if state is not None:
+                going[state] += weight
     total = fsum(going.values())
     return {state: weight / total for state, weight in going.items()}
+
+
+def _rewards_tell(cases: Iterable[Weights]) -> bool:
+    return len({_key(belief) for weights in cases if (belief := _going_on([weights]))}) > 1
+
+
+def _key(belief: Belief) -> frozenset[tuple[int, int]]:
+    return frozenset((state, round(weight / GRAIN)) for state, weight in belief.items())
 
 
 def _model(states: list[list[_Transition]], horizon: int) -> RDP:

@@ -105,15 +105,18 @@ def _parsed(path: PathLike) -> AGraph:
 def _transitions(label: str) -> list[str]:
     """An edge may have a line or a table's row for each, or `input | input<br/>output`."""
     if _ROW.search(label):
-        rows = (map(_plain, _CELL.split(row)[:-1]) for row in _ROW.split(label)[:-1])
+        rows = (
+            [_plain(cell, True) for cell in _CELL.split(row)[:-1]] for row in _ROW.split(label)[:-1]
+        )
         return [" / ".join(cell for cell in row if cell != "/") for row in rows]
-    lines = list(map(_plain, _BREAK.split(label)))
+    lines = [_plain(line, "</" in label) for line in _BREAK.split(label)]
     if len(lines) == 2 and "/" not in lines[0]:
         return [f"{word.strip()} / {lines[1]}" for word in lines[0].split("|")]
     pieces = (piece.strip() for line in lines for piece in re.split(r"\\[nlr]|\n", line))
     return list(filter(None, pieces)) or [""]
 
 
-def _plain(label: str) -> str:
-    """Graphviz reads entities in every label."""
-    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), _TAG.sub("", label)).strip()
+def _plain(label: str, is_html: bool = False) -> str:
+    """Graphviz reads entities in every label. A tag that nothing closes is a label's own text."""
+    label = _TAG.sub("", label) if is_html or "</" in label or _BREAK.search(label) else label
+    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), label).strip()

@@ -24,6 +24,7 @@ from langrdp.verification.problem import (
     checked_horizon,
     checked_language,
     checked_model,
+    tests_rewards,
     unlogged_actions,
 )
 from langrdp.verification.verdicts import Verdict
@@ -49,7 +50,8 @@ def verify(
     `confidence`, that at least that share of real episodes satisfy it. A world, like a machine
     that was loaded, is exact and needs no log.
     """
-    rdp = checked_model("rdp", rdp, horizon)
+    joint_rewards = isinstance(rdp, World) and tests_rewards(property, definitions)
+    rdp = checked_model("rdp", rdp, horizon, joint_rewards)
     horizon, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
     language = checked_language(rdp, property, definitions)
     mdp = rdp.predictor.compile(columns_tested(language.term, rdp.alphabet))

@@ -68,7 +68,10 @@ def compare(
         horizon = min(filter(None, map(_own_horizon, (first, second))), default=None)
     else:
         horizon = whole_number("horizon", horizon)
-    one, other = checked_model("first", first, horizon), checked_model("second", second, horizon)
+    one, other = (
+        checked_model(name, system, horizon, joint_rewards=False)
+        for name, system in [("first", first), ("second", second)]
+    )
     pairs, found = _search(one, other, horizon, tolerance)
     if found:
         gap, reason = found.gap, f"Different: {_difference(found)}"

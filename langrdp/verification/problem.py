@@ -12,7 +12,7 @@ from langrdp.core.files import PathLike
 from langrdp.envs.machines import machine_of
 from langrdp.envs.world import World
 from langrdp.languages import Language, language
-from langrdp.languages.steps.matching import Steps
+from langrdp.languages.steps.matching import Steps, options_in
 from langrdp.languages.steps.spelling import unknown_labels
 from langrdp.languages.users_dfa import over_bins, term_of
 from langrdp.languages.vacuity import doubts_of_wording
@@ -27,13 +27,23 @@ if TYPE_CHECKING:
 Property: TypeAlias = "str | Language | DFA"
 
 
-def checked_model(name: str, system: RDP | World, horizon: int | None) -> RDP:
+def checked_model(
+    name: str, system: RDP | World, horizon: int | None, joint_rewards: bool = True
+) -> RDP:
     """A model as it is, or a world's exact one, for `horizon` steps or the world's own."""
     if isinstance(system, World):
         world = system if horizon is None else replace(system, horizon=horizon)
-        return exact_model(machine_of(world), bounded=True)
+        return exact_model(machine_of(world), bounded=True, joint_rewards=joint_rewards)
     check_model(name, system)
     return system
+
+
+def tests_rewards(property: Property, definitions: PathLike) -> bool:
+    """A DFA's symbols nearly always do."""
+    if not isinstance(property, str | Language):
+        return True
+    options = options_in([language(property, definitions=definitions).term])
+    return any(kind is Domain.R for kind, _ in options)
 
 
 def checked_horizon(rdp: RDP, policy: Policy | None, horizon: int | None) -> int:

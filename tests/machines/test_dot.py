@@ -37,6 +37,8 @@ def outputs(rdp, inputs):
             ["GET /a"] * 2,
             [200, None],
         ),
+        ('s0 -> s0 [label="a/<b>"]', "a", ["<b>"]),
+        ("s0 -> s0 [label=<<b>a</b> / x>]", "a", ["x"]),
         ('s0 -> s0 [label="a/code:404"]', "a", ["code:404"]),
         (r's0 -> s0 [label="a/x\nb/y"]', "ab", ["x", "y"]),
         ("s0 -> s0 [label=<a | b<br />x / y &amp; z>]", "ab", ["x / y & z"] * 2),

@@ -4,6 +4,7 @@ import math
 import random
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -137,7 +138,7 @@ def test_a_world_is_verified_exactly(world, formula):
     assert 0 < truth < 1 and verdict.max_bounds == pytest.approx((truth, truth), abs=1e-9)
 
 
-def test_a_world_whose_rewards_tell_its_state_is_refused():
+def test_rewards_that_tell_a_worlds_state_cannot_be_tested():
     bandit = World(
         actions=["a"],
         start=[(0.5, 0.2, "x"), (0.5, 0.7, "x")],
@@ -146,6 +147,9 @@ def test_a_world_whose_rewards_tell_its_state_is_refused():
     )
     with pytest.raises(ModelError, match="part of the observation"):
         langrdp.verify(bandit, "never([A O/1])")
+    assert langrdp.verify(bandit, 'eventually([A "x"/R])').holds
+    forgetful = replace(bandit, step=lambda s, a: [(0.45, 0, "x", 1), (0.55, 0, "x", 0)])
+    assert langrdp.compare(bandit, forgetful, tolerance=0)
 
 
 @pytest.fixture
