@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench paper scale gym learner
+.PHONY: demo test lint bench paper scale gym learner ablate
 
 demo: .venv/installed
 	$(BIN)/langrdp learn examples/tmaze.csv -o model.json
@@ -23,6 +23,9 @@ bench: .venv/installed-dev
 
 paper scale gym learner: .venv/installed-dev
 	$(BIN)/python -m benchmarks.$@
+
+ablate: .venv/installed-dev
+	$(BIN)/python -m benchmarks.ablate $(ABLATE)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.kernels import kernel
 from langrdp.counting.counts import Counts
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, stream
@@ -21,6 +22,20 @@ PLAINLY = 4.0
 def withheld(taken: Floats | Ints, due: Floats) -> Bools:
     """By context and action: it never came, though it was due too often for that to be chance."""
     return np.asarray((taken == 0) & (due >= PLAINLY + np.log(max(due.size, 1))))
+
+
+@kernel
+def actions_differ(ours: Floats, theirs: Floats) -> float:
+    """The evidence, in nats, in the actions that one sample took and the other withheld.
+
+    It grows slowly, since a logging policy may merely avoid an action.
+    """
+    n, m, evidence = ours.sum(), theirs.sum(), 0.0
+    for a in range(len(ours)):
+        if (ours[a] == 0) != (theirs[a] == 0) and n > 0 and m > 0:
+            due = min(n, m) * (ours[a] / n + theirs[a] / m)
+            evidence += np.log(max(due - PLAINLY + 2, 1.0))
+    return evidence
 
 
 def forgets_offers(part: Part, states: Callable[[Ints], Ints], *, by_time: bool) -> bool:

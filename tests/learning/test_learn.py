@@ -121,6 +121,27 @@ def test_a_users_family_joins_the_questions(family):
     assert world.evaluate(langrdp.plan(rdp)) == 4
 
 
+def test_a_users_question_tells_states_apart_where_the_default_ones_cannot():
+    """Which side pays is the cue if four tosses have an even number of heads."""
+    tosses = np.random.default_rng(0).integers(2, size=(3_000, 5)).tolist()
+    log = langrdp.read_episodes(
+        [
+            [f"cue{cue}", *(("toss", coin, 0) for coin in coins), ("ask", "end", paid)]
+            for cue, *coins in tosses
+            for paid in [(cue + sum(coins)) % 2]
+        ]
+    )
+    family = '{ ask(["toss" "0"/R]{4} ["ask" O/R], { [A O/r] for r in R }) }'
+
+    def is_certain(rdp):
+        first, second = rdp.start("cue0"), rdp.start("cue1")
+        separator = rdp.memory.separator(first)
+        return bool(separator) and separator.neighbour == second and separator.there[0] == 0
+
+    assert is_certain(langrdp.learn(log, family=family))
+    assert not is_certain(langrdp.learn(log))
+
+
 def test_a_family_is_checked_against_the_log():
     with pytest.raises(langrdp.LangRDPError, match="Did you mean"):
         langrdp.learn(envs.make("tmaze").sample(50), family='{ ["nroth" O/R] }')

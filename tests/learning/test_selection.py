@@ -53,6 +53,21 @@ def test_each_episode_is_held_out_once_and_shares_are_even(n):
     assert sorted(held_out) == sorted(everyone)
 
 
+def test_a_group_is_held_out_whole():
+    rows = [
+        {"episode": e, "who": e % 7, "action": a, "observation": f"p{e % 7}", "reward": 0}
+        for e in range(70)
+        for a in (None, "a", "a")
+    ]
+    log = langrdp.read_episodes(rows, group="who")
+    with open_shards(log) as shards:
+        for holdout in holdouts(Part(log, shards, EVERYTHING)):
+            held_out, training = (
+                set(firsts_in(shards, fold)) for fold in (holdout.held_out, holdout.training.fold)
+            )
+            assert (len(held_out | training), held_out & training) == (7, set())
+
+
 def test_the_error_bar_is_students_by_cluster():
     saved = np.random.default_rng(0).integers(10_000, size=6)
     sums = np.zeros((6, 2, 3), int)

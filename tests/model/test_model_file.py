@@ -15,6 +15,7 @@ from tests.core.logs import log_of, quiet_plan, saved
 # Never regenerate these. A new format version adds files beside them.
 SAVED = Path(__file__).parent / "saved"
 LAYERED, CYCLIC = SAVED / "v1-layered.json", SAVED / "v1-cyclic.json"
+ENDINGS = SAVED / "v2-endings.json"
 
 
 def test_a_layered_model_of_version_1():
@@ -34,7 +35,14 @@ def test_a_cyclic_model_of_version_1():
     assert 0 < rdp.end_probability(rdp.start((0, "é"))) < 1
 
 
-@pytest.mark.parametrize("path", [LAYERED, CYCLIC], ids=lambda path: path.stem)
+def test_a_model_of_version_2():
+    """A third of its episodes end at once, and the rest on "stop" or after four steps."""
+    rdp = langrdp.load(ENDINGS)
+    assert [column.name for column in rdp.alphabet.schema.actions.columns] == ["move"]
+    assert quiet_plan(rdp, 9).value == pytest.approx(4 * 2 / 3)
+
+
+@pytest.mark.parametrize("path", [LAYERED, CYCLIC, ENDINGS], ids=lambda path: path.stem)
 def test_nothing_of_a_saved_file_is_lost(path, tmp_path):
     assert json.loads(saved(langrdp.load(path), tmp_path)) == json.loads(path.read_text("utf-8"))
 
@@ -89,7 +97,7 @@ def places(value):
 
 
 @settings(max_examples=300)
-@given(st.sampled_from([LAYERED, CYCLIC]), st.data())
+@given(st.sampled_from([LAYERED, CYCLIC, ENDINGS]), st.data())
 def test_any_edit_is_refused_or_gives_a_usable_model(tmp_path_factory, original, data):
     model = json.loads(original.read_text("utf-8"))
     choices = list(places(model))

@@ -1,6 +1,6 @@
-"""The log_odds that a candidate is a state that is already known, given how both answer questions.
+"""The odds that a candidate is a state that is already known, given how both answer questions.
 
-Answers follow a Dirichlet-multinomial, so a gap counts for more where the variance is small.
+Answers follow a Dirichlet-multinomial, so a difference counts for more where the variance is small.
 Different states answer most questions alike, so a question with log Bayes factor B for a
 difference gives ln(1 − ε + ε e^B) nats of evidence, where ε is its prior of differing.
 """
@@ -11,9 +11,8 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.kernels import kernel
-
-CONCENTRATIONS = (0.25, 1.0, 4.0, 16.0, 64.0, 512.0, 4096.0)
-NEW_STATE = 4.0  # nats
+from langrdp.learning.automata.constants import CONCENTRATIONS, NEW_STATE
+from langrdp.learning.offers import actions_differ
 
 
 @kernel
@@ -25,20 +24,6 @@ def log_rising(x: float, n: float) -> float:
     for i in range(int(n)):
         product *= x + i
     return log(product)
-
-
-@kernel
-def actions_differ(ours: Floats, theirs: Floats) -> float:
-    """The evidence, in nats, in the actions that one sample took and the other never did.
-
-    It grows slowly, since a logging policy may merely avoid an action.
-    """
-    n, m, evidence = ours.sum(), theirs.sum(), 0.0
-    for a in range(len(ours)):
-        if (ours[a] == 0) != (theirs[a] == 0) and n > 0 and m > 0:
-            due = min(n, m) * (ours[a] / n + theirs[a] / m)
-            evidence += log1p(max(due - 3, 0.0))
-    return evidence
 
 
 @kernel
@@ -79,7 +64,7 @@ def likeliest(
     counts: Ints,
     question: Ints,
     share: Floats,
-    beliefs: Floats,
+    priors: Floats,
     n_actions: int,
     kin: Ints,
     totals: Floats,
@@ -87,7 +72,8 @@ def likeliest(
 ) -> int:
     """The state that the candidate most probably is, or -1 for a new one.
 
-    `beliefs` has three numbers for each question: its `differ`, `trust` and concentration.
+    `priors` has three numbers for each question: its `differ`, `trust` and concentration.
+    `kin` gives the columns of `totals` that count edges with a candidate's move and observation.
     """
     width, begin, end = len(question), bounds[candidate], bounds[candidate + 1]
     actions = np.zeros(n_actions + 1)
@@ -95,7 +81,7 @@ def likeliest(
         actions[question[columns[begin]]] += counts[begin]
         begin += 1
     columns, counts = columns[begin:end], counts[begin:end]
-    stops, asked, alone, most_agreement = _alone(columns, counts, question, share, beliefs)
+    stops, asked, alone, most_agreement = _alone(columns, counts, question, share, priors)
 
     prior = _prior(totals[:, kin[candidate, 0]], totals[:, kin[candidate, 1]])
     best, best_log_odds, favourite = -1, -NEW_STATE, int(np.argmax(prior)) if len(prior) else 0
@@ -109,7 +95,7 @@ def likeliest(
             if log_odds + slack <= best_log_odds:
                 break
             q = question[columns[i]]
-            differ, trust, alpha = beliefs[q, 0], beliefs[q, 1], beliefs[q, 2]
+            differ, trust, alpha = priors[q, 0], priors[q, 1], priors[q, 2]
             if row[width + q] > 0:
                 weight = min(trust / row[width + q], 1.0)
                 together = -log_rising(alpha + weight * row[width + q], asked[k])
@@ -127,17 +113,17 @@ def likeliest(
 
 @kernel
 def _alone(
-    columns: Ints, counts: Ints, question: Ints, share: Floats, beliefs: Floats
+    columns: Ints, counts: Ints, question: Ints, share: Floats, priors: Floats
 ) -> tuple[Ints, Floats, Floats, float]:
     """For each question asked: where its answers stop, their number, and their log-likelihood.
 
-    Last comes a bound on what agreeing on all of them could add to a state's log_odds.
+    Last comes a bound on what agreeing on all of them could add to a state's log-odds.
     """
     stops = np.empty(len(columns), np.int64)
     asked, alone, n, most_agreement = np.zeros(len(columns)), np.zeros(len(columns)), 0, 0.0
     for i in range(len(columns)):
         q = question[columns[i]]
-        differ, alpha = beliefs[q, 0], beliefs[q, 2]
+        differ, alpha = priors[q, 0], priors[q, 2]
         asked[n] += counts[i]
         alone[n] += log_rising(alpha * share[columns[i]], counts[i])
         if i + 1 == len(columns) or question[columns[i + 1]] != q:

@@ -22,7 +22,7 @@ class BayesStates:
         self._questions, self._rows = questions, answers.rows(len(edges), questions.width)
         question, share, differ, trust, template, n_actions = questions.priors
         alpha = concentrations(*self._rows, question, share, template)
-        beliefs = np.stack([differ, trust, alpha], axis=1)
+        priors = np.stack([differ, trust, alpha], axis=1)
         # A state's row counts each answer, each question, and edges by move and by observation.
         moves, first = edges % alphabet.n_moves, questions.width + len(questions.priors.differ)
         observations = alphabet.n_moves + alphabet.move_observation[moves]
@@ -30,7 +30,7 @@ class BayesStates:
         self._totals = np.zeros((8, first + alphabet.n_moves + len(alphabet.observations)))
         self._n_states = 0
         self._likeliest = partial(
-            likeliest, *self._rows, question, share, beliefs, n_actions, self._kin
+            likeliest, *self._rows, question, share, priors, n_actions, self._kin
         )
 
     def find_similar(self, candidate: int) -> int | None:
@@ -90,7 +90,7 @@ def _add(
 
 @kernel
 def _nearest(totals: Floats, asked: Ints, first: int) -> Ints:
-    """For each state, the one that shares most of its answers, and the surest gap between them."""
+    """For each state, the one that shares most of its answers, and the surest difference."""
     nearest = np.full((len(totals), 2), -1)
     for state, ours in enumerate(totals):
         given, least = first + np.flatnonzero(ours[first : len(asked)]), np.inf

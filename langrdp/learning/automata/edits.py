@@ -12,13 +12,12 @@ import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.kernels import kernel
-from langrdp.learning.automata.bayes_factors import actions_differ, log_rising
+from langrdp.learning.automata.bayes_factors import log_rising
+from langrdp.learning.automata.constants import CONCENTRATIONS, NEW_STATE, PARTNERS
 from langrdp.learning.automata.hypothesis import Hypothesis
+from langrdp.learning.offers import actions_differ
 
 Edit: TypeAlias = Callable[[Ints], Ints]
-ACTIONS_DIFFER = 4.0  # nats of evidence that two states offer different actions, which bar a merge
-CONCENTRATION = 0.5
-PARTNERS = 4  # the most states that one is tried to be merged into
 
 
 def merges(fit: Hypothesis) -> Iterator[Edit]:
@@ -30,7 +29,9 @@ def merges(fit: Hypothesis) -> Iterator[Edit]:
     np.put(steps, fit.counts.keys, fit.counts.counts)
     censored = fit.sample.base_rates.censored
     steps[:, censored[censored >= 0]] = 0
-    saved = 5 + np.count_nonzero(traffic, axis=1)  # about the most nats that a merge can save
+    saved = (
+        int(NEW_STATE) + 1 + np.count_nonzero(traffic, axis=1)
+    )  # about the most nats that a merge can save
     log_odds = _agreement(steps, alphabet.step_action, fit.sample.base_rates.outcome_share, saved)
     partners = np.argsort(-log_odds, axis=1, kind="stable")[:, :PARTNERS]
     pairs = [(log_odds[gone, kept], kept, gone) for gone in range(n) for kept in partners[gone]]
@@ -114,22 +115,23 @@ def _agreement(steps: Floats, action: Ints, share: Floats, saved: Ints) -> Float
         np.full((len(steps), len(steps)), -np.inf),
         np.zeros((len(steps), action[-1] + 1)),
     )
+    alpha = CONCENTRATIONS[1]  # this only ranks the merges, so the middling one will do
     for state in range(len(steps)):
         for step, a in enumerate(action):
             tries[state, a] += steps[state, step]
     for gone in range(2, len(steps)):
         taken = np.flatnonzero(steps[gone, : len(action)])
         for kept in range(1, gone):
-            if actions_differ(tries[gone], tries[kept]) > ACTIONS_DIFFER:
+            if actions_differ(tries[gone], tries[kept]) > NEW_STATE:
                 continue
             total = 0.0
             for i in range(len(taken)):
                 step = int(taken[i])
-                prior, n, a = CONCENTRATION * share[step], steps[gone, step], action[step]
+                prior, n, a = alpha * share[step], steps[gone, step], action[step]
                 total += log_rising(prior + steps[kept, step], n) - log_rising(prior, n)
                 if i + 1 == len(taken) or action[taken[i + 1]] != a:
-                    total += log_rising(CONCENTRATION, tries[gone, a])
-                    total -= log_rising(CONCENTRATION + tries[kept, a], tries[gone, a])
+                    total += log_rising(alpha, tries[gone, a])
+                    total -= log_rising(alpha + tries[kept, a], tries[gone, a])
                     if total < -saved[gone]:
                         break
             else:

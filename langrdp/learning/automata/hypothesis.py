@@ -22,14 +22,13 @@ from langrdp.learning.automata.marks import Marks
 from langrdp.learning.automata.posterior import BaseRates, log_posterior
 from langrdp.learning.automata.questions import QuestionSet, choose_questions
 from langrdp.learning.endings import OWN_RATE
+from langrdp.learning.holdout import LIGHT_STEPS
 from langrdp.learning.learner import Part
 from langrdp.metric.answers import Window, edge_answers, window_counts
 from langrdp.model.evidence import Separator
 from langrdp.model.rdp import RDP
 from langrdp.model.tabular.automaton import majority
 from langrdp.solving.mdp import INITIAL
-
-LIGHT_EVENTS = 200_000  # running an automaton over fewer is not worth a thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +81,7 @@ class Sample(Part):
     def fits(self, tables: Sequence[Ints]) -> list[Hypothesis]:
         """Run several automata, all of one size, in one round trip to the shards."""
         automata = by_event(self.log.alphabet, np.stack(tables))
-        light = self.n_events * len(tables) < LIGHT_EVENTS
+        light = self.n_events * len(tables) < LIGHT_STEPS
         by_mark = automata.take(self.base_rates.event, axis=-1) if self.marks.rule else automata
         counts = self.shards.ask(partial(self.marks.counts, by_mark, self.fold), light=light)
         bounds, keys, times = counts.rows(len(tables), by_mark[0].size)

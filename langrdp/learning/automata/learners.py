@@ -14,6 +14,15 @@ from langrdp.counting.runs import states
 from langrdp.counting.stream import EVERYTHING
 from langrdp.languages import Family, family
 from langrdp.learning.adact.layers import learn_layers
+from langrdp.learning.automata.constants import (
+    HASTY,
+    LAYER_STEPS,
+    MAX_MOVES,
+    PILOT_REWARDS,
+    PILOT_STEPS,
+    QUESTIONS,
+    THOROUGH,
+)
 from langrdp.learning.automata.hypothesis import Hypothesis, Sample
 from langrdp.learning.automata.search import Search, is_small, unsettles
 from langrdp.learning.automata.timing import unroll
@@ -23,14 +32,6 @@ from langrdp.learning.merging import States
 from langrdp.learning.offers import forgets_offers
 from langrdp.model.evidence import Evidence
 from langrdp.model.rdp import RDP
-
-QUESTIONS = "Questions(2, 0)"  # in the prelude
-THOROUGH = 1e9  # a search's budget: a second or two
-HASTY = 40  # a pilot's budget, for each step of the whole log
-PILOT_STEPS = 30_000  # or a fiftieth of the log
-PILOT_REWARDS = 100  # a pilot with fewer of some reward cannot show what leads to it
-MOST_MOVES = 5_000  # with more kinds of move, the edges alone are too many to compare
-LAYER_STEPS = 10  # the fewest that a layer must have on average
 
 UNROLLED = "The cycles were unrolled into layers, as the log takes some actions only at some times."
 
@@ -44,7 +45,7 @@ class Cycles:
     name: str = "an automaton with cycles"
 
     def search(self, part: Part, start: Structure | None = None) -> Structure | None:
-        if part.log.alphabet.first_move > MOST_MOVES:
+        if part.log.alphabet.first_move > MAX_MOVES:
             return None
         known = [start.found.moves] if isinstance(start, Cyclic) else []
         sample = _sample(part, self.extra)
@@ -90,7 +91,7 @@ class Layers:
 
     def search(self, part: Part, start: Structure | None = None) -> Structure | None:
         log = part.log
-        if log.alphabet.first_move > MOST_MOVES or log.n_steps < LAYER_STEPS * log.horizon:
+        if log.alphabet.first_move > MAX_MOVES or log.n_steps < LAYER_STEPS * log.horizon:
             return None
         if part.fold.steps < log.horizon:  # it could say nothing of the later steps
             return None

@@ -13,17 +13,12 @@ from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.kernels import kernel
 from langrdp.counting.counts import Counts
 from langrdp.counting.stream import CUT, ENDS
+from langrdp.learning import offers
 from langrdp.learning.automata.bayes_factors import log_rising
+from langrdp.learning.automata.constants import CONCENTRATIONS, DISTINCT, NOVELTY, TEMPER
 from langrdp.learning.automata.marks import Marks
 from langrdp.learning.endings import OWN_RATE
 from langrdp.model.tabular.censoring import censored_forms
-
-CONCENTRATIONS = (0.02, 1.0, 6.0)  # outcomes that are all but certain, sparse, or spread out
-NOVELTY = 0.2  # how many earlier states' worth of weight the base_rates keeps
-# The prior of the transitions counts half. Many fit a log equally well, and a spare state costs a
-# policy far less than a missing one does.
-TEMPER = 0.5
-PLAINLY = 4  # times that an action must have been due, and never come, to count as withheld
 
 
 class BaseRates(NamedTuple):
@@ -54,7 +49,7 @@ class BaseRates(NamedTuple):
         return cls(
             action,
             steps / actions[action],
-            (responses == 0) & (due >= PLAINLY),
+            offers.withheld(responses, due),
             alphabet.event_move,
             alphabet.move_observation,
             censored,
@@ -66,7 +61,8 @@ class BaseRates(NamedTuple):
 
 def log_posterior(automaton: Ints, counts: Counts, base_rates: BaseRates) -> tuple[float, float]:
     """Its two terms: the log-likelihood of the outcomes, and the log-prior of the transitions."""
-    return _log_posterior(automaton, counts.keys, counts.counts, base_rates)
+    likelihood, prior = _log_posterior(automaton, counts.keys, counts.counts, base_rates)
+    return likelihood, TEMPER * prior
 
 
 @kernel
@@ -101,10 +97,10 @@ def _log_posterior(
     fit = _outcomes(
         states, usual, bounds, event, counts, action, outcome_share, base.censored, tries
     )
-    fit -= _unoffered(edges, tries, withheld, observation)
+    fit -= _withheld_actions(edges, tries, withheld, observation)
     if base.ending.any():
         fit += _endings(marks, marked, base)
-    return fit, TEMPER * _transition_prior(edges, usual, observation)
+    return fit, _transition_prior(edges, usual, observation)
 
 
 @kernel
@@ -140,7 +136,7 @@ def _endings(marks: Ints, marked: Ints, base: BaseRates) -> float:
 
 
 @kernel
-def _unoffered(edges: Ints, tries: Floats, withheld: Bools, observation: Ints) -> float:
+def _withheld_actions(edges: Ints, tries: Floats, withheld: Bools, observation: Ints) -> float:
     """How often the states' habits would take an action that is withheld after the observation.
 
     Outcomes alone would let two states with no action in common merge at no cost, and a plan
@@ -171,7 +167,7 @@ def _outcomes(
 
     Their prior is centred on the earlier states with the same last observation.
     """
-    fits, n, total = np.zeros((len(event), len(CONCENTRATIONS))), 0, 0.0
+    fits, n, total = np.zeros((len(event), DISTINCT)), 0, 0.0
     n_actions, last_usual = tries.shape[1], -1
     choice = np.zeros(n_actions, np.int64)
     earlier, n_earlier = np.zeros(len(action)), np.zeros(n_actions)
@@ -183,8 +179,8 @@ def _outcomes(
         for a in range(n_actions):
             if tries[state, a] > 0:
                 choice[a] = n
-                for k, alpha in enumerate(CONCENTRATIONS):
-                    fits[n, k] -= log_rising(alpha, tries[state, a])
+                for k in range(DISTINCT):
+                    fits[n, k] -= log_rising(CONCENTRATIONS[k], tries[state, a])
                 n += 1
         span = range(bounds[state], bounds[state + 1])
         for i in span:
@@ -194,8 +190,10 @@ def _outcomes(
             if event[i] < len(action):
                 step, a = event[i], action[event[i]]
                 share = (earlier[step] + NOVELTY * outcome_share[step]) / (n_earlier[a] + NOVELTY)
-                for k, alpha in enumerate(CONCENTRATIONS):
-                    fits[choice[a], k] += log_rising(alpha * share + known[step], counts[i])
+                for k in range(DISTINCT):
+                    fits[choice[a], k] += log_rising(
+                        CONCENTRATIONS[k] * share + known[step], counts[i]
+                    )
                 earlier[step] += counts[i] / tries[state, a]
         for i in span:
             form = censored[event[i]]

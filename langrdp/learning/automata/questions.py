@@ -13,24 +13,18 @@ from langrdp.core.labels import quoted
 from langrdp.counting.counts import Counts
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages import BoundFamily
+from langrdp.learning.automata.constants import (
+    DIFFER_BY_DEPTH,
+    DIFFER_EVENTUALLY,
+    DIFFER_IN_LANGUAGE,
+    LEAST_ASKED,
+    LOOSE_TRUST,
+    MOST_ANSWERS,
+)
 from langrdp.learning.learner import Part
 from langrdp.metric.answers import AnswerIndex, Window, family_counts, window_counts
 from langrdp.metric.membership import Matcher
 from langrdp.model.tabular.censoring import censored_forms
-
-MOST_ANSWERS = 2**14  # of one template; the questions that are asked least are dropped
-LEAST_ASKED = 3
-
-# The prior probability that two different states answer a question differently. The further
-# ahead it looks, the likelier it is that their histories have stopped mattering.
-DIFFER_BY_DEPTH = (0.5, 0.2, 0.05)
-DIFFER_EVENTUALLY = 0.1
-DIFFER_IN_LANGUAGE = 0.02
-
-# An answer that takes any number of steps also depends a little on the time left and on the logging
-# policy. So that a large log does not make states out of that, a state's answers to such a question
-# count only until this many of them would be unusual ones.
-LOOSE_TRUST = 40
 
 
 class Priors(NamedTuple):

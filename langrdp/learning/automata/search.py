@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
@@ -9,20 +10,24 @@ from langrdp.core.arrays import Ints
 from langrdp.core.progress import Progress
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.automata.clustering import grow, recluster
+from langrdp.learning.automata.constants import (
+    BATCH,
+    BETTER,
+    FINALISTS,
+    GROWTH_ROUNDS,
+    LONGEST_WINDOW,
+    MAX_CELLS,
+    MAX_STATES,
+    MERGING,
+    MOST_ROUNDS,
+    PATIENCE,
+    UNSETTLED,
+)
 from langrdp.learning.automata.edits import Edit, bits, merges, redirections, splits
 from langrdp.learning.automata.hypothesis import Hypothesis, Sample
 
-MAX_STATES, MAX_CELLS = 2_000, 2**24  # of a hypothesis; its cells are states × events
-MOST_ROUNDS = 16  # of re-clustering in one climb
-PATIENCE = 3  # rounds without a better automaton
-LONGEST_WINDOW = 6  # of observations, that a start remembers
-GROWTH_ROUNDS = 20
-FINALISTS = 3  # bits of memory that are polished, of those tried
-BETTER = 0.01  # nats
-BATCH = 128  # edits that are tried in one round trip to the shards
-MERGING_BUDGET = 2e9  # merges have their own, since an automaton is no use until they are done
-
 Kind: TypeAlias = Callable[[Hypothesis], Iterator[Edit]]
+Proposal: TypeAlias = Callable[[Hypothesis], Hypothesis]
 
 
 def best(*fits: Hypothesis) -> Hypothesis:
@@ -33,9 +38,18 @@ def improves(rival: Hypothesis, fit: Hypothesis) -> bool:
     return rival.score > fit.score + BETTER
 
 
+def improve(fit: Hypothesis, proposals: Sequence[Proposal]) -> Hypothesis:
+    """Take whatever raises the score, and then go back to the first kind of proposal."""
+    fit, turn = fit.tidy(), 0
+    while turn < len(proposals):
+        rival = proposals[turn](fit)
+        fit, turn = (rival, 0) if improves(rival, fit) else (fit, turn + 1)
+    return fit
+
+
 def unsettles(proposal: Hypothesis, fit: Hypothesis) -> bool:
     """Whether the questions tell many more states apart than the automaton has."""
-    return len(proposal.moves) > 1.2 * len(fit.moves)
+    return len(proposal.moves) > UNSETTLED * len(fit.moves)
 
 
 @dataclass
@@ -61,7 +75,10 @@ class Budget:
 class Search:
     def __init__(self, budget: float, progress: Progress) -> None:
         self._total, self._progress = budget, progress
-        self._budget, self._merging = Budget(budget), Budget(MERGING_BUDGET)
+        self._budget, self._merging = Budget(budget), Budget(MERGING)
+        # The cheapest first.
+        self._edits = [partial(self._sweep, kind) for kind in (merges, redirections, splits)]
+        self._proposals: list[Proposal] = [*self._edits, self.climb, self._add_bit]
 
     def explore(self, sample: Sample, *known: Ints) -> Hypothesis:
         """The best of several starts, improved for as long as that works."""
@@ -77,16 +94,7 @@ class Search:
         starts.append(self.climb(grow(sample, GROWTH_ROUNDS)))
         starts.append(best(*starts, *map(sample.remembering, windows[1:])))
         distinct = {round(fit.score, 6): fit for fit in starts}.values()
-        return self.improve(best(*(self.polish(fit, [merges]) for fit in distinct)))
-
-    def improve(self, fit: Hypothesis) -> Hypothesis:
-        fit = self.polish(fit)
-        while True:
-            rival = self.climb(fit)
-            rival = self._add_bit(fit) if rival is fit else self.polish(rival)
-            if not improves(rival, fit):
-                return fit
-            fit = rival
+        return improve(best(*map(self._merged, distinct)), self._proposals)
 
     def climb(self, fit: Hypothesis) -> Hypothesis:
         """Re-cluster again and again. The way to a better automaton may lead through worse ones."""
@@ -106,25 +114,18 @@ class Search:
         while True:
             self._report()
             proposal = recluster(fit)
-            merged = self.polish(proposal, [merges])
+            merged = self._merged(proposal)
             if not improves(merged, fit) and len(proposal.moves) > len(fit.moves):
                 # A split may pay only one step later.
-                merged = self.polish(recluster(proposal), [merges])
+                merged = self._merged(recluster(proposal))
             if not improves(merged, fit):
                 return fit, proposal
             fit = merged
 
-    def polish(
-        self, fit: Hypothesis, kinds: Sequence[Kind] = (merges, redirections, splits)
-    ) -> Hypothesis:
-        """Take every edit that helps, going back to the first kind whenever one did."""
-        fit, turn = fit.tidy(), 0
-        while turn < len(kinds):
-            edited = self._sweep(fit, kinds[turn])
-            fit, turn = (edited, 0) if improves(edited, fit) else (fit, turn + 1)
-        return fit
+    def _merged(self, fit: Hypothesis) -> Hypothesis:
+        return improve(fit, self._edits[:1])
 
-    def _sweep(self, fit: Hypothesis, kind: Kind) -> Hypothesis:
+    def _sweep(self, kind: Kind, fit: Hypothesis) -> Hypothesis:
         """Try each edit alone, then take those that helped, the best first, if they still do."""
         self._report()
         budget = self._merging if kind is merges else self._budget
@@ -144,7 +145,7 @@ class Search:
         trials = self._budget.trials(fit, bits(fit), keep=self._budget.left / 2)
         by_likelihood = {round(trial.scores[0], 6): edit for edit, trial in trials}
         finalists = [by_likelihood[key](fit.moves) for key in sorted(by_likelihood)[-FINALISTS:]]
-        return best(fit, *(self.polish(fit.sample.fit(moves)) for moves in finalists))
+        return best(fit, *(improve(fit.sample.fit(moves), self._edits) for moves in finalists))
 
     def _report(self) -> None:
         self._progress("searching", int(self._total - max(self._budget.left, 0)), int(self._total))
