@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from langrdp.learning.assessment import score as score
     from langrdp.learning.learners import adact_h as adact_h
     from langrdp.learning.learners import learn as learn
+    from langrdp.learning.mixture.learner import learn_mixture as learn_mixture
     from langrdp.logs.reading import read_episodes as read_episodes
     from langrdp.logs.sequences.reading import read_sequences as read_sequences
     from langrdp.logs.writing import write_episodes as write_episodes
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from langrdp.machines.writing import to_aalpy as to_aalpy
     from langrdp.machines.writing import write_automaton as write_automaton
     from langrdp.metric.distance import distance as distance
+    from langrdp.model.mixture import Mixture as Mixture
     from langrdp.model.rdp import RDP as RDP
     from langrdp.planning.planner import plan as plan
     from langrdp.planning.policy import Policy as Policy
@@ -47,6 +49,7 @@ _HOMES = {
     "LangRDPWarning": "core.errors",
     "Language": "languages.single",
     "LanguageTest": "learning.adact.tests",
+    "Mixture": "model.mixture",
     "Policy": "planning.policy",
     "PrefixTest": "learning.adact.tests",
     "RDP": "model.rdp",
@@ -60,6 +63,7 @@ _HOMES = {
     "family": "languages.families",
     "language": "languages.single",
     "learn": "learning.learners",
+    "learn_mixture": "learning.mixture.learner",
     "load": "machines.loading",
     "ltl": "languages.single",
     "plan": "planning.planner",

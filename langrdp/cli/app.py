@@ -18,6 +18,7 @@ from langrdp.cli.explain import explain
 from langrdp.cli.export import export
 from langrdp.cli.languages import languages
 from langrdp.cli.learn import learn
+from langrdp.cli.mixture import mixture
 from langrdp.cli.rank import rank
 from langrdp.cli.report import report
 from langrdp.cli.sample import sample
@@ -48,6 +49,7 @@ app = typer.Typer(
     cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 app.command(cls=_Command)(learn)
+app.command(cls=_Command)(mixture)
 app.command(cls=_Command)(evaluate)
 app.command(cls=_Command)(sample)
 app.command(cls=_Command)(languages)

@@ -15,6 +15,7 @@ from langrdp.core.errors import ArgumentError, LimitError, did_you_mean, warn
 if TYPE_CHECKING:
     from langrdp.envs import World
     from langrdp.episodes.log import Log
+    from langrdp.model.mixture import Mixture
     from langrdp.model.rdp import RDP
 
 Result = tuple[dict[str, object], list[str]]
@@ -37,10 +38,11 @@ def evaluate(
 ) -> None:
     """Give a policy's exact return in a known world, or score a model on another log."""
     from langrdp import envs
-    from langrdp.machines.loading import load
+    from langrdp.machines.loading import load, load_rdp
 
-    rdp, (name, *others) = load(model), target.paths
+    name, *others = target.paths
     if not others and world_options.names_world(name):
+        rdp = load_rdp(model)
         if world_options.is_file(name):
             horizon = rdp.horizon if horizon is None else horizon
         world = world_options.open_world(
@@ -55,7 +57,7 @@ def evaluate(
         )
     else:
         target.flags.update({} if horizon is None else {"horizon": horizon})
-        facts, lines = _on_log(rdp, target.read())
+        facts, lines = _on_log(load(model), target.read())
     if as_json:
         print_json(facts)
     else:
@@ -85,8 +87,9 @@ def _in_world(rdp: "RDP", world: "World") -> Result:
     ]
 
 
-def _on_log(rdp: "RDP", log: "Log") -> Result:
+def _on_log(rdp: "RDP | Mixture", log: "Log") -> Result:
     from langrdp.learning.assessment import score
+    from langrdp.model.rdp import RDP
 
     result = score(rdp, log)
     lines = [
@@ -94,6 +97,6 @@ def _on_log(rdp: "RDP", log: "Log") -> Result:
         f"model's memory, {result.memoryless:.3f} with none.",
         f"{result.unseen_share:.1%} of the steps were never seen in their state before.",
     ]
-    if rdp.evidence and (own := rdp.evidence.log_loss):
+    if isinstance(rdp, RDP) and rdp.evidence and (own := rdp.evidence.log_loss):
         lines.append(f"On episodes held out from its own log, the model scored {own.model:.3f}.")
     return asdict(result), lines

@@ -49,12 +49,14 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Draw a model, or write it in the PRISM language or as an automaton for AALpy."""
+    from langrdp.machines.loading import load_rdp
+
     if automaton or kind:
         others = with_policy, horizon, max_states, nonnegative, property, patterns, is_ltl
         if not automaton or any(others) or output.suffix.lower() != ".dot":
             raise ArgumentError("--automaton writes a .dot file, and takes no option but --kind.")
         check_writable(output, inputs=[model])
-        kind = langrdp.write_automaton(langrdp.load(model), output, kind=kind)
+        kind = langrdp.write_automaton(load_rdp(model), output, kind=kind)
         _wrote(output, as_json, kind=kind)
         return
     is_picture = output.suffix.lower() in PICTURES
@@ -70,7 +72,7 @@ def export(
         raise ArgumentError("--property is for a .prism file.")
     if property is None and (is_ltl or patterns):
         raise ArgumentError("--ltl and --patterns say how to read a --property. Give one.")
-    rdp = langrdp.load(model)
+    rdp = load_rdp(model)
     check_writable(output, inputs=[model])
     has_stakes = not rdp.is_exact or any(rdp.alphabet.rewards)
     planned = is_picture and has_stakes if with_policy is None else with_policy

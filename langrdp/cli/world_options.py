@@ -50,14 +50,14 @@ def is_pomdp(argument: str) -> bool:
 def open_system(path: Path, horizon: int | None) -> RDP | World:
     """A model or a world. A machine is the former, unless only a horizon makes it an RDP."""
     from langrdp.machines.dialects import is_dot
-    from langrdp.machines.loading import load
+    from langrdp.machines.loading import load_rdp
 
     if path.suffix.lower() == ".pomdp" or (
         not path.suffix and names_world(str(path)) and not path.exists()
     ):
         return open_world(str(path), horizon=horizon)
     try:
-        return load(path)
+        return load_rdp(path)
     except LimitError:
         if horizon is None or not is_dot(path):
             raise

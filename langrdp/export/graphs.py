@@ -2,6 +2,7 @@
 
 import html
 import os
+from collections.abc import Iterable
 
 from pygraphviz import AGraph
 
@@ -10,11 +11,33 @@ from langrdp.core.files import STDERR, PathLike, atomic, captured_stderr, checke
 from langrdp.export.wording import visible
 
 FORMATS = ("svg", "png", "dot")
+INK, GREY, PALE = "#1f2933", "#616e7c", "#aab4be"
+BLUE, SKY, TINT = "#0b62d6", "#7fb0f0", "#e3effd"
 
 
 def escape(text: str) -> str:
     """One line of a label, plain or HTML-like. Graphviz reads backslashes and entities in both."""
     return html.escape(visible(text), quote=False).replace("\\", "\\\\")
+
+
+def label(lines: Iterable[tuple[str, str]]) -> str:
+    """An HTML-like label, from each line's text and colour."""
+    fonts = [f'<font color="{colour}">{escape(text)}</font>' for text, colour in lines]
+    table = '<<table border="0" cellspacing="0" cellpadding="4"><tr><td>{}</td></tr></table>>'
+    return table.format("<br/>".join(fonts)) if fonts else ""
+
+
+def blank_graph(is_tall: bool, caption: list[str]) -> AGraph:
+    """The style that the pictures of models share."""
+    graph = AGraph(name="rdp", directed=True, strict=False, size="120,120")
+    graph.graph_attr.update(fontname="Helvetica", fontsize=11, nodesep=0.25, ranksep=0.3)
+    graph.graph_attr.update(rankdir="TB" if is_tall else "LR", pad=0.2, nslimit=20)
+    graph.node_attr.update(fontname="Helvetica", fontsize=13, shape="box", width=0.45)
+    graph.node_attr.update(style="rounded,filled", height=0.4, margin="0.04,0")
+    graph.edge_attr.update(fontname="Helvetica", fontsize=10, arrowsize=0.55)
+    if caption:
+        graph.graph_attr["label"] = label((line, GREY) for line in [" ", *caption])
+    return graph
 
 
 def render(graph: AGraph, kind: str) -> bytes:

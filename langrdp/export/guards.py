@@ -45,8 +45,9 @@ def _actions(rdp: RDP, codes: list[int]) -> str:
 def _outcomes(rdp: RDP, transitions: Sequence[int]) -> str:
     """The observations that follow one action, each with its mean reward."""
     codes, index = np.unique(rdp.mdp.observation[transitions], return_inverse=True)
-    times = np.bincount(index, rdp.mdp.count[transitions])
-    rewards = np.bincount(index, rdp.mdp.count[transitions] * rdp.mdp.reward[transitions]) / times
+    weights = rdp.mdp.probability[transitions] * rdp.mdp.samples[transitions]
+    times = np.bincount(index, weights)
+    rewards = np.bincount(index, weights * rdp.mdp.reward[transitions]) / times
     shown = np.argsort(-times, kind="stable")
     if len(codes) > 2 and times.max() >= DOMINANT * times.sum():
         shown = shown[:1]

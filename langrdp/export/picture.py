@@ -1,7 +1,5 @@
 """`draw`: a model as a diagram."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from pygraphviz import AGraph
 
@@ -10,8 +8,10 @@ from langrdp.core.errors import LimitError, whole_number
 from langrdp.core.files import PathLike
 from langrdp.core.wording import counted
 from langrdp.export.excerpts import Edge, Excerpt, busiest_part
-from langrdp.export.graphs import escape, write_graph
+from langrdp.export.graphs import BLUE, GREY, INK, PALE, SKY, TINT, blank_graph, label, write_graph
 from langrdp.export.guards import guard, short
+from langrdp.export.hidden_picture import HiddenPicture
+from langrdp.export.hidden_states import sketch_of
 from langrdp.export.traffic import check_pair, policy_actions, visits
 from langrdp.export.wording import number, percent
 from langrdp.model.rdp import RDP
@@ -22,8 +22,6 @@ USUAL_STATES, MAX_STATES = 30, 300
 MOST_ACROSS = 14  # states; with more, the picture runs downward, where labels take less room
 MOST_LINES = 3  # of a guard
 SIDE_PATH = 0.15  # of the widest edge's traffic; below it, the policy's blue is lighter
-INK, GREY, PALE = "#1f2933", "#616e7c", "#aab4be"
-BLUE, SKY, TINT = "#0b62d6", "#7fb0f0", "#e3effd"
 
 
 def draw(
@@ -32,13 +30,22 @@ def draw(
     """Draw the model as SVG, PNG or DOT, by the path's suffix, with any policy's path in blue.
 
     Of a larger model it shows the `max_states` (30) busiest states, and says what it left out.
+    Of a model of beliefs it shows the hidden states, unless `max_states` is given.
     """
-    write_graph(Picture(rdp, policy, max_states).graph(), path)
+    write_graph(picture_of(rdp, policy, max_states).graph(), path)
+
+
+def picture_of(
+    rdp: RDP, policy: Policy | None, max_states: int | None = None
+) -> "Picture | HiddenPicture":
+    check_pair(rdp, policy)
+    if max_states is None and (sketch := sketch_of(rdp)):
+        return HiddenPicture(rdp, sketch, policy)
+    return Picture(rdp, policy, max_states)
 
 
 class Picture:
     def __init__(self, rdp: RDP, policy: Policy | None, max_states: int | None = None) -> None:
-        check_pair(rdp, policy)
         max_states = USUAL_STATES if max_states is None else max_states
         if min(whole_number("max_states", max_states, least=2), rdp.n_states) > MAX_STATES:
             raise LimitError(
@@ -59,14 +66,7 @@ class Picture:
         return len(self.states) > MOST_ACROSS
 
     def graph(self, *, captioned: bool = True) -> AGraph:
-        graph = AGraph(name="rdp", directed=True, strict=False, size="120,120")
-        graph.graph_attr.update(fontname="Helvetica", fontsize=11, nodesep=0.25, ranksep=0.3)
-        graph.graph_attr.update(rankdir="TB" if self.is_tall else "LR", pad=0.2, nslimit=20)
-        graph.node_attr.update(fontname="Helvetica", fontsize=13, shape="box", width=0.45)
-        graph.node_attr.update(style="rounded,filled", height=0.4, margin="0.04,0")
-        graph.edge_attr.update(fontname="Helvetica", fontsize=10, arrowsize=0.55)
-        if captioned:
-            graph.graph_attr["label"] = _label((line, GREY) for line in [" ", *self.caption()])
+        graph = blank_graph(self.is_tall, self.caption() if captioned else [])
         for state in self._part.states:
             graph.add_node(state, id=f"state-{state}", **self._state_style(state))
         widest = max(map(self._traffic, self._part.edges.values()), default=1.0)
@@ -74,8 +74,8 @@ class Picture:
             graph.add_edge(edge, id=_edge_id(edge), **self._edge_style(transitions, widest))
         for edge, way in self._part.bridges.items():
             colour = BLUE if self._planned[way].all() else PALE
-            label = _label([(counted(len(way), "step"), GREY)])
-            graph.add_edge(edge, id=_edge_id(edge), label=label, color=colour, style="dashed")
+            length = label([(counted(len(way), "step"), GREY)])
+            graph.add_edge(edge, id=_edge_id(edge), label=length, color=colour, style="dashed")
         return graph
 
     def caption(self) -> list[str]:
@@ -110,7 +110,7 @@ class Picture:
             lines.append((short(actions[0][0]), BLUE if reached else GREY))
         on_path = self._policy and reached
         return {
-            "label": _label(lines),
+            "label": label(lines),
             "color": BLUE if on_path else PALE,
             "fillcolor": TINT if on_path else "white",
             "penwidth": 1.6 if on_path else 1,
@@ -127,7 +127,7 @@ class Picture:
         share = self._traffic(transitions) / widest
         on_path, off_path = BLUE if share > SIDE_PATH else SKY, PALE if self._policy else GREY
         return {
-            "label": _label(lines),
+            "label": label(lines),
             "color": on_path if taken else off_path,
             "penwidth": round(0.6 + 2.6 * share**0.7, 2),
             "weight": 1 + round(20 * share),
@@ -136,10 +136,3 @@ class Picture:
 
 def _edge_id(edge: Edge) -> str:
     return f"edge-{edge[0]}-{edge[1]}"
-
-
-def _label(lines: Iterable[tuple[str, str]]) -> str:
-    """An HTML-like label, from each line's text and colour."""
-    fonts = [f'<font color="{colour}">{escape(text)}</font>' for text, colour in lines]
-    table = '<<table border="0" cellspacing="0" cellpadding="4"><tr><td>{}</td></tr></table>>'
-    return table.format("<br/>".join(fonts)) if fonts else ""

@@ -11,7 +11,7 @@ from langrdp.core.wording import counted
 from langrdp.export import wording
 from langrdp.export.explanation import explain
 from langrdp.export.graphs import render
-from langrdp.export.picture import Picture
+from langrdp.export.picture import picture_of
 from langrdp.export.summary import answer, summary_facts
 from langrdp.export.traffic import busiest_first, check_pair
 from langrdp.model.rdp import RDP
@@ -39,7 +39,7 @@ def write_report(
     if checked_path(path).suffix.lower() in (".pdf", ".png", ".svg", ".md", ".docx", ".json"):
         raise ArgumentError(f"The report is a web page, and {path} is not. End its name in .html.")
     policy = policy or plan(rdp)
-    picture = Picture(rdp, policy, max_states)
+    picture = picture_of(rdp, policy, max_states)
     svg = render(picture.graph(captioned=False), "svg").decode()
     states = sorted({*picture.states, *busiest_first(rdp)[:MOST_EXPLAINED]})
     templates = _templates()
@@ -49,6 +49,7 @@ def write_report(
         answer=answer(policy),
         facts=summary_facts(policy),
         svg=svg[svg.index("<svg") :],
+        draws_states=bool(picture.states),
         is_tall=picture.is_tall,
         caption=picture.caption(),
         records=explain(rdp, policy, states=states),

@@ -8,6 +8,7 @@ import numpy as np
 from langrdp.core.wording import counted
 from langrdp.export.contrasts import clearest_contrast
 from langrdp.export.explanation import explain
+from langrdp.export.hidden_states import hidden_states, overview, sketch_of
 from langrdp.export.state_records import StateExplanation
 from langrdp.export.traffic import Routes
 from langrdp.export.wording import number, percent, spell, spell_history, spell_step
@@ -31,7 +32,7 @@ def answer(policy: Policy) -> dict[str, list[str]]:
         }
     return {
         "Does history matter?": _history(policy.rdp),
-        "What is remembered?": [*_shape(policy.rdp), *_contrast(policy.rdp), *_busiest(policy)],
+        "What is remembered?": _memory(policy),
         "What would the policy earn?": _earnings(policy),
         "How sure is that?": _confidence(policy),
     }
@@ -47,7 +48,7 @@ def summary_lines(policy: Policy) -> list[str]:
 
 def summary_facts(policy: Policy) -> dict[str, Any]:
     """The answer, ready for JSON."""
-    rdp, loss = policy.rdp, _log_loss(policy.rdp)
+    rdp, loss, sketch = policy.rdp, _log_loss(policy.rdp), sketch_of(policy.rdp)
     return {
         "states": rdp.n_states,
         "value": policy.value,
@@ -63,6 +64,7 @@ def summary_facts(policy: Policy) -> dict[str, Any]:
         "history_matters": loss and loss.history_matters,
         "log_loss": loss and {**asdict(loss), "gain": loss.gain},
         "busiest_states": [record.to_dict() for record in _busiest_records(policy)],
+        "hidden_states": sketch and [s.to_dict() for s in hidden_states(rdp.alphabet, sketch)],
         "assumptions": ASSUMPTIONS,
     }
 
@@ -81,6 +83,16 @@ def _history(rdp: RDP) -> list[str]:
         f"Held-out log-loss, in nats a step: {loss.model:.3f} with this memory, "
         f"{loss.last_observation:.3f} with the last observation, {loss.memoryless:.3f} with none.",
     ]
+
+
+def _memory(policy: Policy) -> list[str]:
+    rdp = policy.rdp
+    if (sketch := sketch_of(rdp)) is None:
+        return [*_shape(rdp), *_contrast(rdp), *_busiest(policy)]
+    lines = [*overview(rdp, sketch), *([rdp.evidence.reason] if rdp.evidence else [])]
+    for state in hidden_states(rdp.alphabet, sketch)[:BUSIEST]:
+        lines += [f"Hidden state {state.title}", *(f"  {line}" for line in state.lines())]
+    return lines
 
 
 def _shape(rdp: RDP) -> list[str]:

@@ -50,7 +50,9 @@ class Routes:
     def __init__(self, rdp: RDP, traffic: Floats | None = None, tolls: Floats | float = 0) -> None:
         self._rdp = rdp
         source, target = rdp.mdp.source, rdp.mdp.target
+        # A model may hold a transition that the log never took, which is then a last resort.
         flow = rdp.mdp.count if traffic is None else traffic
+        flow = np.where(flow > 0, flow, 1e-9 * rdp.mdp.probability)
         costs = (STEP_COST + tolls - np.log(flow / np.bincount(source, flow)[source])).tolist()
         self._last_transition: dict[int, int] = {}
         frontier = [(0.0, INITIAL, -1)]

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from langrdp.core.errors import ArgumentError
@@ -14,6 +14,7 @@ from langrdp.languages import families
 from langrdp.learning.adact.tests import LanguageTest
 from langrdp.learning.learners import learn
 from langrdp.learning.scoring import count_losses
+from langrdp.model.mixture import Mixture
 from langrdp.model.rdp import RDP, check_model
 from langrdp.model.tabular.replay import translate
 
@@ -28,20 +29,42 @@ class Score:
     unseen_share: float  # of the steps, those that the model never saw in their state
 
 
-def score(rdp: RDP, episodes: Log) -> Score:
-    """Score a model on episodes that it was not learned from."""
+def score(rdp: RDP | Mixture, episodes: Log) -> Score:
+    """Score a model on episodes that it was not learned from.
+
+    A mixture is not told an episode's kind: it predicts each step from those before it.
+    """
     log = checked_log(episodes)
+    if isinstance(rdp, Mixture):
+        return _score_mixture(rdp, log)
     check_model("rdp", rdp)
-    alphabet, codes = log.alphabet, translate(log.alphabet, rdp.alphabet)[-1]
-    if (codes == UNKNOWN).all():
-        raise ArgumentError(
-            f"The log shares no step with the model: it has {tuple(alphabet.step(0))}, and the "
-            f"model {tuple(rdp.alphabet.step(0))}. Check which of its columns are read."
-        )
-    replayers = [each.replayer(alphabet) for each in (rdp.predictor, rdp.predictor.memoryless())]
+    _check_labels(rdp, log)
+    replayers = [
+        each.replayer(log.alphabet) for each in (rdp.predictor, rdp.predictor.memoryless())
+    ]
     with open_shards(log) as shards:
         losses = shards.ask(partial(count_losses, replayers, EVERYTHING))
     return Score(log.n_steps, losses.loss(0), losses.loss(1), float(losses.unseen[0] / log.n_steps))
+
+
+def _score_mixture(mixture: Mixture, log: Log) -> Score:
+    """Without memory it still has its kinds."""
+    _check_labels(mixture.models[0], log)
+    forgetful = [replace(model, predictor=model.predictor.memoryless()) for model in mixture.models]
+    members, pooled = mixture.members(log), replace(mixture, models=tuple(forgetful)).members(log)
+    losses = (
+        -float(mixture.mixed(each.outcomes).sum()) / log.n_steps for each in (members, pooled)
+    )
+    unseen = float((mixture.posterior(members) * members.unseen).sum())
+    return Score(log.n_steps, next(losses), next(losses), unseen / log.n_steps)
+
+
+def _check_labels(rdp: RDP, log: Log) -> None:
+    if (translate(log.alphabet, rdp.alphabet)[-1] == UNKNOWN).all():
+        raise ArgumentError(
+            f"The log shares no step with the model: it has {tuple(log.alphabet.step(0))}, and the "
+            f"model {tuple(rdp.alphabet.step(0))}. Check which of its columns are read."
+        )
 
 
 @dataclass(frozen=True)

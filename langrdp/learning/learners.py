@@ -15,6 +15,7 @@ from langrdp.learning.adact.learner import AdaCT
 from langrdp.learning.adact.tests import LanguageTest, Test
 from langrdp.learning.automata.learners import Cycles, Layers
 from langrdp.learning.diagnostics import doubts
+from langrdp.learning.hidden.learner import Hidden
 from langrdp.learning.learner import Learner, Part
 from langrdp.learning.selection import FIRST_LEARNER, best_model, cross_validate, with_evidence
 from langrdp.model.evidence import Evidence
@@ -45,6 +46,7 @@ def learn(
     learners: list[Learner] = [  # the simplest kind first
         Cycles(extra, progress),
         Layers(extra, progress),
+        Hidden(progress=progress),
     ]
     with open_shards(log) as shards:
         whole = Part(log, shards, EVERYTHING)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from langrdp.core.arrays import Ints
+from langrdp.core.arrays import Floats, Ints
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, Stream, buckets, stream
 from langrdp.model.parts import LOSS_UNIT, Replay
@@ -25,6 +25,14 @@ class Gain(NamedTuple):
     mean: float
     standard_error: float
     clusters: int
+
+    @classmethod
+    def of(cls, saved: Floats, steps: Ints | Floats) -> Gain:
+        """From the nats saved in each cluster, and its steps."""
+        total, n = max(steps.sum(), 1), len(saved)
+        mean = saved.sum() / total
+        variance = ((saved - mean * steps) ** 2).sum() * n / max(n - 1, 1)
+        return cls(float(mean), float(np.sqrt(variance) / total), n)
 
     def margin(self, errors: float) -> float:
         """So many standard errors, widened by Student's t where the clusters are few."""
@@ -75,10 +83,8 @@ class Losses:
         return float(self._by_cluster(model, of).sum() * LOSS_UNIT / self.steps)
 
     def gain(self, model: int, rival: int, of: Term = "both") -> Gain:
-        saved = (self._by_cluster(rival, of) - self._by_cluster(model, of)) * LOSS_UNIT
-        mean, n = saved.sum() / self.steps, len(saved)
-        variance = ((saved - mean * self.sizes) ** 2).sum() * n / max(n - 1, 1)
-        return Gain(float(mean), float(np.sqrt(variance) / self.steps), n)
+        saved = self._by_cluster(rival, of) - self._by_cluster(model, of)
+        return Gain.of(saved * LOSS_UNIT, self.sizes)
 
     def _by_cluster(self, model: int, of: Term) -> Ints:
         outcomes, endings, _ = self.sums[:, model].T

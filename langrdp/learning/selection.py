@@ -11,6 +11,7 @@ from langrdp.learning.holdout import Holdout, holdouts
 from langrdp.learning.learner import Learner, Part, Structure
 from langrdp.learning.scoring import NEGLIGIBLE, Losses
 from langrdp.model.evidence import Evidence, LogLoss
+from langrdp.model.hidden.predictor import BeliefTable
 from langrdp.model.rdp import RDP
 
 BASELINES = MEMORYLESS, LAST_OBSERVATION
@@ -44,9 +45,10 @@ def cross_validate(whole: Part, learners: Sequence[Learner]) -> Contest | None:
             structures = list(filter(None, found))
         else:  # a learner that has nothing to offer this time is scored as its fallback
             structures = [structure or LAST_OBSERVATION for structure in found]
-        losses = holdout.losses_of([structure.fit(holdout.training) for structure in structures])
+        models = [structure.fit(holdout.training) for structure in structures]
+        losses = holdout.losses_of(models)
         if contest is None:
-            contest = Contest(entrants, structures, holdout, losses)
+            contest = Contest(entrants, structures, models, holdout, losses)
         else:
             contest = replace(contest, losses=contest.losses + losses, folds=contest.folds + 1)
         if contest.settled:
@@ -60,16 +62,20 @@ class Contest:
 
     entrants: Sequence[Learner]
     structures: Sequence[Structure]  # from the first fold
+    models: Sequence[RDP]  # likewise
     holdout: Holdout  # the first
     losses: Losses
     folds: int = 1
 
     @cached_property
     def leader(self) -> int:
-        """The first learner, unless a later one predicts clearly better."""
+        """The first learner, unless a later one predicts clearly better, or as well but simply."""
         leader = min(FIRST_LEARNER, len(self.entrants) - 1)
         for rival in range(leader + 1, len(self.entrants)):
-            leader = rival if self.losses.gain(rival, leader).exceeds(CLEARLY) else leader
+            better = self.losses.gain(rival, leader).exceeds(CLEARLY)
+            worse = self.losses.gain(leader, rival).exceeds(CLEARLY)
+            if better or (not worse and _is_staircase(self.models[leader], self.models[rival])):
+                leader = rival
         return leader
 
     @property
@@ -135,6 +141,15 @@ class Contest:
             f"Held-out figures come from learning on {100 * self.holdout.share:.2g}% of the log "
             f"and scoring {scored}{f', in {self.folds} folds' if self.folds > 1 else ''}."
         )
+
+
+def _is_staircase(crisp: RDP, graded: RDP) -> bool:
+    """Whether an automaton has more states than there are sets of its rival's hidden states.
+
+    Then it does not only rule hidden states out: it follows their chances, in coarse steps.
+    """
+    beliefs = graded.predictor
+    return isinstance(beliefs, BeliefTable) and crisp.n_states > 2**beliefs.sketch.size
 
 
 def with_evidence(model: RDP, evidence: Evidence) -> RDP:

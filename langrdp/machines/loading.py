@@ -1,14 +1,30 @@
 """`load`: a model from its own file, or from another tool's."""
 
+from langrdp.core.errors import ModelError
 from langrdp.core.files import PathLike, checked_path
 from langrdp.machines.beliefs import exact_model
 from langrdp.machines.dialects import is_dot, read_machine
-from langrdp.model import rdp
+from langrdp.model import file
+from langrdp.model.mixture import Mixture
+from langrdp.model.rdp import RDP
 
 
-def load(path: PathLike) -> rdp.RDP:
-    """Read a model that `RDP.save` or `langrdp learn -o` wrote, or a machine in a .dot file.
+def load(path: PathLike) -> RDP | Mixture:
+    """Read a model or a mixture that `save` or a command's `-o` wrote, or a machine in a .dot file.
 
     The latter is a Mealy or Moore machine, a DFA or an MDP, and gives an exact model.
     """
-    return exact_model(read_machine(path)) if is_dot(checked_path(path)) else rdp.load(path)
+    if is_dot(checked_path(path)):
+        return exact_model(read_machine(path))
+    if isinstance(saved := file.read(path), file.Contents):
+        return RDP(*saved)
+    return Mixture(tuple(RDP(*model) for model in saved.models), saved.weights, saved.reason)
+
+
+def load_rdp(path: PathLike) -> RDP:
+    if isinstance(model := load(path), Mixture):
+        raise ModelError(
+            f"{path} is a mixture of models, and this needs one. Give the file of one kind, "
+            "which `langrdp mixture -o` wrote beside it."
+        )
+    return model

@@ -48,6 +48,7 @@ class Parameters(NamedTuple):
     distribution: Ints  # by parameter: those of one distribution sum to 1
     value: Floats
     samples: Ints
+    source: Ints | None = None  # by distribution: one number for those that rest on the same steps
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

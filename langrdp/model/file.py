@@ -3,7 +3,7 @@
 It holds what every model has, and then the keys of one *section*: that of its kind of predictor.
 """
 
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Annotated, Any, NamedTuple, Protocol, Self
 
 import msgspec
 import numpy as np
@@ -14,7 +14,8 @@ from langrdp.core.labels import Label, plain, text
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.model.evidence import Evidence
 from langrdp.model.exact import ExactSection
-from langrdp.model.parts import Count, Memory, Predictor
+from langrdp.model.hidden.file import BeliefSection
+from langrdp.model.parts import Count, Memory, Predictor, require
 from langrdp.model.tabular.file import TableSection
 
 FORMAT = "langrdp"
@@ -39,7 +40,9 @@ class Section(Protocol):
 SECTIONS: dict[str, type[Section]] = {
     "table": TableSection,
     "exact": ExactSection,
+    "beliefs": BeliefSection,
 }
+MIXTURE = "mixture"  # the kind of a file that holds whole models in place of a section
 
 
 class Contents(NamedTuple):
@@ -50,9 +53,26 @@ class Contents(NamedTuple):
     evidence: Evidence | None
 
 
+class MixtureContents(NamedTuple):
+    models: list[Contents]
+    weights: tuple[float, ...]
+    reason: str
+
+
 class _Header(msgspec.Struct):
     format: str
     version: int
+
+
+class _Kind(msgspec.Struct):
+    kind: str = "table"
+
+
+class _Mixture(_Header):
+    kind: str
+    weights: tuple[Annotated[float, msgspec.Meta(gt=0, le=1)], ...]
+    reason: str
+    models: list[msgspec.Raw]
 
 
 class _Common(_Header, omit_defaults=True):
@@ -68,7 +88,15 @@ class _Common(_Header, omit_defaults=True):
     observation_names: tuple[str, ...] | None = None
 
 
-def write(contents: Contents, path: PathLike) -> None:
+def write(contents: Contents | MixtureContents, path: PathLike) -> None:
+    write_text(path, _encoded(contents).decode() + "\n")
+
+
+def _encoded(contents: Contents | MixtureContents) -> bytes:
+    if isinstance(contents, MixtureContents):
+        models = [msgspec.Raw(_encoded(model)) for model in contents.models]
+        mixture = _Mixture(FORMAT, 2, MIXTURE, contents.weights, contents.reason, models)
+        return msgspec.json.encode(mixture)
     alphabet, horizon, _, predictor, evidence = contents
     kind, section = next((k, s) for k, each in SECTIONS.items() if (s := each.of(predictor)))
     names = alphabet.action_names, alphabet.observation_names
@@ -85,16 +113,16 @@ def write(contents: Contents, path: PathLike) -> None:
         kind,
         *names,
     )
-    keys = msgspec.to_builtins(common) | msgspec.to_builtins(section)
-    write_text(path, msgspec.json.encode(keys).decode() + "\n")
+    return msgspec.json.encode(msgspec.to_builtins(common) | msgspec.to_builtins(section))
 
 
-def read(path: PathLike) -> Contents:
+def read(path: PathLike) -> Contents | MixtureContents:
     source = read_text(path)
     try:
         header = msgspec.json.decode(source, type=_Header)
         if header.format == FORMAT and header.version in VERSIONS:
-            return _contents(source)
+            is_mixture = msgspec.json.decode(source, type=_Kind).kind == MIXTURE
+            return _mixture(source) if is_mixture else _contents(source)
     except (msgspec.DecodeError, LangRDPError, RecursionError) as error:
         raise ModelError(
             f"{path} is not a langrdp model, or is damaged: {str(error).rstrip('.')}. "
@@ -106,7 +134,14 @@ def read(path: PathLike) -> Contents:
     )
 
 
-def _contents(source: str) -> Contents:
+def _mixture(source: str) -> MixtureContents:
+    mixture = msgspec.json.decode(source, type=_Mixture)
+    require(len(mixture.weights) == len(mixture.models), "each kind must have one weight")
+    require(abs(sum(mixture.weights) - 1) < 1e-9, "the weights do not add up to 1")
+    return MixtureContents(list(map(_contents, mixture.models)), mixture.weights, mixture.reason)
+
+
+def _contents(source: str | msgspec.Raw) -> Contents:
     common = msgspec.json.decode(source, type=_Common)
     if common.kind not in SECTIONS:
         raise ModelError(f"no model is of the kind {common.kind!r}")

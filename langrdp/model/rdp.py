@@ -105,8 +105,13 @@ class RDP(Drawable):
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which `langrdp.load` reads."""
-        parts = self.alphabet, self.horizon, self.memory, self.predictor, self.evidence
-        file.write(file.Contents(*parts), path)
+        file.write(self.contents, path)
+
+    @property
+    def contents(self) -> file.Contents:
+        return file.Contents(
+            self.alphabet, self.horizon, self.memory, self.predictor, self.evidence
+        )
 
     def __repr__(self) -> str:
         source = "exact" if self.is_exact else f"from {self.n_episodes:,} episodes"
@@ -118,11 +123,9 @@ class RDP(Drawable):
         return state
 
 
-def load(path: PathLike) -> RDP:
-    """Read a model that `RDP.save` or `langrdp learn -o` wrote."""
-    return RDP(*file.read(path))
-
-
 def check_model(name: str, rdp: object) -> None:
     if not isinstance(rdp, RDP):
-        raise ArgumentError(f"{name}={rdp!r} must be a model, from `learn`, `adact_h` or `load`.")
+        hint = " Give one of the mixture's `models`." if hasattr(rdp, "models") else ""
+        raise ArgumentError(
+            f"{name}={rdp!r} must be a model, from `learn`, `adact_h` or `load`.{hint}"
+        )

@@ -68,11 +68,12 @@ def _bin_ends(mdp: LabelledMDP) -> Floats:
 
 def _variance(mdp: LabelledMDP, flow: Occupancy) -> float:
     """The sampling variance of the value, by the delta method."""
-    transition, parameter, distribution, share, samples = mdp.parameters
+    transition, parameter, distribution, share, samples, source = mdp.parameters
     by_log = flow.by_probability * mdp.probability + flow.taken * mdp.reward
     slope = np.bincount(parameter, by_log[transition], len(share)) / share
     centred = slope - np.bincount(distribution, share * slope)[distribution]
-    outcomes = share / np.maximum(samples, 1) @ centred**2
+    errors = np.sqrt(np.bincount(distribution, share / np.maximum(samples, 1) * centred**2))
+    outcomes = np.sum((errors if source is None else np.bincount(source, errors)) ** 2)
 
     rates, sharing = np.unique(mdp.endings.rate.ravel(), return_inverse=True)
     sharer, sizes = np.unique([sharing, mdp.endings.at_risk.ravel()], axis=1)

@@ -18,7 +18,7 @@ function pick(state) {
   explanations.scrollIntoView({ block: "nearest" });
 }
 
-for (const node of diagram.querySelectorAll(".node")) {
+for (const node of diagram.querySelectorAll('.node[id^="state-"]')) {
   const state = node.id.split("-")[1];
   node.setAttribute("tabindex", "0");
   node.setAttribute("role", "button");

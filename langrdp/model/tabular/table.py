@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from langrdp.core.arrays import Floats, Ints
+from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.labels import Label
 from langrdp.counting.counts import find
 from langrdp.counting.stream import Stream
@@ -34,6 +34,14 @@ class Transitions(NamedTuple):
     target: Ints
     count: Ints  # type: ignore[assignment]
     reward: Floats  # its exact mean, even where the alphabet's rewards are bins
+
+    def where(self, kept: Bools | Ints) -> Transitions:
+        return Transitions._make(column[kept] for column in self)
+
+    @property
+    def totals(self) -> Totals:
+        episodes = int(self.count[self.source == INITIAL].sum())
+        return Totals(episodes, int(self.count.sum()) - episodes, float(self.count @ self.reward))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,9 +80,7 @@ class Table:
 
     @cached_property
     def totals(self) -> Totals:
-        source, _, _, count, reward = self.transitions
-        episodes = int(count[source == INITIAL].sum())
-        return Totals(episodes, int(count.sum()) - episodes, float(count @ reward))
+        return self.transitions.totals
 
     def outcomes(self, state: int, action: Label) -> dict[tuple[Label, float], float]:
         return self._mdp.predictions(state, action)
@@ -97,13 +103,20 @@ class Table:
         )
 
     def memoryless(self) -> Table:
-        alphabet, (source, event, _, count, _) = self.memory.alphabet, self.transitions
+        return self.pooling(self.memory.alphabet, self.horizon, self.transitions, self.censored)
+
+    @classmethod
+    def pooling(
+        cls, alphabet: Alphabet, horizon: int, transitions: Transitions, censored: bool
+    ) -> Table:
+        """The model with no memory that has these counts."""
+        source, event, _, count, _ = transitions.where(transitions.count > 0)
         keys = np.minimum(source, 1) * alphabet.n_events + event
         keys, index = np.unique(keys, return_inverse=True)
         source, event = np.divmod(keys, alphabet.n_events)
         count, none = np.bincount(index, count).astype(np.int64), np.zeros(2, np.int64)
         pooled = Transitions(source, event, np.ones_like(keys), count, np.zeros(len(keys)))
-        return Table.of(alphabet, self.horizon, pooled, none, none, censored=self.censored)
+        return cls.of(alphabet, horizon, pooled, none, none, censored=censored)
 
     @cached_property
     def _mdp(self) -> LabelledMDP:
@@ -112,8 +125,7 @@ class Table:
         weight = self._uncensored_counts()
         kept = weight > 0
         samples = np.bincount(choice, count).astype(np.int64)[choice][kept]
-        transitions = Transitions._make(column[kept] for column in self.transitions)
-        source, event, target, count, reward = transitions
+        source, event, target, count, reward = self.transitions.where(kept)
         endings, rates = self._endings(source, event, target, weight[kept])
         may_stop = np.arange(memory.n_states) != INITIAL
         if memory.layers is not None:

@@ -1,0 +1,118 @@
+"""What there is to say of a model's few hidden states, as values and in words."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from langrdp.core.arrays import Ints
+from langrdp.core.labels import Label
+from langrdp.core.wording import counted, shortlist
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.export.guards import short
+from langrdp.export.wording import percent, spell_reward
+from langrdp.model.hidden.predictor import BeliefTable
+from langrdp.model.hidden.sketch import Sketch
+from langrdp.model.rdp import RDP
+
+MOST_ACTIONS, MOST_OUTCOMES = 4, 3  # in words; the values hold them all
+
+
+class Chance(NamedTuple):
+    """Of an outcome, given an action."""
+
+    action: Label
+    observation: Label
+    reward: float
+    probability: float
+
+
+@dataclass(frozen=True)
+class HiddenState:
+    name: str
+    share: float  # of the log's steps
+    start: float  # the chance of beginning in it
+    outcomes: tuple[tuple[Chance, ...], ...]  # by action, the log's commonest first
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}: {percent(self.share)} of steps"
+
+    def lines(self) -> list[str]:
+        """Actions that do the same share a line."""
+        actions = defaultdict(list)
+        for chances in self.outcomes:
+            actions[_spelled(chances)].append(chances[0].action)
+        lines = [f"{either(labels)} → {outcomes}" for outcomes, labels in actions.items()]
+        if rest := sum(map(len, list(actions.values())[MOST_ACTIONS:])):
+            lines[MOST_ACTIONS:] = [f"and {counted(rest, 'rarer action')}"]
+        return lines
+
+    def to_dict(self) -> dict[str, Any]:
+        outcomes = [chance._asdict() for chances in self.outcomes for chance in chances]
+        return {**vars(self), "outcomes": outcomes}
+
+
+def sketch_of(rdp: RDP) -> Sketch | None:
+    """The hidden states to show, unless the model's own states are no more numerous."""
+    if isinstance(rdp.predictor, BeliefTable) and rdp.n_states - 1 > rdp.predictor.sketch.size:
+        return rdp.predictor.sketch
+    return None
+
+
+def hidden_states(alphabet: Alphabet, sketch: Sketch) -> list[HiddenState]:
+    steps = sketch.counts[: alphabet.first_event].sum(axis=2).T
+    starts = sketch.counts[alphabet.first_event : alphabet.end_event].sum(axis=(0, 1))
+    actions = np.argsort(-np.bincount(alphabet.step_action, steps.sum(axis=0)), kind="stable")
+    return [
+        HiddenState(
+            ascii_uppercase[state],
+            float(counts.sum() / max(steps.sum(), 1)),
+            float(starts[state] / max(starts.sum(), 1)),
+            _outcomes(alphabet, counts, actions),
+        )
+        for state, counts in enumerate(steps)
+    ]
+
+
+def overview(rdp: RDP, sketch: Sketch) -> list[str]:
+    """What the model is, and how the states that are shown stand to it."""
+    averaged = f", in each of {sketch.fits} fits that are averaged" if sketch.fits > 1 else ""
+    lines = [
+        f"The model keeps a belief about {sketch.size} hidden states{averaged}, "
+        f"rounded to one of {rdp.n_states - 1:,}."
+    ]
+    if (shown := sketch.counts.shape[1]) < sketch.size or sketch.fits > 1:
+        lines.append(
+            f"A fit with {shown} hidden states stands for it here. That keeps "
+            f"{percent(sketch.share)} of what the model gains over having no memory."
+        )
+    return lines
+
+
+def either(actions: list[Label]) -> str:
+    return " | ".join([*map(short, actions[:MOST_ACTIONS]), *["…"] * (len(actions) > MOST_ACTIONS)])
+
+
+def _outcomes(alphabet: Alphabet, counts: Ints, actions: Ints) -> tuple[tuple[Chance, ...], ...]:
+    tries = np.bincount(alphabet.step_action, counts)
+    likeliest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    return tuple(
+        tuple(
+            Chance(*alphabet.step(step), float(counts[step] / tries[action]))
+            for step in likeliest[alphabet.step_action[likeliest] == action]
+        )
+        for action in actions[tries[actions] > 0]
+    )
+
+
+def _spelled(chances: tuple[Chance, ...]) -> str:
+    outcomes = [
+        f"{short(observation)}{spell_reward(reward)} {percent(probability)}"
+        for _, observation, reward, probability in chances
+    ]
+    return shortlist(outcomes, MOST_OUTCOMES)

@@ -1,0 +1,159 @@
+"""Expectation-maximisation: from expected counts to an HMM, and back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.counting.shards import Shard
+from langrdp.counting.stream import Fold, stream
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.learning.hidden.hmm import COUNT_UNIT, HMM
+from langrdp.learning.learner import Part
+from langrdp.model.tabular.censoring import censored_forms
+
+UPDATES = 48  # after each growth
+STEP_SIZE = 0.9  # the share of the counts that a batch replaces
+LEAST_BATCH, BATCH_PER_PAIR = 2_000, 3  # in events; and for each pair of states
+STICKINESS = 3.0  # EM is slow to find a state that lasts, and quick to give one up
+LEAST_SURPRISE = 0.2  # nats a step: a state that predicts well may still hide what comes later
+IMPOSSIBLE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """How often each event is expected to lead from each hidden state to each other."""
+
+    alphabet: Alphabet
+    counts: Floats
+    weight: float  # of the POMDP form, in steps, beside the counts of each state and action
+    forms: Ints  # of each step: the censored step that it could have been logged as, or -1
+
+    @classmethod
+    def of_one_state(cls, part: Part, events: Ints, weight: float) -> Fit:
+        alphabet = part.log.alphabet
+        counts = np.bincount(events, minlength=alphabet.n_events).astype(float)
+        forms = np.where(part.censored, censored_forms(alphabet)[: alphabet.first_event], -1)
+        return cls(alphabet, counts[:, None, None], weight, forms)
+
+    @property
+    def size(self) -> int:
+        return len(self.counts[0])
+
+    @cached_property
+    def is_outcome(self) -> Bools:
+        """Of each step: that it is not the censored form of others."""
+        return ~np.isin(np.arange(len(self.forms)), self.forms)
+
+    @cached_property
+    def steps(self) -> Floats:
+        """Their counts, with a censored step's shared among the steps that it could be."""
+        steps, known = self.counts[: len(self.forms)], np.flatnonzero(self.forms >= 0)
+        if not len(known):
+            return steps
+        totals, shares = np.zeros(steps.shape), steps[known] + IMPOSSIBLE
+        np.add.at(totals, self.forms[known], shares)
+        shared = steps * self.is_outcome[:, None, None]
+        shared[known] += steps[self.forms[known]] * shares / totals[self.forms[known]]
+        return shared
+
+    @cached_property
+    def tries(self) -> Floats:
+        """By action and state."""
+        steps = self.counts[: self.alphabet.first_event]
+        return _totals(steps.sum(axis=2), self.alphabet.step_action)
+
+    @cached_property
+    def hmm(self) -> HMM:
+        """The M-step. Each table is drawn towards a coarser one by one imagined count."""
+        alphabet, counts = self.alphabet, self.counts
+        steps, starts = self.steps, slice(alphabet.first_event, -2)
+        tries = self.tries[alphabet.step_action, :, None]
+        ended, went_on = counts[alphabet.end_event, :, 0], self.tries.sum(axis=0)
+        ending = (ended + ended.sum() / (ended.sum() + went_on.sum() + 1)) / (ended + went_on + 1)
+
+        operators = np.zeros(counts.shape, np.float32)
+        chances = (steps + self.weight * _pomdp_form(alphabet, steps)) / (tries + self.weight)
+        operators[: len(steps)] = chances * (1 - ending[:, None]) + IMPOSSIBLE
+        known = np.flatnonzero(self.forms >= 0)
+        operators[self.forms[known]] = 0  # a censored step is as likely as all that it could be
+        np.add.at(operators, self.forms[known], operators[known])
+        firsts = counts[starts, 0]
+        operators[starts] = _smoothed(firsts, _smoothed(firsts.sum(axis=0), 1 / self.size))[:, None]
+        operators[alphabet.end_event, :, 0] = ending + IMPOSSIBLE
+        operators[alphabet.cut_event, :, 0] = 1
+        return HMM(alphabet, operators)
+
+    def split(self, size: int, rng: np.random.Generator) -> Fit:
+        """The same, with some states split in two: most likely those that predict worst."""
+        alphabet, steps = self.alphabet, self.counts[: self.alphabet.first_event].sum(axis=2)
+        surprise = -np.log(self.hmm.emissions[: len(steps)])
+        losses = (steps * (surprise + LEAST_SURPRISE)).sum(axis=0) * rng.gamma(4, size=self.size)
+        chosen = np.argsort(-losses, kind="stable")[: size - self.size]
+        parent = np.append(np.arange(self.size), chosen)
+        share = 1 / np.bincount(parent)[parent]
+        counts = self.counts[:, parent][:, :, parent] * np.outer(share, share)
+
+        # Noise by observation gives the halves something to differ in, which noise by cell blurs.
+        seen = np.append(alphabet.move_observation[alphabet.event_move], [0, 0])
+        leaving, arriving = rng.gamma(8, size=(2, len(alphabet.observations), size))[:, seen]
+        counts *= rng.gamma(4, size=counts.shape) * leaving[:, :, None] * arriving[:, None, :]
+        counts *= 1 + STICKINESS * np.eye(size)
+        counts[alphabet.first_event : alphabet.end_event, 1:] = 0
+        counts[alphabet.end_event :, :, 1:] = 0
+        scale = self.counts.sum(axis=(1, 2)) / (counts.sum(axis=(1, 2)) + IMPOSSIBLE)
+        return replace(self, counts=counts * scale[:, None, None])
+
+    def trained(self, events: Ints) -> Fit:
+        """Stepwise EM. The last pass is averaged, which stills the noise of the batches."""
+        count = len(events) // max(LEAST_BATCH, BATCH_PER_PAIR * self.size**2)
+        batches, fit = np.array_split(events, max(count, 1)), self
+        averaged = min(len(batches), UPDATES // 4)
+        for update in range(UPDATES):
+            batch = batches[(update + UPDATES * self.size) % len(batches)]
+            counts = fit.hmm.expected_counts(batch) * (COUNT_UNIT * len(events) / len(batch))
+            step = STEP_SIZE / max(update + averaged + 1 - UPDATES, 1) if count > 1 else 1
+            fit = replace(self, counts=(1 - step) * fit.counts + step * counts)
+        return fit
+
+    def refitted(self, part: Part) -> Fit:
+        """One round of EM on all of a part."""
+        counts = part.shards.ask(partial(_expected_counts, self.hmm, part.fold))
+        return replace(self, counts=counts.astype(float) * COUNT_UNIT)
+
+
+def _expected_counts(hmm: HMM, fold: Fold, shard: Shard) -> Ints:
+    events, bounds, _ = stream(shard, fold)
+    # A few episodes at a time, since the beliefs at all of their positions are kept.
+    cuts = bounds[np.searchsorted(bounds, np.arange(0, len(events), 2**22 // hmm.size))]
+    return np.asarray(sum(map(hmm.expected_counts, np.split(events, cuts[1:]))))
+
+
+def _pomdp_form(alphabet: Alphabet, steps: Floats) -> Floats:
+    """T(t | s, a) O(o | t, a) R(r | s, a, o), which has far fewer parameters than the operators."""
+    action, move, seen = alphabet.step_action, alphabet.step_move, alphabet.step_observation
+    leaving, arriving, overall = steps.sum(axis=2), steps.sum(axis=1), steps.sum(axis=(1, 2)) + 0.5
+
+    by_action = _totals(steps, action)
+    transition = _smoothed(by_action, _smoothed(by_action.sum(axis=0), 1 / steps.shape[1]))
+
+    shown = np.zeros((len(alphabet.observations), steps.shape[1]))
+    np.add.at(shown, seen, arriving + overall[:, None] / overall.sum())
+    shown = _totals(arriving, move)[move] + (shown / shown.sum(axis=0))[seen]
+
+    reward = leaving + (overall / _totals(overall, move)[move])[:, None]
+    reward /= _totals(reward, move)[move]
+    observation = shown / _totals(shown / np.bincount(move)[move, None], action)[action]
+    return np.asarray(transition[action] * observation[:, None, :] * reward[:, :, None])
+
+
+def _totals(rows: Floats, groups: Ints) -> Floats:
+    """The sum of each group's rows. Groups ascend from 0."""
+    return np.add.reduceat(rows, np.searchsorted(groups, np.arange(groups[-1] + 1)))
+
+
+def _smoothed(counts: Floats, prior: Floats | float) -> Floats:
+    return np.asarray((counts + prior) / (counts.sum(axis=-1, keepdims=True) + 1))

@@ -1,0 +1,136 @@
+"""The learner: search a sample for hidden states, finish on the whole, and round the beliefs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from langrdp.core.arrays import Ints
+from langrdp.core.progress import Progress, quietly
+from langrdp.counting.shards import Shard
+from langrdp.counting.stream import Fold, stream
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.log import Log
+from langrdp.learning.hidden.em import Fit
+from langrdp.learning.hidden.ensemble import Ensemble
+from langrdp.learning.hidden.grid import Grid, coarsest_grid
+from langrdp.learning.hidden.rehearsal import rehearse
+from langrdp.learning.hidden.sizes import Candidate, Validation, grow, last_observation
+from langrdp.learning.hidden.structure import Beliefs
+from langrdp.learning.holdout import holdouts, subsample
+from langrdp.learning.learner import Part, Structure
+from langrdp.learning.scoring import NEGLIGIBLE
+from langrdp.model.hidden.sketch import MOST_SKETCHED, Sketch
+
+WEIGHTS = (40.0, 10.0, 160.0, 40.0)  # of the POMDP form, in each restart
+MOST_OBSERVATIONS, MOST_KINDS_OF_STEP = 64, 512  # past these, the states go on the last observation
+STEPS_PER_KIND = 20  # that the log must hold
+SKETCHED_SHARE = 0.9  # of the gain: enough for a picture
+HARMLESS, HARMLESS_TO_PLANS = 5e-4, 1e-4  # nats a step that a grid may lose; plans seek its errors
+
+# Budgets of work.
+SAMPLE_STEPS, HELD_OUT_EVENTS, GRID_EVENTS = 250_000, 20_000, 60_000
+RESTARTED_EVENTS = 10_000  # a sample this small is worth restarts even in a fold
+REFIT_WORK, ROUNDS = 2**30, (4, 200)  # steps × pairs of states; the least and the most rounds
+GRID_WORK, GRID_CELLS = 2**29, 2**24  # moves × pairs of beliefs; beliefs × horizon, to plan
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """Without a `start`, a search only has to be judged against other learners', and does less."""
+
+    max_states: int = 100_000
+    progress: Progress = quietly
+    name = "beliefs about a hidden state"
+
+    def search(self, part: Part, start: Structure | None = None) -> Beliefs | None:
+        alphabet, rng, thorough = part.log.alphabet, np.random.default_rng(0), start is not None
+        if self.max_states < 3 or _is_wide(part.log):
+            return None
+        if (holdout := next(holdouts(part, SAMPLE_STEPS), None)) is None:
+            return None
+        sample = _gather(holdout.training, holdout.training.fold, rng)
+        held_out = _first_episodes(alphabet, _gather(part, holdout.held_out, rng), HELD_OUT_EVENTS)
+        validation = Validation(alphabet, held_out, holdout.after)
+        seeds = [Fit.of_one_state(part, sample, weight) for weight in WEIGHTS]
+        candidates = grow(seeds if thorough else seeds[:1], sample, validation, rng, self.progress)
+        simple = min(
+            candidates[0].loss, validation.judge([last_observation(seeds[0], sample)]).loss
+        )
+        if (best := validation.smallest(candidates)).loss > simple - NEGLIGIBLE:
+            return None
+        # Where the last two fits disagree, one alone would undersell the mean of several.
+        lasts = [each.fits[0] for each in candidates[-2:]]
+        if (
+            not thorough
+            and len(sample) < RESTARTED_EVENTS
+            and validation.judge(lasts).averaging_helps
+        ):
+            others = grow(seeds[1:3], sample, validation, rng, self.progress)
+            pairs = zip(candidates, others, strict=False)
+            candidates = [validation.judge(a.fits + b.fits) for a, b in pairs]
+            best = validation.smallest(candidates[1:])
+
+        fits = _finished(validation.kept(best), part, len(sample) if thorough else np.inf)
+        grid = self._grid(Ensemble(fits), sample, part.log, thorough, rng)
+        return Beliefs(Ensemble(fits), grid, _sketch(candidates, best, fits))
+
+    def _grid(
+        self, ensemble: Ensemble, sample: Ints, log: Log, thorough: bool, rng: np.random.Generator
+    ) -> Grid:
+        alphabet = log.alphabet
+        events, tolerance = _first_episodes(alphabet, sample, GRID_EVENTS), HARMLESS
+        if thorough and len(alphabet.actions) > 1 and len(alphabet.rewards) > 1:
+            events = np.append(events, rehearse(ensemble.fits[0], log.horizon, rng))
+            tolerance = HARMLESS_TO_PLANS
+        work, cells = (GRID_WORK / alphabet.first_move) ** 0.5, GRID_CELLS / log.horizon
+        affordable = max(min(work, cells, len(events) / 4) / (1 if thorough else 3), 32)
+        return coarsest_grid(
+            ensemble, events, min(self.max_states, int(affordable)), tolerance, rng
+        )
+
+
+def _is_wide(log: Log) -> bool:
+    alphabet, most_kinds = log.alphabet, min(MOST_KINDS_OF_STEP, log.n_steps / STEPS_PER_KIND)
+    return len(alphabet.observations) > MOST_OBSERVATIONS or len(alphabet.steps) > most_kinds
+
+
+def _gather(part: Part, fold: Fold, rng: np.random.Generator) -> Ints:
+    """A small fold's events, in an order that owes nothing to the log's rows or shards."""
+    episodes = sorted(part.shards.ask(partial(_episodes, fold)))
+    shuffled = (episodes[i] for i in rng.permutation(len(episodes)))
+    return np.frombuffer(b"".join(shuffled), np.int32).copy()
+
+
+def _episodes(fold: Fold, shard: Shard) -> list[bytes]:
+    events, bounds, _ = stream(shard, fold)
+    return [episode.tobytes() for episode in np.split(events, bounds[1:])[:-1]]
+
+
+def _first_episodes(alphabet: Alphabet, events: Ints, least_events: int) -> Ints:
+    endings = np.flatnonzero(events >= alphabet.end_event)
+    last = min(int(np.searchsorted(endings, least_events)), len(endings) - 1)
+    return events[: endings[last] + 1]
+
+
+def _finished(fits: list[Fit], part: Part, n_events: float) -> list[Fit]:
+    """After EM on as much of a part as the budget allows. Small fits can afford to converge."""
+    pairs = len(fits) * fits[0].size ** 2
+    whole = subsample(part, max(REFIT_WORK / max(pairs, 256), SAMPLE_STEPS))
+    for _ in range(int(np.clip(REFIT_WORK / 32 / pairs / n_events, *ROUNDS))):
+        fits = [fit.refitted(whole) for fit in fits]
+    return fits
+
+
+def _sketch(candidates: list[Candidate], best: Candidate, fits: list[Fit]) -> Sketch:
+    """The smallest fit that keeps most of the gain, of those that a picture can hold."""
+    none = candidates[0].loss
+    small = [each for each in candidates[1:] if each.size <= min(best.size, MOST_SKETCHED)]
+    saved = none - np.array([each.losses[0] for each in small])
+    shares = np.clip(saved / max(none - best.loss, NEGLIGIBLE), 0, 1)
+    place = int(np.minimum(shares, SKETCHED_SHARE).argmax())
+    fit = fits[0] if small[place] is best else small[place].fits[0]
+    counts = np.concatenate([fit.steps, fit.counts[len(fit.steps) :]])
+    return Sketch.of(fit.alphabet, counts, shares[place], best.size, len(fits))

@@ -1,0 +1,1 @@
+"""Kinds of episode or of subject. docs/method-hidden.md gives the method."""
