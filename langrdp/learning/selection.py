@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf, log10
 
+from langrdp.core.errors import warn
 from langrdp.learning.baselines import LAST_OBSERVATION, MEMORYLESS
 from langrdp.learning.holdout import Holdout, holdouts
 from langrdp.learning.learner import Learner, Part, Structure
@@ -23,19 +25,32 @@ SEARCHED_STEPS = 250_000  # or a tenth of the log: the most that a fold's search
 ENOUGH_STEPS, ENOUGH_CLUSTERS = 20_000, 5
 
 
-def best_model(whole: Part, learners: Sequence[Learner]) -> RDP:
-    """The winner's model of the whole log. List the learners with the simplest kind first."""
-    if (contest := cross_validate(whole, learners)) is None:
-        simple = MEMORYLESS if MEMORYLESS.keeps_offers(whole) else LAST_OBSERVATION
-        reason = f"The log is too small to hold any out, so this is {simple.name}."
-        return with_evidence(simple.fit(whole), Evidence(reason, None))
-    winner = contest.winner()
+def best_model(
+    whole: Part, learners: Sequence[Learner], max_states: float = inf, *, insist: bool = False
+) -> RDP:
+    """The winner's model of the whole log. List the learners with the simplest kind first.
+
+    With `insist`, the winner is one of them even if a baseline predicts better.
+    """
+    if (contest := cross_validate(whole, learners, max_states)) is None:
+        simple: Learner = MEMORYLESS if MEMORYLESS.keeps_offers(whole) else LAST_OBSERVATION
+        for learner in [*(learners if insist else ()), simple, MEMORYLESS]:
+            if (found := learner.search(whole)) and (model := found.fit(whole)).n_states <= max_states:
+                break
+        reason = f"The log is too small to hold any out, so this is {learner.name}."
+        return with_evidence(model, Evidence(reason, None))
+    winner = contest.leader if insist else contest.winner()
     start = contest.structures[winner]
     model = (contest.entrants[winner].search(whole, start) or start).fit(whole)
-    return with_evidence(model, Evidence(contest.reason(winner), contest.log_loss(winner)))
+    if model.n_states > max_states:
+        model = start.fit(whole)
+    if forgone := contest.forgone(winner):
+        warn(forgone)
+    reason = " ".join(filter(None, [contest.reason(winner), forgone]))
+    return with_evidence(model, Evidence(reason, contest.log_loss(winner)))
 
 
-def cross_validate(whole: Part, learners: Sequence[Learner]) -> Contest | None:
+def cross_validate(whole: Part, learners: Sequence[Learner], max_states: float = inf) -> Contest | None:
     """Each fold has its own search, as a structure would be flattered by the steps that it saw."""
     contest, entrants = None, [*BASELINES, *learners]
     for holdout in holdouts(whole, max(SEARCHED_STEPS, whole.log.n_steps / 10)):
@@ -48,7 +63,7 @@ def cross_validate(whole: Part, learners: Sequence[Learner]) -> Contest | None:
         models = [structure.fit(holdout.training) for structure in structures]
         losses = holdout.losses_of(models)
         if contest is None:
-            contest = Contest(entrants, structures, models, holdout, losses)
+            contest = Contest(entrants, structures, models, max_states, holdout, losses)
         else:
             contest = replace(contest, losses=contest.losses + losses, folds=contest.folds + 1)
         if contest.settled:
@@ -63,15 +78,23 @@ class Contest:
     entrants: Sequence[Learner]
     structures: Sequence[Structure]  # from the first fold
     models: Sequence[RDP]  # likewise
+    max_states: float
     holdout: Holdout  # the first
     losses: Losses
     folds: int = 1
 
     @cached_property
+    def too_large(self) -> dict[int, int]:
+        """The states of the entrants that are past `max_states`."""
+        sizes = enumerate(model.n_states for model in self.models)
+        return {place: n for place, n in sizes if n > self.max_states}
+
+    @cached_property
     def leader(self) -> int:
         """The first learner, unless a later one predicts clearly better, or as well but simply."""
-        leader = min(FIRST_LEARNER, len(self.entrants) - 1)
-        for rival in range(leader + 1, len(self.entrants)):
+        allowed = [place for place in range(len(self.entrants)) if place not in self.too_large]
+        leader, *rivals = [place for place in allowed if place >= FIRST_LEARNER] or allowed[-1:]
+        for rival in rivals:
             better = self.losses.gain(rival, leader).exceeds(CLEARLY)
             worse = self.losses.gain(leader, rival).exceeds(CLEARLY)
             if better or (not worse and _is_staircase(self.models[leader], self.models[rival])):
@@ -90,7 +113,7 @@ class Contest:
         )
         if all(losses.gain(simple, learner).exceeds(DECISIVELY) for learner in learners):
             return True
-        for rival in set(range(len(self.entrants))) - {leader}:
+        for rival in set(range(len(self.entrants))) - {leader, *self.too_large}:
             gain = losses.gain(leader, rival)
             if rival > leader:
                 if gain.margin(1) - gain.mean > CLEARLY * NEGLIGIBLE:
@@ -106,11 +129,26 @@ class Contest:
             better = losses.loss(simpler) < losses.loss(winner)
             if (
                 better
+                and simpler not in self.too_large
                 and not losses.gain(winner, simpler).exceeds(CLEARLY)
                 and BASELINES[simpler].keeps_offers(self.holdout.training)
             ):
                 winner = simpler
         return winner
+
+    def forgone(self, winner: int) -> str | None:
+        """What `max_states` costs, if that is clear."""
+        gains = {place: self.losses.gain(place, winner) for place in self.too_large}
+        clear = [place for place, gain in gains.items() if gain.exceeds(CLEARLY)]
+        if not clear:
+            return None
+        best = max(clear, key=lambda place: gains[place].mean)
+        n = self.too_large[best]
+        return (
+            f"A model with {f'{n:,}' if n < 10**9 else f'about 10^{log10(n):.0f}'} states predicts "
+            f"clearly better, by {gains[best].mean:.3g} nats a step. To have it, raise max_states "
+            "(--max-states), or lift the limit with None (none)."
+        )
 
     def log_loss(self, entrant: int) -> LogLoss:
         losses = self.losses

@@ -59,7 +59,13 @@ class LabelledMDP(MDP):
     end_probability: Floats  # of each state: that a step into it is the episode's last
     may_stop: Bools  # of each state: whether a whole episode can end there
     abstraction: Abstraction = field(default_factory=Abstraction)
+    risk: Floats | None = None  # see `dead_ends`
     shared: Parameters | None = None  # None if each transition has its own
+
+    @property
+    def dead_ends(self) -> Floats:
+        """For each choice, the chance that it leads nowhere, whatever the model says."""
+        return np.zeros(self.n_choices) if self.risk is None else self.risk
 
     @property
     def parameters(self) -> Parameters:

@@ -14,6 +14,7 @@ from langrdp.core.labels import Label, plain, text
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.model.evidence import Evidence
 from langrdp.model.exact import ExactSection
+from langrdp.model.factored.file import FactoredSection
 from langrdp.model.hidden.file import BeliefSection
 from langrdp.model.parts import Count, Memory, Predictor, require
 from langrdp.model.tabular.file import TableSection
@@ -41,6 +42,7 @@ SECTIONS: dict[str, type[Section]] = {
     "table": TableSection,
     "exact": ExactSection,
     "beliefs": BeliefSection,
+    "factored": FactoredSection,
 }
 MIXTURE = "mixture"  # the kind of a file that holds whole models in place of a section
 

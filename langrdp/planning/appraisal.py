@@ -50,7 +50,7 @@ def _low_end(mdp: LabelledMDP, graph: Unrolled, plan: Ints, sign: int, margin: f
     reward, unseen = sign * mdp.reward, UNSEEN / (UNSEEN + mdp.choice_samples)
     unseen[0] = 0  # a first observation earns nothing
     least = float(reward[mdp.first_transition[1] :].min())
-    wary = Doubt.none(mdp)._replace(unseen=unseen, unseen_reward=least)
+    wary = Doubt.none(mdp)._replace(unseen=unseen, unseen_reward=least, dead_ends=mdp.dead_ends * (sign > 0))
     value = solve(graph, earning(mdp, graph, reward), wary, plan).value
     possible = least_returns(mdp, graph, np.minimum(reward, (sign * _bin_ends(mdp)).min(axis=1)))
     return max(value - margin, float(possible[0]))
@@ -81,5 +81,5 @@ def _variance(mdp: LabelledMDP, flow: Occupancy) -> float:
     endings = (rates * (1 - rates) / at_risk) @ np.bincount(sharing, flow.by_going_on.ravel()) ** 2
 
     spread = np.ptp(_bin_ends(mdp), axis=1)  # as if rewards were uniform within a bin
-    rewards = (spread**2 / 12 / np.maximum(mdp.count, 1)) @ flow.taken**2
+    rewards = (spread**2 / 12 / np.maximum(mdp.probability * mdp.samples, 1)) @ flow.taken**2
     return float(outcomes + endings + rewards)

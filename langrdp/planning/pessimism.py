@@ -23,6 +23,7 @@ def choose(mdp: LabelledMDP, graph: Unrolled) -> Ints:
     samples, surprise = np.maximum(mdp.choice_samples, FEWEST_SAMPLES), _surprise(mdp)
     doubt = Doubt.none(mdp)._replace(
         unseen=surprise / (surprise + samples**2),
+        dead_ends=mdp.dead_ends,
         unseen_reward=_poor(reward[steps], (mdp.probability * samples[mdp.choice])[steps]),
         errors=CAUTION / np.sqrt(samples),
     )

@@ -93,9 +93,12 @@ class Agent(Tracker):
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy.rdp)
         self.policy = policy
+        self._chosen: dict[tuple[int, int], Label] = {}  # `observe` needs the last one again
 
     def act(self) -> Label:
-        return self.policy.action(self.started(), self.t)
+        if (now := (self.started(), self.t)) not in self._chosen:
+            self._chosen = {now: self.policy.action(*now)}
+        return self._chosen[now]
 
     def observe(self, observation: Label, reward: float | None = None) -> None:
         """Take in what followed the action. The automaton does not read the reward."""

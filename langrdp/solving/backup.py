@@ -42,6 +42,7 @@ class Doubt(NamedTuple):
     # Pessimistic: a lower confidence bound.
     unseen: Floats  # the chance of an outcome that the log missed, which leads to the worst state
     unseen_reward: float
+    dead_ends: Floats  # the chance that it leads nowhere, so that the episode earns the least
     errors: Floats  # the standard deviations of its outcomes' worth that it loses
     # Robust: the worst case in a confidence set.
     radius: Floats  # the most Kullback-Leibler divergence from the model
@@ -52,7 +53,7 @@ class Doubt(NamedTuple):
     @classmethod
     def none(cls, mdp: MDP) -> Doubt:
         zeros, rate = np.zeros(mdp.n_choices), np.ascontiguousarray(mdp.endings.rate, float)
-        return cls(zeros, 0.0, zeros, zeros, zeros > 0, rate, rate)
+        return cls(zeros, 0.0, zeros, zeros, zeros, zeros > 0, rate, rate)
 
 
 class Solution(NamedTuple):
@@ -121,6 +122,7 @@ def backup(
                     variance += graph.probability[i] * (gains[i] - value) ** 2
                 worths[choice, 1] = np.sqrt(variance)
             value -= doubt.unseen[choice] * max(value - unseen, 0)
+            value -= doubt.dead_ends[choice] * max(value - least, 0)
             worths[choice, 0] = value = value - doubt.errors[choice] * worths[choice, 1]
             if choice == low or sign * (value - best) > ROUNDING * abs(best):
                 best, plan[cell] = value, choice

@@ -11,11 +11,13 @@ from langrdp.core.arrays import Ints
 from langrdp.counting.counts import Counts
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, reward_unit, stream
+from langrdp.learning.endings import fit_endings
 from langrdp.learning.learner import Part
 from langrdp.model.factored.features import Features
 from langrdp.model.factored.forest import Forest
 from langrdp.model.factored.memory import FactoredMemory, history_readings
-from langrdp.model.factored.predictor import FactoredPredictor
+from langrdp.model.factored.moves import Moves, move_keys
+from langrdp.model.factored.predictor import FactoredPredictor, ending_features, ending_leaves
 from langrdp.model.factored.trees import CountedTree, Tree
 from langrdp.model.parts import Totals
 from langrdp.model.rdp import RDP
@@ -30,12 +32,11 @@ class Trees:
     starts: tuple[Tree, ...]
     steps: tuple[Tree, ...]  # of the observation's columns, the reward, the ending and the action
     habits: tuple[MemoryTerm, ...] = ()  # the memories that only the logged behaviour speaks for
-    larger: Trees | None = None  # what they would be but for `max_states`
 
     def fit(self, part: Part) -> RDP:
         form, alphabet = self.memory.form, part.log.alphabet
-        tallies = part.shards.ask(partial(_count, self, form.of_events(alphabet), part.fold))
-        *counts, surplus = tallies.each
+        events = form.of_events(alphabet)
+        *counts, surplus, moved = part.shards.ask(partial(_count, self, events, part.fold)).each
         trees = zip((*self.starts, *self.steps), counts, strict=True)
         *columns, rewards, ending, behaviour = (
             CountedTree(tree, form.size(tree.column), each) for tree, each in trees
@@ -48,7 +49,9 @@ class Trees:
         starts, steps = columns[: len(self.starts)], columns[len(self.starts) :]
         forest = Forest(self.memory, tuple(starts), (*steps, rewards), ending, behaviour)
         totals = Totals(int(starts[0].samples[0]), int(times.sum()), float(times @ means))
-        predictor = FactoredPredictor(forest, part.log.horizon, totals, self.habits)
+        rule = fit_endings(part, partial(ending_leaves, forest, events), ending_features)
+        moves = Moves.of(self.memory, moved) if self.memory.can_be_listed else None
+        predictor = FactoredPredictor(forest, totals, rule, moves, self.habits)
         return RDP(alphabet, part.log.horizon, self.memory, predictor)
 
 
@@ -61,7 +64,7 @@ class _Tallies:
 
 
 def _count(trees: Trees, events: Ints, fold: Fold, shard: Shard) -> _Tallies:
-    """Each tree's counts by leaf and outcome, and last the sums of the rewards' surplus."""
+    """Each tree's counts by leaf and outcome, then the sums of the rewards' surplus, and the moves."""
     log, memory, form = stream(shard, fold), trees.memory, trees.memory.form
     rows = form.of_stream(events, log)
     readings = history_readings(memory.compiled, rows, log.bounds)
@@ -79,4 +82,9 @@ def _count(trees: Trees, events: Ints, fold: Fold, shard: Shard) -> _Tallies:
         found.append(Counts.tally(cells))
         if tree.column == form.reward and len(log.surplus):
             surplus = Counts.tally(cells, log.surplus.astype(np.int64))
-    return _Tallies([*found, surplus])
+    source, target = readings[-1] * is_step, np.roll(readings[-1], -1)
+    moved = Counts.sum([])
+    if memory.can_be_listed:
+        moves = move_keys(memory, source, rows[:, form.action], target)
+        moved = Counts.tally(np.delete(moves, log.bounds[1:] - 1))
+    return _Tallies([*found, surplus, moved])

@@ -21,7 +21,7 @@ from langrdp.learning.factored.stage_edits import FREE, Arcs, edits
 from langrdp.learning.factored.stage_prior import StagePrior
 from langrdp.learning.factored.stage_runs import Queries, closed, stage_counts, term_of
 from langrdp.model.factored.features import Feature
-from langrdp.model.factored.forest import dependencies
+from langrdp.model.factored.forest import dependencies, steers
 from langrdp.model.factored.memory import FactoredMemory
 from langrdp.patterns.memories import MemoryTerm
 
@@ -31,7 +31,9 @@ RARE = 0.25  # of the steps: a reward that is commoner than this is no success t
 
 def add_habits(search: ForestSearch, most_states: float) -> list[MemoryTerm]:
     form, habits = search.sample.form, list[MemoryTerm]()
-    while len(habits) < MOST_HABITS and (habit := _clearest(search)):
+    for _ in range(MOST_HABITS):
+        if not (habit := _clearest(search)):
+            break
         memories = [*(term for term in search.used if term != habit.replaces), habit.term]
         if FactoredMemory(form, tuple(memories)).n_states > most_states:
             break
@@ -49,8 +51,10 @@ def _clearest(search: ForestSearch) -> Proposal | None:
         return None
     trees = [grown.tree() for grown in search.grown.values()]
     whole = FactoredMemory(form, tuple(search.used))
-    state = dependencies(whole, trees, [], {form.reward, form.ending})[1].terms
-    both = _beside_imitation(logged, list(state))
+    state = dependencies(whole, trees, [], {form.reward, form.ending})[1]
+    if not steers(state, trees):
+        return None
+    both = _beside_imitation(logged, list(state.terms))
     positions = _successes(both)
     if len(positions) == n_logged:
         return None
@@ -63,7 +67,7 @@ def _clearest(search: ForestSearch) -> Proposal | None:
     number = {tests: event for event, tests in enumerate(events.tests)}
     for old in search.found.values():
         known = [number.get(search.events.tests[event]) for _, event, _ in old.arcs]
-        if old.arcs and old.term in state and None not in known:
+        if old.arcs and old.term in state.terms and None not in known:
             arcs = tuple((s, e or 0, t) for (s, _, t), e in zip(old.arcs, known, strict=True))
             options += [(edit, old.term, prior.cost(arcs)) for edit in edits(arcs)]
 
@@ -77,7 +81,7 @@ def _clearest(search: ForestSearch) -> Proposal | None:
             found.append((evidence[best] - prior.cost(arcs) + refund, arcs, replaced))
     for net, arcs, replaced in sorted(found, key=lambda each: -each[0])[:MOST_HABITS]:
         term = term_of(events, arcs)
-        if net > 0 and term not in search.memories and search.loses_nothing(term, replaced):
+        if net > 0 and term not in state.terms and search.loses_nothing(term, replaced):
             number = {tests: event for event, tests in enumerate(search.events.tests)}
             ours = tuple((s, number.get(events.tests[e], FREE), t) for s, e, t in arcs)
             editable = all(event != FREE for _, event, _ in ours)

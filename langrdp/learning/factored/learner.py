@@ -32,19 +32,17 @@ class Factored:
 
     def search(self, part: Part, start: Structure | None = None) -> Structure | None:
         search = self.searched(part).copy()
-        larger = search.trees(inf) if self._n_states(search) > self.max_states else None
         shrink(search, self.max_states)
         # Habits matter only to a plan, and so only in the model of the whole log.
         habits = add_habits(search, self.max_states) if part.fold == EVERYTHING else []
-        return replace(search.trees(self.max_states), habits=tuple(habits), larger=larger)
+        return replace(search.trees(self.max_states), habits=tuple(habits))
 
     def searched(self, part: Part) -> ForestSearch:
         """With every memory that pays. Other learners consult it too, so it is made only once."""
         if part not in self._searches:
-            kinds = family("Memories") | self.extra if self.extra else family("Memories")
             most = min(SAMPLE_STEPS, STEPS_PER_MOVE * part.log.alphabet.first_move)
             sample = Sample.of(part, most * max(self.effort, 1))
-            search = ForestSearch(sample, self.given, kinds, self.effort, self.progress)
+            search = ForestSearch(sample, self.given, self.extra, self.effort, self.progress)
             search.add_memories()
             self._searches.clear()
             self._searches[part] = search
@@ -56,7 +54,17 @@ class Factored:
         telling = {term for column, term in search.latest.items() if column not in noise}
         search = replace(search, given=(*self.given, memory), found={}, barred=telling)
         shrink(search, self.max_states)
-        return search.trees(self.max_states) if self._n_states(search) <= self.max_states else None
+        return search.trees(self.max_states) if search.n_states <= self.max_states else None
 
-    def _n_states(self, search: ForestSearch) -> int:
-        return FactoredMemory(search.sample.form, tuple(search.used)).n_states
+
+
+@dataclass(frozen=True)
+class Unbounded:
+    """What `max_states` kept a factored model from being. It cannot win, but it can be told of."""
+
+    bounded: Factored
+    name: str = "larger memories over columns"
+
+    def search(self, part: Part, start: Structure | None = None) -> Structure | None:
+        search = self.bounded.searched(part)
+        return search.trees(inf) if search.n_states > self.bounded.max_states else None

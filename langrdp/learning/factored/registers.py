@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from langrdp.core.arrays import Ints
+from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import LimitError
 from langrdp.learning.factored.contexts import Contexts
 from langrdp.learning.factored.growing import examples_of
@@ -19,6 +20,11 @@ from langrdp.model.factored.features import EQUALS, Feature, codes_alike, compar
 from langrdp.patterns.memories import Balance, Count, MemoryTerm, Per, Since
 
 BATCH = 64  # registers that run side by side
+
+
+class Promises(NamedTuple):
+    gains: Floats  # by register
+    sizes: Floats  # how many values each can have
 
 
 def comparisons(sample: Sample, reading: Reading) -> list[int]:
@@ -33,11 +39,13 @@ def promises(
     registers: Sequence[MemoryTerm],
     contexts: Mapping[int, Contexts],
     partners: list[Feature],
-) -> dict[int, list[float]]:
+) -> dict[int, Promises]:
     """For each column, about what each register would gain: alone, or crossed with a partner."""
-    form, found = sample.form, {column: [0.0] * len(registers) for column in contexts}
+    form, n_values = sample.form, np.ones(len(registers))
+    found = {column: Promises(np.zeros(len(registers)), n_values) for column in contexts}
     known = {c: examples_of(sample, c, each.positions, partners) for c, each in contexts.items()}
     for i, reading, values in _run(sample, registers):
+        n_values[i] = len(reading.labels)
         own = [values] + [
             compared(values, reading, codes_alike(reading, form, column), sample.rows[:, column])
             for column in comparisons(sample, reading)
@@ -53,7 +61,7 @@ def promises(
                 others.outcomes,
                 others.n_outcomes,
             )
-            found[column][i] = promise_of(examples, bounds, len(own), len(examples.sizes))
+            found[column].gains[i] = promise_of(examples, bounds, len(own), len(examples.sizes))
     return found
 
 

@@ -31,11 +31,11 @@ class Sample:
     @classmethod
     def of(cls, part: Part, most_steps: float) -> Sample:
         """Its episodes are in an order that depends on nothing but the log."""
-        part = subsample(part, most_steps)
+        form, part = RowFormat(part.log.alphabet, part.censored), subsample(part, most_steps)
         episodes = [events for _, events in sorted(part.shards.ask(partial(_listed, part.fold)))]
         events = np.frombuffer(b"".join(episodes), "<i4").astype(np.int32)
         bounds = np.cumsum([0, *map(len, episodes)]) // 4
-        return cls(Compiler(RowFormat(part.log.alphabet)), Stream(events, bounds, events[:0]))
+        return cls(Compiler(form), Stream(events, bounds, events[:0]))
 
     @property
     def form(self) -> RowFormat:
@@ -60,7 +60,7 @@ class Sample:
     def readings(self, terms: list[MemoryTerm]) -> tuple[list[Reading], Ints]:
         """What some memories can be, and what each is before each row."""
         compiled = self.compiler.compile(terms)
-        return compiled.readings, history_readings(compiled, self.rows, self.stream.bounds)
+        return compiled.readings, history_readings(compiled, self.rows, self.stream.bounds)[:-1]
 
     def reading(self, term: MemoryTerm) -> tuple[Reading, Ints]:
         """As `readings`, for a memory that will be asked about again."""

@@ -11,9 +11,8 @@ from math import log
 
 import numpy as np
 
-from langrdp.core.arrays import Ints
 from langrdp.core.progress import Progress
-from langrdp.languages import Family
+from langrdp.languages import Family, family
 from langrdp.languages.memories import column_names
 from langrdp.learning.factored.contexts import Contexts, impure
 from langrdp.learning.factored.events import Events
@@ -25,8 +24,9 @@ from langrdp.learning.factored.stage_edits import Arcs
 from langrdp.learning.factored.stage_runs import term_of
 from langrdp.learning.factored.stages import StageSearch
 from langrdp.model.factored.features import Feature
-from langrdp.model.factored.memory import FactoredMemory
-from langrdp.patterns.memories import Lag, MemoryTerm
+from langrdp.model.factored.memory import FactoredMemory, check_reads_no_reward
+from langrdp.patterns.memories import Count, Lag, MemoryTerm
+from langrdp.patterns.terms import ANY
 
 MEMORY_POSITIONS = 60_000  # of the sample, that memories are sought on. Trees see all of it.
 MOST_QUERIES = 4_000  # unsure steps of one column that a memory is screened on
@@ -35,6 +35,7 @@ REGISTER_EVENTS = 100  # that kinds of register range over
 FINALISTS = 3  # registers that a tree is grown with
 MOST_MEMORIES = 6  # that are added for one column
 STAGE_WORK = 1.5e9  # for the reward, and as much again for all other columns together
+LONGEST_CLOCK = 4_000
 SLACK = 3.0  # nats
 MOST_PAIRED = 8  # columns whose values are paired into events
 
@@ -51,7 +52,7 @@ class Proposal:
 class ForestSearch:
     sample: Sample
     given: tuple[MemoryTerm, ...]  # which are kept whatever they gain
-    kinds: Family
+    extra: Family | None  # which may hold the user's own kinds of memory
     effort: float
     progress: Progress
     found: dict[MemoryTerm, Proposal] = field(default_factory=dict)
@@ -89,6 +90,8 @@ class ForestSearch:
     def features(self, column: int, memories: Iterable[MemoryTerm]) -> list[Feature]:
         form, predicted = self.sample.form, [*self.order, self.sample.form.reward]
         earlier = predicted[: predicted.index(column)] if column in predicted else predicted
+        if form.censored and column not in self.order:  # the last step's would give its ending away
+            earlier = [form.reward] * (column == form.ending)
         acted = [form.action, *form.actions] if len(form.actions) > 1 else [form.action]
         features = [Feature(column=place) for place in acted + earlier]
         for term in sorted(memories, key=lambda term: term in self.latest.values()):
@@ -134,6 +137,7 @@ class ForestSearch:
         """Let every tree use a new memory."""
         self.found.pop(proposal.replaces or proposal.term, None)
         self.found[proposal.term] = proposal
+        self.barred.discard(proposal.term)
         for column, old in self.grown.items():
             stale = any(feature.memory not in (None, *self.memories) for feature in old.gains)
             if stale or self._may_help(column, proposal.term):
@@ -161,6 +165,10 @@ class ForestSearch:
         asked = {feature.memory for grown in self.grown.values() for feature in grown.gains}
         return [term for term in self.memories if term in asked or term in self.given]
 
+    @property
+    def n_states(self) -> int:
+        return FactoredMemory(self.sample.form, tuple(self.used)).n_states
+
     def trees(self, most_states: float) -> Trees:
         """With trees for the first observation, and for the logged action, which add no memory."""
         sample, form, terms = self.sample, self.sample.form, self.used
@@ -168,7 +176,7 @@ class ForestSearch:
             larger = tuple(dict.fromkeys([*terms, term]))
             if term not in self.barred and FactoredMemory(form, larger).n_states <= most_states:
                 terms = list(larger)
-        blind = [Feature(term) for term in terms if not self._reads_the_action(term)]
+        blind = [Feature(term) for term in terms if not sample.reading(term)[0].depends_on_action]
         behaviour = grow_sparing(sample, form.action, sample.steps_with(form.action), blind)
         kept = {*self.used, *(feature.memory for feature in behaviour.gains)}
         starts = (
@@ -192,12 +200,17 @@ class ForestSearch:
 
         naming = log(len(self.features(column, self.memories)))
 
+        # Endings get to depend on the time anyway, so a memory must tell more than a clock does.
+        longest = int(np.diff(self.sample.stream.bounds).max())
+        free = [Count(ANY, min(longest, LONGEST_CLOCK))] * (column == self.sample.form.ending)
+        before = self.grow(column, [*self.memories, *free]) if free else self.grown[column]
+
         def net(proposal: Proposal) -> float:
             memories = [term for term in self.memories if term != proposal.replaces]
-            score = self.grow(column, [*memories, proposal.term]).score
+            score = self.grow(column, [*memories, *free, proposal.term]).score
             # A tree pays to name a feature, and a new memory has been named already.
             refund = self.found[proposal.replaces].cost if proposal.replaces else naming
-            return score - self.grown[column].score - proposal.cost - margin + refund
+            return score - before.score - proposal.cost - margin + refund
 
         fresh = {p.term: p for p in proposals if p.term not in {*self.memories, *self.barred}}
         gain, best = max(
@@ -215,14 +228,13 @@ class ForestSearch:
         contexts = {column: self._unsure(impure(self.grown[column]))}
         *gains, full = promises(self.head, [*options, proposal.term], contexts, self._partners)[
             column
-        ]
+        ].gains
         enough = (term for term, gain in zip(options, gains, strict=True) if gain >= full - 0.5)
         return Proposal(next(enough, proposal.term), proposal.cost)
 
     def _screen(self, columns: list[int]) -> dict[int, list[Proposal]]:
         """For each column, the registers that promise most."""
         registers = self._registers
-        cost = log(max(len(registers), 1))
         stop = int(max(REGISTER_WORK * self.effort / max(len(registers), 1), MOST_QUERIES))
         head = self.head.head(stop)
         contexts = {
@@ -235,13 +247,15 @@ class ForestSearch:
         contexts = {column: each for column, each in contexts.items() if len(each.positions)}
         if not contexts:
             return {}
+        found = promises(head, registers, contexts, self._partners)
         return {
             column: [
-                Proposal(registers[i], cost + log(len(head.reading(registers[i])[0].labels)))
-                for i in np.argsort(np.negative(gains), kind="stable")[:FINALISTS]
-                if gains[i] > cost / 2
+                Proposal(registers[i], costs[i])
+                for i in np.argsort(costs - gains, kind="stable")[:FINALISTS]
+                if gains[i] > costs[i] / 2
             ]
-            for column, gains in promises(head, registers, contexts, self._partners).items()
+            for column, (gains, sizes) in found.items()
+            for costs in [np.log(len(registers) * sizes)]  # a small memory is likelier
         }
 
     def _automata(self, column: int, stages: StageSearch) -> Iterator[Proposal]:
@@ -289,15 +303,12 @@ class ForestSearch:
 
     def _may_help(self, column: int, term: MemoryTerm) -> bool:
         contexts = impure(self.grown[column], None).before(len(self.sample.rows), 10 * MOST_QUERIES)
-        return promises(self.sample, [term], {column: contexts}, self._partners)[column][0] > 0
+        return (
+            promises(self.sample, [term], {column: contexts}, self._partners)[column].gains[0] > 0
+        )
 
     def _unsure(self, contexts: Contexts) -> Contexts:
         return contexts.before(len(self.head.rows), MOST_QUERIES)
-
-    def _reads_the_action(self, term: MemoryTerm) -> bool:
-        program = self.sample.compiler.compile([term]).program
-        key: Ints = program.reads[0, 2]
-        return bool(key >= 0 and program.keys[key, self.sample.form.actions].any())
 
     @cached_property
     def head(self) -> Sample:
@@ -328,4 +339,8 @@ class ForestSearch:
         singles = [e for e, tests in enumerate(events.tests) if len(tests) == 1]
         singles.sort(key=lambda event: form.size(events.tests[event][0][0]))
         patterns = list(map(events.pattern, singles[:REGISTER_EVENTS]))
-        return list(self.kinds.memories(form.alphabet, patterns))
+        found = dict.fromkeys(family("Memories").memories(form.alphabet, patterns))
+        for term in self.extra.memories(form.alphabet, patterns) if self.extra else ():
+            check_reads_no_reward([term], self.sample.compiler)
+            found[term] = None
+        return list(found)

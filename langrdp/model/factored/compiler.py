@@ -30,6 +30,7 @@ from langrdp.patterns.memories import ColumnName, MemoryTerm
 from langrdp.patterns.terms import ANY, Term
 
 MAX_SLOTS = 2**16
+MAX_LISTED = 2**20  # states
 
 
 class Slot(NamedTuple):
@@ -43,6 +44,7 @@ class Reading(NamedTuple):
 
     labels: Sequence[Label]  # None for no value yet
     is_ordered: bool
+    depends_on_action: bool = False  # that is about to be taken
 
 
 class Compiled(NamedTuple):
@@ -106,10 +108,19 @@ class _Builder:
         parts = (np.concatenate([np.empty(0), *part]) for part in self._parts.values())
         tests = np.reshape(self._tests, (-1, 2))
         arrays = np.reshape(self._updates, (-1, 9)), np.reshape(reads, (-1, 6)), keys, tests
-        program = Program(*(array.astype(np.int32) for array in (*arrays, *parts, self._latest)))
+        rest = self._latest, self._digits()
+        program = Program(*(np.array(x, np.int32, order="C") for x in (*arrays, *parts, *rest)))
         columns_read = {column for columns in self._keys for column in columns}
         columns_read |= {column for column, _ in self._tests}
         return Compiled(program, self._slots, [r.reading for r in self._registers], columns_read)
+
+    def _digits(self) -> Ints:
+        digits, weight = [], 1
+        for _, least, stop in self._slots:
+            digits.append((least, weight))
+            if (weight := weight * (stop - least)) >= MAX_LISTED:
+                return np.zeros((0, 2), int)
+        return np.reshape(digits, (-1, 2))
 
     def _indexed_by(self, term: MemoryTerm) -> list[int]:
         while isinstance(term, memories.Since):
@@ -155,7 +166,9 @@ class _Builder:
             written, read = map(self._compiler.columns, (term.column, term.read))
             copy_of = {text(label): copy for copy, label in enumerate(self._labels(written))}
             copies = [copy_of.get(text(label), -1) for label in self._labels(read)]
-            return inner._replace(key=self._key(read), copies=self._put("copies", copies))
+            reading = inner.reading._replace(depends_on_action=read[0] in self._form.actions)
+            where = self._put("copies", copies)
+            return inner._replace(reading=reading, key=self._key(read), copies=where)
 
         first, width, offset = len(self._slots), 1, 0
         if isinstance(term, memories.Lag | memories.First | memories.Last):

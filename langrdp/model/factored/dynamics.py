@@ -56,13 +56,20 @@ class Dynamics:
         return first.probability, memory.advance(before, first.rows)
 
     def step(self, vectors: Ints, t: int, *, onward: bool = True) -> Successors:
-        """All that may follow, after `t` steps. Without `onward`, the targets are left out."""
-        memory = self._core.memory
-        choice, leaf, found = self._core.step(vectors, memory.form.of_actions)
+        """All that may follow, after `t` steps. Without `onward`, only the rewards are told apart."""
+        forest, memory = self._core if onward else self._paying, self._core.memory
+        choice, readings, found = forest.step(vectors, memory.form.of_actions)
         place, action = np.divmod(choice, self.n_actions)
-        targets = memory.advance(vectors[place], found.rows) if onward else None
-        samples, ending = found.samples[found.origin], self.endings.chance(leaf, t + 1)
+        ending, targets = np.zeros(len(place)), None
+        if onward:
+            ending = self.endings.chance(forest.leaves(forest.ending, found.rows, readings), t + 1)
+            targets = memory.advance(vectors[place], found.rows)
+        samples = found.samples[found.origin]
         return Successors(place, action, found.probability, found.reward, samples, ending, targets)
+
+    @cached_property
+    def _paying(self) -> Forest:
+        return self._core.paying()
 
     @cached_property
     def _core(self) -> Forest:

@@ -49,11 +49,11 @@ class Forest:
         return counted.tree.leaves(self._features[counted.tree](rows, readings))
 
     def start(self) -> Expansion:
-        none = np.zeros((len(self.memory.terms), 1), np.int32)
+        none = np.zeros((len(self.memory.terms) + 1, 1), np.int32)
         return self._expand(self.starts, self.memory.form.blank(1), none)
 
     def step(self, slots: Ints, actions: Ints) -> tuple[Ints, Ints, Expansion]:
-        """The choice, ending's leaf and outcomes of each action in each state that offers it.
+        """The choice, the memories' values and the outcomes of each action in each state that offers it.
 
         A choice is numbered `place of the state * len(actions) + place of the action`.
         """
@@ -65,7 +65,7 @@ class Forest:
             choices = np.flatnonzero(self._offered[leaf, rows[:, self.memory.form.action]])
         found = self._expand(self.steps, rows[choices], readings[:, choices])
         taken = choices[found.origin]
-        return taken, self.leaves(self.ending, found.rows, readings[:, taken]), found
+        return taken, readings[:, taken], found
 
     def bearing_on(self, columns: Collection[int], *, offers: bool = True) -> Forest:
         """Only what these columns, the reward, the ending and the actions on offer depend on."""
@@ -78,15 +78,19 @@ class Forest:
         starts = tuple(each for each in self.starts if each.tree.column in needed)
         return replace(self, memory=memory, starts=starts, steps=steps)
 
+    def paying(self) -> Forest:
+        """Only the trees that the reward of one step depends on."""
+        needed, steps = {self.memory.form.reward}, list[CountedTree]()
+        for each in reversed(self.steps):
+            if each.tree.column in needed:
+                needed, steps = needed | _columns_asked([each.tree]), [each, *steps]
+        return replace(self, steps=tuple(steps))
+
     @cached_property
     def actions_matter_later(self) -> bool:
         """Whether an action can bear on anything but its own step's reward."""
         core = self.bearing_on((), offers=False)
-        form, memory = self.memory.form, core.memory
-        read = memory.compiled.columns | _columns_asked([core.ending.tree])
-        for each in reversed(core.steps):
-            read |= _columns_asked([each.tree] * (each.tree.column in read))
-        return bool(read & {*form.actions, form.action})
+        return steers(core.memory, [each.tree for each in (*core.steps, core.ending)])
 
     def irrelevant_columns(self) -> list[str]:
         """The observation's columns that make no difference to the reward."""
@@ -111,12 +115,13 @@ class Forest:
             rows[:, counted.tree.column] = outcomes[entry]
             entries.append(entry)
         has_reward = bool(trees) and trees[-1].tree.column == form.reward
-        reward = self._rewards[entries[-1]] if has_reward else np.zeros(len(rows))
+        reward = self.rewards[entries[-1]] if has_reward else np.zeros(len(rows))
         samples = 1 / np.maximum(shortage, 1 / self.steps[-1].samples[0])
         return Expansion(origin, rows, probability, reward, samples, entries)
 
     @cached_property
-    def _rewards(self) -> Floats:
+    def rewards(self) -> Floats:
+        """The mean of each entry of the reward tree's `outcomes`."""
         return self.steps[-1].mean_values(np.array(self.memory.form.alphabet.rewards))
 
     @cached_property
@@ -154,6 +159,15 @@ def dependencies(
         if needed == columns:
             return columns, part
         columns = needed
+
+
+def steers(memory: FactoredMemory, trees: Sequence[Tree]) -> bool:
+    """Whether an action can change a memory or the ending, given the trees in their order."""
+    form = memory.form
+    read = memory.compiled.columns | {form.ending}
+    for tree in reversed(trees):
+        read |= _columns_asked([tree] * (tree.column in read))
+    return bool(read & {*form.actions, form.action})
 
 
 def _columns_asked(trees: Iterable[Tree]) -> set[int]:

@@ -13,35 +13,37 @@ from langrdp.core.errors import LimitError
 from langrdp.core.labels import Label, text
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.model.compiled import Abstraction, LabelledMDP, Parameters, state_array
+from langrdp.model.factored.compiler import MAX_LISTED
 from langrdp.model.factored.forest import Forest, check_transitions
 from langrdp.model.factored.memory import FactoredMemory
+from langrdp.model.factored.moves import Moves, move_keys
 from langrdp.solving.mdp import INITIAL, START, Endings
 
-MAX_STATES = 2**20
 BATCH = 2**15  # choices that are expanded at once
 
 
-def listed(whole: Forest, part: Forest, endings: Endings) -> LabelledMDP:
+def listed(whole: Forest, part: Forest, endings: Endings, moves: Moves | None) -> LabelledMDP:
     """`part` is the whole forest, or what is left of it for some question."""
     memory, form = part.memory, part.memory.form
-    if memory.n_states > MAX_STATES:
+    if not memory.can_be_listed:
         raise LimitError(
-            f"This needs the model's states listed, and they are past the limit of {MAX_STATES:,}. "
+            f"This needs the model's states listed, and they are past the limit of {MAX_LISTED:,}. "
             "Learn with max_states= (--max-states) at its default."
         )
     n_actions, first = len(form.of_actions), part.start()
     zeros = np.zeros(len(first.rows), np.int64)
     target = _targets(memory, memory.slots_of(zeros), first.rows)
-    never = zeros + len(endings.rate) - 1
+    first_kind = zeros + endings.kind[-1]
     batches: list[tuple[Ints, Ints, Ints, Ints, Any]] = [
-        (zeros, zeros + START, target, never, first._replace(samples=first.samples[zeros]))
+        (zeros, zeros + START, target, first_kind, first._replace(samples=first.samples[zeros]))
     ]
     waiting, reached = np.unique(target), np.zeros(memory.n_states, bool)
     reached[waiting], size = True, 0
     while len(waiting):
         states, waiting = np.split(waiting, [BATCH // n_actions + 1])
         slots = memory.slots_of(states)
-        choice, leaf, found = part.step(slots, form.of_actions)
+        choice, readings, found = part.step(slots, form.of_actions)
+        leaf = part.leaves(part.ending, found.rows, readings)
         place, action = np.divmod(choice, n_actions)
         target = _targets(memory, slots[place], found.rows)
         found = found._replace(samples=found.samples[found.origin])
@@ -61,7 +63,15 @@ def listed(whole: Forest, part: Forest, endings: Endings) -> LabelledMDP:
     alphabet, event = projection.events(rows)
     endings, is_step = endings._replace(kind=kind), source != INITIAL
     weights = probability * is_step
-    ending = np.bincount(target, weights * endings.rate[kind, 0], memory.n_states)
+    overall = endings.ended.sum(axis=1) / np.maximum(endings.at_risk.sum(axis=1), 1)
+    ending = np.bincount(target, weights * overall[kind], memory.n_states)
+    count, risk = np.rint(probability * samples).astype(np.int64), None
+    if moves:
+        core = whole.bearing_on((), offers=False).memory
+        cells = FactoredMemory(form, tuple(t for t in core.terms if core.latest_of(t) is not None))
+        own = move_keys(memory, source, action, target)
+        count = moves.shared_out(memory, own, probability)
+        risk = moves.risks(memory, cells, own, probability)
     return LabelledMDP(
         n_states=memory.n_states,
         source=source,
@@ -73,7 +83,8 @@ def listed(whole: Forest, part: Forest, endings: Endings) -> LabelledMDP:
         endings=endings,
         alphabet=alphabet,
         event=event,
-        count=np.maximum(np.rint(probability * samples), 1).astype(np.int64),
+        count=count,
+        risk=risk,
         end_probability=ending / np.maximum(np.bincount(target, weights, len(ending)), 1e-300),
         may_stop=np.arange(memory.n_states) != INITIAL,
         abstraction=projection,
@@ -112,8 +123,7 @@ class _Projection(Abstraction):
     part: Forest
 
     def states(self, model_states: Ints) -> Ints:
-        slots = self.whole.memory.slots_of(model_states)[:, self._places]
-        return np.where(model_states == INITIAL, INITIAL, self.part.memory.states_of(slots))
+        return self.part.memory.projected(self.whole.memory, model_states)
 
     def model_states(self, states: Ints) -> Ints:
         slots = np.zeros((len(states), len(self.whole.memory.compiled.slots)), np.int32)

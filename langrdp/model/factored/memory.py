@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -10,11 +10,12 @@ from math import prod
 import numpy as np
 
 from langrdp.core.arrays import Ints
+from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
 from langrdp.episodes.schema import UNKNOWN
 from langrdp.languages.memories import columns_of, memory_text
 from langrdp.model.evidence import Separator
-from langrdp.model.factored.compiler import Compiled, Compiler
+from langrdp.model.factored.compiler import MAX_LISTED, Compiled, Compiler, Reading
 from langrdp.model.factored.program import run
 from langrdp.model.factored.rows import RowFormat
 from langrdp.patterns.memories import Lag, MemoryTerm
@@ -37,6 +38,10 @@ class FactoredMemory:
         return 1 + prod(self._radices)
 
     @property
+    def can_be_listed(self) -> bool:
+        return self.n_states <= MAX_LISTED
+
+    @property
     def layers(self) -> None:
         return None
 
@@ -50,6 +55,15 @@ class FactoredMemory:
             return None
         place = columns_of(term.column, self.form.alphabet)[0]
         return place if place in self.form.observations else None
+
+    def reading(self, term: MemoryTerm) -> Reading:
+        return self.compiled.readings[self.terms.index(term)]
+
+    def values(self, state: int) -> dict[MemoryTerm, Label]:
+        """Each memory's value in a state, but for those that depend on the action to be taken."""
+        values = self.read(self.slots_of([state]), self.form.blank(1))[:-1, 0]
+        known = zip(self.terms, self.compiled.readings, values, strict=True)
+        return {term: it.labels[value] for term, it, value in known if not it.depends_on_action}
 
     def follow(self, state: int, action: Label, observation: Label) -> tuple[int, bool]:
         row = self.form.of_move(action, observation, is_first=state == INITIAL)
@@ -84,10 +98,18 @@ class FactoredMemory:
         digits = np.maximum(slots - self._least, 0).astype(self._weights.dtype)
         return list((1 + digits @ self._weights).tolist())
 
+    def projected(self, larger: FactoredMemory, states: Ints) -> Ints:
+        """The states of this memory within those of one that has all of its terms."""
+        slots = larger.slots_of(states)[:, self.places_in(larger)]
+        return np.where(states == INITIAL, INITIAL, self.states_of(slots))
+
     def places_in(self, larger: FactoredMemory) -> list[int]:
         """Where a memory that has all of this one's terms keeps this one's slots."""
-        place = {slot.name: i for i, slot in enumerate(larger.compiled.slots)}
-        return [place[slot.name] for slot in self.compiled.slots]
+        return [larger._place[slot.name] for slot in self.compiled.slots]
+
+    @cached_property
+    def _place(self) -> dict[Hashable, int]:
+        return {slot.name: i for i, slot in enumerate(self.compiled.slots)}
 
     @cached_property
     def _columns(self) -> list[int]:
@@ -113,7 +135,17 @@ class FactoredMemory:
         return np.array(weights[:-1], np.int64 if weights[-1] < 2**62 else object)
 
 
+def check_reads_no_reward(terms: Sequence[MemoryTerm], compiler: Compiler) -> None:
+    for term in terms:
+        if compiler.form.reward in compiler.compile([term]).columns:
+            raise ArgumentError(
+                f"The memory {' '.join(str(term).split())[:200]} reads rewards, which a model of "
+                "outcomes is not shown. Name the reward's column as an observation too, and test "
+                "that column."
+            )
+
+
 def history_readings(compiled: Compiled, rows: Ints, bounds: Ints) -> Ints:
-    """Each memory's value before each row of some episodes."""
+    """Each memory's value before each row of some episodes, and last any listed state's number."""
     slots = np.zeros((len(bounds) - 1, len(compiled.slots)), np.int32)
     return run(compiled.program, slots, np.asarray(bounds, np.int64), rows, True)

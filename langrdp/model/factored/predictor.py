@@ -8,15 +8,18 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from langrdp.core.arrays import Ints
+from langrdp.core.arrays import Bools, Ints
 from langrdp.core.labels import Label
 from langrdp.counting.stream import Stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.model.compiled import LabelledMDP, state_array
+from langrdp.model.endings import EndingRule, Features, Node
 from langrdp.model.factored.dynamics import Dynamics
 from langrdp.model.factored.forest import Forest
 from langrdp.model.factored.listing import listed
 from langrdp.model.factored.memory import FactoredMemory, history_readings
+from langrdp.model.factored.moves import Moves
+from langrdp.model.factored.rows import NONE
 from langrdp.model.factored.trees import CountedTree
 from langrdp.model.parts import Replay, Totals, loss_of
 from langrdp.patterns.memories import MemoryTerm
@@ -26,8 +29,9 @@ from langrdp.solving.mdp import INITIAL, Endings
 @dataclass(frozen=True, eq=False, repr=False)
 class FactoredPredictor:
     forest: Forest
-    horizon: int
     totals: Totals
+    ending_rule: EndingRule | None  # over the time and the leaves of the forest's tree of endings
+    moves: Moves | None  # if its states can be listed
     habits: tuple[MemoryTerm, ...] = ()  # the memories that only the logged behaviour speaks for
 
     @property
@@ -35,12 +39,11 @@ class FactoredPredictor:
         return self.forest.memory
 
     @cached_property
-    def endings(self) -> Endings:
+    def _endings(self) -> Endings:
         """Its `kind` goes by the ending tree's node, and the last is that of a start."""
-        counted = self.forest.ending
-        ended = np.append(counted.counts[2 * np.arange(len(counted.samples)) + 1], 0)
-        at_risk = np.append(counted.samples, 1)
-        return Endings.timeless(counted.informed, ended / np.maximum(at_risk, 1), ended, at_risk)
+        nodes = np.append(self.forest.ending.informed, 0)
+        rule = self.ending_rule or EndingRule(Node(0, 1), Node(0, 1))
+        return rule.compile(ending_features(nodes), np.arange(len(nodes)) < len(nodes) - 1)
 
     def outcomes(self, state: int, action: Label) -> dict[tuple[Label, float], float]:
         form = self.memory.form
@@ -60,14 +63,14 @@ class FactoredPredictor:
         kept = frozenset(places if columns is None else (places[column] for column in columns))
         if kept not in self._compiled:
             part = self.forest if columns is None else self.forest.bearing_on(kept)
-            self._compiled[kept] = listed(self.forest, part, self.endings)
+            self._compiled[kept] = listed(self.forest, part, self._endings, self.moves)
         return self._compiled[kept]
 
     def dynamics(self) -> Dynamics:
-        return Dynamics(self.forest, self.endings)
+        return Dynamics(self.forest, self._endings)
 
     def replayer(self, alphabet: Alphabet) -> Callable[[Stream], Replay]:
-        return partial(_replay, self.forest, self.memory.form.of_events(alphabet))
+        return partial(_replay, self.forest, self.ending_rule, self.memory.form.of_events(alphabet))
 
     def memoryless(self) -> FactoredPredictor:
         forest = self.forest
@@ -79,23 +82,45 @@ class FactoredPredictor:
         return {}
 
 
+def ending_features(leaves: Ints) -> Features:
+    return {"leaf": leaves}
+
+
+def ending_leaves(forest: Forest, events: Ints, stream: Stream) -> Ints:
+    """For each position of a stream, given `RowFormat.of_events`."""
+    rows = forest.memory.form.of_stream(events, stream)
+    return _ending_leaves(
+        forest, rows, history_readings(forest.memory.compiled, rows, stream.bounds)
+    )
+
+
+def _ending_leaves(forest: Forest, rows: Ints, readings: Ints) -> Ints:
+    is_step = rows[:, forest.memory.form.action] != NONE
+    return np.asarray(
+        forest.ending.informed[forest.leaves(forest.ending, rows, readings)] * is_step
+    )
+
+
 def _pooled(counted: CountedTree) -> CountedTree:
     """Only the root has counts, and so every leaf falls back on it."""
     root = counted.counts.where(counted.counts.keys < counted.n_outcomes)
     return CountedTree(counted.tree, counted.n_outcomes, root)
 
 
-def _replay(forest: Forest, events: Ints, stream: Stream) -> Replay:
+def _replay(forest: Forest, rule: EndingRule | None, events: Ints, stream: Stream) -> Replay:
     form = forest.memory.form
     rows = form.of_stream(events, stream)
     readings = history_readings(forest.memory.compiled, rows, stream.bounds)
 
-    def chances(counted: CountedTree) -> tuple[Ints, Ints]:
+    def chances(counted: CountedTree) -> tuple[Ints, Bools]:
         leaves, outcomes = forest.leaves(counted, rows, readings), rows[:, counted.tree.column]
         keys = leaves * counted.n_outcomes + np.maximum(outcomes, 0)
-        unseen = (counted.at_leaves[keys] == 0) | (outcomes < 0)
-        return loss_of(counted.smoothed(leaves, outcomes)), unseen
+        unseen, known = (counted.at_leaves[keys] == 0) | (outcomes < 0), outcomes != NONE
+        return loss_of(counted.smoothed(leaves, outcomes)) * known, unseen & known
 
     losses, unseen = zip(*map(chances, forest.steps), strict=True)
-    ending = chances(forest.ending)[0] * (rows[:, form.ending] >= 0)
-    return Replay(np.sum(losses, axis=0), ending, np.any(unseen, axis=0))
+    rule = rule or EndingRule(Node(0, 2**20), Node(0, int(forest.steps[-1].samples[0])))
+    features, end_event = ending_features(_ending_leaves(forest, rows, readings)), len(events) - 2
+    ending = rule.losses(features, stream.times(), stream.fates(end_event))
+    states = readings[-1] if forest.memory.can_be_listed else None
+    return Replay(np.sum(losses, axis=0), ending, np.any(unseen, axis=0), states)

@@ -28,13 +28,17 @@ class Program(NamedTuple):
     tables: Ints  # by a slot's value and a symbol: its next value, or a shift register's move
     copies: Ints  # by the key that is read: the copy, or -1
     latest: Ints  # by column: the slot of its latest value, or -1
+    digits: Ints  # by slot, its least value and its weight in a state's number; or none
 
 
 @kernel
 def run(program: Program, states: Ints, bounds: Ints, rows: Ints, move: bool) -> Ints:
-    """Each memory's value before each row. State `i` reads the rows from `bounds[i]`, in place."""
-    updates, reads, keys, tests, classes, tables, copies, latest = program
-    readings = np.zeros((len(reads), len(rows)), np.int32)
+    """Each memory's value before each row, and last the state's number, if there are `digits`.
+
+    State `i` reads the rows from `bounds[i]`, and is changed in place.
+    """
+    updates, reads, keys, tests, classes, tables, copies, latest, digits = program
+    readings = np.ones((len(reads) + 1, len(rows)), np.int32)
     written, current = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
     for i in range(len(states)):
         for at in range(bounds[i], bounds[i + 1]):
@@ -54,6 +58,8 @@ def run(program: Program, states: Ints, bounds: Ints, rows: Ints, move: bool) ->
                     copy = copies[reads[m, 3] + current[key]] if current[key] >= 0 else -1
                 value = states[i, slot + copy * reads[m, 1]] if copy >= 0 else 0
                 readings[m, at] = (value + reads[m, 4]) % reads[m, 5] if reads[m, 4] else value
+            for slot in range(len(digits)):
+                readings[-1, at] += max(states[i, slot] - digits[slot, 0], 0) * digits[slot, 1]
             for u in range(len(updates) * move):
                 kind, first, width = updates[u, 0], updates[u, 1], updates[u, 2]
                 if updates[u, 3] != NO_KEY:

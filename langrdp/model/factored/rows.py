@@ -21,6 +21,7 @@ class RowFormat:
     """The action's columns, the observation's, the reward, the whole action, and the ending."""
 
     alphabet: Alphabet
+    censored: bool = False  # whether a step with no observation is a last one that was not logged
 
     @cached_property
     def actions(self) -> range:
@@ -98,6 +99,9 @@ class RowFormat:
         rows[steps, self.reward] = rewards[theirs.step_reward]
         observations = theirs.move_observation[theirs.event_move]
         rows[: theirs.end_event, self.observations] = seen[observations]
+        if self.censored:
+            blank = np.flatnonzero(theirs.step_observation == theirs.observation_code(None))
+            rows[blank[:, None], self.observations] = NONE
         return rows
 
     def of_stream(self, events: Ints, stream: Stream) -> Ints:

@@ -1,0 +1,92 @@
+"""A factored model as a diagram: each small automaton, and what each column depends on."""
+
+from collections import defaultdict
+from textwrap import wrap
+
+from pygraphviz import AGraph
+
+from langrdp.core.wording import counted
+from langrdp.export.factored import phrases, sentences
+from langrdp.export.graphs import BLUE, GREY, INK, PALE, TINT, blank_graph, escape, label
+from langrdp.export.wording import number
+from langrdp.model.factored.outline import Outline
+from langrdp.patterns.memories import MemoryTerm, Stages
+
+LINE_WIDTH = 64
+MOST_EVENTS = 4  # on one arrow
+MOST_ROWS = 30
+
+
+class FactoredPicture:
+    is_tall = False
+    states: tuple[int, ...] = ()  # of the model: the stages that it shows are not those
+
+    def __init__(self, outline: Outline, n_states: int, max_stages: int) -> None:
+        self._outline, self._n_states, self._max_stages = outline, n_states, max_stages
+
+    def graph(self, *, captioned: bool = True) -> AGraph:
+        lines = [part for line in self.caption() for part in wrap(line, 2 * LINE_WIDTH - 24)]
+        graph = blank_graph(self.is_tall, lines if captioned else [])
+        graph.graph_attr.update(nodesep=0.35, ranksep=0.45)
+        graph.add_node("dependencies", shape="plain", style="", label=self._table())
+        for place, term in reversed(list(enumerate(self._outline.memories))):
+            self._add_memory(graph, place, term)
+        return graph
+
+    def caption(self) -> list[str]:
+        lines = [sentences.finding(self._outline)]
+        if any(isinstance(term, Stages) for term in self._outline.memories):
+            lines.append("An arrow is taken on its events. On any other step the stage stays.")
+        return lines
+
+    def _add_memory(self, graph: AGraph, place: int, term: MemoryTerm) -> None:
+        title = sentences.title(self._outline, term)
+        if not isinstance(term, Stages) or phrases.n_stages(term) > self._max_stages:
+            words = [(line, INK) for line in wrap(phrases.remembered(term), LINE_WIDTH)]
+            box = label([(title, GREY), *words])
+            graph.add_node(f"memory {place}", label=box, color=BLUE, fillcolor=TINT, margin=0.1)
+            return
+        part = graph.add_subgraph(name=f"cluster {place}", label=label([(title, GREY)]))
+        part.graph_attr.update(color=PALE, style="rounded", labeljust="l", margin=14)
+        part.add_node(f"{place} start", shape="point", color=GREY, fillcolor=GREY, width=0.06)
+        for stage in range(phrases.n_stages(term)):
+            pays = [(line, BLUE) for line in self._pays(term, stage)]
+            look = (
+                {"color": BLUE, "fillcolor": TINT}
+                if pays
+                else {"color": GREY, "fillcolor": "white"}
+            )
+            part.add_node(f"{place} {stage}", label=label([(str(stage), INK), *pays]), **look)
+        part.add_edge(f"{place} start", f"{place} 0", color=GREY)
+        events = defaultdict[tuple[int, int], list[str]](list)
+        for source, target, pattern in term.arcs:
+            events[source, target] += phrases.events(pattern)
+        for (source, target), names in events.items():
+            if len(names) > MOST_EVENTS:
+                names[MOST_EVENTS - 1 :] = [f"and {len(names) - MOST_EVENTS + 1:,} more"]
+            text = label((name, INK) for name in names)
+            part.add_edge(f"{place} {source}", f"{place} {target}", label=text, color=GREY)
+
+    def _pays(self, term: MemoryTerm, stage: int) -> list[str]:
+        lines = []
+        for conditions, mean, _ in sentences.best_payoffs(self._outline):
+            own = [each for each in conditions if each.asked == (term, None)]
+            if own and stage in own[0].passing:
+                rest = [sentences.condition(self._outline, c) for c in conditions if c != own[0]]
+                when = f" where {phrases.series(rest)}" if rest else ""
+                lines += wrap(f"earns {number(mean)}{when}", LINE_WIDTH // 2)
+        return lines
+
+    def _table(self) -> str:
+        rows = list(sentences.dependencies(self._outline).items())
+        if len(rows) > MOST_ROWS:
+            rows[MOST_ROWS - 2 : -1] = [("…", counted(len(rows) - MOST_ROWS + 1, "more column"))]
+
+        def cell(text: str, colour: str) -> str:
+            lines = "".join(f'{escape(line)}<br align="left"/>' for line in wrap(text, LINE_WIDTH))
+            return f'<td align="left"><font color="{colour}" point-size="11">{lines or " "}</font></td>'
+
+        cells = [cell("column", GREY) + cell("depends on", GREY)]
+        cells += [cell(name, INK) + cell(causes, INK) for name, causes in rows]
+        body = "".join(f"<tr>{row}</tr>" for row in cells)
+        return f'<<table border="0" cellspacing="0" cellpadding="4">{body}</table>>'
