@@ -33,7 +33,8 @@ def explain(
     shown = records[: usual if limit is None else whole_number("--limit", limit)]
     left_out = len(records) - len(shown)
     if as_json:
-        print_json({"states": [record.to_dict() for record in shown], "left_out": left_out})
+        listed = [record.to_dict() for record in shown]
+        print_json({"states": listed, "left_out": left_out, "preface": records.preface})
         return
     out.print(str(shown))
     if left_out:

@@ -37,6 +37,14 @@ def learn(
     method: Annotated[
         Method, typer.Option(help="The default learner, or AdaCT-H with one of the paper's tests.")
     ] = Method.AUTO,
+    max_states: Annotated[
+        str, typer.Option(metavar="N", help="The most states that the model may have, or none.")
+    ] = "100000",
+    remember: Annotated[
+        str | None,
+        typer.Option(metavar="DSL", help="What you know that the model must remember."),
+    ] = None,
+    effort: Annotated[float, typer.Option(help="A factor on the work of every search.")] = 1.0,
     family: FamilyOption = None,
     patterns: PatternsOption = None,
     delta: Annotated[
@@ -58,6 +66,7 @@ def learn(
         )
     if method in (Method.PREFIX, Method.SKETCH) and (family or patterns):
         raise ArgumentError(f"The {method} test uses no family. Use --method language or auto.")
+    options = {"memory": remember, "effort": effort, "max_states": _limit(max_states)}
     with progress_bar() as progress:
         import langrdp.logs  # noqa: F401  (before the thread starts, as they share imports)
 
@@ -65,7 +74,7 @@ def learn(
         with ThreadPoolExecutor(1) as background:
             learner = background.submit(_learner, method, family, patterns, delta, threshold)
             episodes = log.read(progress)
-        rdp = learner.result()(episodes, progress=progress)
+        rdp = learner.result()(episodes, progress=progress, **options)
     from langrdp.export.summary import summary_facts, summary_lines
     from langrdp.planning.planner import plan
 
@@ -77,6 +86,15 @@ def learn(
     else:
         saved = ["", f"Saved the model to {output}."] if output else []
         out.print("\n".join([*describe(episodes), "", *summary_lines(policy), *saved]))
+
+
+def _limit(text: str) -> int | None:
+    if text.lower() == "none":
+        return None
+    try:
+        return int(text)
+    except ValueError:
+        raise ArgumentError(f"--max-states {text} must be a whole number, or none.") from None
 
 
 def _learner(

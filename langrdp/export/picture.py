@@ -8,6 +8,8 @@ from langrdp.core.errors import LimitError, whole_number
 from langrdp.core.files import PathLike
 from langrdp.core.wording import counted
 from langrdp.export.excerpts import Edge, Excerpt, busiest_part
+from langrdp.export.factored.diagram import FactoredPicture
+from langrdp.export.factored.sentences import outline_of
 from langrdp.export.graphs import BLUE, GREY, INK, PALE, SKY, TINT, blank_graph, label, write_graph
 from langrdp.export.guards import guard, short
 from langrdp.export.hidden_picture import HiddenPicture
@@ -30,24 +32,27 @@ def draw(
     """Draw the model as SVG, PNG or DOT, by the path's suffix, with any policy's path in blue.
 
     Of a larger model it shows the `max_states` (30) busiest states, and says what it left out.
-    Of a model of beliefs it shows the hidden states, unless `max_states` is given.
+    Of a model of beliefs it shows the hidden states, unless `max_states` is given. Of a factored
+    model it shows the small memories, and what each column depends on.
     """
     write_graph(picture_of(rdp, policy, max_states).graph(), path)
 
 
 def picture_of(
     rdp: RDP, policy: Policy | None, max_states: int | None = None
-) -> "Picture | HiddenPicture":
+) -> "Picture | HiddenPicture | FactoredPicture":
     check_pair(rdp, policy)
+    most = USUAL_STATES if max_states is None else whole_number("max_states", max_states, least=2)
+    if outline := outline_of(rdp):
+        return FactoredPicture(outline, min(most, MAX_STATES))
     if max_states is None and (sketch := sketch_of(rdp)):
         return HiddenPicture(rdp, sketch, policy)
-    return Picture(rdp, policy, max_states)
+    return Picture(rdp, policy, most)
 
 
 class Picture:
-    def __init__(self, rdp: RDP, policy: Policy | None, max_states: int | None = None) -> None:
-        max_states = USUAL_STATES if max_states is None else max_states
-        if min(whole_number("max_states", max_states, least=2), rdp.n_states) > MAX_STATES:
+    def __init__(self, rdp: RDP, policy: Policy | None, max_states: int = USUAL_STATES) -> None:
+        if min(max_states, rdp.n_states) > MAX_STATES:
             raise LimitError(
                 f"A picture holds at most {MAX_STATES} states, and this model has "
                 f"{rdp.n_states:,}. Give a smaller max_states (--max-states)."

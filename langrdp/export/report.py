@@ -10,6 +10,7 @@ from langrdp.core.files import PathLike, checked_path, write_text
 from langrdp.core.wording import counted
 from langrdp.export import wording
 from langrdp.export.explanation import explain
+from langrdp.export.factored.sentences import outline_of
 from langrdp.export.graphs import render
 from langrdp.export.picture import picture_of
 from langrdp.export.summary import answer, summary_facts
@@ -41,7 +42,8 @@ def write_report(
     policy = policy or plan(rdp)
     picture = picture_of(rdp, policy, max_states)
     svg = render(picture.graph(captioned=False), "svg").decode()
-    states = sorted({*picture.states, *busiest_first(rdp)[:MOST_EXPLAINED]})
+    busiest = [] if outline_of(rdp) else busiest_first(rdp)[:MOST_EXPLAINED]
+    states = sorted({*picture.states, *busiest})
     templates = _templates()
     script = templates.get_template("report.js").render()
     page = templates.get_template("report.html").render(

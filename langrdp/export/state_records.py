@@ -54,6 +54,7 @@ class StateExplanation:
     end_probability: float
     actions: tuple[tuple[Label, float], ...]  # the policy's, with their takings in an episode
     separator: Separator | None
+    memory: tuple[tuple[str, Label], ...] = ()  # what each of a factored model's memories holds
 
     @property
     def title(self) -> str:
@@ -64,9 +65,11 @@ class StateExplanation:
     def sections(self) -> dict[str, list[str]]:
         """Lines of text, by their heading."""
         unreached = "before the first observation" if self.state == INITIAL else "none leads here"
+        is_listed = self.visits is not None or not self.memory
         sections = {
-            "history": [spell_history(self.history) if self.history else unreached],
-            "predicts": self._predicts(),
+            "memory": [f"{name}: {spell(held)}" for name, held in self.memory],
+            "history": [spell_history(self.history) if self.history else unreached] * is_listed,
+            "predicts": self._predicts() * is_listed,
             "policy": self._policy(),
             "differs": self._differs(),
         }

@@ -8,6 +8,7 @@ import numpy as np
 from langrdp.core.wording import counted
 from langrdp.export.contrasts import clearest_contrast
 from langrdp.export.explanation import explain
+from langrdp.export.factored import sentences
 from langrdp.export.hidden_states import hidden_states, overview, sketch_of
 from langrdp.export.state_records import StateExplanation
 from langrdp.export.traffic import Routes
@@ -49,6 +50,7 @@ def summary_lines(policy: Policy) -> list[str]:
 def summary_facts(policy: Policy) -> dict[str, Any]:
     """The answer, ready for JSON."""
     rdp, loss, sketch = policy.rdp, _log_loss(policy.rdp), sketch_of(policy.rdp)
+    outline = sentences.outline_of(rdp)
     return {
         "states": rdp.n_states,
         "value": policy.value,
@@ -65,6 +67,9 @@ def summary_facts(policy: Policy) -> dict[str, Any]:
         "log_loss": loss and {**asdict(loss), "gain": loss.gain},
         "busiest_states": [record.to_dict() for record in _busiest_records(policy)],
         "hidden_states": sketch and [s.to_dict() for s in hidden_states(rdp.alphabet, sketch)],
+        "memory": outline and str(rdp.memory),
+        "finding": outline and sentences.finding(outline),
+        "dependencies": outline and sentences.dependencies(outline),
         "assumptions": ASSUMPTIONS,
     }
 
@@ -87,6 +92,8 @@ def _history(rdp: RDP) -> list[str]:
 
 def _memory(policy: Policy) -> list[str]:
     rdp = policy.rdp
+    if outline := sentences.outline_of(rdp):
+        return [*sentences.lines(outline), *_shape(rdp)]
     if (sketch := sketch_of(rdp)) is None:
         return [*_shape(rdp), *_contrast(rdp), *_busiest(policy)]
     lines = [*overview(rdp, sketch), *([rdp.evidence.reason] if rdp.evidence else [])]
@@ -121,7 +128,8 @@ def _contrast(rdp: RDP) -> list[str]:
 
 
 def _busiest_records(policy: Policy) -> list[StateExplanation]:
-    rdp = policy.rdp
+    if sentences.outline_of(rdp := policy.rdp):  # its states are too many to say much
+        return []
     steps = np.bincount(rdp.mdp.source, rdp.mdp.count * (rdp.mdp.action >= 0))
     states = np.argsort(-steps, kind="stable")[:BUSIEST]
     return list(explain(rdp, policy, states=states[steps[states] > 0]))

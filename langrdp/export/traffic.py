@@ -1,15 +1,18 @@
 """Where a model's log and its policy go."""
 
-import heapq
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
+from langrdp.counting.counts import find
+from langrdp.model.compiled import state_array
 from langrdp.model.rdp import RDP, check_model
-from langrdp.planning.policy import Policy
+from langrdp.planning.policy import PlanTable, Policy
 from langrdp.solving.mdp import INITIAL
 
 STEP_COST = 0.05  # in nats, so that of two histories about as likely the shorter wins
@@ -35,10 +38,13 @@ def busiest_first(rdp: RDP) -> list[int]:
 def policy_actions(policy: Policy, state: int) -> list[tuple[Label, float]]:
     """What the policy does in a state, and how often an episode does so there; the most first."""
     rdp = policy.rdp
-    leaving = rdp.mdp.leaving(state)
+    if not isinstance(policy.plan, PlanTable):
+        return [] if state == INITIAL else [(policy.action(state, 0), 0.0)]
+    mdp = policy.plan.mdp
+    leaving = mdp.leaving(int(mdp.abstraction.states(state_array([state]))[0]))
     if state == INITIAL or leaving.start == leaving.stop:
         return []
-    taken = np.bincount(rdp.mdp.action[leaving], policy.table.traffic[leaving])
+    taken = np.bincount(mdp.action[leaving], policy.plan.traffic[leaving])
     used = [code for code in np.argsort(-taken, kind="stable") if taken[code] > 0]
     actions = [(rdp.alphabet.actions[code], float(taken[code])) for code in used]
     return actions or [(policy.action(state, 0), 0.0)]
@@ -53,19 +59,20 @@ class Routes:
         # A model may hold a transition that the log never took, which is then a last resort.
         flow = rdp.mdp.count if traffic is None else traffic
         flow = np.where(flow > 0, flow, 1e-9 * rdp.mdp.probability)
-        costs = (STEP_COST + tolls - np.log(flow / np.bincount(source, flow)[source])).tolist()
-        self._last_transition: dict[int, int] = {}
-        frontier = [(0.0, INITIAL, -1)]
-        while frontier:
-            cost, state, transition = heapq.heappop(frontier)
-            if state not in self._last_transition:
-                self._last_transition[state] = transition
-                for onward in rdp.mdp.transitions(state):
-                    heapq.heappush(frontier, (cost + costs[onward], int(target[onward]), onward))
+        costs = STEP_COST + tolls - np.log(flow / np.bincount(source, flow)[source])
+        order = np.argsort(costs, kind="stable")
+        pairs, firsts = np.unique((source * np.int64(rdp.n_states) + target)[order], True)
+        ways = order[firsts]  # the cheapest transition between each two states
+        graph = csr_array((costs[ways], (source[ways], target[ways])), (rdp.n_states,) * 2)
+        before = dijkstra(graph, indices=INITIAL, return_predecessors=True)[1]
+        found = find(
+            pairs, np.maximum(before * np.int64(rdp.n_states) + np.arange(len(before)), -1)
+        )
+        self._last_transitions = np.append(ways, -1)[found]
 
     def last_transition(self, state: int) -> int:
         """The transition by which the way arrives, or -1 if there is none."""
-        return self._last_transition.get(state, -1)
+        return int(self._last_transitions[state])
 
     def history(self, state: int) -> tuple[Any, ...]:
         """A trace that leads to the state. It is empty for the initial one."""

@@ -3,20 +3,23 @@
 from dataclasses import replace
 from typing import Any
 
-from langrdp import languages
 from langrdp.core.errors import ArgumentError, warn
 from langrdp.core.progress import Progress, quietly
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.log import Log, checked_log
 from langrdp.languages.families import FamilyLike
+from langrdp.languages.memories import MemoryLike
 from langrdp.learning.adact.layers import learn_layers
 from langrdp.learning.adact.learner import AdaCT
 from langrdp.learning.adact.tests import LanguageTest, Test
 from langrdp.learning.automata.learners import Cycles, Layers
 from langrdp.learning.diagnostics import doubts
+from langrdp.learning.factored.learner import Factored, Unbounded
+from langrdp.learning.factored.merged import OnTellingColumns
 from langrdp.learning.hidden.learner import Hidden
 from langrdp.learning.learner import Learner, Part
+from langrdp.learning.options import MAX_STATES, Options
 from langrdp.learning.selection import FIRST_LEARNER, best_model, cross_validate, with_evidence
 from langrdp.model.evidence import Evidence
 from langrdp.model.rdp import RDP
@@ -27,6 +30,9 @@ FEW_STEPS = 100
 def learn(
     episodes: Log,
     *,
+    max_states: int | None = MAX_STATES,
+    memory: "MemoryLike | None" = None,
+    effort: float = 1.0,
     family: "FamilyLike | None" = None,
     test: Test | None = None,
     client: Any = None,
@@ -34,26 +40,28 @@ def learn(
 ) -> RDP:
     """The best model that the log supports, with evidence of how far to trust it.
 
-    `family` adds questions or languages to those that tell states apart. With `test`, the model
-    is `adact_h`'s, and only the evidence is added. `client` is a Dask client to count on.
+    `max_states` bounds its states, unless it is None. `memory` is what you already know that it
+    must remember. `effort` scales the work of every search. `family` adds questions, languages or
+    kinds of memory to the learners' own. With `test`, the model is `adact_h`'s, and only the
+    evidence is added. `client` is a Dask client to count on.
     """
     if family is not None and test is not None:
         raise ArgumentError(
             "Give family= or test=, not both: test=LanguageTest(family) joins them."
         )
+    if memory is not None and test is not None:
+        raise ArgumentError("Give memory= or test=, not both: the paper's method finds its own.")
     log = _placed(episodes, client)
-    extra, progress = None if family is None else languages.family(family), progress or quietly
-    learners: list[Learner] = [  # the simplest kind first
-        Cycles(extra, progress),
-        Layers(extra, progress),
-        Hidden(progress=progress),
-    ]
+    options = Options.checked(log.alphabet, max_states, memory, effort, family, progress)
     with open_shards(log) as shards:
         whole = Part(log, shards, EVERYTHING)
         if test is None:
-            model = best_model(whole, learners)
+            model = best_model(
+                whole, _learners(options), options.max_states, insist=bool(options.given)
+            )
         else:
-            model = _with_test(whole, AdaCT(_checked_test(test).comparer(log.alphabet), progress))
+            compare = _checked_test(test).comparer(log.alphabet)
+            model = _with_test(whole, AdaCT(compare, options.progress))
         for doubt in doubts(model, whole):
             warn(doubt)
     if log.n_steps < FEW_STEPS:
@@ -78,6 +86,20 @@ def adact_h(
     compare = (test if delta is None else replace(test, delta=delta)).comparer(log.alphabet)
     with open_shards(log) as shards:
         return learn_layers(Part(log, shards, EVERYTHING), compare, progress or quietly)
+
+
+def _learners(options: Options) -> list[Learner]:
+    """The simplest kind first. Only trees can use a memory that is given."""
+    factored = Factored(options)
+    if options.given:
+        return [factored, Unbounded(factored)]
+    return [
+        OnTellingColumns(Cycles(options), factored, combines=True),
+        OnTellingColumns(Layers(options), factored),
+        factored,
+        Unbounded(factored),
+        Hidden(options),
+    ]
 
 
 def _with_test(whole: Part, learner: AdaCT) -> RDP:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, log10
@@ -35,7 +35,9 @@ def best_model(
     if (contest := cross_validate(whole, learners, max_states)) is None:
         simple: Learner = MEMORYLESS if MEMORYLESS.keeps_offers(whole) else LAST_OBSERVATION
         for learner in [*(learners if insist else ()), simple, MEMORYLESS]:
-            if (found := learner.search(whole)) and (model := found.fit(whole)).n_states <= max_states:
+            if (found := learner.search(whole)) and (
+                model := found.fit(whole)
+            ).n_states <= max_states:
                 break
         reason = f"The log is too small to hold any out, so this is {learner.name}."
         return with_evidence(model, Evidence(reason, None))
@@ -50,7 +52,9 @@ def best_model(
     return with_evidence(model, Evidence(reason, contest.log_loss(winner)))
 
 
-def cross_validate(whole: Part, learners: Sequence[Learner], max_states: float = inf) -> Contest | None:
+def cross_validate(
+    whole: Part, learners: Sequence[Learner], max_states: float = inf
+) -> Contest | None:
     """Each fold has its own search, as a structure would be flattered by the steps that it saw."""
     contest, entrants = None, [*BASELINES, *learners]
     for holdout in holdouts(whole, max(SEARCHED_STEPS, whole.log.n_steps / 10)):

@@ -50,7 +50,9 @@ def _low_end(mdp: LabelledMDP, graph: Unrolled, plan: Ints, sign: int, margin: f
     reward, unseen = sign * mdp.reward, UNSEEN / (UNSEEN + mdp.choice_samples)
     unseen[0] = 0  # a first observation earns nothing
     least = float(reward[mdp.first_transition[1] :].min())
-    wary = Doubt.none(mdp)._replace(unseen=unseen, unseen_reward=least, dead_ends=mdp.dead_ends * (sign > 0))
+    wary = Doubt.none(mdp)._replace(
+        unseen=unseen, unseen_reward=least, dead_ends=mdp.dead_ends * (sign > 0)
+    )
     value = solve(graph, earning(mdp, graph, reward), wary, plan).value
     possible = least_returns(mdp, graph, np.minimum(reward, (sign * _bin_ends(mdp)).min(axis=1)))
     return max(value - margin, float(possible[0]))

@@ -16,6 +16,7 @@ from langrdp.learning.hidden.em import Fit
 from langrdp.learning.hidden.hmm import COUNT_UNIT
 from langrdp.learning.hidden.learner import Hidden
 from langrdp.learning.learner import Part
+from langrdp.learning.options import Options
 from langrdp.model.hidden.predictor import BeliefTable
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
@@ -53,7 +54,7 @@ def true_loss(log):
 
 def hidden_model(log, pieces=1, **options):
     with local_shards([lambda part=part: part for part in log.split(pieces)]) as shards:
-        part, learner = Part(log, shards, EVERYTHING), Hidden(**options)
+        part, learner = Part(log, shards, EVERYTHING), Hidden(Options(**options))
         found = learner.search(part)
         return found and learner.search(part, found).fit(part)
 

@@ -21,8 +21,8 @@ class FactoredPicture:
     is_tall = False
     states: tuple[int, ...] = ()  # of the model: the stages that it shows are not those
 
-    def __init__(self, outline: Outline, n_states: int, max_stages: int) -> None:
-        self._outline, self._n_states, self._max_stages = outline, n_states, max_stages
+    def __init__(self, outline: Outline, max_stages: int) -> None:
+        self._outline, self._max_stages = outline, max_stages
 
     def graph(self, *, captioned: bool = True) -> AGraph:
         lines = [part for line in self.caption() for part in wrap(line, 2 * LINE_WIDTH - 24)]
@@ -84,7 +84,8 @@ class FactoredPicture:
 
         def cell(text: str, colour: str) -> str:
             lines = "".join(f'{escape(line)}<br align="left"/>' for line in wrap(text, LINE_WIDTH))
-            return f'<td align="left"><font color="{colour}" point-size="11">{lines or " "}</font></td>'
+            font = f'<font color="{colour}" point-size="11">{lines or " "}</font>'
+            return f'<td align="left">{font}</td>'
 
         cells = [cell("column", GREY) + cell("depends on", GREY)]
         cells += [cell(name, INK) + cell(causes, INK) for name, causes in rows]

@@ -4,11 +4,21 @@ from langrdp.core.labels import Label
 from langrdp.core.wording import counted, shortlist
 from langrdp.export.factored.phrases import column, n_stages, remembered, series
 from langrdp.export.wording import number, spell
+from langrdp.model.factored.memory import FactoredMemory
 from langrdp.model.factored.outline import Asked, Condition, Outline, Payoff
+from langrdp.model.factored.predictor import FactoredPredictor
+from langrdp.model.rdp import RDP
 from langrdp.patterns.memories import MemoryTerm, Stages
+from langrdp.solving.mdp import INITIAL
 
 MOST_LISTED = 6
 MOST_PAYOFFS = 3  # a reward with more best cases than this is not put into words
+
+
+def outline_of(rdp: RDP) -> Outline | None:
+    """None unless the model is factored."""
+    predictor = rdp.predictor
+    return predictor.outline if isinstance(predictor, FactoredPredictor) else None
 
 
 def finding(outline: Outline) -> str:
@@ -82,13 +92,22 @@ def condition(outline: Outline, given: Condition) -> str:
     return f"{name_of(outline, asked)} is {'not ' * negated}{values}"
 
 
+def holdings(rdp: RDP, state: int) -> tuple[tuple[str, Label], ...]:
+    """What each of a factored model's memories holds in a state."""
+    outline = outline_of(rdp)
+    if not (outline and isinstance(rdp.memory, FactoredMemory)) or state == INITIAL:
+        return ()
+    return tuple((title(outline, term), held) for term, held in rdp.memory.values(state).items())
+
+
 def _present(labels: list[Label]) -> list[Label]:
     return [label for label in labels if label is not None]
 
 
 def _payoff(outline: Outline, payoff: Payoff) -> str:
     when = series(condition(outline, each) for each in payoff.conditions)
-    return f"A step earns {number(payoff.mean)} where {when} ({counted(payoff.samples, 'logged step')})."
+    samples = counted(payoff.samples, "logged step")
+    return f"A step earns {number(payoff.mean)} where {when} ({samples})."
 
 
 def _habit(term: MemoryTerm) -> str:

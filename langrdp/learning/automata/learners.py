@@ -30,6 +30,7 @@ from langrdp.learning.holdout import subsample
 from langrdp.learning.learner import Part, Structure
 from langrdp.learning.merging import States
 from langrdp.learning.offers import forgets_offers
+from langrdp.learning.options import Options
 from langrdp.model.evidence import Evidence
 from langrdp.model.rdp import RDP
 
@@ -40,28 +41,29 @@ UNROLLED = "The cycles were unrolled into layers, as the log takes some actions 
 class Cycles:
     """A large log is first tried on a pilot with a hasty search, which may be all that it needs."""
 
-    extra: Family | None  # the user's own questions and languages
-    progress: Progress
+    options: Options
     name: str = "an automaton with cycles"
 
     def search(self, part: Part, start: Structure | None = None) -> Structure | None:
         if part.log.alphabet.first_move > MAX_MOVES:
             return None
         known = [start.found.moves] if isinstance(start, Cyclic) else []
-        sample = _sample(part, self.extra)
-        pilot_steps = max(PILOT_STEPS, part.log.n_steps / 50)
-        thorough, hasty = (Search(b, self.progress) for b in (THOROUGH, HASTY * part.log.n_steps))
+        extra, effort, progress = self.options.extra, self.options.effort, self.options.progress
+        sample = _sample(part, extra)
+        pilot_steps = max(PILOT_STEPS, part.log.n_steps / 50) * max(effort, 1)
+        thorough = Search(THOROUGH * effort, progress)
+        hasty = Search(HASTY * effort * part.log.n_steps, progress)
         if sample.steps.sum() <= 2 * pilot_steps:
-            return Cyclic(thorough.explore(sample, *known), self.progress)
+            return Cyclic(thorough.explore(sample, *known), progress)
         if known:
-            return Cyclic(hasty.settle(sample.fit(*known).tidy())[0], self.progress)
-        pilot = _sample(subsample(part, pilot_steps), self.extra)
+            return Cyclic(hasty.settle(sample.fit(*known).tidy())[0], progress)
+        pilot = _sample(subsample(part, pilot_steps), extra)
         if np.bincount(part.log.alphabet.step_reward, pilot.steps).min() >= PILOT_REWARDS:
             fit, proposal = hasty.settle(sample.fit(hasty.explore(pilot).moves).tidy())
             if not unsettles(proposal, fit):
-                return Cyclic(fit, self.progress)
-        moves = Search(THOROUGH, self.progress).explore(pilot).moves
-        return Cyclic(thorough.explore(sample, moves), self.progress)
+                return Cyclic(fit, progress)
+        moves = Search(THOROUGH * effort, progress).explore(pilot).moves
+        return Cyclic(thorough.explore(sample, moves), progress)
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,7 @@ class Cyclic:
 class Layers:
     """For a world that changes with time. Its states are merged in one pass, as AdaCT-H's are."""
 
-    extra: Family | None
-    progress: Progress
+    options: Options
     name: str = "an automaton in layers"
 
     def search(self, part: Part, start: Structure | None = None) -> Structure | None:
@@ -101,14 +102,14 @@ class Layers:
             return None
 
     def build(self, part: Part, *, limited: bool = False) -> RDP:
-        alphabet, sample = part.log.alphabet, _sample(part, self.extra)
+        alphabet, sample = part.log.alphabet, _sample(part, self.options.extra)
 
         def compare(layer: Layer) -> States:
             if limited and not is_small(layer.edges[-1] // alphabet.n_moves, alphabet):
                 raise LimitError
             return sample.compare(layer)
 
-        return learn_layers(part, compare, self.progress)
+        return learn_layers(part, compare, self.options.progress)
 
 
 @dataclass(frozen=True)

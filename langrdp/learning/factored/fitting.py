@@ -64,7 +64,7 @@ class _Tallies:
 
 
 def _count(trees: Trees, events: Ints, fold: Fold, shard: Shard) -> _Tallies:
-    """Each tree's counts by leaf and outcome, then the sums of the rewards' surplus, and the moves."""
+    """Each tree's counts by leaf and outcome, then the rewards' summed surplus, and the moves."""
     log, memory, form = stream(shard, fold), trees.memory, trees.memory.form
     rows = form.of_stream(events, log)
     readings = history_readings(memory.compiled, rows, log.bounds)

@@ -5,16 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from math import inf
 
-from langrdp.core.progress import Progress
 from langrdp.counting.stream import EVERYTHING
-from langrdp.languages import Family, family
 from langrdp.learning.factored.budget import shrink
 from langrdp.learning.factored.fitting import Trees
 from langrdp.learning.factored.habits import add_habits
 from langrdp.learning.factored.sample import Sample
 from langrdp.learning.factored.search import ForestSearch
 from langrdp.learning.learner import Part, Structure
-from langrdp.model.factored.memory import FactoredMemory
+from langrdp.learning.options import Options
 from langrdp.patterns.memories import MemoryTerm
 
 SAMPLE_STEPS, STEPS_PER_MOVE = 250_000, 2_000  # the most that trees are grown on
@@ -22,27 +20,26 @@ SAMPLE_STEPS, STEPS_PER_MOVE = 250_000, 2_000  # the most that trees are grown o
 
 @dataclass(frozen=True)
 class Factored:
-    given: tuple[MemoryTerm, ...]  # what the user already knows
-    extra: Family | None  # which may hold the user's own kinds of memory
-    max_states: float
-    progress: Progress
-    effort: float = 1.0
+    options: Options
     name: str = "small memories over columns"
     _searches: dict[Part, ForestSearch] = field(default_factory=dict)
 
     def search(self, part: Part, start: Structure | None = None) -> Structure | None:
         search = self.searched(part).copy()
-        shrink(search, self.max_states)
+        shrink(search, self.options.max_states)
         # Habits matter only to a plan, and so only in the model of the whole log.
-        habits = add_habits(search, self.max_states) if part.fold == EVERYTHING else []
-        return replace(search.trees(self.max_states), habits=tuple(habits))
+        habits = add_habits(search, self.options.max_states) if part.fold == EVERYTHING else []
+        return replace(search.trees(self.options.max_states), habits=tuple(habits))
 
     def searched(self, part: Part) -> ForestSearch:
         """With every memory that pays. Other learners consult it too, so it is made only once."""
         if part not in self._searches:
+            options = self.options
             most = min(SAMPLE_STEPS, STEPS_PER_MOVE * part.log.alphabet.first_move)
-            sample = Sample.of(part, most * max(self.effort, 1))
-            search = ForestSearch(sample, self.given, self.extra, self.effort, self.progress)
+            sample = Sample.of(part, most * max(options.effort, 1))
+            search = ForestSearch(
+                sample, options.given, options.extra, options.effort, options.progress
+            )
             search.add_memories()
             self._searches.clear()
             self._searches[part] = search
@@ -52,10 +49,13 @@ class Factored:
         """Trees that use a memory from another learner, in place of those that were found."""
         noise = search.noise()
         telling = {term for column, term in search.latest.items() if column not in noise}
-        search = replace(search, given=(*self.given, memory), found={}, barred=telling)
-        shrink(search, self.max_states)
-        return search.trees(self.max_states) if search.n_states <= self.max_states else None
-
+        search = replace(search, given=(*self.options.given, memory), found={}, barred=telling)
+        shrink(search, self.options.max_states)
+        return (
+            search.trees(self.options.max_states)
+            if search.n_states <= self.options.max_states
+            else None
+        )
 
 
 @dataclass(frozen=True)
@@ -67,4 +67,4 @@ class Unbounded:
 
     def search(self, part: Part, start: Structure | None = None) -> Structure | None:
         search = self.bounded.searched(part)
-        return search.trees(inf) if search.n_states > self.bounded.max_states else None
+        return search.trees(inf) if search.n_states > self.bounded.options.max_states else None

@@ -303,9 +303,8 @@ class ForestSearch:
 
     def _may_help(self, column: int, term: MemoryTerm) -> bool:
         contexts = impure(self.grown[column], None).before(len(self.sample.rows), 10 * MOST_QUERIES)
-        return (
-            promises(self.sample, [term], {column: contexts}, self._partners)[column].gains[0] > 0
-        )
+        promise = promises(self.sample, [term], {column: contexts}, self._partners)[column]
+        return bool(promise.gains[0] > 0)
 
     def _unsure(self, contexts: Contexts) -> Contexts:
         return contexts.before(len(self.head.rows), MOST_QUERIES)

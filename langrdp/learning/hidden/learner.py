@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.progress import Progress, quietly
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, stream
 from langrdp.episodes.alphabet import Alphabet
@@ -21,6 +20,7 @@ from langrdp.learning.hidden.sizes import Candidate, Validation, grow, last_obse
 from langrdp.learning.hidden.structure import Beliefs
 from langrdp.learning.holdout import holdouts, subsample
 from langrdp.learning.learner import Part, Structure
+from langrdp.learning.options import Options
 from langrdp.learning.scoring import NEGLIGIBLE
 from langrdp.model.hidden.sketch import MOST_SKETCHED, Sketch
 
@@ -41,13 +41,12 @@ GRID_WORK, GRID_CELLS = 2**29, 2**24  # moves × pairs of beliefs; beliefs × ho
 class Hidden:
     """Without a `start`, a search only has to be judged against other learners', and does less."""
 
-    max_states: int = 100_000
-    progress: Progress = quietly
+    options: Options
     name = "beliefs about a hidden state"
 
     def search(self, part: Part, start: Structure | None = None) -> Beliefs | None:
         alphabet, rng, thorough = part.log.alphabet, np.random.default_rng(0), start is not None
-        if self.max_states < 3 or _is_wide(part.log):
+        if self.options.max_states < 3 or _is_wide(part.log):
             return None
         if (holdout := next(holdouts(part, SAMPLE_STEPS), None)) is None:
             return None
@@ -55,7 +54,9 @@ class Hidden:
         held_out = _first_episodes(alphabet, _gather(part, holdout.held_out, rng), HELD_OUT_EVENTS)
         validation = Validation(alphabet, held_out, holdout.after)
         seeds = [Fit.of_one_state(part, sample, weight) for weight in WEIGHTS]
-        candidates = grow(seeds if thorough else seeds[:1], sample, validation, rng, self.progress)
+        candidates = grow(
+            seeds if thorough else seeds[:1], sample, validation, rng, self.options.progress
+        )
         simple = min(
             candidates[0].loss, validation.judge([last_observation(seeds[0], sample)]).loss
         )
@@ -68,7 +69,7 @@ class Hidden:
             and len(sample) < RESTARTED_EVENTS
             and validation.judge(lasts).averaging_helps
         ):
-            others = grow(seeds[1:3], sample, validation, rng, self.progress)
+            others = grow(seeds[1:3], sample, validation, rng, self.options.progress)
             pairs = zip(candidates, others, strict=False)
             candidates = [validation.judge(a.fits + b.fits) for a, b in pairs]
             best = validation.smallest(candidates[1:])
@@ -88,7 +89,7 @@ class Hidden:
         work, cells = (GRID_WORK / alphabet.first_move) ** 0.5, GRID_CELLS / log.horizon
         affordable = max(min(work, cells, len(events) / 4) / (1 if thorough else 3), 32)
         return coarsest_grid(
-            ensemble, events, min(self.max_states, int(affordable)), tolerance, rng
+            ensemble, events, int(min(self.options.max_states, affordable)), tolerance, rng
         )
 
 

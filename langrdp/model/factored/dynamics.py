@@ -56,7 +56,7 @@ class Dynamics:
         return first.probability, memory.advance(before, first.rows)
 
     def step(self, vectors: Ints, t: int, *, onward: bool = True) -> Successors:
-        """All that may follow, after `t` steps. Without `onward`, only the rewards are told apart."""
+        """All that may follow, after `t` steps. Without `onward`, only rewards are told apart."""
         forest, memory = self._core if onward else self._paying, self._core.memory
         choice, readings, found = forest.step(vectors, memory.form.of_actions)
         place, action = np.divmod(choice, self.n_actions)

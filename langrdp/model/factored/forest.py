@@ -53,7 +53,7 @@ class Forest:
         return self._expand(self.starts, self.memory.form.blank(1), none)
 
     def step(self, slots: Ints, actions: Ints) -> tuple[Ints, Ints, Expansion]:
-        """The choice, the memories' values and the outcomes of each action in each state that offers it.
+        """The choice, the memories' values and the outcomes of each action that a state offers.
 
         A choice is numbered `place of the state * len(actions) + place of the action`.
         """

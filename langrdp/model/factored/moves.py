@@ -44,7 +44,7 @@ class Moves:
         )
 
     def shared_out(self, part: FactoredMemory, moves: Ints, probability: Floats) -> Ints:
-        """A count for each of some transitions, given their `move_keys`, which several may share."""
+        """A count for each transition, given its `move_keys`, which several may share."""
         index = np.unique(moves, return_inverse=True)[1]
         share = probability / np.bincount(index, probability)[index]
         return np.asarray(np.rint(self.within(part)[moves] * share), np.int64)

@@ -19,6 +19,7 @@ from langrdp.model.factored.forest import Forest
 from langrdp.model.factored.listing import listed
 from langrdp.model.factored.memory import FactoredMemory, history_readings
 from langrdp.model.factored.moves import Moves
+from langrdp.model.factored.outline import Outline
 from langrdp.model.factored.rows import NONE
 from langrdp.model.factored.trees import CountedTree
 from langrdp.model.parts import Replay, Totals, loss_of
@@ -37,6 +38,10 @@ class FactoredPredictor:
     @property
     def memory(self) -> FactoredMemory:
         return self.forest.memory
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline.of(self.forest, self.habits)
 
     @cached_property
     def _endings(self) -> Endings:

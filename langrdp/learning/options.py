@@ -1,0 +1,63 @@
+"""What the user asks of every learner."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import inf
+from numbers import Real
+
+from langrdp import languages
+from langrdp.core.errors import ArgumentError, whole_number
+from langrdp.core.progress import Progress, quietly
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.languages.families import Family, FamilyLike
+from langrdp.languages.memories import MemoryLike, check_memory, parse_memory
+from langrdp.model.factored.compiler import Compiler
+from langrdp.model.factored.memory import FactoredMemory, check_reads_no_reward
+from langrdp.model.factored.rows import RowFormat
+from langrdp.patterns.memories import MemoryTerm
+
+MAX_STATES = 100_000
+LEAST_EFFORT, MOST_EFFORT = 0.01, 1000
+
+
+@dataclass(frozen=True)
+class Options:
+    max_states: float = MAX_STATES
+    given: tuple[MemoryTerm, ...] = ()  # what the user already knows must be remembered
+    effort: float = 1.0  # a factor on every budget of work
+    extra: Family | None = None  # the user's own questions, languages and kinds of memory
+    progress: Progress = quietly
+
+    @classmethod
+    def checked(
+        cls,
+        alphabet: Alphabet,
+        max_states: int | None,
+        memory: MemoryLike | None,
+        effort: float,
+        family: FamilyLike | None,
+        progress: Progress | None,
+    ) -> Options:
+        most = inf if max_states is None else whole_number("max_states", max_states, least=2)
+        if not (isinstance(effort, Real) and LEAST_EFFORT <= effort <= MOST_EFFORT):
+            raise ArgumentError(
+                f"effort={effort!r} must be a number from {LEAST_EFFORT} to {MOST_EFFORT:,}."
+            )
+        given = () if memory is None else _checked_memory(memory, alphabet, most)
+        extra = None if family is None else languages.family(family)
+        return cls(most, given, float(effort), extra, progress or quietly)
+
+
+def _checked_memory(
+    memory: MemoryLike, alphabet: Alphabet, max_states: float
+) -> tuple[MemoryTerm, ...]:
+    terms, form = tuple(dict.fromkeys(parse_memory(memory))), RowFormat(alphabet, censored=False)
+    check_memory(terms, alphabet)
+    check_reads_no_reward(terms, Compiler(form))
+    if FactoredMemory(form, terms).n_states > max_states:
+        raise ArgumentError(
+            f"The given memory alone has more than {max_states:,} states. Raise max_states "
+            "(--max-states), or lift the limit with None (none)."
+        )
+    return terms
