@@ -6,17 +6,14 @@ from langrdp.core.errors import LimitError, warn, whole_number
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.factored.predictor import FactoredPredictor
 from langrdp.model.rdp import RDP, check_model
-from langrdp.planning.appraisal import FEW_SAMPLES, Appraisal, appraise
+from langrdp.planning.appraisal import Appraisal, appraise
 from langrdp.planning.lookahead import Lookahead
 from langrdp.planning.pessimism import choose
 from langrdp.planning.policy import Plan, PlanTable, Policy
+from langrdp.planning.warnings import warning_of
 from langrdp.solving.unrolling import unroll
 
 MAX_CELLS = 2**25
-MOST_THIN = 0.25  # of the policy's steps
-# How far the interval may reach below the value: a share of the value, and one of its gain over the
-# log's own episodes, which gives a scale where the value is near 0.
-MOST_DOUBT, MOST_DOUBT_OF_GAIN = 0.25, 0.015
 
 
 def plan(rdp: RDP, horizon: int | None = None) -> Policy:
@@ -37,7 +34,7 @@ def plan(rdp: RDP, horizon: int | None = None) -> Policy:
         rule = Lookahead(rdp.predictor.dynamics(), horizon)
         appraisal = rule.simulate()
     steps = horizon if rdp.memory.layers is None else min(horizon, int(rdp.memory.layers[-1]))
-    if warning := _warning(appraisal, rdp.logged_return * steps / rdp.horizon):
+    if warning := warning_of(appraisal, rdp.logged_return * steps / rdp.horizon):
         warn(warning)
     value, low, high, thin_share, _, _ = appraisal
     return Policy(rdp, horizon, value, (low, high), thin_share, warning, rule)
@@ -54,20 +51,3 @@ def _tabulated(mdp: LabelledMDP, horizon: int) -> tuple[PlanTable, Appraisal]:
     appraisal = appraise(mdp, graph, choices)
     actions = np.append(mdp.choice_action, -1).astype(np.int32)[choices]
     return PlanTable(mdp, horizon, actions, graph.base[1:], appraisal.traffic), appraisal
-
-
-def _warning(appraisal: Appraisal, logged_return: float) -> str | None:
-    value, low, _, thin_share, stuck, _ = appraisal
-    if stuck > MOST_THIN:
-        return (
-            f"The log does not cover this horizon: in {stuck:.0%} of episodes the policy comes to "
-            "a state that the log never left, and its value counts the worst from there. Plan for "
-            "fewer steps, or log longer episodes."
-        )
-    if thin_share > MOST_THIN:
-        cause = f"{thin_share:.0%} of its steps were logged fewer than {FEW_SAMPLES} times"
-    elif value - low > MOST_DOUBT * abs(value) + MOST_DOUBT_OF_GAIN * abs(value - logged_return):
-        cause = f"its return of {value:.3g} could be {low:.3g}, or less if states were missed"
-    else:
-        return None
-    return f"The log is too small to trust this policy: {cause}. Log more episodes."
