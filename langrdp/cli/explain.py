@@ -25,10 +25,11 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show each state's typical history, predictions and action, and what sets it apart."""
+    from langrdp.export.kinds import usual_policy
     from langrdp.machines.loading import load_rdp
 
     rdp = load_rdp(model)
-    records = langrdp.explain(rdp, langrdp.plan(rdp, horizon), states=states or None)
+    records = langrdp.explain(rdp, usual_policy(rdp, horizon), states=states or None)
     usual = None if as_json or states else SHOWN
     shown = records[: usual if limit is None else whole_number("--limit", limit)]
     left_out = len(records) - len(shown)

@@ -12,12 +12,14 @@ from langrdp.cli.model_options import Horizon, MaxStates, Model
 from langrdp.core.errors import ArgumentError
 from langrdp.core.files import check_writable, write_text
 
-PICTURES = (".svg", ".png", ".dot")
+PICTURES = (".svg", ".pdf", ".png", ".dot")
 
 
 def export(
     model: Model,
-    output: Annotated[Path, typer.Argument(help="A file ending in .svg, .png, .dot or .prism.")],
+    output: Annotated[
+        Path, typer.Argument(help="A file ending in .svg, .pdf, .png, .dot or .prism.")
+    ],
     with_policy: Annotated[
         bool | None,
         typer.Option(
@@ -49,6 +51,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Draw a model, or write it in the PRISM language or as an automaton for AALpy."""
+    from langrdp.export.kinds import usual_policy
     from langrdp.machines.loading import load_rdp
 
     if automaton or kind:
@@ -62,7 +65,8 @@ def export(
     is_picture = output.suffix.lower() in PICTURES
     if not is_picture and output.suffix.lower() != ".prism":
         raise ArgumentError(
-            f"Cannot tell what to write to {output}. End its name in .svg, .png, .dot or .prism."
+            f"Cannot tell what to write to {output}. "
+            "End its name in .svg, .pdf, .png, .dot or .prism."
         )
     if not is_picture and max_states is not None:
         raise ArgumentError("--max-states is for pictures. A PRISM file holds the whole model.")
@@ -74,9 +78,9 @@ def export(
         raise ArgumentError("--ltl and --patterns say how to read a --property. Give one.")
     rdp = load_rdp(model)
     check_writable(output, inputs=[model])
-    has_stakes = not rdp.is_exact or any(rdp.alphabet.rewards)
-    planned = is_picture and has_stakes if with_policy is None else with_policy
-    policy = langrdp.plan(rdp, horizon) if planned else None
+    policy = langrdp.plan(rdp, horizon) if with_policy else None
+    if is_picture and with_policy is None:
+        policy = usual_policy(rdp, horizon)
     if is_picture:
         langrdp.draw(rdp, output, policy=policy, max_states=max_states)
     else:

@@ -75,17 +75,17 @@ def learn(
             learner = background.submit(_learner, method, family, patterns, delta, threshold)
             episodes = log.read(progress)
         rdp = learner.result()(episodes, progress=progress, **options)
+    from langrdp.export.kinds import usual_policy
     from langrdp.export.summary import summary_facts, summary_lines
-    from langrdp.planning.planner import plan
 
     if output:
         rdp.save(output)
-    policy = plan(rdp)
+    subject = usual_policy(rdp) or rdp
     if as_json:
-        print_json(summary_facts(policy))
+        print_json(summary_facts(subject))
     else:
         saved = ["", f"Saved the model to {output}."] if output else []
-        out.print("\n".join([*describe(episodes), "", *summary_lines(policy), *saved]))
+        out.print("\n".join([*describe(episodes), "", *summary_lines(subject), *saved]))
 
 
 def _limit(text: str) -> int | None:

@@ -21,11 +21,12 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write a page that needs no network: the answer, a diagram to click on, and the evidence."""
+    from langrdp.export.kinds import usual_policy
     from langrdp.machines.loading import load_rdp
 
     rdp = load_rdp(model)
     check_writable(output, inputs=[model])
-    policy = langrdp.plan(rdp, horizon)
+    policy = usual_policy(rdp, horizon)
     langrdp.write_report(rdp, output, policy=policy, title=model.stem, max_states=max_states)
     if as_json:
         print_json({"output": str(output)})

@@ -10,7 +10,7 @@ from langrdp.core.errors import ArgumentError
 from langrdp.core.files import STDERR, PathLike, atomic, captured_stderr, checked_path
 from langrdp.export.wording import visible
 
-FORMATS = ("svg", "png", "dot")
+FORMATS = ("svg", "pdf", "png", "dot")
 INK, GREY, PALE = "#1f2933", "#616e7c", "#aab4be"
 BLUE, SKY, TINT = "#0b62d6", "#7fb0f0", "#e3effd"
 
@@ -52,9 +52,11 @@ def render(graph: AGraph, kind: str) -> bytes:
 
 
 def write_graph(graph: AGraph, path: PathLike) -> None:
-    """Write SVG, PNG or DOT, by the path's suffix."""
+    """Write SVG, PDF, PNG or DOT, by the path's suffix."""
     kind = checked_path(path).suffix.lower().removeprefix(".")
     if kind not in FORMATS:
-        raise ArgumentError(f"Cannot tell how to draw {path}. End its name in .svg, .png or .dot.")
+        raise ArgumentError(
+            f"Cannot tell how to draw {path}. End its name in .svg, .pdf, .png or .dot."
+        )
     with atomic(path) as draft:
         draft.write_bytes(render(graph, kind))

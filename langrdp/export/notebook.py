@@ -2,6 +2,7 @@
 
 from langrdp.core.display import Drawable
 from langrdp.export.graphs import render
+from langrdp.export.kinds import view_of
 from langrdp.export.language_diagram import language_svg
 from langrdp.export.picture import picture_of
 from langrdp.languages import Language
@@ -14,4 +15,4 @@ def notebook_svg(value: Drawable) -> str | None:
         return language_svg(value)
     rdp, policy = (value.rdp, value) if isinstance(value, Policy) else (value, None)
     assert isinstance(rdp, RDP)
-    return render(picture_of(rdp, policy).graph(), "svg").decode()
+    return render(picture_of(view_of(rdp, policy)).graph(), "svg").decode()

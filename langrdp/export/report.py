@@ -9,14 +9,11 @@ from langrdp.core.errors import ArgumentError
 from langrdp.core.files import PathLike, checked_path, write_text
 from langrdp.core.wording import counted
 from langrdp.export import wording
-from langrdp.export.explanation import explain
-from langrdp.export.factored.sentences import outline_of
 from langrdp.export.graphs import render
+from langrdp.export.kinds import usual_policy, view_of
 from langrdp.export.picture import picture_of
 from langrdp.export.summary import answer, summary_facts
-from langrdp.export.traffic import busiest_first, check_pair
 from langrdp.model.rdp import RDP
-from langrdp.planning.planner import plan
 from langrdp.planning.policy import Policy
 
 MOST_EXPLAINED = 300  # of the busiest states, beside those in the diagram
@@ -32,29 +29,28 @@ def write_report(
 ) -> None:
     """Write the answer in plain words, a diagram whose states explain themselves, and the evidence.
 
-    The policy is `plan(rdp)` unless one is given. `max_states` is as in `draw`.
+    The policy is `plan(rdp)` unless one is given or the log has no rewards. `max_states` is as
+    in `draw`.
     """
-    check_pair(rdp, policy)
     if not isinstance(title, str):
         raise ArgumentError(f"title={title!r} must be text.")
     if checked_path(path).suffix.lower() in (".pdf", ".png", ".svg", ".md", ".docx", ".json"):
         raise ArgumentError(f"The report is a web page, and {path} is not. End its name in .html.")
-    policy = policy or plan(rdp)
-    picture = picture_of(rdp, policy, max_states)
+    view = view_of(rdp, policy or usual_policy(rdp))
+    picture = picture_of(view, max_states)
     svg = render(picture.graph(captioned=False), "svg").decode()
-    busiest = [] if outline_of(rdp) else busiest_first(rdp)[:MOST_EXPLAINED]
-    states = sorted({*picture.states, *busiest})
+    states = sorted({*picture.states, *view.notable_states()[:MOST_EXPLAINED]})
     templates = _templates()
     script = templates.get_template("report.js").render()
     page = templates.get_template("report.html").render(
         title=wording.visible(title),
-        answer=answer(policy),
-        facts=summary_facts(policy),
+        answer=answer(view),
+        facts=summary_facts(view.policy or rdp),
         svg=svg[svg.index("<svg") :],
         draws_states=bool(picture.states),
         is_tall=picture.is_tall,
         caption=picture.caption(),
-        records=explain(rdp, policy, states=states),
+        records=list(map(view.record, states)),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )

@@ -8,6 +8,7 @@ from langrdp.core.wording import counted
 from langrdp.episodes.alphabet import Step, Trace
 
 FIRST_STEPS, LAST_STEPS = 2, 3  # of a history that is too long to show
+LONGEST_LABEL = 28  # in a picture
 
 _NEEDS_NO_QUOTES = re.compile(r"[\w.+-]+|\([\w.+, -]+\)")
 _OWN_WORDS = ("any", "start")
@@ -21,6 +22,11 @@ def visible(words: str) -> str:
 def spell(label: Label) -> str:
     bare = _NEEDS_NO_QUOTES.fullmatch(text(label)) and text(label) not in _OWN_WORDS
     return visible(text(label) if bare else quoted(label))
+
+
+def short(label: Label) -> str:
+    spelled = spell(label)
+    return spelled if len(spelled) <= LONGEST_LABEL else spelled[: LONGEST_LABEL - 1] + "…"
 
 
 def spell_reward(reward: float) -> str:

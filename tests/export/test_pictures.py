@@ -7,7 +7,7 @@ import pygraphviz
 import pytest
 
 import langrdp
-from langrdp.export.picture import BLUE
+from langrdp.export.graphs import BLUE
 from tests.export.models import HOSTILE, echo, minihall, saved, tmaze
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -111,7 +111,8 @@ def test_models_and_policies_draw_themselves_in_a_notebook():
 
 
 @pytest.mark.parametrize(
-    ("name", "start"), [("m.svg", b"<?xml"), ("m.PNG", b"\x89PNG"), ("m.dot", b"digraph")]
+    ("name", "start"),
+    [("m.svg", b"<?xml"), ("m.PNG", b"\x89PNG"), ("m.pdf", b"%PDF"), ("m.dot", b"digraph")],
 )
 def test_the_command_draws_with_no_graphviz_on_the_path(cli, tmp_path, monkeypatch, name, start):
     monkeypatch.setenv("PATH", "")
@@ -133,7 +134,7 @@ def test_the_policy_is_on_for_pictures_and_off_for_prism(cli, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["m.pdf"], ".svg, .png, .dot or .prism"),
+        (["m.gif"], ".svg, .pdf, .png, .dot or .prism"),
         (["nowhere/m.svg"], "Cannot write"),
         (["m.svg", "--max-states", 1], "at least 2"),
         (["m.prism", "--max-states", 5], "for pictures"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats
-from langrdp.export.traffic import Routes, visits
+from langrdp.export.states.traffic import Routes, visits
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 

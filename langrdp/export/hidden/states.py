@@ -13,8 +13,7 @@ from langrdp.core.arrays import Ints
 from langrdp.core.labels import Label
 from langrdp.core.wording import counted, shortlist
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.export.guards import short
-from langrdp.export.wording import percent, spell_reward
+from langrdp.export.wording import percent, short, spell_reward
 from langrdp.model.hidden.predictor import BeliefTable
 from langrdp.model.hidden.sketch import Sketch
 from langrdp.model.rdp import RDP

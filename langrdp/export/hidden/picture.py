@@ -9,9 +9,8 @@ from pygraphviz import AGraph
 from langrdp.core.arrays import Ints
 from langrdp.core.wording import counted
 from langrdp.export.graphs import BLUE, GREY, INK, PALE, blank_graph, label
-from langrdp.export.guards import short
-from langrdp.export.hidden_states import either, hidden_states, overview
-from langrdp.export.wording import number, percent
+from langrdp.export.hidden.states import either, hidden_states, overview
+from langrdp.export.wording import number, percent, short
 from langrdp.model.hidden.sketch import Sketch
 from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy

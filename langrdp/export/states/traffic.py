@@ -7,21 +7,14 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
 from langrdp.counting.counts import find
 from langrdp.model.compiled import state_array
-from langrdp.model.rdp import RDP, check_model
+from langrdp.model.rdp import RDP
 from langrdp.planning.policy import PlanTable, Policy
 from langrdp.solving.mdp import INITIAL
 
 STEP_COST = 0.05  # in nats, so that of two histories about as likely the shorter wins
-
-
-def check_pair(rdp: RDP, policy: Policy | None) -> None:
-    check_model("rdp", rdp)
-    if policy is not None and not (isinstance(policy, Policy) and policy.rdp is rdp):
-        raise ArgumentError(f"policy={policy!r} must be this model's own. Use `plan(rdp)`.")
 
 
 def visits(rdp: RDP) -> Ints:

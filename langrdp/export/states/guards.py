@@ -6,13 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
-from langrdp.core.labels import Label
-from langrdp.export.wording import spell, spell_reward
+from langrdp.export.wording import short, spell_reward
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 
 MOST_LABELS = 3  # on one side of a line
-LONGEST_LABEL = 28
 DOMINANT = 0.75  # an outcome with this share of several stands for them all
 
 
@@ -28,11 +26,6 @@ def guard(rdp: RDP, transitions: Sequence[int]) -> list[str]:
     for group in sorted(by_action, key=lambda group: -rdp.mdp.count[group].sum()):
         actions[_outcomes(rdp, group)].append(rdp.mdp.action[group[0]])
     return [f"{_actions(rdp, codes)} → {outcomes}" for outcomes, codes in actions.items()]
-
-
-def short(label: Label) -> str:
-    spelled = spell(label)
-    return spelled if len(spelled) <= LONGEST_LABEL else spelled[: LONGEST_LABEL - 1] + "…"
 
 
 def _actions(rdp: RDP, codes: list[int]) -> str:

@@ -5,10 +5,14 @@ from collections.abc import Iterable, Iterator
 from itertools import permutations
 from typing import NamedTuple
 
-from langrdp.export.traffic import Routes, busiest_first
+from langrdp.core.labels import Label
+from langrdp.episodes.alphabet import Step
+from langrdp.export.states.traffic import Routes, busiest_first
+from langrdp.export.wording import spell, spell_step
 from langrdp.model.rdp import RDP
 
 MOST_ALIKE = 6  # of the states that follow one observation, the busiest are compared
+RECENT = 6  # steps of a history, among which a turning point is sought
 STANDARD_ERRORS = 4.0  # many pairs are tried, so a gap must be wide to count
 
 
@@ -27,6 +31,31 @@ def clearest_contrast(rdp: RDP, routes: Routes) -> Contrast | None:
     clear = (contrast for contrast in contrasts if contrast.clearness > STANDARD_ERRORS)
     # Memory that bears on a reward is of more interest than, say, a count of steps.
     return max(clear, key=lambda c: (bool(rdp.mdp.reward[c.transition]), c), default=None)
+
+
+def turning_point(
+    rdp: RDP, routes: Routes, contrast: Contrast
+) -> tuple[int | None, str, str] | None:
+    """One change to the first state's history that leads to the other state, if one will do.
+
+    It gives how many steps before the last that is, or None for the start, and both versions.
+    """
+    first, *steps = routes.history(int(rdp.mdp.source[contrast.transition]))
+    other_first, *others = routes.history(contrast.other)
+
+    def leads_there(first: Label, steps: list[Step]) -> bool:
+        state = rdp.start(first)
+        for action, observation, _ in steps:
+            state = rdp.step(state, action, observation)
+        return state == contrast.other
+
+    if leads_there(other_first, steps):
+        return None, spell(first), spell(other_first)
+    for place in reversed(range(len(steps) - 1)[-RECENT:]):
+        for other in dict.fromkeys(others[-RECENT:]):
+            if leads_there(first, [*steps[:place], other, *steps[place + 1 :]]):
+                return len(steps) - 1 - place, spell_step(steps[place]), spell_step(other)
+    return None
 
 
 def _look_alikes(rdp: RDP, routes: Routes) -> Iterable[list[int]]:

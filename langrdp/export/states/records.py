@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from langrdp.core.labels import Label
 from langrdp.core.wording import counted, shortlist
+from langrdp.export.view import laid_out
 from langrdp.export.wording import (
     number,
     percent,
@@ -89,12 +90,7 @@ class StateExplanation:
         }
 
     def __repr__(self) -> str:
-        rows = [
-            f"  {'' if index else heading:<10}{line}"
-            for heading, lines in self.sections().items()
-            for index, line in enumerate(lines)
-        ]
-        return "\n".join([self.title, *rows])
+        return laid_out(self)
 
     def _predicts(self) -> list[str]:
         lines = [str(prediction) for prediction in self.predictions[:MOST_ACTIONS]]

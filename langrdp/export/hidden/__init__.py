@@ -1,0 +1,1 @@
+"""A model of beliefs, shown by the few hidden states behind them."""

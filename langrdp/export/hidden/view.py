@@ -1,0 +1,34 @@
+"""A model of beliefs: its hidden states first, and its grid only when asked."""
+
+from typing import Any
+
+from langrdp.export.hidden.picture import HiddenPicture
+from langrdp.export.hidden.states import hidden_states, overview
+from langrdp.export.states.view import BUSIEST, StatesView
+from langrdp.export.view import Picture
+from langrdp.model.hidden.sketch import Sketch
+from langrdp.model.rdp import RDP
+from langrdp.planning.policy import Policy
+
+
+class HiddenView(StatesView):
+    def __init__(self, rdp: RDP, policy: Policy | None, sketch: Sketch) -> None:
+        super().__init__(rdp, policy)
+        self._sketch, self._hidden = sketch, hidden_states(rdp.alphabet, sketch)
+
+    def finding(self) -> str:
+        return "It remembers by degrees: each step is evidence about a state that is not seen."
+
+    def details(self) -> list[str]:
+        lines = overview(self.rdp, self._sketch)
+        for state in self._hidden[:BUSIEST]:
+            lines += [f"Hidden state {state.title}", *(f"  {line}" for line in state.lines())]
+        return lines
+
+    def picture(self, max_states: int | None) -> Picture:
+        if max_states:
+            return super().picture(max_states)
+        return HiddenPicture(self.rdp, self._sketch, self.policy)
+
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | {"hidden_states": [state.to_dict() for state in self._hidden]}
