@@ -56,9 +56,7 @@ def learn(
     with open_shards(log) as shards:
         whole = Part(log, shards, EVERYTHING)
         if test is None:
-            model = best_model(
-                whole, _learners(options), options.max_states, insist=bool(options.given)
-            )
+            model = best_model(whole, _learners(options), options)
         else:
             compare = _checked_test(test).comparer(log.alphabet)
             model = _with_test(whole, AdaCT(compare, options.progress))
@@ -105,7 +103,7 @@ def _learners(options: Options) -> list[Learner]:
 def _with_test(whole: Part, learner: AdaCT) -> RDP:
     """The paper's model, with the same evidence as any other has."""
     evidence = Evidence("The paper's method was asked for.", None)
-    contest = cross_validate(whole, [learner])
+    contest = cross_validate(whole, [learner], Options())
     if contest and contest.holdout.by_episode:
         evidence = Evidence(f"{evidence.reason} {contest.method}", contest.log_loss(FIRST_LEARNER))
     return with_evidence(learner.fit(whole), evidence)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf, log10
+from math import log10
 
 from langrdp.core.errors import warn
 from langrdp.learning.baselines import LAST_OBSERVATION, MEMORYLESS
 from langrdp.learning.holdout import Holdout, holdouts
 from langrdp.learning.learner import Learner, Part, Structure
+from langrdp.learning.options import Options
 from langrdp.learning.scoring import NEGLIGIBLE, Losses
+from langrdp.learning.sufficiency import suffices
 from langrdp.model.evidence import Evidence, LogLoss
 from langrdp.model.hidden.predictor import BeliefTable
 from langrdp.model.rdp import RDP
@@ -25,23 +27,21 @@ SEARCHED_STEPS = 250_000  # or a tenth of the log: the most that a fold's search
 ENOUGH_STEPS, ENOUGH_CLUSTERS = 20_000, 5
 
 
-def best_model(
-    whole: Part, learners: Sequence[Learner], max_states: float = inf, *, insist: bool = False
-) -> RDP:
+def best_model(whole: Part, learners: Sequence[Learner], options: Options) -> RDP:
     """The winner's model of the whole log. List the learners with the simplest kind first.
 
-    With `insist`, the winner is one of them even if a baseline predicts better.
+    If a memory was given, the winner is one of them even where a baseline predicts better.
     """
-    if (contest := cross_validate(whole, learners, max_states)) is None:
+    max_states = options.max_states
+    if (contest := cross_validate(whole, learners, options)) is None:
         simple: Learner = MEMORYLESS if MEMORYLESS.keeps_offers(whole) else LAST_OBSERVATION
-        for learner in [*(learners if insist else ()), simple, MEMORYLESS]:
-            if (found := learner.search(whole)) and (
-                model := found.fit(whole)
-            ).n_states <= max_states:
+        for learner in [*(learners if options.given else ()), simple, MEMORYLESS]:
+            found = learner.search(whole)
+            if found and (model := found.fit(whole)).n_states <= max_states:
                 break
         reason = f"The log is too small to hold any out, so this is {learner.name}."
         return with_evidence(model, Evidence(reason, None))
-    winner = contest.leader if insist else contest.winner()
+    winner = contest.leader if options.given else contest.winner()
     start = contest.structures[winner]
     model = (contest.entrants[winner].search(whole, start) or start).fit(whole)
     if model.n_states > max_states:
@@ -52,27 +52,37 @@ def best_model(
     return with_evidence(model, Evidence(reason, contest.log_loss(winner)))
 
 
-def cross_validate(
-    whole: Part, learners: Sequence[Learner], max_states: float = inf
-) -> Contest | None:
+def cross_validate(whole: Part, learners: Sequence[Learner], options: Options) -> Contest | None:
     """Each fold has its own search, as a structure would be flattered by the steps that it saw."""
-    contest, entrants = None, [*BASELINES, *learners]
-    for holdout in holdouts(whole, max(SEARCHED_STEPS, whole.log.n_steps / 10)):
-        found = [entrant.search(holdout.training) for entrant in entrants]
+    contest = None
+    most_steps = max(SEARCHED_STEPS * options.effort, whole.log.n_steps / 10)
+    for holdout in holdouts(whole, most_steps):
         if contest is None:
-            entrants = [entrant for entrant, it in zip(entrants, found, strict=True) if it]
-            structures = list(filter(None, found))
-        else:  # a learner that has nothing to offer this time is scored as its fallback
-            structures = [structure or LAST_OBSERVATION for structure in found]
-        models = [structure.fit(holdout.training) for structure in structures]
-        losses = holdout.losses_of(models)
-        if contest is None:
-            contest = Contest(entrants, structures, models, max_states, holdout, losses)
+            entries = _entries(holdout.training, learners, options)
+            entrants, structures, models = zip(*entries, strict=True)
+            losses = holdout.losses_of(models)
+            contest = Contest(entrants, structures, models, options.max_states, holdout, losses)
         else:
-            contest = replace(contest, losses=contest.losses + losses, folds=contest.folds + 1)
+            beaten, part = contest.decisively_beaten(), holdout.training
+            # One that is beaten, or has nothing to offer this time, is scored as its fallback.
+            found = (i not in beaten and each.search(part) for i, each in enumerate(entrants))
+            models = tuple((structure or LAST_OBSERVATION).fit(part) for structure in found)
+            losses = contest.losses + holdout.losses_of(models)
+            contest = replace(contest, losses=losses, folds=contest.folds + 1, beaten=beaten)
         if contest.settled:
             break
     return contest if contest and len(contest.losses.clusters) > 1 else None
+
+
+def _entries(
+    part: Part, learners: Sequence[Learner], options: Options
+) -> Iterator[tuple[Learner, Structure, RDP]]:
+    """Those that have something to offer, unless the first leaves the others nothing to gain."""
+    for place, learner in enumerate([*BASELINES, *learners]):
+        if structure := learner.search(part):
+            yield learner, structure, (model := structure.fit(part))
+            if place == FIRST_LEARNER and len(learners) > 1 and suffices(model, part, options):
+                return
 
 
 @dataclass(frozen=True)
@@ -86,6 +96,7 @@ class Contest:
     holdout: Holdout  # the first
     losses: Losses
     folds: int = 1
+    beaten: frozenset[int] = frozenset()  # in earlier folds, and so not searched again
 
     @cached_property
     def too_large(self) -> dict[int, int]:
@@ -96,7 +107,7 @@ class Contest:
     @cached_property
     def leader(self) -> int:
         """The first learner, unless a later one predicts clearly better, or as well but simply."""
-        allowed = [place for place in range(len(self.entrants)) if place not in self.too_large]
+        allowed = sorted(set(range(len(self.entrants))) - {*self.too_large, *self.beaten})
         leader, *rivals = [place for place in allowed if place >= FIRST_LEARNER] or allowed[-1:]
         for rival in rivals:
             better = self.losses.gain(rival, leader).exceeds(CLEARLY)
@@ -117,7 +128,7 @@ class Contest:
         )
         if all(losses.gain(simple, learner).exceeds(DECISIVELY) for learner in learners):
             return True
-        for rival in set(range(len(self.entrants))) - {leader, *self.too_large}:
+        for rival in set(range(len(self.entrants))) - {leader, *self.too_large, *self.beaten}:
             gain = losses.gain(leader, rival)
             if rival > leader:
                 if gain.margin(1) - gain.mean > CLEARLY * NEGLIGIBLE:
@@ -125,6 +136,12 @@ class Contest:
             elif not gain.exceeds(DECISIVELY):
                 return False
         return True
+
+    def decisively_beaten(self) -> frozenset[int]:
+        """The learners that more folds could hardly save."""
+        learners = range(FIRST_LEARNER, len(self.entrants))
+        behind = (i for i in learners if self.losses.gain(self.leader, i).exceeds(DECISIVELY))
+        return self.beaten.union(behind)
 
     def winner(self) -> int:
         """The leader, unless a baseline predicts better and is as safe to plan on."""
@@ -168,7 +185,8 @@ class Contest:
 
     def reason(self, winner: int) -> str:
         figures = "; ".join(
-            f"{self.losses.loss(place, 'both'):.3f} for {self.entrants[place].name}"
+            ("clearly more" if place in self.beaten else f"{self.losses.loss(place, 'both'):.3f}")
+            + f" for {self.entrants[place].name}"
             for place in sorted({winner, *range(FIRST_LEARNER, len(self.entrants))})
         )
         return (

@@ -12,6 +12,7 @@ from langrdp.counting.threads import open_shards
 from langrdp.learning.baselines import LAST_OBSERVATION, MEMORYLESS
 from langrdp.learning.holdout import holdouts
 from langrdp.learning.learner import Part
+from langrdp.learning.options import Options
 from langrdp.learning.scoring import Losses
 from langrdp.learning.selection import best_model
 from langrdp.model.parts import LOSS_UNIT
@@ -107,7 +108,7 @@ def test_a_later_learner_must_be_clearly_better(sticky, winner):
     log = langrdp.Episodes.from_arrays(np.zeros((100, 10)), seen, np.zeros((100, 10)))
     learners = [Fixed("none", None), Fixed("first", MEMORYLESS), Fixed("second", LAST_OBSERVATION)]
     with open_shards(log) as shards:
-        rdp = best_model(Part(log, shards, EVERYTHING), learners)
+        rdp = best_model(Part(log, shards, EVERYTHING), learners, Options())
     assert rdp.evidence.reason.startswith(f"The choice was {winner}.")
 
 

@@ -39,7 +39,12 @@ def grow(sample: Sample, rounds: int) -> Hypothesis:
 def _regrouped(fit: Hypothesis, sizes: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     """(group, move, next group, how often), for the edges whose size is not given as 0."""
     alphabet, edges, questions = fit.alphabet, fit.edges, fit.sample.questions
-    group = 1 + promote_or_merge(sizes, BayesStates(alphabet, questions, edges.keys, fit.answers))
+    # An observation that only ever closes an episode answers nothing, and would join any state.
+    observation = alphabet.move_observation[edges.keys % alphabet.n_moves]
+    closes = fit.sample.base_rates.withheld.all(axis=1)[observation]
+    states = BayesStates(alphabet, questions, edges.keys, fit.answers)
+    group = 1 + promote_or_merge(sizes * ~closes, states)
+    group[closes & (sizes > 0)] = group.max() + 1
     edge, column = np.divmod(fit.answers.keys, questions.width)
     steps = (column < alphabet.first_event) & (group[edge] > 0)
     edge, move = edge[steps], alphabet.step_move[column[steps]]

@@ -45,6 +45,11 @@ class Contexts(NamedTuple):
         bounds = np.flatnonzero(np.diff(keys[order], prepend=-1, append=-1))
         return Contexts(self.positions[order], bounds)
 
+    def varying(self, outcomes: Ints) -> Contexts:
+        """The groups whose steps have more than one outcome."""
+        groups = np.split(self.positions, self.bounds[1:-1])
+        return Contexts.of([group for group in groups if len(np.unique(outcomes[group])) > 1])
+
 
 def impure(grown: Grown, apart_from: MemoryTerm | None = None) -> Contexts:
     """The least sure leaves, of the tree as it would be without its splits on some memory."""

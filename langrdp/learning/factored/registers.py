@@ -11,20 +11,40 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import LimitError
+from langrdp.languages import Family, family
 from langrdp.learning.factored.contexts import Contexts
+from langrdp.learning.factored.events import Events
 from langrdp.learning.factored.growing import examples_of
 from langrdp.learning.factored.sample import Sample
 from langrdp.learning.factored.splits import Examples, promise_of
 from langrdp.model.factored.compiler import Reading
 from langrdp.model.factored.features import EQUALS, Feature, codes_alike, compared
+from langrdp.model.factored.memory import check_reads_no_reward
 from langrdp.patterns.memories import Balance, Count, MemoryTerm, Per, Since
 
 BATCH = 64  # registers that run side by side
+MOST_EVENTS = 100  # that kinds of register range over
 
 
 class Promises(NamedTuple):
     gains: Floats  # by register
     sizes: Floats  # how many values each can have
+
+    @property
+    def costs(self) -> Floats:
+        """In nats. A small memory is likelier."""
+        return np.log(len(self.sizes) * self.sizes)
+
+
+def candidates(sample: Sample, extra: Family | None) -> list[MemoryTerm]:
+    """The prelude's kinds of register and the user's, on the columns with the fewest labels."""
+    form = sample.form
+    columns = sorted([*form.actions, *form.observations], key=form.size)
+    events = Events.of(sample, [(column,) for column in columns])
+    patterns = list(map(events.pattern, range(min(len(events), MOST_EVENTS))))
+    own = list(extra.memories(form.alphabet, patterns)) if extra else []
+    check_reads_no_reward(own, sample.compiler)
+    return list(dict.fromkeys([*family("Memories").memories(form.alphabet, patterns), *own]))
 
 
 def comparisons(sample: Sample, reading: Reading) -> list[int]:

@@ -12,26 +12,25 @@ from math import log
 import numpy as np
 
 from langrdp.core.progress import Progress
-from langrdp.languages import Family, family
+from langrdp.languages import Family
 from langrdp.languages.memories import column_names
 from langrdp.learning.factored.contexts import Contexts, impure
 from langrdp.learning.factored.events import Events
 from langrdp.learning.factored.fitting import Trees
 from langrdp.learning.factored.growing import Grown, grow, grow_sparing
-from langrdp.learning.factored.registers import comparisons, promises, smaller
+from langrdp.learning.factored.registers import candidates, comparisons, promises, smaller
 from langrdp.learning.factored.sample import Sample
 from langrdp.learning.factored.stage_edits import Arcs
 from langrdp.learning.factored.stage_runs import term_of
 from langrdp.learning.factored.stages import StageSearch
 from langrdp.model.factored.features import Feature
-from langrdp.model.factored.memory import FactoredMemory, check_reads_no_reward
+from langrdp.model.factored.memory import FactoredMemory
 from langrdp.patterns.memories import Count, Lag, MemoryTerm
 from langrdp.patterns.terms import ANY
 
 MEMORY_POSITIONS = 60_000  # of the sample, that memories are sought on. Trees see all of it.
 MOST_QUERIES = 4_000  # unsure steps of one column that a memory is screened on
 REGISTER_WORK = 6e6  # registers × rows, in one screening
-REGISTER_EVENTS = 100  # that kinds of register range over
 FINALISTS = 3  # registers that a tree is grown with
 MOST_MEMORIES = 6  # that are added for one column
 STAGE_WORK = 1.5e9  # for the reward, and as much again for all other columns together
@@ -250,12 +249,11 @@ class ForestSearch:
         found = promises(head, registers, contexts, self._partners)
         return {
             column: [
-                Proposal(registers[i], costs[i])
-                for i in np.argsort(costs - gains, kind="stable")[:FINALISTS]
-                if gains[i] > costs[i] / 2
+                Proposal(registers[i], it.costs[i])
+                for i in np.argsort(it.costs - it.gains, kind="stable")[:FINALISTS]
+                if it.gains[i] > it.costs[i] / 2
             ]
-            for column, (gains, sizes) in found.items()
-            for costs in [np.log(len(registers) * sizes)]  # a small memory is likelier
+            for column, it in found.items()
         }
 
     def _automata(self, column: int, stages: StageSearch) -> Iterator[Proposal]:
@@ -334,12 +332,4 @@ class ForestSearch:
 
     @cached_property
     def _registers(self) -> list[MemoryTerm]:
-        events, form = self.events, self.sample.form
-        singles = [e for e, tests in enumerate(events.tests) if len(tests) == 1]
-        singles.sort(key=lambda event: form.size(events.tests[event][0][0]))
-        patterns = list(map(events.pattern, singles[:REGISTER_EVENTS]))
-        found = dict.fromkeys(family("Memories").memories(form.alphabet, patterns))
-        for term in self.extra.memories(form.alphabet, patterns) if self.extra else ():
-            check_reads_no_reward([term], self.sample.compiler)
-            found[term] = None
-        return list(found)
+        return candidates(self.head, self.extra)
