@@ -9,6 +9,7 @@ from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.kernels import kernel
@@ -21,7 +22,7 @@ Edit: TypeAlias = Callable[[Ints], Ints]
 
 
 def merges(fit: Hypothesis) -> Iterator[Edit]:
-    """Make two states one, those that agree best on the next step first."""
+    """Make two states one, those that agree best on the next step and state first."""
     alphabet, n = fit.alphabet, len(fit.moves)
     traffic = np.zeros(fit.moves.shape, np.int64)
     np.put(traffic, fit.edges.keys, fit.edges.counts)
@@ -29,10 +30,12 @@ def merges(fit: Hypothesis) -> Iterator[Edit]:
     np.put(steps, fit.counts.keys, fit.counts.counts)
     censored = fit.sample.base_rates.censored
     steps[:, censored[censored >= 0]] = 0
-    saved = (
-        int(NEW_STATE) + 1 + np.count_nonzero(traffic, axis=1)
-    )  # about the most nats that a merge can save
+    # About the most nats that a merge can save.
+    saved = int(NEW_STATE) + 1 + np.count_nonzero(traffic, axis=1)
     log_odds = _agreement(steps, alphabet.step_action, fit.sample.base_rates.outcome_share, saved)
+    source, move = np.divmod(fit.edges.keys, alphabet.n_moves)
+    leads = csr_array((np.ones(len(move)), (source, move * n + fit.targets)), (n, traffic.size))
+    log_odds += np.log(n) * (leads @ leads.T).toarray()  # for each move that leads to one place
     partners = np.argsort(-log_odds, axis=1, kind="stable")[:, :PARTNERS]
     pairs = [(log_odds[gone, kept], kept, gone) for gone in range(n) for kept in partners[gone]]
     for agreement, kept, gone in sorted(pairs, reverse=True):
