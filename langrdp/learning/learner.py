@@ -31,6 +31,14 @@ class Part:
             return False
         return not self.shards.ask(partial(_steps_after_blanks, alphabet))
 
+    @cached_property
+    def inputs(self) -> Ints:
+        """Each event's action, or 0. A censored step's counts as another, as it shows less."""
+        alphabet = self.log.alphabet
+        blank = (alphabet.step_observation == alphabet.observation_code(None)) & self.censored
+        inputs = alphabet.step_action + blank * len(alphabet.actions)
+        return np.pad(inputs, (0, alphabet.n_events - len(inputs)))
+
 
 def _steps_after_blanks(alphabet: Alphabet, shard: Shard) -> int:
     def compute() -> tuple[Ints]:

@@ -13,6 +13,7 @@ from langrdp.languages.memories import MemoryLike
 from langrdp.learning.adact.layers import learn_layers
 from langrdp.learning.adact.learner import AdaCT
 from langrdp.learning.adact.tests import LanguageTest, Test
+from langrdp.learning.automata.deterministic import without_contradictions
 from langrdp.learning.automata.learners import Cycles, Layers
 from langrdp.learning.diagnostics import doubts
 from langrdp.learning.factored.learner import Factored, Unbounded
@@ -57,6 +58,7 @@ def learn(
         whole = Part(log, shards, EVERYTHING)
         if test is None:
             model = best_model(whole, _learners(options), options)
+            model = without_contradictions(model, whole, options)
         else:
             compare = _checked_test(test).comparer(log.alphabet)
             model = _with_test(whole, AdaCT(compare, options.progress))

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from math import log10
 
 from langrdp.core.errors import warn
 from langrdp.learning.baselines import LAST_OBSERVATION, MEMORYLESS
-from langrdp.learning.holdout import Holdout, holdouts
+from langrdp.learning.holdout import FOLDS, Holdout, holdouts
 from langrdp.learning.learner import Learner, Part, Structure
 from langrdp.learning.options import Options
 from langrdp.learning.scoring import NEGLIGIBLE, Losses
@@ -52,11 +53,13 @@ def best_model(whole: Part, learners: Sequence[Learner], options: Options) -> RD
     return with_evidence(model, Evidence(reason, contest.log_loss(winner)))
 
 
-def cross_validate(whole: Part, learners: Sequence[Learner], options: Options) -> Contest | None:
+def cross_validate(
+    whole: Part, learners: Sequence[Learner], options: Options, folds: int = FOLDS
+) -> Contest | None:
     """Each fold has its own search, as a structure would be flattered by the steps that it saw."""
     contest = None
     most_steps = max(SEARCHED_STEPS * options.effort, whole.log.n_steps / 10)
-    for holdout in holdouts(whole, most_steps):
+    for holdout in islice(holdouts(whole, most_steps), folds):
         if contest is None:
             entries = _entries(holdout.training, learners, options)
             entrants, structures, models = zip(*entries, strict=True)

@@ -68,7 +68,8 @@ def bits(fit: Hypothesis) -> Iterator[Edit]:
     """Remember one more thing, such as a key that was taken, in a second copy of the automaton.
 
     An observation or an edge raises the bit. It then stays up, or until that comes again, or
-    until some action is taken, or until some state is left.
+    until some action is taken, or until some state is left. In a deterministic system an action
+    may raise it too, as a protocol's commands set its flags.
     """
     alphabet, (n_states, n_moves) = fit.alphabet, fit.moves.shape
     action = np.full(n_moves, -1)
@@ -78,7 +79,8 @@ def bits(fit: Hypothesis) -> Iterator[Edit]:
     observations = (alphabet.move_observation == o for o in range(len(alphabet.observations)))
     places = np.arange(fit.moves.size).reshape(fit.moves.shape)
     edges = (places == key for key in fit.edges.keys[np.argsort(-fit.edges.counts, kind="stable")])
-    for rises in chain(observations, edges):
+    commands = resets[: len(alphabet.actions)] if fit.sample.contradiction else []
+    for rises in chain(commands, observations, edges):
         for stays in chain([True, ~rises], (rises | ~reset for reset in resets)):
             yield partial(_with_bit, rises, stays)
 

@@ -36,6 +36,7 @@ class Sample(Part):
     """The part of a log that is being learned from, and the questions that are put to it."""
 
     family: BoundFamily
+    contradiction: float = 0.0  # the nats that each of `Hypothesis.contradictions` costs besides
 
     @cached_property
     def marks(self) -> Marks:
@@ -130,7 +131,20 @@ class Hypothesis:
     @cached_property
     def scores(self) -> tuple[float, float]:
         """The log-likelihood of the sample's outcomes, and the log-prior of the transitions."""
-        return log_posterior(self.automaton, self.marked, self.sample.base_rates)
+        likelihood, prior = log_posterior(self.automaton, self.marked, self.sample.base_rates)
+        price = self.sample.contradiction
+        return likelihood - (price and price * self.contradictions), prior
+
+    @cached_property
+    def contradictions(self) -> int:
+        """The steps whose outcome is not the usual one of their action in their state."""
+        alphabet = self.alphabet
+        steps = self.counts.where(self.counts.keys % alphabet.n_events < alphabet.first_event)
+        state, event = np.divmod(steps.keys, alphabet.n_events)
+        choice = state * 2 * len(alphabet.actions) + self.sample.inputs[event]
+        usual = np.zeros(choice.max(initial=0) + 1, np.int64)
+        np.maximum.at(usual, choice, steps.counts)
+        return int(steps.counts.sum() - usual.sum())
 
     @property
     def score(self) -> float:

@@ -94,7 +94,10 @@ class Search:
         starts.append(self.climb(grow(sample, GROWTH_ROUNDS)))
         starts.append(best(*starts, *map(sample.remembering, windows[1:])))
         distinct = {round(fit.score, 6): fit for fit in starts}.values()
-        return improve(best(*map(self._merged, distinct)), self._proposals)
+        return self.polish(best(*map(self._merged, distinct)))
+
+    def polish(self, fit: Hypothesis) -> Hypothesis:
+        return improve(fit, self._proposals)
 
     def climb(self, fit: Hypothesis) -> Hypothesis:
         """Re-cluster again and again. The way to a better automaton may lead through worse ones."""
