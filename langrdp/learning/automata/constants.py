@@ -35,7 +35,7 @@ PATIENCE = 3  # rounds without a gain, since a split may pay only a step or two 
 PARTNERS = 4  # the most states that one is tried to be merged into, or merges would be quadratic
 FINALISTS = 3  # bits of memory that are polished, as polishing costs as much as trying them all
 BETTER = 0.01  # nats: a smaller gain is rounding, and could make the search circle
-UNSETTLED = 1.2  # re-clustering finds a few spurious states even in a right automaton
+UNSETTLED = 1.5  # re-clustering finds a few spurious states even in a right automaton
 
 # The work, in events run through an automaton.
 THOROUGH = 1e9  # a second or two
