@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from langrdp.learning.certainty import is_certain
 from langrdp.learning.factored.contexts import Contexts
 from langrdp.learning.factored.registers import candidates, promises
 from langrdp.learning.factored.sample import Sample
@@ -12,32 +13,35 @@ from langrdp.model.rdp import RDP
 from langrdp.model.tabular.table import Table
 
 SCREENED_STEPS, MOST_QUERIES = 15_000, 4_000  # to find a gain of a few thousandths of a nat
-LEAST_SAMPLES = 5  # of each choice, for its one outcome to be taken as certain
 
 
 def suffices(model: RDP, part: Part, options: Options) -> bool:
     """Another learner can do better only by needing fewer samples, or by remembering more."""
     if not isinstance(model.predictor, Table) or model.n_states > options.max_states:
         return False
-    return _is_certain(model) or (_is_ample(model) and not _a_register_helps(model, part, options))
+    if _is_certain(model):
+        return True
+    return _is_ample(model) and _is_crisp(model) and not _a_register_helps(model, part, options)
 
 
 def _is_certain(model: RDP) -> bool:
-    """Its memory foretells its own next state and the reward or, with no rewards, everything."""
-    mdp, steps = model.mdp, slice(model.mdp.first_transition[1], None)
-    told = [mdp.target, mdp.reward] if len(model.alphabet.rewards) > 1 else [mdp.event]
-    first = mdp.first_transition[mdp.choice]
-    return bool(
+    """Thanks to its memory: a reward that needs none says nothing of what else might."""
+    mdp = model.mdp
+    return (
         model.memory.remembers
-        and all((values == values[first])[steps].all() for values in told)
-        and mdp.choice_samples[1:].min() >= LEAST_SAMPLES
-        and np.isin(mdp.endings.rate, (0, 1)).all()
+        and bool(np.isin(mdp.endings.rate, (0, 1)).all())
+        and is_certain(model.alphabet, mdp.source, mdp.event, mdp.target, mdp.count)
     )
 
 
 def _is_ample(model: RDP) -> bool:
     """Each frequency that is estimated costs about half a nat in all."""
     return len(model.mdp.source) / 2 < NEGLIGIBLE * model.n_steps
+
+
+def _is_crisp(model: RDP) -> bool:
+    """Where most steps are left to chance, beliefs may plan better even if they predict alike."""
+    return bool(model.mdp.count[model.mdp.probability == 1].sum() > model.n_steps / 2)
 
 
 def _a_register_helps(model: RDP, part: Part, options: Options) -> bool:

@@ -21,6 +21,7 @@ from langrdp.learning.automata.bayes_test import BayesStates
 from langrdp.learning.automata.marks import Marks
 from langrdp.learning.automata.posterior import BaseRates, log_posterior
 from langrdp.learning.automata.questions import QuestionSet, choose_questions
+from langrdp.learning.certainty import is_certain
 from langrdp.learning.endings import OWN_RATE
 from langrdp.learning.holdout import LIGHT_STEPS
 from langrdp.learning.learner import Part
@@ -167,6 +168,16 @@ class Hypothesis:
         sample, rows = self.sample, by_event(self.alphabet, numbers, ending=-1)
         query = partial(edge_answers, self.automaton, rows, sample.questions.index, sample.fold)
         return sample.shards.ask(query)
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it already foretells the rewards and the endings."""
+        keys, counts, ending = self.counts.keys, self.counts.counts, self.sample.base_rates.ending
+        source, event = np.divmod(keys, self.alphabet.n_events)
+        target = self.automaton.ravel()[keys]
+        return bool(np.isin(ending, (0, 1)).all()) and is_certain(
+            self.alphabet, source, event, target, counts
+        )
 
     def tidy(self) -> Hypothesis:
         """The same on this sample, with only the states in use, the busiest first."""

@@ -114,7 +114,7 @@ class Search:
 
     def settle(self, fit: Hypothesis) -> tuple[Hypothesis, Hypothesis]:
         """Re-cluster and merge while that helps. Also give the last proposal, which did not."""
-        while True:
+        while not fit.is_certain:
             self._report()
             proposal = recluster(fit)
             merged = self._merged(proposal)
@@ -124,6 +124,7 @@ class Search:
             if not improves(merged, fit):
                 return fit, proposal
             fit = merged
+        return (fit := self._merged(fit)), fit
 
     def _merged(self, fit: Hypothesis) -> Hypothesis:
         return improve(fit, self._edits[:1])
