@@ -1,57 +1,74 @@
-"""The exact return of an actor in a world."""
+"""A policy in a world: its episodes, and its return."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from langrdp.core.arrays import Ints
-from langrdp.envs.actors import Actor, RuleActor
-from langrdp.envs.tables import ENDED, Tables
+from langrdp.core.errors import LimitError, warn
+from langrdp.envs.actors import RuleActor, rule_table
+from langrdp.envs.tables import Tables
+from langrdp.episodes.episodes import Episodes
+from langrdp.model.policies.actors import ControllerActor, Labels
+from langrdp.model.policies.adapters import AnyPolicy, controller_of, is_function
+from langrdp.model.policies.following import play
 from langrdp.solving.backup import Doubt, Objective, solve
-from langrdp.solving.mdp import INITIAL, MDP, START, Endings
 from langrdp.solving.product import product
-from langrdp.solving.unrolling import Unrolled, unroll
+from langrdp.solving.simulation import MDPSimulator, Rollouts, returns, roll_out, simulation_size
+from langrdp.solving.unrolling import unroll
+
+MAX_EDGES = 2**26
+MAX_CALLS = 5_000_000
 
 
-def expected_return(tables: Tables, actor: Actor, horizon: int) -> float:
-    mdp = _as_mdp(tables)
-    if isinstance(actor, RuleActor):  # it has no memory, and may draw its action by lot
-        chances = np.append(np.ones(mdp.first_transition[1]), actor.chances(tables))
+def episodes(tables: Tables, policy: AnyPolicy, n: int, horizon: int, seed: int) -> Episodes:
+    played = _played(tables, policy, n, horizon, seed)
+    return Episodes.from_codes(
+        np.ascontiguousarray(played.action.T),
+        np.column_stack([played.first, played.observation.T]),
+        np.ascontiguousarray(played.reward.T),
+        action_labels=tables.actions,
+        observation_labels=tables.observations,
+        lengths=played.lengths,
+        horizon=horizon,
+    )
+
+
+def expected_return(tables: Tables, policy: AnyPolicy, horizon: float, discount: float) -> float:
+    mdp = tables.mdp
+    if is_function(policy):  # it has no memory, so the world becomes a Markov chain
+        chances = rule_table(tables, policy)[tables.source, tables.action]
+        chances = np.append(np.ones(mdp.first_transition[1]), chances)
         mdp = replace(mdp, action=np.minimum(mdp.action, 0), probability=mdp.probability * chances)
-        graph = unroll(mdp, horizon, forget=True)
+        graph = unroll(mdp, horizon, discount, forget=horizon < np.inf)
     else:
-        graph = _with_memory(tables, mdp, actor, horizon)
+        try:
+            actor = ControllerActor(controller_of(policy), _labels(tables), MAX_CALLS)
+            graph = product(
+                mdp, horizon, actor=actor, discount=discount, most_edges=MAX_EDGES
+            ).graph
+        except LimitError:
+            return _simulated_return(tables, policy, horizon, discount)
     nowhere = np.zeros(len(graph.low), bool)
     objective = Objective.of_return(mdp.reward, nowhere, np.array([-np.inf]))
     return solve(graph, objective, Doubt.none(mdp)).value
 
 
-def _as_mdp(tables: Tables) -> MDP:
-    """State 1 follows an ending, and the world's own come after it."""
-    starts = np.ones(len(tables.start_state), np.int64)
-    target = np.append(tables.start_state, tables.target)
-    certain = np.array([0, 1])
-    return MDP(
-        n_states=len(tables.states) + 2,
-        source=np.append(INITIAL * starts, tables.source + 2),
-        action=np.append(START * starts, tables.action),
-        target=target + 2,
-        probability=np.append(tables.starts.probability, tables.outcomes.probability),
-        reward=np.append(0.0 * starts, tables.reward),
-        samples=np.ones(len(target), np.int64),
-        endings=Endings.timeless((target == ENDED) * 1, certain * 1.0, certain, certain),
+def _simulated_return(tables: Tables, policy: AnyPolicy, horizon: float, discount: float) -> float:
+    n, steps = simulation_size(horizon, discount)
+    earned = returns(_played(tables, policy, n, steps, 0), discount)
+    warn(
+        "The policy leaves something to chance, or remembers too much to be listed. So its return "
+        f"is the mean of {n:,} episodes, with a standard error of {earned.std(ddof=1) / n**0.5:.2g}."
     )
+    return float(earned.mean())
 
 
-def _with_memory(tables: Tables, mdp: MDP, actor: Actor, horizon: int) -> Unrolled:
-    n_starts = len(tables.start_state)
+def _played(tables: Tables, policy: AnyPolicy, n: int, horizon: int, seed: int) -> Rollouts:
+    system = MDPSimulator(tables.mdp)
+    if is_function(policy):
+        return roll_out(system, RuleActor(tables, policy), n, horizon, np.random.default_rng(seed))
+    return play(system, _labels(tables), controller_of(policy), n, horizon, seed)
 
-    def advance(memories: Ints, transitions: Ints) -> Ints:
-        if (transitions < n_starts).any():
-            return actor.begin(tables.start_observation[transitions])
-        return actor.remember(memories, transitions - n_starts)
 
-    def choose(states: Ints, memories: Ints, time: int) -> Ints:
-        return mdp.choices_of(states, actor.action[actor.choose(states - 2, memories, time)])
-
-    return product(mdp, horizon, advance, choose=choose).graph
+def _labels(tables: Tables) -> Labels:
+    return Labels(tables.actions, tables.observations, tables.action_code)

@@ -11,7 +11,8 @@ import numpy as np
 
 from langrdp.core.errors import LimitError, WorldError
 from langrdp.core.labels import Label, plain, text
-from langrdp.envs.tables import END, ENDED, Lotteries, Outcome, Start, State, Tables
+from langrdp.envs.tables import END, ENDED, Outcome, Start, State, Tables
+from langrdp.solving.lotteries import Lotteries
 
 MAX_STATES = 200_000
 MAX_OUTCOMES = 5_000_000

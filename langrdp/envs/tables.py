@@ -11,6 +11,8 @@ import numpy as np
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import WorldError, did_you_mean
 from langrdp.core.labels import Label, text
+from langrdp.solving.lotteries import Lotteries
+from langrdp.solving.mdp import INITIAL, MDP, START, Endings
 
 State: TypeAlias = Any
 Start: TypeAlias = tuple[float, State, Label]
@@ -27,37 +29,16 @@ class _End(Enum):
 END = _End.END
 """The next state of a step that ends its episode."""
 ENDED = -1  # its code
+FIRST_STATE = 2  # in the MDP, where state 0 is the initial one and state 1 follows an ending
 
 
-@dataclass(frozen=True, eq=False)
-class Lotteries:
-    """Many distributions, end to end: number `i` is over `offsets[i]:offsets[i + 1]`."""
-
-    probability: Floats
-    offsets: Ints
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ObservedMDP(MDP):
+    seen: Ints
 
     @cached_property
-    def owner(self) -> Ints:
-        """The distribution that each entry belongs to."""
-        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
-
-    @cached_property
-    def _cumulative(self) -> Floats:
-        return np.concatenate([[0], np.cumsum(self.probability)])
-
-    def draw(self, lotteries: Ints, rng: np.random.Generator) -> Ints:
-        """One entry of each of these distributions."""
-        tickets = self._cumulative[self.offsets[lotteries]] + rng.random(len(lotteries))
-        drawn = np.searchsorted(self._cumulative, tickets, side="right")
-        entries: Ints = np.minimum(drawn, self.offsets[lotteries + 1]) - 1  # rounding may overshoot
-        return entries
-
-    def spread(self, lotteries: Ints) -> tuple[Ints, Ints]:
-        """Every entry of these distributions: (its distribution's place in `lotteries`, it)."""
-        sizes = self.offsets[lotteries + 1] - self.offsets[lotteries]
-        places = np.repeat(np.arange(len(lotteries)), sizes)
-        shifts = self.offsets[lotteries] - (np.cumsum(sizes) - sizes)
-        return places, np.arange(len(places)) + shifts[places]
+    def observation(self) -> Ints:
+        return self.seen
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +71,22 @@ class Tables:
     def n_acting(self) -> int:
         """How many states have outcomes. They come first."""
         return int(self.source[-1]) + 1
+
+    @cached_property
+    def mdp(self) -> ObservedMDP:
+        starts, certain = np.ones(len(self.start_state), np.int64), np.array([0, 1])
+        target = np.append(self.start_state, self.target)
+        return ObservedMDP(
+            n_states=len(self.states) + FIRST_STATE,
+            source=np.append(INITIAL * starts, self.source + FIRST_STATE),
+            action=np.append(START * starts, self.action),
+            target=target + FIRST_STATE,
+            probability=np.append(self.starts.probability, self.outcomes.probability),
+            reward=np.append(0.0 * starts, self.reward),
+            samples=np.ones(len(target), np.int64),
+            endings=Endings.timeless((target == ENDED) * 1, certain * 1.0, certain, certain),
+            seen=np.append(self.start_observation, self.observation),
+        )
 
     @cached_property
     def _action_codes(self) -> dict[str, int]:

@@ -5,15 +5,15 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import cloudpickle
-import numpy as np
 
 from langrdp.core.errors import LimitError, WorldError, whole_number
 from langrdp.core.labels import Label, plain, text
-from langrdp.envs import beliefs, evaluation, rollouts
-from langrdp.envs.actors import Controller, Rule, actor
+from langrdp.envs import beliefs, evaluation
+from langrdp.envs.actors import Rule
 from langrdp.envs.exploring import tabulate
 from langrdp.envs.tables import Outcome, Start, State, Tables
 from langrdp.episodes.episodes import Episodes
+from langrdp.model.policies.adapters import AnyPolicy
 
 MAX_HORIZON = 1_000_000
 MAX_STEPS = 200_000_000
@@ -58,9 +58,7 @@ class World:
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(cloudpickle.loads(state))
 
-    def sample(
-        self, n: int, seed: int = 0, *, behaviour: Rule | Controller | None = None
-    ) -> Episodes:
+    def sample(self, n: int, seed: int = 0, *, behaviour: AnyPolicy = None) -> Episodes:
         """`n` episodes under `behaviour`, by default the world's own."""
         n, seed = whole_number("n", n), whole_number("seed", seed, least=0)
         if n * self.horizon > MAX_STEPS:
@@ -68,14 +66,13 @@ class World:
                 f"{n:,} episodes of {self.horizon:,} steps are past the limit of {MAX_STEPS:,} "
                 "steps. Draw several smaller logs, each with its own seed."
             )
-        chooser = actor(self.tables, self.rule if behaviour is None else behaviour)
-        rng = np.random.default_rng(seed)
-        return rollouts.draw_episodes(self.tables, chooser, n, self.horizon, rng)
+        policy = self.rule if behaviour is None else behaviour
+        return evaluation.episodes(self.tables, policy, n, self.horizon, seed)
 
-    def evaluate(self, policy: Rule | Controller | None = None) -> float:
+    def evaluate(self, policy: AnyPolicy = None) -> float:
         """The exact expected return of `policy`, by default of the world's own behaviour."""
-        chooser = actor(self.tables, self.rule if policy is None else policy)
-        return evaluation.expected_return(self.tables, chooser, self.horizon)
+        policy = self.rule if policy is None else policy
+        return evaluation.expected_return(self.tables, policy, self.horizon, 1.0)
 
     def optimal_return(self) -> float:
         """The most that a policy can expect, if it remembers all its actions and observations."""

@@ -10,11 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from langrdp.core.arrays import Ints
+from langrdp.core.arrays import Floats, Ints
 from langrdp.core.files import PathLike
 from langrdp.core.labels import Label, text
+from langrdp.model.policies.adapters import AnyPolicy, controller_of
 from langrdp.model.rdp import RDP
-from langrdp.planning.policy import Policy
 from langrdp.solving.mdp import INITIAL
 from langrdp.verification.monitoring import Monitored, monitor
 from langrdp.verification.problem import Property, checked_horizon, checked_language
@@ -25,7 +25,7 @@ MAX_INT = 2**31 - 1  # PRISM's
 def to_prism(
     rdp: RDP,
     *,
-    policy: Policy | None = None,
+    policy: AnyPolicy = None,
     horizon: int | None = None,
     property: "Property | None" = None,
     definitions: PathLike = "",
@@ -40,6 +40,7 @@ def to_prism(
     the same constant, which the file names `offset`, so that no reward is below zero.
     """
     horizon = checked_horizon(rdp, policy, horizon)
+    policy = None if policy is None else controller_of(policy)
     language = checked_language(rdp, "..." if property is None else property, definitions)
     dfa = language.coded(rdp.mdp.alphabet)
     unsettled = np.zeros_like(dfa.safe)  # rewards still count once the property is settled
@@ -61,6 +62,7 @@ class _Writer:
             monitored.product,
             monitored.mdp.alphabet,
         )
+        self._has_mind, self._has_lots = self._product.mind.any(), self._product.graph.arms.any()
         spelled = [text(r).replace("-", "minus_").replace(".", "_point_") for r in alphabet.rewards]
         self._labels: dict[str, Sequence[Label]] = {
             "action": alphabet.actions,
@@ -93,6 +95,10 @@ class _Writer:
         if self._has_property:
             yield f"  memory : [0..{len(self._monitored.dfa.accepting)}] init 0; // the property's"
             yield "  accepting : bool init false;"
+        if self._has_mind:
+            yield f"  mind : [0..{self._product.mind.max()}] init 0; // the policy's memory"
+        if self._has_lots:
+            yield f"  lot : [0..{self._product.graph.arms.max()}] init 0; // the action that it drew"
         yield ""
         for cell in self._distinct_cells():
             yield from self._commands(cell)
@@ -127,12 +133,8 @@ class _Writer:
         """The probability of each transition that can be taken. A choice's sum to exactly 1."""
         mdp, shares = self._mdp, dict[int, Fraction]()
         for choice in np.flatnonzero(self._product.occasions > 0).tolist():
-            own = {
-                i: Fraction(mdp.probability[i]).limit_denominator(MAX_INT) or Fraction(1, MAX_INT)
-                for i in mdp.outcomes(choice)
-            }
-            total = sum(own.values())
-            shares |= {i: share / total for i, share in own.items()}
+            outcomes = mdp.outcomes(choice)
+            shares |= zip(outcomes, _fractions(mdp.probability[outcomes]), strict=True)
         return shares
 
     @cached_property
@@ -164,11 +166,16 @@ class _Writer:
         period, bounds = endings.period(time + 1), np.append(endings.periods, self._horizon + 1)
         return np.stack([bounds[period] - 1, bounds[period + 1] - 2])
 
+    @cached_property
+    def _lots(self) -> Ints:
+        """For each cell that is an arm, which it is, from 1."""
+        return np.arange(len(self._product.time)) - self._product.drawn_at
+
     def _distinct_cells(self) -> list[int]:
         """A cell for each guard."""
         product = self._product
         cells = np.flatnonzero(~product.final)
-        guards = np.stack([self._spans[0], product.state, product.memory])
+        guards = np.stack([self._spans[0], product.state, product.memory, product.mind, self._lots])
         return list(cells[np.unique(guards[:, cells], axis=1, return_index=True)[1]].tolist())
 
     def _commands(self, cell: int) -> Iterator[str]:
@@ -176,11 +183,16 @@ class _Writer:
         guard = f"!over & state={product.state[cell]}"
         if self._has_property:
             guard += f" & memory={product.memory[cell]}"
+        guard += f" & mind={product.mind[cell]}" * bool(self._has_mind)
+        guard += f" & lot={self._lots[cell]}" * bool(self._has_lots)
         first, last = self._spans[:, cell]
         if cell and (self._monitored.has_policy or len(self._mdp.endings.periods) > 1):
             guard += f" & t={first}" if first == last else f" & t>={first} & t<={last}"
         if product.stuck[cell]:
             yield f"  [] {guard} -> (ended'=true); // the log does not show what follows"
+        if arms := product.graph.arms[cell]:
+            shares = enumerate(_fractions(product.graph.share[cell + 1 : cell + 1 + arms]), 1)
+            yield f"  [] {guard} -> " + " + ".join(f"{p} : (lot'={n})" for n, p in shares) + ";"
         edge = product.graph.first_edge[cell]
         for choice in range(product.graph.low[cell], product.graph.high[cell]):
             branches: list[str] = []
@@ -199,6 +211,8 @@ class _Writer:
         if self._has_property:
             values["memory"] = product.memory[target]
             values["accepting"] = "true" if self._monitored.accepting[target] else "false"
+        values |= {"mind": product.mind[target]} if self._has_mind else {}
+        values |= {"lot": 0} if self._has_lots else {}
         update = " & ".join(f"({name}'={value})" for name, value in values.items())
         share = self._shares[transition]
         ending = Fraction(
@@ -212,6 +226,13 @@ class _Writer:
 
     def _action(self, choice: int) -> str:
         return self._names["action"][self._mdp.choice_action[choice]] if choice else ""
+
+
+def _fractions(chances: Floats) -> list[Fraction]:
+    """They sum to exactly 1."""
+    own = [Fraction(p).limit_denominator(MAX_INT) or Fraction(1, MAX_INT) for p in chances]
+    total = sum(own)
+    return [share / total for share in own]
 
 
 def _identifiers(kind: str, labels: Sequence[Label]) -> list[str]:

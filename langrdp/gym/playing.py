@@ -1,22 +1,22 @@
 """`collect` and `run`: episodes in an environment, as a log or as returns."""
 
-import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats
-from langrdp.core.errors import ArgumentError, LimitError, LogError, warn, whole_number
+from langrdp.core.errors import LimitError, LogError, warn, whole_number
 from langrdp.core.labels import Label
 from langrdp.episodes.categorical import Categorical, objects
 from langrdp.episodes.coding import Draft, Names
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import mix
 from langrdp.episodes.padded import code_labels
-from langrdp.gym.spaces import Env, action_of, check_actions, check_env, label_of, names_of
-from langrdp.planning.policy import Policy
+from langrdp.gym.players import Player, player
+from langrdp.gym.spaces import Env, check_env, label_of, names_of
+from langrdp.model.policies.adapters import AnyPolicy, controller_of
 
 ENDLESS = 100_000  # steps of one episode, past which `max_steps` must be stated
 
@@ -45,44 +45,22 @@ class Run:
 
 
 def collect(
-    env: Env,
-    n: int,
-    *,
-    seed: int = 0,
-    behaviour: Callable[[Any], Any] | None = None,
-    max_steps: int | None = None,
+    env: Env, n: int, *, seed: int = 0, behaviour: AnyPolicy = None, max_steps: int | None = None
 ) -> Episodes:
-    """A log of `n` episodes of random play, or of `behaviour(observation)`."""
+    """A log of `n` episodes of random play, or of any policy."""
     check_env(env)
-    if behaviour is not None and not callable(behaviour):
-        raise ArgumentError(f"behaviour={behaviour!r} must be a function of an observation.")
-    dice = copy.deepcopy(env.action_space)
-    # With the environment's own seed, the actions would follow its luck.
-    dice.seed(int(np.random.SeedSequence([whole_number("seed", seed, 0), 1]).generate_state(1)[0]))
-
-    def choose(observation: Any, t: int) -> Any:
-        return behaviour(observation) if behaviour else dice.sample()
-
-    played = list(_play(env, choose, n, seed, max_steps))
+    played = list(_play(env, player(env, behaviour, seed, "behaviour"), n, seed, max_steps))
     return _log(played, (names_of(env.action_space), names_of(env.observation_space)))
 
 
 def run(
-    policy: Policy, env: Env, n: int = 100, *, seed: int = 0, max_steps: int | None = None
+    policy: AnyPolicy, env: Env, n: int = 100, *, seed: int = 0, max_steps: int | None = None
 ) -> Run:
-    """Follow the policy for `n` episodes. It warns if the agent had to fall back."""
-    if not isinstance(policy, Policy):
-        raise ArgumentError(f"policy={policy!r} must be a policy, from `langrdp.plan`.")
+    """Follow any policy for `n` episodes. It warns if the agent had to fall back."""
+    controller_of(policy)
     check_env(env)
-    check_actions(env, policy.rdp)
-    agent = policy.agent()
-
-    def choose(observation: Any, t: int) -> Any:
-        take_in = agent.observe if t else agent.reset
-        take_in(label_of(env.observation_space, observation))
-        return action_of(env.action_space, agent.act(), policy.rdp.alphabet.schema.actions)
-
-    played = _play(env, choose, n, seed, max_steps)
+    agent = player(env, policy, seed, "policy")
+    played = _play(env, agent, n, seed, max_steps)
     returns, fell_back = zip(*((sum(e.rewards), agent.fell_back) for e in played), strict=True)
     if any(fell_back):
         warn(
@@ -99,24 +77,21 @@ class _Episode(NamedTuple):
     terminated: bool
 
 
-def _play(
-    env: Env, choose: Callable[[Any, int], Any], n: int, seed: int, max_steps: int | None
-) -> Iterator[_Episode]:
-    seed = whole_number("seed", seed, least=0)
+def _play(env: Env, agent: Player, n: int, seed: int, max_steps: int | None) -> Iterator[_Episode]:
     max_steps = None if max_steps is None else whole_number("max_steps", max_steps)
     for index in range(whole_number("n", n)):
-        first, _ = env.reset(seed=None if index else seed)
-        yield _episode(env, first, choose, max_steps)
+        yield _episode(env, *env.reset(seed=None if index else int(seed)), agent, max_steps)
 
 
 def _episode(
-    env: Env, observation: Any, choose: Callable[[Any, int], Any], max_steps: int | None
+    env: Env, observation: Any, info: dict[str, Any], agent: Player, max_steps: int | None
 ) -> _Episode:
-    observations, actions, rewards = [label_of(env.observation_space, observation)], [], []
+    observations, actions = [label_of(env.observation_space, observation)], []
+    rewards: list[float] = []
     for t in range(max_steps or ENDLESS):
-        action = choose(observation, t)
+        action = agent.act(observation, rewards[-1] if t else None, info.get("action_mask"))
         actions.append(label_of(env.action_space, action))
-        observation, reward, terminated, truncated, _ = env.step(action)
+        observation, reward, terminated, truncated, info = env.step(action)
         observations.append(label_of(env.observation_space, observation))
         rewards.append(float(reward))
         if terminated or truncated or t + 1 == max_steps:

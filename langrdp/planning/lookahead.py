@@ -22,6 +22,10 @@ class Lookahead:
     dynamics: Dynamics
     horizon: int
 
+    @property
+    def steady_from(self) -> int:
+        return self.horizon
+
     def action_codes(self, states: Ints, t: int) -> Ints:
         return self._decide(self.dynamics.vectors(states), t * (t < self.horizon))[0]
 

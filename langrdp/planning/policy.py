@@ -12,13 +12,19 @@ from langrdp.core.arrays import Floats, Ints
 from langrdp.core.display import Drawable
 from langrdp.core.errors import LimitError, whole_number
 from langrdp.core.labels import Label
+from langrdp.model.agent import Agent, StateController
 from langrdp.model.compiled import LabelledMDP, state_array
+from langrdp.model.policies.controller import Choices
 from langrdp.model.rdp import RDP
-from langrdp.model.tracker import Tracker
+from langrdp.solving.actor import Actor, Draws, Forgetful
 from langrdp.solving.mdp import INITIAL
 
 
 class Plan(Protocol):
+    @property
+    def steady_from(self) -> int:
+        """The time from which its actions no longer depend on the time."""
+
     def action_codes(self, states: Ints, t: int) -> Ints:
         """For some of a model's states, after `t` steps."""
 
@@ -32,6 +38,10 @@ class PlanTable:
     actions: Ints  # for state `q` at time `t`, at `base[t] + q`; -1 where the log has none
     base: Ints
     traffic: Floats  # how often an episode is expected to take each transition
+
+    @property
+    def steady_from(self) -> int:
+        return self.horizon
 
     def action_codes(self, states: Ints, t: int) -> Ints:
         states, layers = self.mdp.abstraction.states(states), self.mdp.layers
@@ -77,8 +87,12 @@ class Policy(Drawable):
             )
         return self.plan
 
-    def agent(self) -> Agent:
-        return Agent(self)
+    @cached_property
+    def controller(self) -> StateController:
+        return PlanController(self.rdp, self.plan)
+
+    def agent(self, seed: int = 0) -> PolicyAgent:
+        return PolicyAgent(self, seed)
 
     def __repr__(self) -> str:
         low, high = self.value_interval
@@ -87,19 +101,32 @@ class Policy(Drawable):
         )
 
 
-class Agent(Tracker):
-    """Follows a policy through one episode at a time: `reset`, then `act` and `observe` in turn."""
-
-    def __init__(self, policy: Policy) -> None:
-        super().__init__(policy.rdp)
+class PolicyAgent(Agent):
+    def __init__(self, policy: Policy, seed: int = 0) -> None:
+        super().__init__(policy.controller, seed)
         self.policy = policy
-        self._chosen: dict[tuple[int, int], Label] = {}  # `observe` needs the last one again
 
-    def act(self) -> Label:
-        if (now := (self.started(), self.t)) not in self._chosen:
-            self._chosen = {now: self.policy.action(*now)}
-        return self._chosen[now]
 
-    def observe(self, observation: Label, reward: float | None = None) -> None:
-        """Take in what followed the action. The automaton does not read the reward."""
-        self.advance(self.act(), observation)
+class PlanController(StateController):
+    def __init__(self, rdp: RDP, plan: Plan) -> None:
+        super().__init__(rdp)
+        self.plan, self.steady_from = plan, plan.steady_from
+
+    def choices(self, memory: tuple[int, None], t: int) -> Choices:
+        code = self.plan.action_codes(state_array([memory[0]]), t)[0]
+        return [(self.rdp.alphabet.actions[code], 1.0)]
+
+    def is_made_for(self, model: object) -> bool:
+        return model is self.rdp
+
+    def own_actor(self, mdp: LabelledMDP) -> Actor:
+        return _PlanActor(self.plan, mdp)
+
+
+class _PlanActor(Forgetful):
+    def __init__(self, plan: Plan, mdp: LabelledMDP) -> None:
+        self._plan, self._mdp, self.steady_from = plan, mdp, plan.steady_from
+
+    def choose(self, states: Ints, minds: Ints, time: int) -> Draws:
+        states = self._mdp.abstraction.model_states(states)
+        return Draws.certain(self._plan.action_codes(states, time))

@@ -11,8 +11,7 @@ from langrdp.solving.unrolling import Unrolled
 
 def earning(mdp: MDP, graph: Unrolled, reward: Floats) -> Objective:
     """The sum of these rewards. Going on from a state that the log never left earns the least."""
-    lost = np.diff(mdp.first_choice) == 0
-    return Objective.of_return(reward, lost, least_returns(mdp, graph, reward))
+    return Objective.of_return(reward, graph.choiceless, least_returns(mdp, graph, reward))
 
 
 def least_returns(mdp: MDP, graph: Unrolled, reward: Floats) -> Floats:

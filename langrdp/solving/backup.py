@@ -24,7 +24,7 @@ class Objective(NamedTuple):
     lost: Bools  # by node: going on from it counts as the worst that can happen
     least: Floats  # by layer, the last standing for all later ones: that worst
     maximise: bool
-    discount: float
+    discount: float  # on top of the graph's
 
     @classmethod
     def of_return(cls, reward: Floats, lost: Bools, least: Floats) -> Objective:
@@ -102,8 +102,13 @@ def backup(
     least = objective.least[min(layer, len(objective.least) - 1)]
     unseen = doubt.unseen_reward + _worst_sequel(graph, objective, layer, values)
     sign = 1 if objective.maximise else -1
-    for node in range(graph.first[layer], graph.last[layer]):
+    for node in range(graph.last[layer] - 1, graph.first[layer] - 1, -1):  # arms come first
         cell = graph.base[layer] + node
+        if graph.arms[node]:
+            values[cell] = 0.0
+            for arm in range(1, graph.arms[node] + 1):
+                values[cell] += graph.share[node + arm] * values[cell + arm]
+            continue
         low, high = graph.low[node], graph.high[node]
         if follow:
             low, high = max(plan[cell], 0), plan[cell] + 1
@@ -133,9 +138,10 @@ def backup(
 def _worst_sequel(graph: Unrolled, objective: Objective, layer: int, values: Floats) -> float:
     """The least that can follow a step of this layer: an ending, or a state that the log knows."""
     worst = 0.0 if graph.ending[:, graph.period[layer]].any() else np.inf
+    discount = graph.discount * objective.discount
     for node in range(graph.first[layer + 1], graph.last[layer + 1]):
         if not objective.lost[node]:
-            worst = min(worst, objective.discount * values[graph.base[layer + 1] + node])
+            worst = min(worst, discount * values[graph.base[layer + 1] + node])
     return worst if worst < np.inf else 0.0
 
 
@@ -153,7 +159,7 @@ def _gains(
     """What each of a choice's transitions earns, then and afterwards; and the mean of that."""
     shift = graph.first_edge[node] - graph.first_transition[graph.low[node]]
     mean = total = 0.0
-    discount = objective.discount if layer else 1.0  # the first observation takes no time
+    discount = graph.discount * objective.discount if layer else 1.0  # a start takes no time
     for i in range(graph.first_transition[choice], graph.first_transition[choice + 1]):
         target = graph.target[i + shift]
         later, final = values[graph.base[layer + 1] + target], objective.final[target]

@@ -73,6 +73,11 @@ class MDP:
         """Of each transition."""
         return np.repeat(np.arange(self.n_choices), np.diff(self.first_transition))
 
+    @cached_property
+    def observation(self) -> Ints:
+        """What a policy sees of each transition."""
+        return self.target
+
     @property
     def is_exact(self) -> bool:
         return bool(self.samples[0] == EXACT)
@@ -110,10 +115,17 @@ class MDP:
 
     def choices_of(self, states: Ints, actions: Ints) -> Ints:
         """The choice of each action in its state, or -1 where there is none."""
-        width = max(int(self.action.max()), int(actions.max(initial=0))) + 2
-        known, keys = self.choice_state * width + self.choice_action, states * width + actions
+        known, width = self._choice_keys
+        keys = states * width + actions
         places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
-        return np.where((known[places] == keys) & (actions >= 0), places, -1)
+        return np.where(
+            (known[places] == keys) & (actions >= 0) & (actions < width - 1), places, -1
+        )
+
+    @cached_property
+    def _choice_keys(self) -> tuple[Ints, int]:
+        width = int(self.action.max()) + 2
+        return self.choice_state.astype(np.int64) * width + self.choice_action, width
 
 
 def spans(starts: Ints, stops: Ints) -> Ints:

@@ -40,6 +40,10 @@ def _forward(graph: Unrolled, plan: Ints, values: Floats) -> tuple[Floats, float
         for node in range(graph.first[layer], graph.last[layer]):
             cell = graph.base[layer] + node
             low, high, here = plan[cell], plan[cell] + 1, min(mass[cell], 1.0)
+            if graph.arms[node]:
+                for arm in range(1, graph.arms[node] + 1):
+                    mass[cell + arm] += here * graph.share[node + arm]
+                continue
             if plan[cell] == EVERY_CHOICE:
                 low, high = graph.low[node], graph.high[node]
             if plan[cell] == NO_CHOICE or here == 0:

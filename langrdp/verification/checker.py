@@ -13,8 +13,10 @@ from langrdp.languages import CodedDFA
 from langrdp.languages.steps.columns import columns_tested
 from langrdp.languages.vacuity import Setting, doubts_of_setting
 from langrdp.model.compiled import LabelledMDP
+from langrdp.model.policies.adapters import AnyPolicy, controller_of
+from langrdp.model.policies.controller import Controller
+from langrdp.model.policies.following import compiled_for
 from langrdp.model.rdp import RDP
-from langrdp.planning.policy import Policy
 from langrdp.solving.mdp import INITIAL
 from langrdp.verification.bounds import ConfidenceSets
 from langrdp.verification.counterexamples import Counterexample, shortest_counterexample
@@ -38,7 +40,7 @@ def verify(
     rdp: RDP | World,
     property: Property,
     *,
-    policy: Policy | None = None,
+    policy: AnyPolicy = None,
     horizon: int | None = None,
     confidence: float = 0.95,
     definitions: PathLike = "",
@@ -54,7 +56,8 @@ def verify(
     rdp = checked_model("rdp", rdp, horizon, joint_rewards)
     horizon, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
     language = checked_language(rdp, property, definitions)
-    mdp = rdp.predictor.compile(columns_tested(language.term, rdp.alphabet))
+    policy = None if policy is None else controller_of(policy)
+    mdp = compiled_for(rdp, policy, columns_tested(language.term, rdp.alphabet))
     monitored = monitor(rdp, mdp, language.coded(mdp.alphabet), horizon, policy)
     monitored = replace(monitored, more_actions=unlogged_actions(rdp, language))
     for message in doubts_of_setting(language, _setting(rdp, mdp, horizon, policy)):
@@ -86,7 +89,7 @@ def verify(
     )
 
 
-def _setting(rdp: RDP, mdp: LabelledMDP, horizon: int, policy: Policy | None) -> Setting:
+def _setting(rdp: RDP, mdp: LabelledMDP, horizon: int, policy: Controller | None) -> Setting:
     def chances(dfa: CodedDFA) -> tuple[float, float]:
         monitored = monitor(rdp, mdp, dfa, horizon, policy)
         return monitored.exact(maximise=False).value, monitored.exact(maximise=True).value

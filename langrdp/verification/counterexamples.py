@@ -41,5 +41,5 @@ def _path_to(monitored: Monitored, end: int) -> list[int]:
         possible = (ending > 0) | product.final[cell] if cell == end else ending < 1
         best = np.where(possible, mdp.count[taken], -1).argmax()
         path.append(int(taken[best]))
-        cell = int(sources[best])
+        cell = int(product.drawn_at[sources[best]])
     return path[::-1]

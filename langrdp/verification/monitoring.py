@@ -11,8 +11,9 @@ from langrdp.core.arrays import Bools, Ints
 from langrdp.core.errors import LimitError
 from langrdp.languages import CodedDFA
 from langrdp.model.compiled import LabelledMDP
+from langrdp.model.policies.controller import Controller
+from langrdp.model.policies.following import actor_in
 from langrdp.model.rdp import RDP
-from langrdp.planning.policy import Policy
 from langrdp.solving.backup import Doubt, Objective, Solution, solve
 from langrdp.solving.product import Product, product
 
@@ -26,8 +27,12 @@ class Monitored:
     mdp: LabelledMDP
     dfa: CodedDFA
     product: Product
-    has_policy: bool
+    policy: Controller | None
     more_actions: tuple[str, ...] = ()  # that the system may have, beside the log's
+
+    @property
+    def has_policy(self) -> bool:
+        return self.policy is not None
 
     @cached_property
     def accepting(self) -> Bools:
@@ -39,9 +44,8 @@ class Monitored:
         """The cells where an action may be taken that the log never took there."""
         n_actions = len(self.mdp.alphabet.actions) + len(self.more_actions)
         cells, open_actions = self.product, 1 if self.has_policy else n_actions
-        return (
-            ~cells.final & (cells.graph.high - cells.graph.low < open_actions) & (cells.time >= 0)
-        )
+        is_short = (cells.graph.high - cells.graph.low < open_actions) & (cells.graph.arms == 0)
+        return ~cells.final & is_short & (cells.time >= 0)
 
     def exact(self, maximise: bool) -> Solution:
         """The model's own probability. An episode that cannot go on is judged as it stands."""
@@ -51,7 +55,7 @@ class Monitored:
 
 
 def monitor(
-    rdp: RDP, mdp: LabelledMDP, dfa: CodedDFA, horizon: int, policy: Policy | None
+    rdp: RDP, mdp: LabelledMDP, dfa: CodedDFA, horizon: int, policy: Controller | None
 ) -> Monitored:
     if mdp.layers is None and horizon > MAX_HORIZON:
         raise LimitError(f"horizon={horizon:,} is past the limit of {MAX_HORIZON:,} steps.")
@@ -60,18 +64,12 @@ def monitor(
         events, first = mdp.event[transitions], mdp.alphabet.first_event
         return dfa.start[events - first] if (events >= first).any() else dfa.next[memories, events]
 
-    def choose(states: Ints, memories: Ints, time: int) -> Ints:
-        assert policy is not None
-        return mdp.choices_of(
-            states, policy.plan.action_codes(mdp.abstraction.model_states(states), time)
-        )
-
     cells = product(
         mdp,
         horizon,
         advance,
-        choose=choose if policy else None,
+        actor=actor_in(rdp, mdp, policy) if policy else None,
         settled=dfa.doomed | dfa.safe,
         most_edges=MAX_EDGES,
     )
-    return Monitored(rdp, mdp, dfa, cells, policy is not None)
+    return Monitored(rdp, mdp, dfa, cells, policy)

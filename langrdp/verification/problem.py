@@ -5,9 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
-import numpy as np
-
-from langrdp.core.errors import ArgumentError, warn, whole_number
+from langrdp.core.errors import warn, whole_number
 from langrdp.core.files import PathLike
 from langrdp.envs.machines import machine_of
 from langrdp.envs.world import World
@@ -17,6 +15,7 @@ from langrdp.languages.steps.spelling import unknown_labels
 from langrdp.languages.users_dfa import over_bins, term_of
 from langrdp.languages.vacuity import doubts_of_wording
 from langrdp.machines.beliefs import exact_model
+from langrdp.model.policies.adapters import AnyPolicy
 from langrdp.model.rdp import RDP, check_model
 from langrdp.patterns.terms import Domain
 from langrdp.planning.policy import Policy
@@ -46,15 +45,11 @@ def tests_rewards(property: Property, definitions: PathLike) -> bool:
     return any(kind is Domain.R for kind, _ in options)
 
 
-def checked_horizon(rdp: RDP, policy: Policy | None, horizon: int | None) -> int:
+def checked_horizon(rdp: RDP, policy: AnyPolicy, horizon: int | None) -> int:
     """The steps to look at: as given, else the policy's, else the log's."""
     check_model("rdp", rdp)
-    if policy is not None and not isinstance(policy, Policy):
-        raise ArgumentError(f"policy={policy!r} must be what `langrdp.plan(rdp)` returns.")
-    if policy is not None and not _same_automaton(policy.rdp, rdp):
-        raise ArgumentError("The policy was planned on another model. Give `langrdp.plan(rdp)`.")
     if horizon is None:
-        return (policy or rdp).horizon
+        return policy.horizon if isinstance(policy, Policy) else rdp.horizon
     horizon = whole_number("horizon", horizon)
     if rdp.memory.layers is not None and horizon > rdp.horizon:
         warn(f"This layered model knows only the first {rdp.horizon} of the {horizon} steps.")
@@ -76,11 +71,3 @@ def unlogged_actions(rdp: RDP, property: Language) -> tuple[str, ...]:
     """Those that the property names and the log lacks. The system may well have them."""
     unknown = unknown_labels([property.term], Steps.logged(rdp.alphabet))
     return tuple(each.label.text for each in unknown if each.kind is Domain.A)
-
-
-def _same_automaton(one: RDP, other: RDP) -> bool:
-    if one is other or one.alphabet != other.alphabet or one.n_states != other.n_states:
-        return one is other
-    mdps = one.predictor.compile(()), other.predictor.compile(())
-    ours, theirs = ([mdp.source, mdp.event, mdp.target] for mdp in mdps)
-    return np.array_equal(ours, theirs)

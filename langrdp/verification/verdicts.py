@@ -5,7 +5,8 @@ from typing import Any
 
 from langrdp.core.arrays import Ints
 from langrdp.core.wording import counted
-from langrdp.verification.agents import PropertyAgent
+from langrdp.model.agent import Agent
+from langrdp.verification.agents import attaining
 from langrdp.verification.monitoring import Monitored
 from langrdp.verification.wording import Printable, chance, percent, trace_lines
 
@@ -40,13 +41,13 @@ class Verdict(Printable):
         """Where the true probability lies: the policy's or, with none, every policy's."""
         return self.min_bounds[0], self.max_bounds[1]
 
-    def min_agent(self) -> PropertyAgent:
+    def min_agent(self) -> Agent:
         """An agent that attains `min_probability`."""
-        return PropertyAgent(self._monitored, self._plans[0])
+        return Agent(attaining(self._monitored, self._plans[0]))
 
-    def max_agent(self) -> PropertyAgent:
+    def max_agent(self) -> Agent:
         """An agent that attains `max_probability`."""
-        return PropertyAgent(self._monitored, self._plans[1])
+        return Agent(attaining(self._monitored, self._plans[1]))
 
     def __bool__(self) -> bool:
         """So that `assert verdict` passes only if the property holds."""

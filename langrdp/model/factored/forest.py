@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from langrdp.core.arrays import Floats, Ints
+from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import LimitError
 from langrdp.model.factored.features import Features
 from langrdp.model.factored.memory import FactoredMemory
@@ -59,13 +59,17 @@ class Forest:
         """
         rows, slots = np.tile(actions, (len(slots), 1)), np.repeat(slots, len(actions), axis=0)
         readings = self.memory.read(slots, rows)
-        choices = np.arange(len(rows))
-        if not self._offers_all:
-            leaf = self.leaves(self.behaviour, rows, readings)
-            choices = np.flatnonzero(self._offered[leaf, rows[:, self.memory.form.action]])
+        choices = np.flatnonzero(self.offers(rows, readings))
         found = self._expand(self.steps, rows[choices], readings[:, choices])
         taken = choices[found.origin]
         return taken, readings[:, taken], found
+
+    def offers(self, rows: Ints, readings: Ints) -> Bools:
+        """Whether each row's action can be taken."""
+        if self._offers_all:
+            return np.ones(len(rows), bool)
+        leaf = self.leaves(self.behaviour, rows, readings)
+        return np.asarray(self._offered[leaf, rows[:, self.memory.form.action]], bool)
 
     def bearing_on(self, columns: Collection[int], *, offers: bool = True) -> Forest:
         """Only what these columns, the reward, the ending and the actions on offer depend on."""

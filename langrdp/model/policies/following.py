@@ -1,0 +1,81 @@
+"""Any policy in any model: listed as a product, or played by simulation."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Protocol
+
+import numpy as np
+
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.model.compiled import LabelledMDP
+from langrdp.model.factored.predictor import FactoredPredictor
+from langrdp.model.factored.simulator import ForestSimulator
+from langrdp.model.parts import Predictor
+from langrdp.model.policies.actors import ControllerActor, Labels
+from langrdp.model.policies.adapters import AnyPolicy, controller_of
+from langrdp.model.policies.controller import Controller, UnpredictableError
+from langrdp.solving.actor import Actor
+from langrdp.solving.product import Product, product
+from langrdp.solving.simulation import MDPSimulator, Rollouts, Simulator, roll_out
+
+MAX_EDGES = 2**24
+MAX_CALLS = 500_000  # of a controller, while it is listed: some seconds
+
+
+class Model(Protocol):
+    @property
+    def alphabet(self) -> Alphabet: ...
+
+    @property
+    def predictor(self) -> Predictor: ...
+
+
+def follow(
+    model: Model, policy: AnyPolicy, horizon: float, discount: float = 1.0
+) -> tuple[LabelledMDP, Product]:
+    """All that can happen under a policy. Where that cannot be listed, it raises `LimitError`."""
+    controller = controller_of(policy)
+    mdp = compiled_for(model, controller)
+    steps = horizon if mdp.layers is None else min(horizon, int(mdp.layers[-1]))
+    actor = actor_in(model, mdp, controller)
+    return mdp, product(mdp, steps, actor=actor, discount=discount, most_edges=MAX_EDGES)
+
+
+def compiled_for(
+    model: Model, controller: Controller | None, columns: Collection[int] | None = ()
+) -> LabelledMDP:
+    """The model's MDP, with these columns and all that a policy may look at."""
+    is_own = controller is None or controller.is_made_for(model)
+    return model.predictor.compile(columns if is_own else None)
+
+
+def actor_in(model: Model, mdp: LabelledMDP, controller: Controller) -> Actor:
+    own = controller.own_actor(mdp) if controller.is_made_for(model) else None
+    return own or ControllerActor(controller, Labels.of(mdp.alphabet), MAX_CALLS)
+
+
+def simulate(
+    model: Model, policy: AnyPolicy, n: int, horizon: int, seed: int = 0
+) -> tuple[Labels, Rollouts]:
+    """Episodes of a model of any size, and what their codes stand for."""
+    system: Simulator
+    if isinstance(model.predictor, FactoredPredictor):
+        system = ForestSimulator(model.predictor.dynamics())
+        labels = Labels.of(model.alphabet)._replace(observations=system.observations)
+    else:
+        system, labels = MDPSimulator(mdp := model.predictor.compile()), Labels.of(mdp.alphabet)
+    return labels, play(system, labels, controller_of(policy), n, horizon, seed)
+
+
+def play(
+    system: Simulator, labels: Labels, controller: Controller, n: int, horizon: int, seed: int
+) -> Rollouts:
+    """All episodes at once if the policy is a pure function, and else one after another."""
+    if not controller.reads_rewards or controller.live() is controller:
+        try:
+            actor, rng = ControllerActor(controller, labels), np.random.default_rng(seed)
+            return roll_out(system, actor, n, horizon, rng, one_by_one=controller.is_live)
+        except UnpredictableError:
+            pass
+    return play(system, labels, controller.live(), n, horizon, seed)
