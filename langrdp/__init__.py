@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from langrdp.metric.distance import distance as distance
     from langrdp.model.mixture import Mixture as Mixture
     from langrdp.model.rdp import RDP as RDP
+    from langrdp.planning.evaluation import evaluate as evaluate
     from langrdp.planning.planner import plan as plan
     from langrdp.planning.policy import Policy as Policy
     from langrdp.verification.checker import verify as verify
@@ -59,6 +60,7 @@ _HOMES = {
     "compare": "verification.comparison",
     "distance": "metric.distance",
     "draw": "export.picture",
+    "evaluate": "planning.evaluation",
     "explain": "export.explanation",
     "family": "languages.families",
     "language": "languages.single",

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import math
 import numbers
 import warnings
 from collections.abc import Iterable
@@ -64,6 +65,25 @@ def whole_number(name: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise ArgumentError(f"{name}={value!r} must be a whole number, at least {least}.")
     return int(value)
+
+
+def steps_or_endless(horizon: object) -> float:
+    """The argument `horizon` as an int, unless it is infinite."""
+    is_endless = isinstance(horizon, float) and horizon == math.inf
+    return math.inf if is_endless else whole_number("horizon", horizon)
+
+
+def horizon_and_discount(horizon: object, discount: object) -> tuple[float, float]:
+    """Those arguments, if a return has a meaning under them."""
+    is_number = isinstance(discount, numbers.Real) and not isinstance(discount, bool)
+    if not is_number or not 0 < (factor := float(discount)) <= 1:  # type: ignore[arg-type]
+        raise ArgumentError(f"discount={discount!r} must be a number above 0, and at most 1.")
+    if (steps := steps_or_endless(horizon)) == math.inf and factor == 1:
+        raise ArgumentError(
+            "With no horizon, a return needs a discount below 1, such as discount=0.99 "
+            "(--discount)."
+        )
+    return steps, factor
 
 
 def fraction(name: str, value: object) -> float:

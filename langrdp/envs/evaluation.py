@@ -57,8 +57,8 @@ def _simulated_return(tables: Tables, policy: AnyPolicy, horizon: float, discoun
     n, steps = simulation_size(horizon, discount)
     earned = returns(_played(tables, policy, n, steps, 0), discount)
     warn(
-        "The policy leaves something to chance, or remembers too much to be listed. So its return "
-        f"is the mean of {n:,} episodes, with a standard error of {earned.std(ddof=1) / n**0.5:.2g}."
+        "The policy leaves something to chance, or remembers too much to be listed. Its return is"
+        f" the mean of {n:,} episodes, with standard error of {earned.std(ddof=1) / n**0.5:.2g}."
     )
     return float(earned.mean())
 

@@ -98,7 +98,7 @@ class _Writer:
         if self._has_mind:
             yield f"  mind : [0..{self._product.mind.max()}] init 0; // the policy's memory"
         if self._has_lots:
-            yield f"  lot : [0..{self._product.graph.arms.max()}] init 0; // the action that it drew"
+            yield f"  lot : [0..{self._product.graph.arms.max()}] init 0; // the action drawn"
         yield ""
         for cell in self._distinct_cells():
             yield from self._commands(cell)

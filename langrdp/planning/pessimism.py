@@ -27,7 +27,8 @@ def choose(mdp: LabelledMDP, graph: Unrolled) -> Ints:
         unseen_reward=_poor(reward[steps], (mdp.probability * samples[mdp.choice])[steps]),
         errors=CAUTION / np.sqrt(samples),
     )
-    return hedge(mdp, graph, objective, doubt, solve(graph, objective, doubt))
+    solution = solve(graph, objective, doubt)
+    return solution.plan if graph.discount < 1 else hedge(mdp, graph, objective, doubt, solution)
 
 
 def _standardised(mdp: MDP) -> Floats:

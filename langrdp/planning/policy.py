@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from langrdp.model.agent import Agent, StateController
 from langrdp.model.compiled import LabelledMDP, state_array
 from langrdp.model.policies.controller import Choices
 from langrdp.model.rdp import RDP
+from langrdp.planning.horizon import Horizon
 from langrdp.solving.actor import Actor, Draws, Forgetful
 from langrdp.solving.mdp import INITIAL
 
@@ -34,22 +35,25 @@ class PlanTable:
     """An action for each of an MDP's states at each time."""
 
     mdp: LabelledMDP
-    horizon: int
-    actions: Ints  # for state `q` at time `t`, at `base[t] + q`; -1 where the log has none
+    horizon: float
+    choices: Ints  # for state `q` at time `t`, at `base[t] + q`; -1 where the log has none
     base: Ints
     traffic: Floats  # how often an episode is expected to take each transition
 
     @property
     def steady_from(self) -> int:
-        return self.horizon
+        return int(self.horizon) if self.horizon < np.inf else len(self.base) - 2
 
     def action_codes(self, states: Ints, t: int) -> Ints:
         states, layers = self.mdp.abstraction.states(states), self.mdp.layers
         # Past the horizon, with no end in sight, act as if much time were left.
-        times = np.full(len(states), t * (t < self.horizon)) if layers is None else layers[states]
+        t = min(t, len(self.base) - 2) if t < self.horizon else 0
+        times = np.full(len(states), t) if layers is None else layers[states]
         planned = (states != INITIAL) & (times < len(self.base) - 1)
-        codes = self.actions[(self.base[times * planned] + states) * planned]
-        return np.where(planned & (codes >= 0), codes, self._usual_actions[states])
+        choices = self.choices[(self.base[times * planned] + states) * planned]
+        return np.where(
+            planned & (choices >= 0), self.mdp.choice_action[choices], self._usual_actions[states]
+        )
 
     @cached_property
     def _usual_actions(self) -> Ints:
@@ -66,12 +70,13 @@ class Policy(Drawable):
     """An action for each state and time, with what the model says that it earns."""
 
     rdp: RDP
-    horizon: int
+    horizon: Any  # a whole number, or `math.inf`
     value: float
     value_interval: tuple[float, float]
     thin_share: float  # of its steps, those that the log took only a few times
     warning: str | None
     plan: Plan
+    discount: float = 1.0
 
     def action(self, state: int, t: int) -> Label:
         """The action in a state after `t` steps. It is always one of the log's."""
@@ -96,9 +101,8 @@ class Policy(Drawable):
 
     def __repr__(self) -> str:
         low, high = self.value_interval
-        return (
-            f"<Policy: return {self.value:.4g} ({low:.4g} to {high:.4g}) in {self.horizon} steps>"
-        )
+        horizon = Horizon(self.horizon, self.discount)
+        return f"<Policy: return {self.value:.4g} ({low:.4g} to {high:.4g}) {horizon}>"
 
 
 class PolicyAgent(Agent):

@@ -20,14 +20,21 @@ def least_returns(mdp: MDP, graph: Unrolled, reward: Floats) -> Floats:
     least = np.full((2, len(graph.ending)), np.inf)
     np.minimum.at(least[0], kind[:first], reward[:first])
     np.minimum.at(least[1], kind[first:], reward[first:])
-    return _least_returns(least, graph.ending, graph.period)
+    last = 0.0
+    if graph.is_endless:  # each kind of transition for ever, or once
+        rate = graph.ending[:, graph.period[-1]]
+        for_ever = np.where((rate == 0) | (rate < 1) & (least[1] < 0), 1 / (1 - graph.discount), 1)
+        last = float((least[1] * for_ever).min())
+    return _least_returns(least, graph.ending, graph.period, graph.discount, last)
 
 
 @kernel
-def _least_returns(least: Floats, ending: Floats, period: Ints) -> Floats:
-    returns = np.zeros(len(period))
+def _least_returns(
+    least: Floats, ending: Floats, period: Ints, discount: float, last: float
+) -> Floats:
+    returns = np.full(len(period), last)
     for layer in range(len(period) - 2, -1, -1):
-        later, returns[layer] = returns[layer + 1], np.inf
+        later, returns[layer] = returns[layer + 1] * (discount if layer else 1.0), np.inf
         for kind, reward in enumerate(least[min(layer, 1)]):
             rate = ending[kind, period[layer]]
             sequel = 0.0 if rate == 1 else later if rate == 0 else min(later, 0.0)

@@ -7,13 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.errors import ArgumentError, LimitError
 from langrdp.core.kernels import kernel
+from langrdp.solving.endless import Loop
 from langrdp.solving.mdp import MDP
 from langrdp.solving.robust import least_mean
 from langrdp.solving.unrolling import Unrolled
 
 NO_CHOICE = -1  # in a plan
 ROUNDING = 1e-13  # values within this share of each other are tied, and the first choice is taken
+# Of an endless graph:
+SETTLED = 1e-15  # the most that a sweep changes a value by, as a share of the largest
+PROGRESS = 1e-12  # the least share by which a probability rises where its choice changes
+SWEEPS = 200  # between two linear systems
+SETTLING_WORK, SWEEP_WORK = 1_000_000_000, 100  # in transitions: some seconds, and a sweep's own
 
 
 class Objective(NamedTuple):
@@ -55,6 +62,10 @@ class Doubt(NamedTuple):
         zeros, rate = np.zeros(mdp.n_choices), np.ascontiguousarray(mdp.endings.rate, float)
         return cls(zeros, 0.0, zeros, zeros, zeros, zeros > 0, rate, rate)
 
+    @property
+    def is_none(self) -> bool:
+        return not any(map(np.any, (self.unseen, self.dead_ends, self.errors, self.radius)))
+
 
 class Solution(NamedTuple):
     values: Floats  # by cell, given that the episode has not ended on arriving there
@@ -69,21 +80,108 @@ def solve(
     graph: Unrolled, objective: Objective, doubt: Doubt, plan: Ints | None = None
 ) -> Solution:
     """Value iteration backward from the horizon, for the best plan or under a given one."""
+    follow = plan is not None
     chosen = np.full(graph.n_cells, NO_CHOICE, np.int32) if plan is None else plan
-    return Solution(_iterate(graph, objective, doubt, chosen, plan is not None), chosen)
+    values, end = np.zeros(graph.n_cells), len(graph.base) - 1
+    if not graph.is_endless:
+        last = np.arange(graph.first[end], graph.last[end])
+        values[graph.base[end] + last] = objective.final[last]
+    elif graph.discount < 1 or objective.maximise or not doubt.is_none:
+        _settle(graph, objective, doubt, values, chosen, follow)
+        end -= 1
+    else:  # the least probability of a goal is the greatest of missing it
+        missed = objective._replace(final=1 - objective.final, maximise=True)
+        values, chosen = solve(graph, missed, doubt, plan)
+        return Solution(1 - values, chosen)
+    _iterate(graph, objective, doubt, np.arange(end)[::-1].copy(), values, chosen, follow)
+    return Solution(values, chosen)
+
+
+def _settle(
+    graph: Unrolled, objective: Objective, doubt: Doubt, values: Floats, plan: Ints, follow: bool
+) -> None:
+    """Back an endless graph's last layer up until it stops changing.
+
+    Without a discount the objective is a probability, and the values rise to it from below. With
+    no doubt, a plan that is slow to settle is valued by a linear system, as in policy iteration.
+    """
+    loop, layer = Loop.of(graph, objective.discount), len(graph.base) - 2
+    own, is_probability = values[loop.cells], graph.discount == 1
+    if is_probability and doubt.is_none:
+        _stay_in_goals(loop, objective.final[loop.nodes] == 1, own, plan, follow)
+    size = loop.onward.nnz + SWEEP_WORK
+    for _ in range(max(SETTLING_WORK // (size * (1 + 20 * doubt.radius.any()) * SWEEPS), 1)):
+        sweeps = np.full(SWEEPS, layer)
+        if _iterate(graph, objective, doubt, sweeps, values, plan, follow):
+            return
+        if doubt.is_none:
+            # An option that is not yet known to lead anywhere may lead round in a circle.
+            options = loop.planned(plan) & ((own > 0) & (own < 1) | (not is_probability))[loop.node]
+            own += loop.total(options, _rise(graph, objective, doubt, loop, values, plan))
+    if doubt.radius.any():
+        return  # it is a lower bound all the way
+    raise LimitError(
+        "With no horizon, the values did not settle within the limit of work. Give a horizon"
+        + ("." if is_probability else ", or a smaller discount.")
+    )
+
+
+def _rise(
+    graph: Unrolled, objective: Objective, doubt: Doubt, loop: Loop, values: Floats, plan: Ints
+) -> Floats:
+    """What one more step of the plan adds to each value of the last layer."""
+    base = graph.base.copy()
+    base[-2] += len(own := values[loop.cells])
+    both, twice = np.append(values, own), np.append(plan, plan[loop.cells])
+    _iterate(
+        graph._replace(base=base), objective, doubt, np.array([len(base) - 2]), both, twice, True
+    )
+    return np.where(graph.arms[loop.nodes] > 0, 0, both[len(values) :] - own)
+
+
+def _stay_in_goals(loop: Loop, goal: Bools, values: Floats, plan: Ints, follow: bool) -> None:
+    """An episode that never ends is judged by the nodes that it stays among."""
+    options = loop.planned(plan) if follow else np.ones(len(loop.node), bool)
+    component, staying = loop.end_components(options)
+    nodes = loop.node[staying]
+    if np.intersect1d(component[nodes[goal[nodes]]], component[nodes[~goal[nodes]]]).size:
+        raise ArgumentError(
+            "With no horizon this property has no probability: an episode can go on for ever, "
+            "satisfying it and breaking it in turn. Give a horizon."
+        )
+    values[nodes] = goal[nodes]
+    plan[loop.cells][nodes] = loop.choice[staying]
 
 
 @kernel
 def _iterate(
-    graph: Unrolled, objective: Objective, doubt: Doubt, plan: Ints, follow: bool
-) -> Floats:
-    values, end = np.zeros(len(plan)), len(graph.base) - 1
-    for node in range(graph.first[end], graph.last[end]):
-        values[graph.base[end] + node] = objective.final[node]
+    graph: Unrolled,
+    objective: Objective,
+    doubt: Doubt,
+    layers: Ints,
+    values: Floats,
+    plan: Ints,
+    follow: bool,
+) -> bool:
+    """Back these layers up in turn. If one that leads into itself has settled, stop and say so."""
     worths, gains = np.zeros((len(doubt.unseen), 2)), np.zeros(len(graph.probability))
-    for layer in range(end - 1, -1, -1):
+    for layer in layers:
+        start, stop = graph.base[layer] + graph.first[layer], graph.base[layer] + graph.last[layer]
+        if start == stop or start != graph.base[layer + 1] + graph.first[layer + 1]:
+            backup(graph, objective, doubt, layer, values, plan, follow, worths, gains)
+            continue
+        before, planned = values[start:stop].copy(), plan[start:stop].copy()
         backup(graph, objective, doubt, layer, values, plan, follow, worths, gains)
-    return values
+        change = size = 0.0
+        for i in range(stop - start):
+            step = abs(values[start + i] - before[i])
+            change, size = max(change, step), max(size, abs(before[i]))
+            # With no discount, going round in a circle is worth as much as the way out of it.
+            if graph.discount == 1 and planned[i] != NO_CHOICE and step <= PROGRESS * before[i]:
+                plan[start + i] = planned[i]
+        if change <= SETTLED * size:
+            return True
+    return False
 
 
 @kernel
@@ -127,7 +225,8 @@ def backup(
                     variance += graph.probability[i] * (gains[i] - value) ** 2
                 worths[choice, 1] = np.sqrt(variance)
             value -= doubt.unseen[choice] * max(value - unseen, 0)
-            value -= doubt.dead_ends[choice] * max(value - least, 0)
+            if doubt.dead_ends[choice] > 0:
+                value -= doubt.dead_ends[choice] * max(value - least, 0)
             worths[choice, 0] = value = value - doubt.errors[choice] * worths[choice, 1]
             if choice == low or sign * (value - best) > ROUNDING * abs(best):
                 best, plan[cell] = value, choice

@@ -1,12 +1,13 @@
 """Where episodes go under a plan: the backup's counterpart, forward in time."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.kernels import kernel
 from langrdp.solving.backup import NO_CHOICE
+from langrdp.solving.endless import Loop
 from langrdp.solving.unrolling import Unrolled
 
 EVERY_CHOICE = -2  # in a plan: count each open choice as if it were the one taken
@@ -20,8 +21,17 @@ class Occupancy(NamedTuple):
 
 
 def occupancy(graph: Unrolled, plan: Ints, values: Floats) -> Occupancy:
-    """Follow a plan whose cells have these values."""
-    return Occupancy(*_forward(graph, plan, values))
+    """Follow a plan whose cells have these values. Each step counts by its discount."""
+    mass, end = np.zeros(len(plan)), len(graph.base) - 1
+    mass[0] = 1
+    if not graph.is_endless:
+        return Occupancy(*_forward(graph, plan, values, mass, 0, end))
+    before, loop = _forward(graph, plan, values, mass, 0, end - 1), Loop.of(graph)
+    visits = loop.total(loop.planned(plan), mass[loop.cells], forward=True)
+    mass[loop.cells] = visits
+    after = _forward(graph, plan, values, mass, end - 1, end)
+    parts: zip[Any] = zip(before, after, strict=True)
+    return Occupancy(*(early + late for early, late in parts))
 
 
 def most_taken(graph: Unrolled) -> Floats:
@@ -31,21 +41,26 @@ def most_taken(graph: Unrolled) -> Floats:
 
 
 @kernel
-def _forward(graph: Unrolled, plan: Ints, values: Floats) -> tuple[Floats, float, Floats, Floats]:
+def _forward(
+    graph: Unrolled, plan: Ints, values: Floats, mass: Floats, start: int, stop: int
+) -> tuple[Floats, float, Floats, Floats]:
     taken, by_probability = np.zeros(len(graph.probability)), np.zeros(len(graph.probability))
-    mass, by_going_on, stuck = np.zeros(len(plan)), np.zeros(graph.ending.shape), 0.0
-    mass[0] = 1
-    for layer in range(len(graph.base) - 1):
-        period = graph.period[layer]
+    by_going_on, stuck = np.zeros(graph.ending.shape), 0.0
+    for layer in range(start, stop):
+        period, discount = graph.period[layer], graph.discount if layer else 1.0
+        # The mass of a layer that leads into itself is already that of all its visits.
+        is_summed = (
+            graph.base[layer] + graph.first[layer] == graph.base[layer + 1] + graph.first[layer + 1]
+        )
         for node in range(graph.first[layer], graph.last[layer]):
             cell = graph.base[layer] + node
-            low, high, here = plan[cell], plan[cell] + 1, min(mass[cell], 1.0)
+            low, high, here = plan[cell], plan[cell] + 1, mass[cell]
             if graph.arms[node]:
-                for arm in range(1, graph.arms[node] + 1):
+                for arm in range(1, 1 if is_summed else graph.arms[node] + 1):
                     mass[cell + arm] += here * graph.share[node + arm]
                 continue
             if plan[cell] == EVERY_CHOICE:
-                low, high = graph.low[node], graph.high[node]
+                low, high, here = graph.low[node], graph.high[node], min(here, 1.0)
             if plan[cell] == NO_CHOICE or here == 0:
                 stuck += here
                 continue
@@ -53,9 +68,9 @@ def _forward(graph: Unrolled, plan: Ints, values: Floats) -> tuple[Floats, float
             for i in range(graph.first_transition[low], graph.first_transition[high]):
                 following = graph.base[layer + 1] + graph.target[i + shift]
                 flow, kind = here * graph.probability[i], graph.ending_kind[i]
-                going_on = 1 - graph.ending[kind, period]
+                going_on = discount * (1 - graph.ending[kind, period])
                 taken[i] += flow
                 by_probability[i] += here * going_on * values[following]
-                by_going_on[kind, period] += flow * values[following]
-                mass[following] += flow * going_on
+                by_going_on[kind, period] += flow * discount * values[following]
+                mass[following] += 0.0 if is_summed else flow * going_on
     return taken, stuck, by_probability, by_going_on

@@ -100,18 +100,18 @@ def product(
             walk.close(cells, time)
         else:
             cells = walk.leave(cells._replace(final=cells.final | (time == horizon)), time)
-    time, keys, final, may_end, low, high, arms, share, sizes = map(
+    times, keys, final, may_end, low, high, arms, share, sizes = map(
         np.concatenate, zip(*walk.nodes, strict=True)
     )
     may_end[walk.may_end] = True
-    bounds = np.searchsorted(time, np.arange(-1, size))
+    bounds = np.searchsorted(times, np.arange(-1, size))
     first, last = bounds[:-1].copy(), bounds[1:].copy()
     if is_endless:
         first[-1], last[-1] = first[-2], last[-2]
     by_node = low, high, np.cumsum(np.append(0, sizes)), np.concatenate(walk.targets)
     graph = Unrolled.of(mdp, (first, last, 0 * first), *by_node, discount, (arms, share))
     mind, memory, state = walk.split(keys)
-    return Product(mdp, graph, time, state, memory, mind, final, may_end | final)
+    return Product(mdp, graph, times, state, memory, mind, final, may_end | final)
 
 
 class _Cells(NamedTuple):
@@ -171,7 +171,7 @@ class _Walk:
         mdp = self._mdp
         cell, low, high, arms, share = self._options(cells, time)
         starts, stops = mdp.first_transition[low], mdp.first_transition[high]
-        keys, final, may_end = (column[cell] for column in cells)
+        keys, final, may_end = cells.keys[cell], cells.final[cell], cells.may_end[cell]
         times, sizes = np.full(len(cell), time), stops - starts
         self.nodes.append((times, keys, final, may_end, low, high, arms, share, sizes))
         nodes = self._n_nodes + np.searchsorted(cell, np.arange(len(cells.keys)))

@@ -33,7 +33,7 @@ class Simulator(Protocol):
     def step(
         self, states: Ints, actions: Ints, time: int, rng: np.random.Generator
     ) -> tuple[Bools, Moves]:
-        """Whether the system knows each action in its state, and the moves of those that it does."""
+        """Whether each action is known in its state, and the moves of those that are."""
 
 
 class Rollouts(NamedTuple):
@@ -69,8 +69,10 @@ def roll_out(
     *,
     one_by_one: bool = False,
 ) -> Rollouts:
-    by_step = (np.zeros((horizon, n), kind) for kind in (np.int32, np.int32, float, np.int32))
-    log = Rollouts(*np.zeros((2, n), np.int32), *np.zeros((2, n), bool), *by_step)
+    action, observation, samples = (np.zeros((horizon, n), np.int32) for _ in range(3))
+    (first, lengths), (ended, stuck) = np.zeros((2, n), np.int64), np.zeros((2, n), bool)
+    reward = np.zeros((horizon, n))
+    log = Rollouts(first, lengths, ended, stuck, action, observation, reward, samples)
     for going in np.arange(n).reshape((n, 1) if one_by_one else (1, n)):
         _fill(log, going, system, actor, rng)
     return Rollouts(*log[:4], *(column[: max(log.lengths.max(), 1)] for column in log[4:]))

@@ -45,7 +45,7 @@ class Monitored:
         n_actions = len(self.mdp.alphabet.actions) + len(self.more_actions)
         cells, open_actions = self.product, 1 if self.has_policy else n_actions
         is_short = (cells.graph.high - cells.graph.low < open_actions) & (cells.graph.arms == 0)
-        return ~cells.final & is_short & (cells.time >= 0)
+        return np.asarray(~cells.final & is_short & (cells.time >= 0))
 
     def exact(self, maximise: bool) -> Solution:
         """The model's own probability. An episode that cannot go on is judged as it stands."""

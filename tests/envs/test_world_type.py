@@ -83,7 +83,7 @@ def test_actions_match_by_text():
 
 
 def test_a_model_is_no_policy():
-    with pytest.raises(langrdp.LangRDPError, match=r"what langrdp\.plan returns"):
+    with pytest.raises(langrdp.LangRDPError, match=r"is no policy"):
         GAMBLE.evaluate(langrdp.adact_h(GAMBLE.sample(10)))
 
 
@@ -125,7 +125,7 @@ def test_an_optimum_out_of_reach_is_refused_with_a_horizon_that_works(monkeypatc
         ({"step": lambda *_: [(1, [], "x", 0)]}, "must hash"),
         ({"step": lambda *_: [(1, 0, "x", float("nan"))]}, "reward nan"),
         ({"step": lambda *_: [(1, 0, "x", "high")]}, "reward 'high'"),
-        ({"behaviour": lambda _: "bet"}, "list of actions"),
+        ({"behaviour": lambda _: "bets"}, "list of actions"),
         ({"behaviour": lambda _: ["bets"]}, "Did you mean 'bet'"),
         ({"behaviour": lambda _: {"bet": 0.5}}, r"behaviour\(1\) sum to 0.5"),
         ({"behaviour": ["bet"]}, "must be a function of a state"),

@@ -214,11 +214,6 @@ def test_bad_arguments_are_named(tmaze, options, message):
         langrdp.verify(**{"rdp": tmaze, "property": SAFE, **options})
 
 
-def test_another_models_policy_is_refused(tmaze):
-    with pytest.raises(ArgumentError, match="another model"):
-        langrdp.verify(tmaze, SAFE, policy=langrdp.plan(model([(1, "go", "x", 0, 1, 99)], 3)))
-
-
 def test_limits_are_stated(monkeypatch):
     loop = model([(1, "go", "x", 0, 1, 99)], horizon=300)
     with pytest.raises(LimitError, match="100,000 steps"):

@@ -47,7 +47,10 @@ class Dynamics:
         return self.whole.actions_matter_later
 
     def vectors(self, states: Ints) -> Ints:
-        return np.ascontiguousarray(self.whole.memory.slots_of(states)[:, self._places])
+        return self.of_slots(self.whole.memory.slots_of(states))
+
+    def of_slots(self, slots: Ints) -> Ints:
+        return np.ascontiguousarray(slots[:, self._places])
 
     def starts(self) -> tuple[Floats, Ints]:
         """Each first state's probability, and its vector."""

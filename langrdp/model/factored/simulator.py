@@ -47,7 +47,8 @@ class ForestSimulator:
         self, trees: Sequence[CountedTree], rows: Ints, readings: Ints, rng: np.random.Generator
     ) -> tuple[Ints, Ints]:
         """Fill in the rows. Give the fewest samples of any tree, and the last one's entries."""
-        samples, entry = np.full(len(rows), 2**53), np.zeros(len(rows), np.int64)
+        samples: Ints = np.full(len(rows), 2**53)
+        entry: Ints = np.zeros(len(rows), np.int64)
         for counted in trees:
             leaf = self._forest.leaves(counted, rows, readings)
             entry = self._lotteries(counted).draw(counted.informed[leaf], rng)

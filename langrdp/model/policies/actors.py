@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,7 +76,12 @@ class ControllerActor:
         return Draws(lotteries, np.array(actions), which)
 
     def remember(self, minds: Ints, actions: Ints, observations: Ints, rewards: Floats) -> Ints:
-        steps = minds, actions, observations, rewards * self._controller.reads_rewards
+        steps: tuple[Any, ...] = (
+            minds,
+            actions,
+            observations,
+            rewards * self._controller.reads_rewards,
+        )
         if len(minds) == 1:
             return np.array([self._step(*(column.item() for column in steps))])
         keys = (minds * len(self._labels.actions) + actions) * (

@@ -1,0 +1,47 @@
+"""What a policy earns in a model, from episodes that were played in it."""
+
+import numpy as np
+
+from langrdp.model.rdp import RDP
+from langrdp.planning.appraisal import FEW_SAMPLES, STANDARD_ERRORS, UNSEEN, Appraisal
+from langrdp.planning.horizon import Horizon
+from langrdp.solving.simulation import Rollouts, returns
+
+
+def appraise_rollouts(rdp: RDP, played: Rollouts, horizon: Horizon) -> tuple[Appraisal, float]:
+    """The appraisal, and the share of the steps that the log does not cover.
+
+    The steps of an episode share their parameters, so their errors are taken to add in full.
+    """
+    spans = np.array(rdp.alphabet.reward_bins or rdp.alphabet.rewards)
+    least, most, n = float(spans.min()), float(spans.max()), len(played.first)
+    times, discount = np.arange(len(played.reward)), horizon.discount
+    weight = (times[:, None] < played.lengths) * discount ** times[:, None]
+    whole = horizon.weight(horizon.known_to(rdp))
+    missed = played.stuck * (whole - weight.sum(axis=0))
+    first_missed = played.stuck * discount**played.lengths
+    earned = returns(played, discount) + np.minimum(least * first_missed, least * missed)
+    hope = np.maximum(most * first_missed, most * missed) - np.minimum(
+        least * first_missed, least * missed
+    )
+    value, error, below, above = float(earned.mean()), 0.0, 0.0, float(hope.mean())
+    if not rdp.is_exact:
+        samples = np.maximum(played.samples, 0.5)
+        # An outcome that the log missed may spoil this step's reward, and half of the later ones.
+        spoiled = weight + _matters_later(rdp) * (weight.sum(axis=0) - weight.cumsum(axis=0)) / 2
+        reach = spoiled * (weight > 0) * UNSEEN / (samples + UNSEEN) / n
+        mean = (weight * played.reward).sum() / (weight.sum() or 1)
+        below, above = reach.sum() * (mean - least), above + reach.sum() * (most - mean)
+        error = float((weight / np.sqrt(samples)).mean(axis=1) @ played.reward.std(axis=1))
+    margin = STANDARD_ERRORS * float(np.hypot(earned.std(ddof=1) / n**0.5, error))
+    low = max(value - below - margin, min(least, least * whole, value))
+    high = min(value + above + margin, max(most, most * whole, value))
+    thin, stuck = (weight * (played.samples < FEW_SAMPLES)).sum(), first_missed.sum()
+    thin_share = float((thin + stuck) / (weight.sum() + stuck or 1))
+    appraisal = Appraisal(value, float(low), float(high), thin_share, float(stuck / n), np.empty(0))
+    return appraisal, float(missed.sum() / (weight.sum() + missed.sum() or 1))
+
+
+def _matters_later(rdp: RDP) -> bool:
+    dynamics = getattr(rdp.predictor, "dynamics", None)
+    return dynamics is None or bool(dynamics().actions_matter_later)
