@@ -58,7 +58,7 @@ def _simulated_return(tables: Tables, policy: AnyPolicy, horizon: float, discoun
     earned = returns(_played(tables, policy, n, steps, 0), discount)
     warn(
         "The policy leaves something to chance, or remembers too much to be listed. Its return is"
-        f" the mean of {n:,} episodes, with standard error of {earned.std(ddof=1) / n**0.5:.2g}."
+        f" the mean of {n:,} episodes, with standard error {earned.std(ddof=1) / n**0.5:.2g}."
     )
     return float(earned.mean())
 

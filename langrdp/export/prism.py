@@ -192,7 +192,11 @@ class _Writer:
             yield f"  [] {guard} -> (ended'=true); // the log does not show what follows"
         if arms := product.graph.arms[cell]:
             shares = enumerate(_fractions(product.graph.share[cell + 1 : cell + 1 + arms]), 1)
-            yield f"  [] {guard} -> " + " + ".join(f"{p} : (lot'={n})" for n, p in shares) + ";"
+            yield (
+                f"  [] {guard} -> "
+                + " + ".join(f"{_spelled(p)} : (lot'={n})" for n, p in shares)
+                + ";"
+            )
         edge = product.graph.first_edge[cell]
         for choice in range(product.graph.low[cell], product.graph.high[cell]):
             branches: list[str] = []
@@ -219,7 +223,7 @@ class _Writer:
             float(mdp.endings.chance(transition, product.time[target]))
         ).limit_denominator(MAX_INT)
         return [
-            f"{share}{f' * {weight}' if weight < 1 else ''} : {update}{suffix}"
+            f"{_spelled(share)}{f' * {weight}' if weight < 1 else ''} : {update}{suffix}"
             for weight, suffix in [(1 - ending, ""), (ending, " & (ended'=true)")]
             if weight
         ]
@@ -233,6 +237,12 @@ def _fractions(chances: Floats) -> list[Fraction]:
     own = [Fraction(p).limit_denominator(MAX_INT) or Fraction(1, MAX_INT) for p in chances]
     total = sum(own)
     return [share / total for share in own]
+
+
+def _spelled(share: Fraction) -> str:
+    """Past PRISM's largest integer, as a quotient of reals."""
+    is_long = share.denominator > MAX_INT
+    return f"{share.numerator}.0/{share.denominator}.0" if is_long else str(share)
 
 
 def _identifiers(kind: str, labels: Sequence[Label]) -> list[str]:

@@ -22,6 +22,9 @@ class StateController(Controller):
     def __init__(self, rdp: RDP) -> None:
         self.rdp, self.alphabet = rdp, rdp.alphabet
 
+    def live(self) -> StateController:
+        return self
+
     def first_note(self, observation: Label) -> Hashable:
         return None
 
@@ -60,14 +63,15 @@ class Agent(Tracker):
 
     def __init__(self, controller: StateController, seed: int = 0) -> None:
         super().__init__(controller.rdp)
-        self._controller, self._seed = controller, whole_number("seed", seed, least=0)
+        self._given, self._controller = controller, controller.live()
+        self._seed = whole_number("seed", seed, least=0)
         self._rng: np.random.Generator | None = None  # until a choice is left to chance
         self._note: Hashable = None
         self._chosen: tuple[Label, ...] = ()  # in this step
 
     @property
     def controller(self) -> StateController:
-        return self._controller
+        return self._given
 
     def reset(self, observation: Label = None) -> None:
         super().reset(observation)

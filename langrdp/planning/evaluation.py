@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import LimitError, warn
 from langrdp.model.compiled import LabelledMDP

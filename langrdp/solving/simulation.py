@@ -75,7 +75,8 @@ def roll_out(
     log = Rollouts(first, lengths, ended, stuck, action, observation, reward, samples)
     for going in np.arange(n).reshape((n, 1) if one_by_one else (1, n)):
         _fill(log, going, system, actor, rng)
-    return Rollouts(*log[:4], *(column[: max(log.lengths.max(), 1)] for column in log[4:]))
+    used = slice(max(lengths.max(), 1))
+    return Rollouts(*log[:4], action[used], observation[used], reward[used], samples[used])
 
 
 def _fill(

@@ -20,7 +20,7 @@ def attaining(monitored: Monitored, plan: Ints) -> StateController:
     """Under a policy, nothing is left to choose."""
     if (policy := monitored.policy) is None:
         return PropertyController(monitored, plan)
-    return policy if isinstance(policy, StateController) else _Beside(monitored.rdp, policy.live())
+    return policy if isinstance(policy, StateController) else _Beside(monitored.rdp, policy)
 
 
 class PropertyController(StateController):
@@ -103,6 +103,10 @@ class _Beside(StateController):
         super().__init__(rdp)
         self._policy, self.steady_from = policy, policy.steady_from
         self.reads_rewards, self.is_live = policy.reads_rewards, policy.is_live
+
+    def live(self) -> StateController:
+        live = self._policy.live()
+        return self if live is self._policy else _Beside(self.rdp, live)
 
     def first_note(self, observation: Label) -> Hashable:
         return self._policy.start(observation)

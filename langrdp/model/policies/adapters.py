@@ -86,7 +86,7 @@ class _Function(Controller):
         return observation
 
     def live(self) -> Controller:
-        return _Function(self._function, is_live=True)
+        return self if self.is_live else _Function(self._function, is_live=True)
 
 
 class _Live(Controller):
