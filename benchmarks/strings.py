@@ -1,0 +1,184 @@
+"""Learn random distributions over strings, beside AALpy, and write docs/figures/strings.md."""
+
+import sys
+import time
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+
+import langrdp
+from benchmarks.measure import machine
+
+PAGE = Path(__file__).parents[1] / "docs" / "figures" / "strings.md"
+LEARNED, SCORED, DISTINCT = 20_000, 5_000, 1_000  # strings
+START, END = -2, -1  # symbols, for AALpy
+
+
+class Problem(NamedTuple):
+    kind: str  # "HMM", "nondeterministic" or "deterministic"
+    states: int
+    symbols: int
+    emitted: float  # the share of the symbols that a state can emit
+    successors: int  # of a state, or of a state and a symbol
+    seed: int = 0
+
+
+PROBLEMS = [
+    Problem("HMM", 20, 8, 0.4, 3),
+    Problem("HMM", 40, 14, 0.3, 3),
+    Problem("HMM", 60, 10, 0.4, 4),
+    Problem("nondeterministic", 20, 6, 0.5, 2),
+    Problem("nondeterministic", 40, 10, 0.4, 2),
+    Problem("nondeterministic", 60, 14, 0.25, 2),
+    Problem("deterministic", 30, 8, 0.5, 1),
+    Problem("deterministic", 70, 14, 0.3, 1),
+]
+
+
+class Source(NamedTuple):
+    """A probabilistic automaton, drawn much as those of the PAutomaC competition were."""
+
+    first: np.ndarray  # by state
+    moves: np.ndarray  # by state, symbol and next state
+    stop: np.ndarray  # by state
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Source":
+        kind, n, symbols, emitted, successors, seed = problem
+        rng = np.random.default_rng([n, symbols, seed])
+
+        def sparse(size: int, count: int) -> np.ndarray:
+            chances = np.zeros(size)
+            chances[rng.choice(size, count, replace=False)] = rng.dirichlet(np.ones(count))
+            return chances
+
+        moves, stop = np.zeros((n, symbols, n)), np.zeros(n)
+        for state in range(n):
+            ends = rng.random() < emitted
+            outcomes = rng.dirichlet(np.ones(max(round(emitted * symbols), 2) + ends))
+            stop[state], shared = outcomes[-1] * ends, sparse(n, successors)
+            chosen = rng.choice(symbols, len(outcomes) - ends, replace=False)
+            for symbol, chance in zip(chosen, outcomes, strict=False):
+                moves[state, symbol] = chance * (shared if kind == "HMM" else sparse(n, successors))
+        return cls(sparse(n, successors), moves, stop)
+
+    def sample(self, count: int, seed: int) -> list[list[int]]:
+        rng, n = np.random.default_rng(seed), len(self.first)
+        below = np.c_[self.moves.reshape(n, -1), self.stop].cumsum(axis=1)
+        strings: list[list[int]] = [[] for _ in range(count)]
+        going, state = np.arange(count), rng.choice(n, count, p=self.first)
+        while len(going):
+            drawn = (below[state] < rng.random((len(going), 1))).sum(axis=1)
+            goes_on = drawn < self.moves[0].size
+            going, (symbol, state) = going[goes_on], np.divmod(drawn[goes_on], n)
+            for index, each in zip(going.tolist(), symbol.tolist(), strict=True):
+                strings[index].append(each)
+        return strings
+
+    def log_probability(self, string: list[int]) -> float:
+        belief, total = self.first, 0.0
+        for symbol in string:
+            belief = belief @ self.moves[:, symbol]
+            belief, total = belief / belief.sum(), total + np.log(belief.sum())
+        return float(total + np.log(belief @ self.stop))
+
+
+def alergia(strings: list[list[int]]) -> Any:
+    from aalpy.learning_algs import run_Alergia
+
+    return run_Alergia([[START, *string, END] for string in strings], automaton_type="mc")
+
+
+def alergias_log_probabilities(chain: Any, strings: list[list[int]], symbols: int) -> np.ndarray:
+    """A little of each step's chance is spread evenly, as much as serves it best."""
+    leads = {s: {t.output: (t, p) for t, p in s.transitions} for s in chain.states}
+    fallback = {state.output: state for state in reversed(chain.states)}
+    chances = []
+    for string in strings:
+        state = chain.initial_state
+        for symbol in [*string, END]:
+            state, chance = leads[state].get(symbol) or (fallback.get(symbol, state), 0)
+            chances.append(chance)
+    starts = np.cumsum([0, *(len(string) + 1 for string in strings[:-1])])
+    smoothed = (np.log((1 - e) * np.array(chances) + e / (symbols + 1)) for e in (1e-4, 1e-3, 0.01))
+    return np.add.reduceat(max(smoothed, key=np.sum), starts)
+
+
+def excess(true: np.ndarray, found: np.ndarray, strings: list[list[int]]) -> tuple[float, float]:
+    """How far the perplexity is above the true model's: for a symbol, and by PAutomaC's rule."""
+    by_symbol = (true - found).sum() / sum(len(string) + 1 for string in strings)
+    distinct = list({tuple(string): i for i, string in enumerate(strings)}.values())[:DISTINCT]
+    true, found = true[distinct], found[distinct]
+    by_string = softmax(true) @ (log_softmax(true) - log_softmax(found))
+    return float(np.expm1(by_symbol)), float(np.expm1(by_string))
+
+
+class Row(NamedTuple):
+    problem: Problem
+    steps: int
+    seconds: tuple[float, float]  # langrdp's and AALpy's
+    excesses: tuple[tuple[float, float], tuple[float, float]]
+
+    def __str__(self) -> str:
+        figures = [
+            f"{seconds:.1f} s | {by_symbol:.2%} | {by_string:.2%}"
+            for seconds, (by_symbol, by_string) in zip(self.seconds, self.excesses, strict=True)
+        ]
+        kind, states, symbols, *_ = self.problem
+        return f"| {kind} | {states} | {symbols} | {self.steps:,} | {' | '.join(figures)} |"
+
+
+def run(problem: Problem) -> Row:
+    source = Source.of(problem)
+    old, new = source.sample(LEARNED, 0), source.sample(SCORED, 1)
+    log, marks = langrdp.read_sequences(old), [time.process_time()]
+    rdp = langrdp.learn(log)
+    marks.append(time.process_time())
+    chain = alergia(old)
+    marks.append(time.process_time())
+    true = np.array(list(map(source.log_probability, new)))
+    ours = np.asarray(langrdp.score(rdp, langrdp.read_sequences(new)).by_episode)
+    theirs = alergias_log_probabilities(chain, new, problem.symbols)
+    seconds = marks[1] - marks[0], marks[2] - marks[1]
+    return Row(problem, log.n_steps, seconds, (excess(true, ours, new), excess(true, theirs, new)))
+
+
+def page(rows: list[Row]) -> str:
+    ours, theirs = np.sum([row.seconds for row in rows], axis=0)
+    table = "\n".join(map(str, rows))
+    return f"""\
+# Strings from random automata
+
+`make strings` measures this and writes this page. Machine: {machine()}.
+
+Each row is one random source, drawn much as those of the PAutomaC competition were. `learn` and
+AALpy's Alergia, at its default ε, get the same {LEARNED:,} strings. Times are of the processor.
+
+The percentages say how far the perplexity of new strings is above the true model's. *A symbol* is
+over all the symbols and endings of {SCORED:,} strings. *PAutomaC* is that competition's score:
+both distributions are normalised over {DISTINCT:,} distinct strings. Alergia's chances get
+whichever of three smoothings serves them best.
+
+| source | states | symbols | steps | `learn` | a symbol | PAutomaC | AALpy | a symbol | PAutomaC |
+|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|
+{table}
+
+In sum `learn` took {ours:.0f} s and Alergia {theirs:.0f} s, a ratio of {ours / theirs:.1f}.
+"""
+
+
+def main(path: Path) -> None:
+    warnings.simplefilter("ignore", langrdp.LangRDPWarning)
+    langrdp.learn(langrdp.read_sequences(Source.of(PROBLEMS[0]).sample(500, 0)))  # loads kernels
+    rows = []
+    for problem in PROBLEMS:
+        rows.append(run(problem))
+        print(rows[-1], flush=True)
+    path.write_text(page(rows), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if sys.argv[1:] else PAGE)
