@@ -8,6 +8,8 @@ from langrdp.core.display import Drawable as _Drawable
 if TYPE_CHECKING:
     from langrdp.core.errors import LangRDPError as LangRDPError
     from langrdp.core.errors import LangRDPWarning as LangRDPWarning
+    from langrdp.differences.testing import Difference as Difference
+    from langrdp.differences.testing import differ as differ
     from langrdp.episodes.episodes import Episodes as Episodes
     from langrdp.export.explanation import explain as explain
     from langrdp.export.picture import draw as draw
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
 
 # Each name loads on first use: numba, polars and sympy take most of a second apiece.
 _HOMES = {
+    "Difference": "differences.testing",
     "Episodes": "episodes.episodes",
     "Family": "languages.families",
     "LangRDPError": "core.errors",
@@ -58,6 +61,7 @@ _HOMES = {
     "Verdict": "verification.verdicts",
     "adact_h": "learning.learners",
     "compare": "verification.comparison",
+    "differ": "differences.testing",
     "distance": "metric.distance",
     "draw": "export.picture",
     "evaluate": "planning.evaluation",

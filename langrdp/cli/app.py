@@ -12,6 +12,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from langrdp.cli.console import err, out
+from langrdp.cli.differ import differ
 from langrdp.cli.evaluate import evaluate
 from langrdp.cli.exits import exiting_cleanly
 from langrdp.cli.explain import explain
@@ -50,6 +51,7 @@ app = typer.Typer(
 )
 app.command(cls=_Command)(learn)
 app.command(cls=_Command)(mixture)
+app.command(cls=_Command)(differ)
 app.command(cls=_Command)(evaluate)
 app.command(cls=_Command)(sample)
 app.command(cls=_Command)(languages)

@@ -71,6 +71,10 @@ class LogArgument:
         self.flags = {name: value for name, value in flags.items() if value is not None}
         self._stack = stack
 
+    def but(self, paths: list[str] | None = None, **flags: Any) -> "LogArgument":
+        """The same, with other files or some other flags."""
+        return LogArgument(paths or self.paths, self.flags | flags, self._stack)
+
     def read(self, progress: Progress = quietly) -> "Log":
         """The log. Any cluster that it is on lasts until the command ends."""
         from langrdp.counting.cluster import on_cluster

@@ -61,6 +61,10 @@ def stream(shard: Shard, fold: Fold) -> Stream:
     return Stream(*shard.cached(("stream", fold), lambda: _stream(shard.load(), fold)))
 
 
+def whole_stream(episodes: Episodes) -> Stream:
+    return Stream(*_stream(episodes, EVERYTHING))
+
+
 def buckets(shard: Shard, fold: Fold) -> Ints:
     """Of each of the stream's episodes."""
     return _outline(shard, fold)[0]

@@ -1,0 +1,1 @@
+"""Whether two conditions differ. docs/method/evidence.md gives the method."""

@@ -1,0 +1,144 @@
+"""`differ`: a permutation test of two logs, by whole groups."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from langrdp.core.arrays import Floats, Ints
+from langrdp.core.errors import ArgumentError, warn
+from langrdp.counting.counts import Counts, find
+from langrdp.counting.stream import whole_stream
+from langrdp.differences.histories import Feature, Positions, Target
+from langrdp.differences.permutations import Permutations, p_value, standardised
+from langrdp.episodes.keys import mix
+from langrdp.episodes.log import Log
+from langrdp.export.wording import percent
+from langrdp.model.mixture import in_memory, member_keys
+
+LEVEL = 0.05
+MOST_CELLS = 1_000  # of one table, the commonest
+LEAST_UNITS = 5  # that a cell must occur in; rarer ones would only add noise
+SIMPLER = 0.9  # a simpler history is named if its squared score has this share of the greatest
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`p_value` is at most 0.05 in at most 5% of the cases where the conditions are alike."""
+
+    p_value: float
+    reason: str  # where they differ most
+    shares: tuple[float, float] | None  # the two chances that it names
+    groups: tuple[int, int]  # of each log; its episodes, if it has no groups
+
+    def __str__(self) -> str:
+        if self.p_value <= LEVEL:
+            return f"The logs differ (p = {self.p_value:.3g}). {self.reason}"
+        return f"No difference was shown (p = {self.p_value:.3g}). {self.reason}"
+
+
+class _Table(NamedTuple):
+    """One target after one kind of history. A *cell* is a history and an outcome."""
+
+    history: Feature
+    target: Target
+    statistics: Floats  # by permutation: the greatest of the cells' squared scores, and their sum
+    example: int  # a position in the cell where the logs differ most
+
+    @property
+    def score(self) -> float:
+        return float(self.statistics[0, 0])
+
+
+def differ(
+    episodes_a: Log, episodes_b: Log, *, of: Literal["outcomes", "actions"] = "outcomes"
+) -> Difference:
+    """Test whether two logs differ in what follows their actions, or in the actions chosen.
+
+    Whole groups are permuted between the logs, or whole episodes if there are no groups.
+    """
+    if of not in ("outcomes", "actions"):
+        raise ArgumentError(f"of={of!r} must be 'outcomes' or 'actions'.")
+    a, b = (in_memory(episodes, "differ") for episodes in (episodes_a, episodes_b))
+    if (a.groups is None) != (b.groups is None):
+        raise ArgumentError("Only one of the logs has groups. Read both with group=, or neither.")
+    keys, log = (member_keys(a), member_keys(b)), a + b
+    permutations = Permutations.of(*keys, may_pair=a.groups is not None)
+    if permutations.least_p_value > LEVEL:
+        warn(
+            f"With so few {'episodes' if a.groups is None else 'groups'}, no difference can give "
+            f"a p-value much below {permutations.least_p_value:.2g}. Log more of them."
+        )
+    positions = Positions(log.alphabet, whole_stream(log))
+    lengths = np.diff(positions.log.bounds)
+    table = partial(_table, permutations, np.repeat(permutations.unit, lengths))
+    targets = list(positions.actions() if of == "actions" else positions.outcomes())
+    found = [table(history, target) for history in positions.histories() for target in targets]
+    if of == "outcomes":
+        found.insert(0, table(positions.openings().given, positions.openings()))
+    groups = len(np.unique(keys[0])), len(np.unique(keys[1]))
+    if not (tables := [each for each in found if each]):
+        return Difference(1.0, f"Their {of} do not vary enough to be compared.", None, groups)
+    statistic = standardised(np.hstack([each.statistics for each in tables])).max(axis=1)
+    greatest = max(each.score for each in tables)
+    clearest = next(each for each in tables if each.score >= SIMPLER * greatest)
+    return Difference(p_value(statistic), *_reason(clearest, lengths[: len(a)].sum()), groups)
+
+
+def _table(
+    permutations: Permutations, unit: Ints, history: Feature, target: Target
+) -> _Table | None:
+    places = np.flatnonzero(target.where & (unit >= 0))
+    outcome, n_units = target.outcome.codes[places].astype(np.int64), permutations.n_units
+    if not len(places) or not np.ptp(outcome):
+        return None
+    keys, width, unit = _contexts(history, target, places), outcome.max() + 1, unit[places]
+    contexts = Counts.tally(keys)
+    context = find(contexts.keys, keys).astype(np.int64)
+    cells = Counts.tally(context * width + outcome)
+    cell = find(cells.keys, context * width + outcome).astype(np.int64)
+    share = cells.counts / contexts.counts[cells.keys // width]
+    spread = np.bincount(Counts.tally(cell * n_units + unit).keys // n_units)
+    usable = np.flatnonzero((share < 1) & (spread >= min(LEAST_UNITS, n_units // 2)))
+    kept = usable[np.argsort(-cells.counts[usable], kind="stable")[:MOST_CELLS]]
+    if not len(kept):
+        return None
+
+    def by_unit(codes: Ints, wanted: Ints) -> Floats:
+        distinct, column = np.unique(wanted, return_inverse=True)
+        index = (find(distinct, codes) + 1).astype(np.int64) * n_units + unit
+        counts = np.bincount(index, minlength=(len(distinct) + 1) * n_units)
+        return np.asarray(counts.reshape(-1, n_units)[column + 1].T, float)
+
+    times, chances = by_unit(cell, kept), by_unit(context, cells.keys[kept] // width)
+    # The root stands between counting every step alike and counting every subject alike.
+    scores = permutations.squared_scores((times - chances * share[kept]) / np.sqrt(chances + 1))
+    best = kept[np.argmax(scores[0] > scores[0].max() - 1e-6)]
+    statistics = np.column_stack([scores.max(axis=1), scores.sum(axis=1)])
+    return _Table(history, target, statistics, int(places[np.argmax(cell == best)]))
+
+
+def _contexts(history: Feature, target: Target, places: Ints) -> Ints:
+    known, given = (each.codes[places].astype(np.uint64) for each in (history, target.given))
+    return (mix(mix(known) + given) >> np.uint64(1)).astype(np.int64)
+
+
+def _reason(table: _Table, boundary: int) -> tuple[str, tuple[float, float] | None]:
+    """`boundary` is the first position of the second log."""
+    history, target, _, example = table
+    places, outcome = np.flatnonzero(target.where), target.outcome
+    there = _contexts(history, target, places) == _contexts(history, target, np.array([example]))
+    hits = outcome.codes[places[there]] == outcome.codes[example]
+    sides = np.split(hits, [np.searchsorted(places[there], boundary)])
+    if not all(map(len, sides)):
+        return "No history that both logs hold sets them apart.", None
+    first, second = (f"{percent(side.mean())} of {len(side):,}" for side in sides)
+    where = ", ".join(filter(None, [history.words(example), target.given.words(example)]))
+    return (
+        f"The clearest gap is {where or 'over all histories'}: the chance of "
+        f"{outcome.words(example)} is {first} in the first log, and {second} in the second.",
+        (float(sides[0].mean()), float(sides[1].mean())),
+    )
