@@ -42,6 +42,7 @@ def summary_facts(subject: RDP | Policy) -> dict[str, Any]:
         "reason": rdp.evidence and rdp.evidence.reason,
         "history_matters": loss and loss.history_matters,
         "log_loss": loss and {**asdict(loss), "gain": loss.gain},
+        "subjects_differ": loss and loss.subjects_differ,
         "assumptions": ASSUMPTIONS,
     }
     return facts | _BLANKS | view.facts() | (_policy_facts(view.policy) if view.policy else {})
@@ -81,7 +82,7 @@ def _history(rdp: RDP) -> list[str]:
         return ["Not measured: only the default learner holds episodes out to measure it."]
     if (loss := rdp.evidence.log_loss) is None:
         return ["Not measured: the log is too small to hold any of it out."]
-    return [loss.finding]
+    return [loss.finding, *loss.remarks]
 
 
 def _support(rdp: RDP) -> list[str]:

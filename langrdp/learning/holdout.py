@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from langrdp.core.arrays import Bools, Ints
-from langrdp.counting.shards import Lightly
+from langrdp.counting.shards import Lightly, Shard
 from langrdp.counting.stream import Fold, bucket_sizes, length_counts
 from langrdp.learning.learner import Part
 from langrdp.learning.scoring import Losses, count_losses
@@ -34,11 +34,34 @@ class Holdout:
     def by_episode(self) -> bool:
         return self.after == 0
 
+    @property
+    def stretch(self) -> int:
+        """How many consecutive times make a cluster, or 0 if episodes do."""
+        return 0 if self.by_episode else -((self.after - self.held_out.steps) // STRETCHES)
+
+    @property
+    def units(self) -> str:
+        """What is held out, in words."""
+        if not self.by_episode:
+            return "later steps"
+        return "other groups" if self.held_out.by_group and self.has_groups else "other episodes"
+
+    @property
+    def has_groups(self) -> bool:
+        return bool(self.training.shards.ask(_has_groups, light=True))
+
     def losses_of(self, models: Sequence[RDP]) -> Losses:
         replayers = [model.predictor.replayer(self.training.log.alphabet) for model in models]
-        stretch = 0 if self.by_episode else -((self.after - self.held_out.steps) // STRETCHES)
-        query = partial(count_losses, replayers, self.held_out, after=self.after, stretch=stretch)
+        query = partial(
+            count_losses, replayers, self.held_out, after=self.after, stretch=self.stretch
+        )
         return self.training.shards.ask(query)
+
+
+def _has_groups(shard: Shard) -> int:
+    return int(
+        shard.cached("has groups", lambda: (np.array([shard.load().groups is not None]),))[0][0]
+    )
 
 
 def holdouts(part: Part, most_steps: float = np.inf) -> Iterator[Holdout]:
@@ -46,7 +69,8 @@ def holdouts(part: Part, most_steps: float = np.inf) -> Iterator[Holdout]:
 
     They hold out whole groups, or failing that whole episodes, or failing that the later steps.
     """
-    for by_group in (True, False):
+    # A part that has chosen its buckets has also chosen what they are buckets of.
+    for by_group in (True, False) if part.fold.buckets is None else (part.fold.by_group,):
         buckets = _Buckets.of(replace(part, fold=replace(part.fold, by_group=by_group)))
         if np.count_nonzero(buckets.steps) > 2 and 3 * buckets.steps.max() <= 2 * buckets.n_steps:
             return _by_bucket(buckets, most_steps)

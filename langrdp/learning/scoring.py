@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from langrdp.core.arrays import Floats, Ints
+from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, Stream, buckets, stream
 from langrdp.model.parts import LOSS_UNIT, Replay
@@ -39,6 +39,11 @@ class Gain(NamedTuple):
         if self.clusters < 2:
             return np.inf
         return float(stdtrit(self.clusters - 1, ndtr(errors))) * self.standard_error
+
+    @property
+    def error(self) -> float:
+        """The standard error as it is reported: two of it make the margin."""
+        return self.margin(2) / 2
 
     def exceeds(self, errors: float) -> bool:
         return self.mean > max(self.margin(errors), errors * NEGLIGIBLE)
@@ -80,13 +85,13 @@ class Losses:
 
     def loss(self, model: int, of: Term = "outcomes") -> float:
         """In nats a step."""
-        return float(self._by_cluster(model, of).sum() * LOSS_UNIT / self.steps)
+        return float(self.by_cluster(model, of).sum() * LOSS_UNIT / self.steps)
 
     def gain(self, model: int, rival: int, of: Term = "both") -> Gain:
-        saved = self._by_cluster(rival, of) - self._by_cluster(model, of)
+        saved = self.by_cluster(rival, of) - self.by_cluster(model, of)
         return Gain.of(saved * LOSS_UNIT, self.sizes)
 
-    def _by_cluster(self, model: int, of: Term) -> Ints:
+    def by_cluster(self, model: int, of: Term) -> Ints:
         outcomes, endings, _ = self.sums[:, model].T
         return np.asarray(outcomes * (of != "endings") + endings * (of != "outcomes"))
 
@@ -99,18 +104,25 @@ def count_losses(
     after: int = 0,
     stretch: int = 0,
 ) -> Losses:
-    """Score the models on what follows time `after`.
-
-    A cluster is a bucket of episodes or, if `stretch` is given, that many consecutive times.
-    """
+    """Score the models on what follows time `after`."""
     log = stream(shard, fold)
-    times = log.times()
-    cluster: Ints = np.repeat(buckets(shard, fold).astype(np.int64), np.diff(log.bounds))
+    scored = log.times() >= after + (after > 0)
+    return summed_losses(models, log, clusters_of(shard, fold, after, stretch), scored)
+
+
+def clusters_of(shard: Shard, fold: Fold, after: int, stretch: int) -> Ints:
+    """Of each position: its episode's bucket or, with `stretch`, that many consecutive times."""
+    log = stream(shard, fold)
     if stretch:
-        cluster = after + (times - after - 1) // stretch
-    scored = times >= after + (after > 0)
+        return after + (log.times() - after - 1) // stretch
+    return np.repeat(buckets(shard, fold).astype(np.int64), np.diff(log.bounds))
+
+
+def summed_losses(
+    models: Sequence[Callable[[Stream], Replay]], log: Stream, cluster: Ints, scored: Bools
+) -> Losses:
     scored[log.bounds[1:] - 1] = False
-    cluster, is_step = cluster[scored], times[scored] > 0
+    cluster, is_step = cluster[scored], log.times()[scored] > 0
     firsts = np.flatnonzero(np.diff(cluster, prepend=-1))
     sums = np.zeros((len(firsts), len(models), 3), np.int64)
     for index, model in enumerate(models):

@@ -14,6 +14,7 @@ from langrdp.learning.holdout import FOLDS, Holdout, holdouts
 from langrdp.learning.learner import Learner, Part, Structure
 from langrdp.learning.options import Options
 from langrdp.learning.scoring import NEGLIGIBLE, Losses
+from langrdp.learning.statistics.examination import Round, examined
 from langrdp.learning.sufficiency import suffices
 from langrdp.model.evidence import Evidence, LogLoss
 from langrdp.model.hidden.predictor import BeliefTable
@@ -50,7 +51,9 @@ def best_model(whole: Part, learners: Sequence[Learner], options: Options) -> RD
     if forgone := contest.forgone(winner):
         warn(forgone)
     reason = " ".join(filter(None, [contest.reason(winner), forgone]))
-    return with_evidence(model, Evidence(reason, contest.log_loss(winner)))
+    losses, baseline = contest.losses, min(NOTHING, LAST, key=contest.losses.loss)
+    loss = examined(contest.log_loss(winner), model, contest.rounds, losses, winner, baseline)
+    return with_evidence(model, Evidence(reason, loss))
 
 
 def cross_validate(
@@ -72,6 +75,7 @@ def cross_validate(
             models = tuple((structure or LAST_OBSERVATION).fit(part) for structure in found)
             losses = contest.losses + holdout.losses_of(models)
             contest = replace(contest, losses=losses, folds=contest.folds + 1, beaten=beaten)
+        contest = replace(contest, rounds=(*contest.rounds, Round(holdout, models)))
         if contest.settled:
             break
     return contest if contest and len(contest.losses.clusters) > 1 else None
@@ -100,6 +104,7 @@ class Contest:
     losses: Losses
     folds: int = 1
     beaten: frozenset[int] = frozenset()  # in earlier folds, and so not searched again
+    rounds: tuple[Round, ...] = ()
 
     @cached_property
     def too_large(self) -> dict[int, int]:
@@ -181,7 +186,7 @@ class Contest:
         return LogLoss(
             losses.steps,
             *(losses.loss(entrant), losses.loss(LAST), losses.loss(NOTHING)),
-            standard_error=gain.margin(CLEARLY) / CLEARLY,
+            standard_error=gain.error,
             remembers=entrant >= FIRST_LEARNER,
             foresees_endings=all(gain.exceeds(DECISIVELY) for gain in endings),
         )
@@ -199,7 +204,7 @@ class Contest:
 
     @property
     def method(self) -> str:
-        scored = "other episodes" if self.holdout.by_episode else "later steps"
+        scored = self.holdout.units
         return (
             f"Held-out figures come from learning on {100 * self.holdout.share:.2g}% of the log "
             f"and scoring {scored}{f', in {self.folds} folds' if self.folds > 1 else ''}."

@@ -1,6 +1,12 @@
 """What a learner records beside the automaton, so that a model can be judged without its log."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from langrdp.core.wording import counted
+
+SLIGHT = 0.002  # nats a step, which smoothing alone can make
+_OPTIONAL = "markov", "order_gain", "stability"  # of `LogLoss`, in a file
 
 ASSUMPTIONS = (
     "All this assumes that episodes are independent, that nothing unlogged drives both an action "
@@ -20,6 +26,33 @@ class Separator:
 
 
 @dataclass(frozen=True)
+class Markov:
+    """The best model whose state is the last few moves, backing off to fewer where it is thin."""
+
+    order: int
+    loss: float
+    standard_error: float  # of the difference between its loss and the model's
+
+
+@dataclass(frozen=True)
+class Stability:
+    """How the model changes when it is learned again without some of the log."""
+
+    states: tuple[int, ...]  # in each such model; hidden states, where it has those
+    shift: float  # the mean change in the probability of a step that they were not learned from
+
+    @property
+    def finding(self) -> str:
+        least, most, n = min(self.states), max(self.states), len(self.states)
+        states = counted(most, "state") if least == most else f"{least:,} to {most:,} states"
+        times = f", {n} times" if n > 1 else ""
+        return (
+            f"Learned again from part of the log{times}, it had {states}, "
+            f"and the probability of a step moved by {self.shift:.2g} on average."
+        )
+
+
+@dataclass(frozen=True)
 class LogLoss:
     """Nats per step on episodes that were not learned from; lower is better."""
 
@@ -30,6 +63,11 @@ class LogLoss:
     standard_error: float  # of `gain`
     remembers: bool  # whether the model's state depends on more than the last observation
     foresees_endings: bool  # better than the time and the last observation do
+    markov: Markov | None = None
+    # What is lost when each episode's steps are shuffled, or 0 if that is unclear. It is None
+    # unless differences between subjects could explain the rest of the gain.
+    order_gain: float | None = None
+    stability: Stability | None = None
 
     @property
     def gain(self) -> float:
@@ -38,7 +76,13 @@ class LogLoss:
 
     @property
     def history_matters(self) -> bool:
-        return self.remembers and (self._gains or self.foresees_endings)
+        helps = self._gains or self.foresees_endings
+        return self.remembers and helps and not self.subjects_differ
+
+    @property
+    def subjects_differ(self) -> bool:
+        """Whether that alone explains why history helps to predict."""
+        return self.order_gain == 0
 
     @property
     def _gains(self) -> bool:
@@ -47,6 +91,11 @@ class LogLoss:
     @property
     def finding(self) -> str:
         """One sentence on whether history matters here."""
+        if self.subjects_differ:
+            return (
+                "Subjects differ, and no memory was found: an episode's past only shows what kind "
+                "of subject or episode it is, and predicts as well in another order."
+            )
         if self.history_matters and not self._gains:
             return (
                 "History matters for when episodes end, though it does not clearly help to "
@@ -66,6 +115,27 @@ class LogLoss:
             return "No memory was found beyond the last observation."
         return "No memory was found: history does not help to predict this log."
 
+    @property
+    def remarks(self) -> list[str]:
+        """Sentences on how the model compares with a Markov model, and how stable it is."""
+        remarks = []
+        if self.order_gain and self.order_gain < self.gain / 2:
+            remarks.append(
+                f"Shuffling each episode's steps takes away {self.order_gain:.2g} of that. The "
+                "rest may only show that subjects differ."
+            )
+        if (markov := self.markov) and (self.remembers or markov.loss < self.model):
+            saved, error = markov.loss - self.model, markov.standard_error
+            rival = f"the best Markov model, whose order is {markov.order}"
+            if abs(saved) > max(2 * error, SLIGHT):
+                verb = "saves" if saved > 0 else "loses"
+                remarks.append(f"It {verb} {abs(saved):.3g} ± {error:.2g} against {rival}.")
+            elif self.remembers:
+                remarks.append(f"It predicts about as well as {rival}.")
+        if self.remembers and (stability := self.stability):
+            remarks.append(stability.finding)
+        return remarks
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -73,3 +143,11 @@ class Evidence:
 
     reason: str
     log_loss: LogLoss | None  # None if the log is too small to hold any of it out
+
+
+def without_blanks(stored: dict[str, Any] | None) -> None:
+    """Leave out of an `Evidence`, as a file will hold it, the optional keys that say nothing."""
+    if loss := stored and stored["log_loss"]:
+        for key in _OPTIONAL:
+            if loss.get(key) is None:
+                loss.pop(key, None)

@@ -12,7 +12,7 @@ from langrdp.core.errors import LangRDPError, ModelError
 from langrdp.core.files import PathLike, read_text, write_text
 from langrdp.core.labels import Label, plain, text
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.model.evidence import Evidence
+from langrdp.model.evidence import Evidence, without_blanks
 from langrdp.model.exact import ExactSection
 from langrdp.model.factored.file import FactoredSection
 from langrdp.model.hidden.file import BeliefSection
@@ -115,7 +115,9 @@ def _encoded(contents: Contents | MixtureContents) -> bytes:
         kind,
         *names,
     )
-    return msgspec.json.encode(msgspec.to_builtins(common) | msgspec.to_builtins(section))
+    stored = msgspec.to_builtins(common) | msgspec.to_builtins(section)
+    without_blanks(stored["evidence"])
+    return msgspec.json.encode(stored)
 
 
 def read(path: PathLike) -> Contents | MixtureContents:
