@@ -9,6 +9,7 @@ import langrdp
 from langrdp.core.errors import ArgumentError, LimitError
 from langrdp.model.policies import following
 from tests.planning.small_systems import episodes_of, exact, mean_return, random_world
+from tests.verification.test_prism import storm
 
 WORLD = random_world(1)
 AVOID = "never([A 2/R])"
@@ -73,14 +74,10 @@ def test_values_and_probabilities_are_those_of_a_plain_recursion(model, kind):
 
 
 @pytest.mark.parametrize("kind", POLICIES)
-def test_storm_agrees_on_the_export(model, kind, tmp_path):
-    stormpy = pytest.importorskip("stormpy")
-    policy, path = POLICIES[kind][0], tmp_path / "chain.prism"
-    path.write_text(langrdp.to_prism(model, policy=policy, property=AVOID))
-    program = stormpy.parse_prism_program(str(path))
-    queries = stormpy.parse_properties('P=? [F "holds"]; R=? [F "done"]', program)
-    chain = stormpy.build_model(program, queries)
-    found = [float(stormpy.model_checking(chain, query).at(0)) for query in queries]
+def test_storm_agrees_on_the_export(model, kind):
+    policy = POLICIES[kind][0]
+    source = langrdp.to_prism(model, policy=policy, property=AVOID)
+    found = storm(source, 'P=? [F "holds"]', 'R=? [F "done"]')
     own = langrdp.verify(model, AVOID, policy=policy).probability, WORLD.evaluate(policy)
     assert found == pytest.approx(own, abs=1e-9)
 
