@@ -61,7 +61,7 @@ def belief_layers(tables: Tables, weights: Floats, horizon: int) -> Iterator[Lay
         yield layer
 
 
-def optimal_return(tables: Tables, horizon: int) -> float:
+def optimal_return(tables: Tables, horizon: int, discount: float = 1.0) -> float:
     shape = len(tables.states), len(tables.actions)
     earned = tables.outcomes.probability * tables.reward
     rewards = np.bincount(tables.outcomes.owner, earned, shape[0] * shape[1]).reshape(shape)
@@ -69,7 +69,8 @@ def optimal_return(tables: Tables, horizon: int) -> float:
     values = (layers[-1].beliefs @ rewards).max(axis=1)
     for before, layer in reversed(list(pairwise(layers))):
         returns = before.beliefs @ rewards
-        np.add.at(returns, (layer.parent, layer.action), layer.probability * values[layer.child])
+        later = discount * layer.probability * values[layer.child]
+        np.add.at(returns, (layer.parent, layer.action), later)
         values = returns.max(axis=1)
     return float(layers[0].probability @ values[layers[0].child])
 

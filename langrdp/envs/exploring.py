@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Callable, Iterable, Sequence
-from itertools import compress, product
+from itertools import compress, count, product
 from numbers import Real
 from typing import Any
 
@@ -24,7 +24,7 @@ def tabulate(
     actions: Sequence[Label],
     start: Iterable[Start],
     step: Callable[[State, Label], Iterable[Outcome]],
-    horizon: int,
+    horizon: float,
 ) -> Tables:
     """Walk breadth first, so that a world with endlessly many states stops at its horizon."""
     states, observations = _States(), _Observations()
@@ -35,7 +35,9 @@ def tabulate(
     start_observation = np.array(list(map(observations.code, first_seen)))
     chance, target, seen, reward = array("d"), array("q"), array("q"), array("d")
     offsets, done = [0], 0
-    for _ in range(horizon):
+    for time in count():
+        if time == horizon or done == len(states.found):
+            break
         frontier, done = states.found[done:], len(states.found)
         for state, action in product(frontier, actions):
             where = f"step({state!r}, {action!r})"

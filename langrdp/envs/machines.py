@@ -28,9 +28,9 @@ def world_of(machine: Machine, horizon: int | None = None) -> World:
     )
 
 
-def machine_of(world: World) -> Machine:
+def machine_of(world: World, horizon: float | None = None) -> Machine:
     """The part that can be reached within the horizon, with every action in every state."""
-    own = world.tables
+    own = world.tables_for(horizon or world.horizon)
     states: list[dict[Label, list[Outcome]]] = [defaultdict(list) for _ in own.states]
     columns = (
         own.source,

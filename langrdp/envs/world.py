@@ -1,12 +1,13 @@
 """The one type that every world is."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 
 import cloudpickle
 
-from langrdp.core.errors import LimitError, WorldError, whole_number
+from langrdp.core.errors import LimitError, WorldError, horizon_and_discount, whole_number
 from langrdp.core.labels import Label, plain, text
 from langrdp.envs import beliefs, evaluation
 from langrdp.envs.actors import Rule
@@ -34,6 +35,7 @@ class World:
     horizon: int
     behaviour: Rule | None = None
     name: str = "world"
+    discount: float = 1.0  # as its author gave it; a return is discounted only on request
 
     def __post_init__(self) -> None:
         listed = isinstance(self.actions, Iterable) and not isinstance(self.actions, str)
@@ -69,14 +71,27 @@ class World:
         policy = self.rule if behaviour is None else behaviour
         return evaluation.episodes(self.tables, policy, n, self.horizon, seed)
 
-    def evaluate(self, policy: AnyPolicy = None) -> float:
+    def evaluate(
+        self, policy: AnyPolicy = None, horizon: float | None = None, discount: float = 1.0
+    ) -> float:
         """The exact expected return of `policy`, by default of the world's own behaviour."""
+        steps, discount = horizon_and_discount(
+            self.horizon if horizon is None else horizon, discount
+        )
+        if MAX_HORIZON < steps < math.inf:
+            raise LimitError(f"horizon={steps} must be at most {MAX_HORIZON:,}, or math.inf.")
         policy = self.rule if policy is None else policy
-        return evaluation.expected_return(self.tables, policy, self.horizon, 1.0)
+        return evaluation.expected_return(self.tables_for(steps), policy, steps, discount)
 
-    def optimal_return(self) -> float:
+    def optimal_return(self, discount: float = 1.0) -> float:
         """The most that a policy can expect, if it remembers all its actions and observations."""
-        return beliefs.optimal_return(self.tables, self.horizon)
+        discount = horizon_and_discount(self.horizon, discount)[1]
+        return beliefs.optimal_return(self.tables, self.horizon, discount)
+
+    def tables_for(self, horizon: float) -> Tables:
+        if horizon <= self.horizon or self.tables.n_acting == len(self.tables.states):
+            return self.tables
+        return tabulate(self.actions, self.start, self.step, horizon)
 
     def rule(self, state: State) -> Iterable[Label]:
         return self.actions if self.behaviour is None else self.behaviour(state)

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
+from langrdp.core.errors import ArgumentError
 from langrdp.core.files import PathLike
 from langrdp.core.labels import Label, text
 from langrdp.model.policies.adapters import AnyPolicy, controller_of
@@ -40,6 +41,8 @@ def to_prism(
     the same constant, which the file names `offset`, so that no reward is below zero.
     """
     horizon = checked_horizon(rdp, policy, horizon)
+    if horizon == np.inf:
+        raise ArgumentError("The export counts its steps. Give it a horizon= (--horizon).")
     policy = None if policy is None else controller_of(policy)
     language = checked_language(rdp, "..." if property is None else property, definitions)
     dfa = language.coded(rdp.mdp.alphabet)

@@ -53,42 +53,38 @@ def evaluate(
     check_model("rdp", rdp)
     if horizon is None and isinstance(policy, Policy):
         horizon = policy.horizon
-    result = evaluated(rdp, controller_of(policy), Horizon.of(rdp, horizon, discount))
-    if result.warning:
-        warn(result.warning)
-    return result
+    controller, span = controller_of(policy), Horizon.of(rdp, horizon, discount)
+    appraisal, uncovered = appraised(rdp, controller, span)
+    if warning := _warning(rdp, appraisal, uncovered, span):
+        warn(warning)
+    interval, is_simulated = (appraisal.low, appraisal.high), not len(appraisal.traffic)
+    return Evaluation(
+        appraisal.value, interval, appraisal.thin_share, uncovered, warning, *span, is_simulated
+    )
 
 
-def evaluated(rdp: RDP, policy: Controller, horizon: Horizon) -> Evaluation:
+def appraised(rdp: RDP, policy: Controller, horizon: Horizon) -> tuple[Appraisal, float]:
+    """Of any policy, a model's own plan included; and the share of steps that the log lacks."""
     plan = policy.plan if isinstance(policy, PlanController) and policy.rdp is rdp else None
     try:
         mdp, graph, choices = _listed(rdp, policy, plan, horizon)
     except LimitError:
         if isinstance(plan, Lookahead):
-            played = plan.played(horizon)
-        else:
-            size = simulation_size(horizon.known_to(rdp), horizon.discount)
-            played = simulate(rdp, policy, *size)[1]
-        appraisal, uncovered = appraise_rollouts(rdp, played, horizon)
-    else:
-        appraisal = appraise(mdp, graph, choices)
-        uncovered = _uncovered_share(mdp, graph, choices)
-    return Evaluation(
-        appraisal.value,
-        (appraisal.low, appraisal.high),
-        appraisal.thin_share,
-        uncovered,
-        _warning(rdp, appraisal, uncovered, horizon),
-        *horizon,
-        is_simulated=not len(appraisal.traffic),
-    )
+            return appraise_rollouts(rdp, plan.played(horizon), horizon)
+        size = simulation_size(horizon.known_to(rdp), horizon.discount)
+        return appraise_rollouts(rdp, simulate(rdp, policy, *size)[1], horizon)
+    appraisal = appraise(mdp, graph, choices)
+    is_covered = not appraisal.stuck and not mdp.is_exact
+    return appraisal, 0.0 if is_covered else _uncovered_share(mdp, graph, choices)
 
 
 def _listed(
     rdp: RDP, policy: Controller, plan: Plan | None, horizon: Horizon
 ) -> tuple[LabelledMDP, Unrolled, Ints]:
+    if isinstance(plan, Lookahead):
+        raise LimitError("A plan that looks ahead has no states listed.")
     if isinstance(plan, PlanTable) and horizon.steps == plan.horizon:
-        return plan.mdp, horizon.unroll(plan.mdp), plan.choices
+        return plan.mdp, plan.graph._replace(discount=horizon.discount), plan.choices
     mdp, cells = follow(rdp, policy, *horizon)
     return mdp, cells.graph, cells.plan
 

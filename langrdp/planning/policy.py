@@ -19,6 +19,8 @@ from langrdp.model.rdp import RDP
 from langrdp.planning.horizon import Horizon
 from langrdp.solving.actor import Actor, Draws, Forgetful
 from langrdp.solving.mdp import INITIAL
+from langrdp.solving.occupancy import occupancy
+from langrdp.solving.unrolling import Unrolled
 
 
 class Plan(Protocol):
@@ -36,9 +38,18 @@ class PlanTable:
 
     mdp: LabelledMDP
     horizon: float
-    choices: Ints  # for state `q` at time `t`, at `base[t] + q`; -1 where the log has none
-    base: Ints
-    traffic: Floats  # how often an episode is expected to take each transition
+    graph: Unrolled
+    choices: Ints  # by cell; -1 where the log has none
+
+    @property
+    def base(self) -> Ints:
+        """State `q` at time `t` is the cell `base[t] + q`."""
+        return self.graph.base[1:]
+
+    @cached_property
+    def traffic(self) -> Floats:
+        """How often an episode is expected to take each transition."""
+        return occupancy(self.graph, self.choices, np.zeros(len(self.choices))).taken
 
     @property
     def steady_from(self) -> int:

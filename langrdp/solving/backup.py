@@ -18,9 +18,10 @@ NO_CHOICE = -1  # in a plan
 ROUNDING = 1e-13  # values within this share of each other are tied, and the first choice is taken
 # Of an endless graph:
 SETTLED = 1e-15  # the most that a sweep changes a value by, as a share of the largest
+SETTLED_BOUND = 1e-10  # the same, under doubt
 PROGRESS = 1e-12  # the least share by which a probability rises where its choice changes
 SWEEPS = 200  # between two linear systems
-SETTLING_WORK, SWEEP_WORK = 1_000_000_000, 100  # in transitions: some seconds, and a sweep's own
+SETTLING_WORK, SWEEP_WORK = 2_000_000_000, 100  # in transitions: some seconds, and a sweep's own
 
 
 class Objective(NamedTuple):
@@ -118,8 +119,8 @@ def _settle(
             # An option that is not yet known to lead anywhere may lead round in a circle.
             options = loop.planned(plan) & ((own > 0) & (own < 1) | (not is_probability))[loop.node]
             own += loop.total(options, _rise(graph, objective, doubt, loop, values, plan))
-    if doubt.radius.any():
-        return  # it is a lower bound all the way
+    if doubt.radius.any() or doubt.errors.any():
+        return  # a robust value is a lower bound all the way, and a pessimistic one only a guide
     raise LimitError(
         "With no horizon, the values did not settle within the limit of work. Give a horizon"
         + ("." if is_probability else ", or a smaller discount.")
@@ -165,6 +166,7 @@ def _iterate(
 ) -> bool:
     """Back these layers up in turn. If one that leads into itself has settled, stop and say so."""
     worths, gains = np.zeros((len(doubt.unseen), 2)), np.zeros(len(graph.probability))
+    is_bound = doubt.radius.any() or doubt.errors.any() or doubt.unseen.any()
     for layer in layers:
         start, stop = graph.base[layer] + graph.first[layer], graph.base[layer] + graph.last[layer]
         if start == stop or start != graph.base[layer + 1] + graph.first[layer + 1]:
@@ -179,7 +181,7 @@ def _iterate(
             # With no discount, going round in a circle is worth as much as the way out of it.
             if graph.discount == 1 and planned[i] != NO_CHOICE and step <= PROGRESS * before[i]:
                 plan[start + i] = planned[i]
-        if change <= SETTLED * size:
+        if change <= (SETTLED_BOUND if is_bound else SETTLED) * size:
             return True
     return False
 

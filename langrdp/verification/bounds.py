@@ -66,6 +66,8 @@ class ConfidenceSets:
         too, since a planner picks the choices that happen to look clean.
         """
         mdp, product = self._monitored.mdp, self._monitored.product
+        if product.graph.is_endless:  # nothing limits the visits
+            return []
         visits = np.minimum(np.bincount(mdp.choice, most_taken(product.graph)), product.occasions)
         samples, batches = mdp.choice_samples, []
         for fewest in np.unique(4 ** (np.log2(samples[product.occasions > 0]) // 2))[::-1]:

@@ -41,7 +41,7 @@ def verify(
     property: Property,
     *,
     policy: AnyPolicy = None,
-    horizon: int | None = None,
+    horizon: float | None = None,
     confidence: float = 0.95,
     definitions: PathLike = "",
 ) -> Verdict:
@@ -54,13 +54,13 @@ def verify(
     """
     joint_rewards = isinstance(rdp, World) and tests_rewards(property, definitions)
     rdp = checked_model("rdp", rdp, horizon, joint_rewards)
-    horizon, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
+    steps, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
     language = checked_language(rdp, property, definitions)
     policy = None if policy is None else controller_of(policy)
     mdp = compiled_for(rdp, policy, columns_tested(language.term, rdp.alphabet))
-    monitored = monitor(rdp, mdp, language.coded(mdp.alphabet), horizon, policy)
+    monitored = monitor(rdp, mdp, language.coded(mdp.alphabet), steps, policy)
     monitored = replace(monitored, more_actions=unlogged_actions(rdp, language))
-    for message in doubts_of_setting(language, _setting(rdp, mdp, horizon, policy)):
+    for message in doubts_of_setting(language, _setting(rdp, mdp, steps, policy)):
         warn(message)
 
     doubt = ConfidenceSets(monitored, confidence)
@@ -82,7 +82,7 @@ def verify(
         min_bounds=min_bounds,
         max_bounds=max_bounds,
         confidence=confidence,
-        horizon=horizon,
+        horizon=steps,
         _property=textwrap.shorten(title, MAX_TITLE),
         _monitored=monitored,
         _plans=(worst.plan, best.plan),
@@ -110,6 +110,8 @@ def _judge(
         return False, "The model allows a start that nothing can repair."
     if found:
         return False, "The model allows a whole episode that does not match."
+    if monitored.may_never_satisfy:
+        return False, "The model allows an episode that never ends, and never comes to match."
     if monitored.mdp.is_exact:
         return True, "The model is exact, and has no counterexample."
     if lower < 1 and (

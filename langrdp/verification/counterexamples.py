@@ -21,7 +21,8 @@ def shortest_counterexample(monitored: Monitored) -> Counterexample | None:
     if not len(culprits):
         return None
     first = culprits[product.time[culprits] == product.time[culprits[0]]]
-    path = _path_to(monitored, int(first[product.state[first].argmin()]))
+    end = first[0] if product.graph.is_endless else first[product.state[first].argmin()]
+    path = _path_to(monitored, int(end))
     start, *steps = map(mdp.step, path)
     return Counterexample([start.observation, *steps], mdp.count[path].tolist(), bool(doomed.any()))
 
@@ -29,17 +30,21 @@ def shortest_counterexample(monitored: Monitored) -> Counterexample | None:
 def _path_to(monitored: Monitored, end: int) -> list[int]:
     """The transitions of an episode that stops in a cell, by the best-logged way into each."""
     mdp, product, graph = monitored.mdp, monitored.product, monitored.product.graph
-    path, cell = [], end
+    path, cell = list[int](), end
     while cell:
         time = product.time[cell]
+        is_looping = graph.is_endless and time == product.time[-1]  # its cells go breadth first
         before = product.at(time - 1)
-        start, stop = graph.first_edge[before.start], graph.first_edge[before.stop]
+        start, stop = (
+            graph.first_edge[before.start],
+            graph.first_edge[-1 if is_looping else before.stop],
+        )
         edges = start + np.flatnonzero(graph.target[start:stop] == cell)
         sources = np.searchsorted(graph.first_edge, edges, side="right") - 1
         taken = product.transitions(sources, edges)
-        ending = mdp.endings.chance(taken, time)
-        possible = (ending > 0) | product.final[cell] if cell == end else ending < 1
-        best = np.where(possible, mdp.count[taken], -1).argmax()
+        ending = mdp.endings.chance(taken, product.time[sources] + 1)
+        possible = (ending > 0) | product.final[cell] if not path else ending < 1
+        best = np.where(possible, 0 if is_looping else mdp.count[taken], -1).argmax()
         path.append(int(taken[best]))
         cell = int(product.drawn_at[sources[best]])
     return path[::-1]

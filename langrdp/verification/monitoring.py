@@ -15,6 +15,7 @@ from langrdp.model.policies.controller import Controller
 from langrdp.model.policies.following import actor_in
 from langrdp.model.rdp import RDP
 from langrdp.solving.backup import Doubt, Objective, Solution, solve
+from langrdp.solving.endless import Loop
 from langrdp.solving.product import Product, product
 
 MAX_EDGES = 2**25
@@ -47,6 +48,14 @@ class Monitored:
         is_short = (cells.graph.high - cells.graph.low < open_actions) & (cells.graph.arms == 0)
         return np.asarray(~cells.final & is_short & (cells.time >= 0))
 
+    @property
+    def may_never_satisfy(self) -> bool:
+        """Whether an episode can go on for ever among cells that do not accept."""
+        if not self.product.graph.is_endless:
+            return False
+        loop = Loop.of(self.product.graph)
+        return bool(loop.end_components(~self.accepting[loop.nodes][loop.node])[1].any())
+
     def exact(self, maximise: bool) -> Solution:
         """The model's own probability. An episode that cannot go on is judged as it stands."""
         nowhere = np.zeros_like(self.accepting)
@@ -55,9 +64,9 @@ class Monitored:
 
 
 def monitor(
-    rdp: RDP, mdp: LabelledMDP, dfa: CodedDFA, horizon: int, policy: Controller | None
+    rdp: RDP, mdp: LabelledMDP, dfa: CodedDFA, horizon: float, policy: Controller | None
 ) -> Monitored:
-    if mdp.layers is None and horizon > MAX_HORIZON:
+    if mdp.layers is None and MAX_HORIZON < horizon < np.inf:
         raise LimitError(f"horizon={horizon:,} is past the limit of {MAX_HORIZON:,} steps.")
 
     def advance(memories: Ints, transitions: Ints) -> Ints:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from langrdp.core.errors import warn, whole_number
+from langrdp.core.errors import steps_or_endless, warn, whole_number
 from langrdp.core.files import PathLike
 from langrdp.envs.machines import machine_of
 from langrdp.envs.world import World
@@ -27,11 +28,15 @@ Property: TypeAlias = "str | Language | DFA"
 
 
 def checked_model(
-    name: str, system: RDP | World, horizon: int | None, joint_rewards: bool = True
+    name: str, system: RDP | World, horizon: float | None, joint_rewards: bool = True
 ) -> RDP:
     """A model as it is, or a world's exact one, for `horizon` steps or the world's own."""
     if isinstance(system, World):
-        world = system if horizon is None else replace(system, horizon=horizon)
+        if horizon == math.inf:
+            return exact_model(machine_of(system, horizon), joint_rewards=joint_rewards)
+        world = (
+            system if horizon is None else replace(system, horizon=whole_number("horizon", horizon))
+        )
         return exact_model(machine_of(world), bounded=True, joint_rewards=joint_rewards)
     check_model(name, system)
     return system
@@ -45,14 +50,15 @@ def tests_rewards(property: Property, definitions: PathLike) -> bool:
     return any(kind is Domain.R for kind, _ in options)
 
 
-def checked_horizon(rdp: RDP, policy: AnyPolicy, horizon: int | None) -> int:
+def checked_horizon(rdp: RDP, policy: AnyPolicy, horizon: float | None) -> Any:
     """The steps to look at: as given, else the policy's, else the log's."""
     check_model("rdp", rdp)
     if horizon is None:
         return policy.horizon if isinstance(policy, Policy) else rdp.horizon
-    horizon = whole_number("horizon", horizon)
+    horizon = steps_or_endless(horizon)
     if rdp.memory.layers is not None and horizon > rdp.horizon:
-        warn(f"This layered model knows only the first {rdp.horizon} of the {horizon} steps.")
+        asked = f"of the {horizon} " * (horizon < math.inf)
+        warn(f"This layered model knows only the first {rdp.horizon} {asked}steps.")
     return horizon
 
 

@@ -1,6 +1,7 @@
 """What `verify` returns."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from langrdp.core.arrays import Ints
@@ -26,7 +27,7 @@ class Verdict(Printable):
     min_bounds: tuple[float, float]
     max_bounds: tuple[float, float]
     confidence: float
-    horizon: int
+    horizon: Any  # a whole number, or `math.inf`
     _property: str
     _monitored: Monitored
     _plans: tuple[Ints, Ints]
@@ -55,9 +56,9 @@ class Verdict(Printable):
 
     def __str__(self) -> str:
         scope = "the policy" if self._monitored.has_policy else "every policy"
+        span = "with no horizon" if self.horizon == inf else f"for {counted(self.horizon, 'step')}"
         lines = [
-            f"{HEADLINES[self.holds]}: {self._property}, under {scope}, "
-            f"for {counted(self.horizon, 'step')}.",
+            f"{HEADLINES[self.holds]}: {self._property}, under {scope}, {span}.",
             *self._probability_lines(),
             self.reason,
         ]

@@ -53,6 +53,7 @@ class Preamble:
     costs: bool  # whether R holds costs, and not rewards
     start: Row  # as written: it may not sum to 1
     start_line: int
+    discount: float
 
 
 def read_preamble(statements: Iterable[Statement]) -> Preamble:
@@ -66,8 +67,9 @@ def read_preamble(statements: Iterable[Statement]) -> Preamble:
     )
     if len(states) * len(actions) > MAX_ROWS:
         raise LimitError(f"its states times its actions are past the limit of {MAX_ROWS:,}.")
-    if discount := settings.get("discount"):
-        discount.numbers(1, "1 number")
+    discount = 1.0
+    if given := settings.get("discount"):
+        (discount,) = given.numbers(1, "1 number")
     if (values := settings.get("values")) and values.words not in (["reward"], ["cost"]):
         raise values.error("takes 'reward' or 'cost'")
     start = settings.get("start")
@@ -78,6 +80,7 @@ def read_preamble(statements: Iterable[Statement]) -> Preamble:
         costs=values is not None and values.words == ["cost"],
         start=_start(start, states) if start else states.uniform(),
         start_line=start.line if start else 0,
+        discount=discount,
     )
 
 

@@ -19,7 +19,7 @@ SHOWN = 5
 
 
 def read_pomdp(path: PathLike, *, horizon: int, normalize: bool = False) -> World:
-    """The world in a file of Cassandra's format. Its returns are undiscounted.
+    """The world in a file of Cassandra's format. Its `discount` applies only on request.
 
     `normalize` rescales the rows that miss 1 by more than rounding, which are otherwise refused.
     """
@@ -36,6 +36,7 @@ def read_pomdp(path: PathLike, *, horizon: int, normalize: bool = False) -> Worl
         start=pomdp.starts(),
         step=pomdp.step,
         horizon=horizon,
+        discount=pomdp.preamble.discount,
     )
 
 
