@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench paper scale gym learner ablate
+.PHONY: demo test lint bench paper scale gym learner ablate honesty
 
 demo: .venv/installed
 	$(BIN)/langrdp learn examples/tmaze.csv -o model.json
@@ -21,7 +21,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed
 
-paper scale gym learner: .venv/installed-dev
+paper scale gym learner honesty: .venv/installed-dev
 	$(BIN)/python -m benchmarks.$@
 
 ablate: .venv/installed-dev

@@ -74,6 +74,7 @@ def _policy_facts(policy: Policy) -> dict[str, Any]:
         "horizon": policy.horizon,
         "thin_share": policy.thin_share,
         "warning": policy.warning,
+        "rival_values": policy.rival_values,
     }
 
 
@@ -101,6 +102,11 @@ def _earnings(policy: Policy) -> list[str]:
     ]
 
 
+def _rivals(policy: Policy) -> list[str]:
+    values = [f"{number(value)} in {name}" for name, value in policy.rival_values.items()]
+    return [f"In models that the log cannot rule out it earns {'; '.join(values)}."] * bool(values)
+
+
 def _confidence(policy: Policy) -> list[str]:
     rdp, (low, high) = policy.rdp, policy.value_interval
     return [
@@ -108,5 +114,7 @@ def _confidence(policy: Policy) -> list[str]:
         f"The return is likely between {number(low)} and {number(high)}, "
         f"going by {counted(rdp.n_episodes, 'episode')} ({counted(rdp.n_steps, 'step')}).",
         f"{percent(policy.thin_share)} of the policy's steps rest on few samples.",
+        *_rivals(policy),
+        "No reward worse than those in the log is allowed for.",
         ASSUMPTIONS,
     ]

@@ -13,11 +13,13 @@ from langrdp.learning.baselines import LAST_OBSERVATION, MEMORYLESS
 from langrdp.learning.holdout import FOLDS, Holdout, holdouts
 from langrdp.learning.learner import Learner, Part, Structure
 from langrdp.learning.options import Options
+from langrdp.learning.rivals import Entry, rivals_of
 from langrdp.learning.scoring import NEGLIGIBLE, Losses
 from langrdp.learning.statistics.examination import Round, examined
 from langrdp.learning.sufficiency import suffices
 from langrdp.model.evidence import Evidence, LogLoss
 from langrdp.model.hidden.predictor import BeliefTable
+from langrdp.model.parts import Rival
 from langrdp.model.rdp import RDP
 
 BASELINES = MEMORYLESS, LAST_OBSERVATION
@@ -48,6 +50,7 @@ def best_model(whole: Part, learners: Sequence[Learner], options: Options) -> RD
     model = (contest.entrants[winner].search(whole, start) or start).fit(whole)
     if model.n_states > max_states:
         model = start.fit(whole)
+    model = replace(model, rivals=contest.rivals(model, whole, winner))
     if forgone := contest.forgone(winner):
         warn(forgone)
     reason = " ".join(filter(None, [contest.reason(winner), forgone]))
@@ -164,6 +167,12 @@ class Contest:
             ):
                 winner = simpler
         return winner
+
+    def rivals(self, model: RDP, whole: Part, winner: int) -> tuple[Rival, ...]:
+        names, out = [each.name for each in self.entrants], {*self.too_large, *self.beaten}
+        entries = enumerate(map(Entry, names, self.structures, self.models))
+        standing = {place: entry for place, entry in entries if place == winner or place not in out}
+        return tuple(rivals_of(model, whole, standing, self.losses, winner))
 
     def forgone(self, winner: int) -> str | None:
         """What `max_states` costs, if that is clear."""

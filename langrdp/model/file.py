@@ -16,7 +16,7 @@ from langrdp.model.evidence import Evidence, without_blanks
 from langrdp.model.exact import ExactSection
 from langrdp.model.factored.file import FactoredSection
 from langrdp.model.hidden.file import BeliefSection
-from langrdp.model.parts import Count, Memory, Predictor, require
+from langrdp.model.parts import Count, Memory, Predictor, Rival, require
 from langrdp.model.tabular.file import TableSection
 
 FORMAT = "langrdp"
@@ -53,6 +53,7 @@ class Contents(NamedTuple):
     memory: Memory
     predictor: Predictor
     evidence: Evidence | None
+    rivals: tuple[Rival, ...] = ()
 
 
 class MixtureContents(NamedTuple):
@@ -68,6 +69,15 @@ class _Header(msgspec.Struct):
 
 class _Kind(msgspec.Struct):
     kind: str = "table"
+
+
+class _Rival(msgspec.Struct):
+    name: str
+    kind: str
+
+
+class _Rivals(msgspec.Struct):
+    rivals: list[msgspec.Raw] = []  # each has the keys of a `_Rival` and of its section
 
 
 class _Mixture(_Header):
@@ -99,12 +109,12 @@ def _encoded(contents: Contents | MixtureContents) -> bytes:
         models = [msgspec.Raw(_encoded(model)) for model in contents.models]
         mixture = _Mixture(FORMAT, 2, MIXTURE, contents.weights, contents.reason, models)
         return msgspec.json.encode(mixture)
-    alphabet, horizon, _, predictor, evidence = contents
-    kind, section = next((k, s) for k, each in SECTIONS.items() if (s := each.of(predictor)))
+    alphabet, horizon, _, predictor, evidence, rivals = contents
+    kind, section = _section(predictor)
     names = alphabet.action_names, alphabet.observation_names
     common = _Common(
         FORMAT,
-        2 if any(names) else section.version,
+        2 if any(names) or rivals else section.version,
         horizon,
         list(map(_storable, alphabet.actions)),
         list(map(_storable, alphabet.observations)),
@@ -117,7 +127,15 @@ def _encoded(contents: Contents | MixtureContents) -> bytes:
     )
     stored = msgspec.to_builtins(common) | msgspec.to_builtins(section)
     without_blanks(stored["evidence"])
+    for rival in rivals:
+        kind, section = _section(rival.predictor)
+        keys = msgspec.to_builtins(_Rival(rival.name, kind)) | msgspec.to_builtins(section)
+        stored.setdefault("rivals", []).append(keys)
     return msgspec.json.encode(stored)
+
+
+def _section(predictor: Predictor) -> tuple[str, Section]:
+    return next((kind, found) for kind, each in SECTIONS.items() if (found := each.of(predictor)))
 
 
 def read(path: PathLike) -> Contents | MixtureContents:
@@ -147,8 +165,6 @@ def _mixture(source: str) -> MixtureContents:
 
 def _contents(source: str | msgspec.Raw) -> Contents:
     common = msgspec.json.decode(source, type=_Common)
-    if common.kind not in SECTIONS:
-        raise ModelError(f"no model is of the kind {common.kind!r}")
     alphabet = Alphabet(
         plain(common.actions),
         plain(common.observations),
@@ -158,9 +174,18 @@ def _contents(source: str | msgspec.Raw) -> Contents:
         common.action_names,
         common.observation_names,
     )
-    section = msgspec.json.decode(source, type=SECTIONS[common.kind])
-    parts = section.build(alphabet, common.horizon)
-    return Contents(alphabet, common.horizon, *parts, common.evidence)
+
+    def built(keys: str | msgspec.Raw, kind: str) -> tuple[Memory, Predictor]:
+        if kind not in SECTIONS:
+            raise ModelError(f"no model is of the kind {kind!r}")
+        return msgspec.json.decode(keys, type=SECTIONS[kind]).build(alphabet, common.horizon)
+
+    def rival(keys: msgspec.Raw) -> Rival:
+        head = msgspec.json.decode(keys, type=_Rival)
+        return Rival(head.name, alphabet, *built(keys, head.kind))
+
+    rivals = tuple(map(rival, msgspec.json.decode(source, type=_Rivals).rivals))
+    return Contents(alphabet, common.horizon, *built(source, common.kind), common.evidence, rivals)
 
 
 def _storable(label: Label) -> Label:

@@ -79,6 +79,15 @@ class Predictor(Protocol):
         """The same counts, pooled over all states."""
 
 
+class Rival(NamedTuple):
+    """Another model of the same log, which that log cannot rule out."""
+
+    name: str  # of its kind, as a warning words it
+    alphabet: Alphabet
+    memory: Memory
+    predictor: Predictor
+
+
 def loss_of(chances: Floats) -> Ints:
     return np.asarray(np.rint(-np.log(chances) / LOSS_UNIT), np.int32)
 

@@ -15,7 +15,7 @@ from langrdp.model import file
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.evidence import Evidence
 from langrdp.model.exact import Exact
-from langrdp.model.parts import Memory, Predictor
+from langrdp.model.parts import Memory, Predictor, Rival
 from langrdp.model.tabular.table import Table
 from langrdp.solving.mdp import INITIAL
 
@@ -35,6 +35,7 @@ class RDP(Drawable):
     memory: Memory
     predictor: Predictor
     evidence: Evidence | None = None
+    rivals: tuple[Rival, ...] = ()
 
     @classmethod
     def of(cls, table: Table, evidence: Evidence | None = None) -> RDP:
@@ -110,7 +111,7 @@ class RDP(Drawable):
     @property
     def contents(self) -> file.Contents:
         return file.Contents(
-            self.alphabet, self.horizon, self.memory, self.predictor, self.evidence
+            self.alphabet, self.horizon, self.memory, self.predictor, self.evidence, self.rivals
         )
 
     def __repr__(self) -> str:

@@ -13,7 +13,7 @@ from langrdp.solving.occupancy import Occupancy, occupancy
 from langrdp.solving.unrolling import Unrolled
 
 UNSEEN = 0.5  # outcomes that each choice may have and the log missed, for the interval's ends
-STANDARD_ERRORS = 2.5  # more than 2, since the plan was picked for looking best
+STANDARD_ERRORS = 2.5
 FEW_SAMPLES = 5
 
 
@@ -24,6 +24,10 @@ class Appraisal(NamedTuple):
     thin_share: float
     stuck: float  # the probability of coming to a state that the log never left
     traffic: Floats
+    mdp: LabelledMDP | None = None  # whose transitions those are, unless it was simulated
+    margin: float = 0.0  # what each end allows for sampling noise
+    unseen: float = 0.0  # and what the low one allows for outcomes that the log missed
+    possible: tuple[float, float] = (-np.inf, np.inf)  # given the logged rewards and endings
 
 
 def appraise(mdp: LabelledMDP, graph: Unrolled, plan: Ints) -> Appraisal:
@@ -35,18 +39,23 @@ def appraise(mdp: LabelledMDP, graph: Unrolled, plan: Ints) -> Appraisal:
     margin = STANDARD_ERRORS * float(np.sqrt(_variance(mdp, flow)))
     steps = flow.taken * (mdp.source != INITIAL)
     thin = steps @ (mdp.samples < FEW_SAMPLES)
+    (low, least), (high, most) = (_wary(mdp, graph, plan, sign) for sign in (1, -1))
     return Appraisal(
         estimate.value,
-        _low_end(mdp, graph, plan, 1, margin),
-        -_low_end(mdp, graph, plan, -1, margin),
+        max(low - margin, least),
+        -max(high - margin, most),
         float((thin + flow.stuck) / (steps.sum() + flow.stuck)),
         flow.stuck,
         flow.taken,
+        mdp,
+        margin,
+        estimate.value - low,
+        (least, -most),
     )
 
 
-def _low_end(mdp: LabelledMDP, graph: Unrolled, plan: Ints, sign: int, margin: float) -> float:
-    """Of the interval for the return, or for its negative."""
+def _wary(mdp: LabelledMDP, graph: Unrolled, plan: Ints, sign: int) -> tuple[float, float]:
+    """The return, or its negative: if unseen outcomes are bad, and the least that it can be."""
     reward, unseen = sign * mdp.reward, UNSEEN / (UNSEEN + mdp.choice_samples)
     unseen[0] = 0  # a first observation earns nothing
     least = float(reward[mdp.first_transition[1] :].min())
@@ -55,7 +64,7 @@ def _low_end(mdp: LabelledMDP, graph: Unrolled, plan: Ints, sign: int, margin: f
     )
     value = solve(graph, earning(mdp, graph, reward), wary, plan).value
     possible = least_returns(mdp, graph, np.minimum(reward, (sign * _bin_ends(mdp)).min(axis=1)))
-    return max(value - margin, float(possible[0]))
+    return value, float(possible[0])
 
 
 def _bin_ends(mdp: LabelledMDP) -> Floats:

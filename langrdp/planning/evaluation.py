@@ -19,7 +19,7 @@ from langrdp.planning.lookahead import Lookahead
 from langrdp.planning.policy import Plan, PlanController, PlanTable, Policy
 from langrdp.planning.returns import earning
 from langrdp.planning.simulated import appraise_rollouts
-from langrdp.planning.warnings import warning_of
+from langrdp.planning.trust import trust
 from langrdp.solving.backup import Doubt, solve
 from langrdp.solving.simulation import simulation_size
 from langrdp.solving.unrolling import Unrolled
@@ -39,6 +39,7 @@ class Evaluation:
     horizon: float
     discount: float
     is_simulated: bool
+    rival_values: dict[str, float]  # by the names of `rdp.rivals`
 
     def __repr__(self) -> str:
         low, high = self.value_interval
@@ -55,11 +56,12 @@ def evaluate(
         horizon = policy.horizon
     controller, span = controller_of(policy), Horizon.of(rdp, horizon, discount)
     appraisal, uncovered = appraised(rdp, controller, span)
-    if warning := _warning(rdp, appraisal, uncovered, span):
+    interval, doubt, rivals = trust(rdp, controller, span, appraisal)
+    if warning := _warning(rdp, uncovered) or doubt:
         warn(warning)
-    interval, is_simulated = (appraisal.low, appraisal.high), not len(appraisal.traffic)
+    share, is_simulated = appraisal.thin_share, not len(appraisal.traffic)
     return Evaluation(
-        appraisal.value, interval, appraisal.thin_share, uncovered, warning, *span, is_simulated
+        appraisal.value, interval, share, uncovered, warning, *span, is_simulated, rivals
     )
 
 
@@ -96,7 +98,7 @@ def _uncovered_share(mdp: LabelledMDP, graph: Unrolled, choices: Ints) -> float:
     return abs(part / whole) if whole else 0.0
 
 
-def _warning(rdp: RDP, appraisal: Appraisal, uncovered: float, horizon: Horizon) -> str | None:
+def _warning(rdp: RDP, uncovered: float) -> str | None:
     if rdp.is_exact and uncovered:
         return (
             "The policy takes an action where the model does not offer it, and its value counts "
@@ -108,4 +110,4 @@ def _warning(rdp: RDP, appraisal: Appraisal, uncovered: float, horizon: Horizon)
             "an action that the log never took there. Its value counts the worst for those, and "
             "its interval anything. Log some episodes of the policy itself."
         )
-    return warning_of(appraisal, horizon.logged_return(rdp))
+    return None

@@ -3,12 +3,13 @@
 from langrdp.core.errors import LimitError, warn
 from langrdp.model.factored.predictor import FactoredPredictor
 from langrdp.model.rdp import RDP, check_model
+from langrdp.planning.compromise import compromise
 from langrdp.planning.evaluation import appraised
 from langrdp.planning.horizon import Horizon
 from langrdp.planning.lookahead import Lookahead
 from langrdp.planning.pessimism import choose
 from langrdp.planning.policy import Plan, PlanController, PlanTable, Policy
-from langrdp.planning.warnings import warning_of
+from langrdp.planning.trust import trust
 
 
 def plan(rdp: RDP, horizon: float | None = None, discount: float = 1.0) -> Policy:
@@ -17,10 +18,13 @@ def plan(rdp: RDP, horizon: float | None = None, discount: float = 1.0) -> Polic
     span = Horizon.of(rdp, horizon, discount)
     rule = best_plan(rdp, span)
     appraisal, _ = appraised(rdp, PlanController(rdp, rule), span)
-    if warning := warning_of(appraisal, span.logged_return(rdp)):
+    interval, warning, rivals = trust(rdp, PlanController(rdp, rule), span, appraisal)
+    if warning:
         warn(warning)
-    interval, share = (appraisal.low, appraisal.high), appraisal.thin_share
-    return Policy(rdp, span.steps, appraisal.value, interval, share, warning, rule, span.discount)
+    share = appraisal.thin_share
+    return Policy(
+        rdp, span.steps, appraisal.value, interval, share, warning, rule, span.discount, rivals
+    )
 
 
 def best_plan(rdp: RDP, horizon: Horizon) -> Plan:
@@ -30,4 +34,4 @@ def best_plan(rdp: RDP, horizon: Horizon) -> Plan:
         if not isinstance(rdp.predictor, FactoredPredictor):
             raise
         return Lookahead(rdp.predictor.dynamics(), *horizon)
-    return PlanTable(mdp, horizon.steps, graph, choose(mdp, graph))
+    return compromise(rdp, PlanTable(mdp, horizon.steps, graph, choose(mdp, graph)), horizon)

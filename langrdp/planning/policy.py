@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -88,6 +88,7 @@ class Policy(Drawable):
     warning: str | None
     plan: Plan
     discount: float = 1.0
+    rival_values: dict[str, float] = field(default_factory=dict)  # by the names of `rdp.rivals`
 
     def action(self, state: int, t: int) -> Label:
         """The action in a state after `t` steps. It is always one of the log's."""

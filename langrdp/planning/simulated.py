@@ -34,11 +34,12 @@ def appraise_rollouts(rdp: RDP, played: Rollouts, horizon: Horizon) -> tuple[App
         below, above = reach.sum() * (mean - least), above + reach.sum() * (most - mean)
         error = float((weight / np.sqrt(samples)).mean(axis=1) @ played.reward.std(axis=1))
     margin = STANDARD_ERRORS * float(np.hypot(earned.std(ddof=1) / n**0.5, error))
-    low = max(value - below - margin, min(least, least * whole, value))
-    high = min(value + above + margin, max(most, most * whole, value))
+    possible = min(least, least * whole, value), max(most, most * whole, value)
+    low, high = max(value - below - margin, possible[0]), min(value + above + margin, possible[1])
     thin, stuck = (weight * (played.samples < FEW_SAMPLES)).sum(), first_missed.sum()
     thin_share = float((thin + stuck) / (weight.sum() + stuck or 1))
     appraisal = Appraisal(value, float(low), float(high), thin_share, float(stuck / n), np.empty(0))
+    appraisal = appraisal._replace(margin=margin, unseen=float(below), possible=possible)
     return appraisal, float(missed.sum() / (weight.sum() + missed.sum() or 1))
 
 

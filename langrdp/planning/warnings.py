@@ -1,25 +1,102 @@
 """When not to trust a policy's value: the cause, and its cure."""
 
-from langrdp.planning.appraisal import FEW_SAMPLES, Appraisal
+from __future__ import annotations
+
+import numpy as np
+
+from langrdp.core.arrays import Floats
+from langrdp.core.labels import quoted
+from langrdp.core.wording import counted
+from langrdp.model.compiled import LabelledMDP
+from langrdp.model.rdp import RDP
+from langrdp.planning.appraisal import FEW_SAMPLES, UNSEEN, Appraisal
+from langrdp.planning.horizon import Horizon
+from langrdp.planning.rivals import Opinion
 
 MOST_THIN = 0.25  # of the policy's steps
 # How far the interval may reach below the value: a share of the value, and one of its gain over the
 # log's own episodes, which gives a scale where the value is near 0.
 MOST_DOUBT, MOST_DOUBT_OF_GAIN = 0.25, 0.015
+SHUNNED = 0.25  # an action is, where the log takes it this much less often than a lottery would
+MOST_GROWTH = 100  # of the log, that is worth putting a figure on
 
 
-def warning_of(appraisal: Appraisal, logged_return: float) -> str | None:
-    value, low, _, thin_share, stuck, _ = appraisal
-    if stuck > MOST_THIN:
+def warning_of(
+    rdp: RDP, horizon: Horizon, own: Appraisal, low: float, opinions: list[Opinion]
+) -> str | None:
+    """`own` is the model's appraisal, and `low` allows for its rivals too."""
+    if own.stuck > MOST_THIN:
         return (
-            f"The log does not cover this horizon: in {stuck:.0%} of episodes the policy comes to "
-            "a state that the log never left, and its value counts the worst from there. Plan for "
-            "fewer steps, or log longer episodes."
+            f"The log does not cover this horizon: in {own.stuck:.0%} of episodes the policy comes "
+            "to a state that the log never left, and its value counts the worst from there. Plan "
+            "for fewer steps, or log longer episodes."
         )
-    if thin_share > MOST_THIN:
-        cause = f"{thin_share:.0%} of its steps were logged fewer than {FEW_SAMPLES} times"
-    elif value - low > MOST_DOUBT * abs(value) + MOST_DOUBT_OF_GAIN * abs(value - logged_return):
-        cause = f"its return of {value:.3g} could be {low:.3g}, or less if states were missed"
-    else:
+    gain = own.value - horizon.logged_return(rdp)
+    allowed = MOST_DOUBT * abs(own.value) + MOST_DOUBT_OF_GAIN * abs(gain)
+    is_thin, doubt = own.thin_share > MOST_THIN, own.value - low
+    if not is_thin and doubt <= allowed:
         return None
-    return f"The log is too small to trust this policy: {cause}. Log more episodes."
+    if opinions and own.value - opinions[0].value > max(doubt / 2, own.value - own.low):
+        return _disagreement(own.value, opinions[0])
+    if is_thin:
+        cause = f"{own.thin_share:.0%} of its steps were logged fewer than {FEW_SAMPLES} times"
+    else:
+        cause = f"its return of {own.value:.3g} could be {low:.3g}"
+    if own.mdp and (habit := _left_habit(own.mdp, own.traffic)):
+        return f"This policy leaves the log's habits, and {cause}. {habit}"
+    return f"The log is too small to trust this policy: {cause}. {_more(rdp, own, doubt, allowed)}"
+
+
+def _disagreement(value: float, opinion: Opinion) -> str:
+    where = ""
+    if opinion.dispute:
+        action, reward, ours, theirs = opinion.dispute
+        where = (
+            f" They differ most on how often {quoted(action)} pays {reward:.4g}: {ours:.3g} times "
+            f"an episode, or {theirs:.3g}."
+        )
+    return (
+        f"Models that fit the log about as well disagree on this policy. It earns {value:.3g} in "
+        f"the chosen one, and {opinion.value:.3g} in {opinion.rival.name}.{where} Log some "
+        "episodes of the policy itself, which will tell them apart, and learn again."
+    )
+
+
+def _left_habit(mdp: LabelledMDP, traffic: Floats) -> str | None:
+    """Where the policy does what the log shuns, if most of the doubt comes from such places."""
+    tries, taken = (np.bincount(mdp.choice, each) for each in (mdp.count, traffic))
+    visits = np.bincount(mdp.choice_state, tries)[mdp.choice_state]
+    due = visits / len(mdp.alphabet.actions)
+    shunned = (tries < SHUNNED * due) & (due >= FEW_SAMPLES) & (mdp.choice_action >= 0)
+    risks = taken * (UNSEEN / (UNSEEN + mdp.choice_samples) + mdp.dead_ends)
+    if risks @ shunned <= risks[1:].sum() / 2:
+        return None
+    choice = int((risks * shunned).argmax())
+    state, action = mdp.choice_state[choice], mdp.alphabet.actions[mdp.choice_action[choice]]
+    arrivals = np.where(mdp.target == state, traffic, -1)
+    seen = mdp.step(int(arrivals.argmax())).observation
+    number = mdp.abstraction.model_states(np.array([state]))[0]
+    where = f"state {number}" + f", after seeing {quoted(seen)}" * (seen is not None)
+    return (
+        f"Above all it takes {quoted(action)} in {where}, as the log did in {tries[choice]:,.0f} "
+        f"of {counted(int(visits[choice]), 'visit')}. More of the same episodes will hardly help: "
+        "log some that take that action there."
+    )
+
+
+def _more(rdp: RDP, own: Appraisal, doubt: float, allowed: float) -> str:
+    """Noise shrinks with the root of the log's size, and the room for unseen outcomes with it."""
+    growth = np.geomspace(1.25, MOST_GROWTH, 50)
+    unseen = np.clip(own.unseen, 0, doubt)
+    enough = unseen / growth + (doubt - unseen) / np.sqrt(growth) <= allowed
+    if own.mdp:
+        steps = own.traffic * (own.mdp.action >= 0)
+        thin = [steps @ (own.mdp.samples * times < FEW_SAMPLES) for times in growth]
+        enough &= np.array(thin) <= MOST_THIN * steps.sum()
+    if not enough.any():
+        return (
+            f"It would take over {MOST_GROWTH} times as many episodes like these, so log some of "
+            "the policy itself."
+        )
+    more = float(f"{rdp.n_episodes * (growth[enough.argmax()] - 1):.1g}")
+    return f"Log more episodes: about {max(more, 1):,.0f} more."

@@ -12,7 +12,7 @@ from langrdp.core.errors import LimitError
 from langrdp.counting.runs import run, states
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, stream
-from langrdp.learning.automata.constants import MAX_CELLS, MAX_STATES, MERGING, THOROUGH
+from langrdp.learning.automata.constants import MAX_STATES, MERGING, THOROUGH
 from langrdp.learning.automata.hypothesis import Hypothesis, by_majority
 from langrdp.learning.automata.learners import Cycles, Cyclic
 from langrdp.learning.automata.prefix_tree import PrefixTree
@@ -31,7 +31,7 @@ CONTRADICTION = 30.0  # nats, in the search: more than a state costs
 # contradiction, whereas a few states explain all the cases of a real exception.
 SPARE_STATES, STATES_PER_CONTRADICTION = 12, 0.6
 LEAST_GAIN = 0.8  # of what the usual model saves on held-out steps, over having no memory
-PILOT_STEPS, TREE_STEPS = 20_000, 250_000
+PILOT_STEPS, TREE_STEPS, TREE_CELLS = 20_000, 250_000, 2**23  # the last is nodes × actions
 ROUNDS, ADDED_EPISODES = 8, 1_000  # of a larger log, those that the automaton does not yet fit
 
 
@@ -85,7 +85,7 @@ def _consistent(guide: Hypothesis, options: Options) -> Hypothesis | None:
         return guide
     sample, alphabet = guide.sample, guide.alphabet
     most_states = min(options.max_states - 1, MAX_STATES)
-    episodes = _episodes(subsample(sample, min(TREE_STEPS, MAX_CELLS / len(alphabet.actions))))
+    episodes = _episodes(subsample(sample, min(TREE_STEPS, TREE_CELLS / len(alphabet.actions))))
     for _ in range(ROUNDS):
         if (tree := PrefixTree.of(alphabet, sample.inputs, episodes)) is None:
             return None
@@ -107,7 +107,7 @@ def _consistent(guide: Hypothesis, options: Options) -> Hypothesis | None:
 
 def _is_deterministic(whole: Part) -> bool:
     pilot = subsample(whole, PILOT_STEPS)
-    if len(pilot.log.alphabet.actions) * PILOT_STEPS > MAX_CELLS:
+    if len(pilot.log.alphabet.actions) * PILOT_STEPS > TREE_CELLS:
         return False
     tree = PrefixTree.of(pilot.log.alphabet, whole.inputs, _episodes(pilot))
     return tree is not None and tree.repeats >= REPEATS

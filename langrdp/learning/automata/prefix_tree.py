@@ -48,7 +48,7 @@ class PrefixTree:
                     return None
                 node, edge[2] = edge[0], edge[2] + 1
             now += 1
-        tables = np.full((3, len(position), inputs.max() + 1), NONE, np.int32)
+        tables = np.full((3, len(position), inputs.max() + 1), NONE)
         nodes, columns = np.transpose(list(found))
         tables[:, nodes, columns] = np.transpose(list(found.values()))
         return cls(alphabet, Edges(*tables), np.array(position))
@@ -96,10 +96,9 @@ class PrefixTree:
     def _surprise(self) -> Floats:
         """The nats of evidence in two nodes agreeing on each step, which chance would seldom do."""
         alphabet, event = self.alphabet, self.edges.event
-        seen = np.bincount(event[event != NONE], minlength=alphabet.first_event)
-        seen = seen[: alphabet.first_event] + 0.5
-        totals = np.bincount(alphabet.step_action, seen) + 0.5
-        return np.asarray(np.log(totals[alphabet.step_action] / seen))
+        seen = np.bincount(event[event != NONE], None, alphabet.n_events)[: alphabet.first_event]
+        totals = np.bincount(alphabet.step_action, seen + 0.5) + 0.5
+        return np.asarray(np.log(totals[alphabet.step_action] / (seen + 0.5)))
 
 
 @kernel
@@ -124,7 +123,7 @@ def _fold(
 ) -> tuple[float, int]:
     """Lead an edge to a state, and fold in the tree that it led to. Without `keep`, undo it all."""
     target, event, times = edges
-    pairs, undo = [(np.int64(state), np.int64(target[source, given]))], [(source, given)]
+    pairs, undo = [(state, target[source, given])], [(source, given)]
     target[source, given], score, done = state, 0.0, 0
     while done < len(pairs) and score > -np.inf:
         ours, theirs = pairs[done]
@@ -139,7 +138,7 @@ def _fold(
             elif event[ours, i] == event[theirs, i]:
                 score += surprise[event[ours, i]]
                 times[ours, i] += times[theirs, i] * keep
-                pairs.append((np.int64(target[ours, i]), np.int64(target[theirs, i])))
+                pairs.append((target[ours, i], target[theirs, i]))
             else:
                 score = -np.inf
     if not keep:

@@ -1,0 +1,61 @@
+"""A model's plan, acting in another model of the same log."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from langrdp.core.arrays import Floats, Ints
+from langrdp.episodes.schema import UNKNOWN
+from langrdp.model.compiled import LabelledMDP
+from langrdp.model.factored.memory import FactoredMemory
+from langrdp.model.policies.following import Model
+from langrdp.model.rdp import RDP
+from langrdp.model.tabular.automaton import Automaton
+from langrdp.planning.policy import PlanTable
+from langrdp.solving.actor import Draws
+from langrdp.solving.mdp import INITIAL, START
+
+
+class PlanAbroad:
+    """An actor whose mind is its own model's state. It moves many at once, and so is quick."""
+
+    def __init__(self, rdp: RDP, plan: PlanTable, host: Model) -> None:
+        self._memory, self._plan, self.steady_from = rdp.memory, plan, plan.steady_from
+        self._alphabet = rdp.alphabet
+        # A column that the plan ignores has only one label in its MDP.
+        codes = plan.mdp.alphabet.schema.observations.codes[np.unique(plan.mdp.observation)]
+        self.mdp: LabelledMDP = host.predictor.compile(
+            np.flatnonzero(np.ptp(codes, axis=0)).tolist()
+        )
+
+    def begin(self, observations: Ints) -> Ints:
+        nothing = 0 * observations
+        return self.remember(
+            nothing + INITIAL, nothing + START, observations, np.zeros(len(nothing))
+        )
+
+    def choose(self, states: Ints, minds: Ints, time: int) -> Draws:
+        distinct, which = np.unique(minds, return_inverse=True)
+        return Draws.certain(self._plan.action_codes(distinct, time))._replace(which=which)
+
+    def remember(self, minds: Ints, actions: Ints, observations: Ints, rewards: Floats) -> Ints:
+        memory = self._memory
+        if isinstance(memory, Automaton):
+            return memory.targets(minds, actions, self._whole[observations])
+        assert isinstance(memory, FactoredMemory)
+        form = memory.form
+        rows = np.vstack([form.of_actions, form.blank(1)])[actions]
+        rows[:, form.observations] = self._columns[observations]
+        return np.array(memory.states_of(memory.advance(memory.slots_of(minds), rows)), np.int64)
+
+    @cached_property
+    def _whole(self) -> Ints:
+        codes = map(self._alphabet.observation_code, self.mdp.alphabet.observations)
+        return np.array([UNKNOWN if code is None else code for code in codes])
+
+    @cached_property
+    def _columns(self) -> Ints:
+        encode = self._alphabet.schema.observations.encode
+        return np.array(list(map(encode, self.mdp.alphabet.observations)))

@@ -1,0 +1,109 @@
+"""What a policy earns in the other models that its log cannot rule out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from langrdp.core.arrays import Floats
+from langrdp.core.errors import LimitError
+from langrdp.core.labels import Label
+from langrdp.model.compiled import LabelledMDP
+from langrdp.model.parts import Rival
+from langrdp.model.policies.controller import Controller
+from langrdp.model.policies.following import actor_in, compiled_for, simulate
+from langrdp.model.rdp import RDP
+from langrdp.planning.abroad import PlanAbroad
+from langrdp.planning.horizon import Horizon
+from langrdp.planning.lookahead import Lookahead
+from langrdp.planning.policy import PlanController, PlanTable
+from langrdp.solving.actor import Actor
+from langrdp.solving.flows import Flow, flows
+from langrdp.solving.simulation import returns, simulation_size
+
+WORK = 1_000_000  # edges, in each model
+
+
+class Opinion(NamedTuple):
+    """A rival's, of a policy."""
+
+    rival: Rival
+    value: float
+    # The action and reward that make up most of the difference from the model's own value, and
+    # how often an episode has them, in the model and in the rival.
+    dispute: tuple[Label, float, float, float] | None = None
+
+
+def opinions(rdp: RDP, policy: Controller, horizon: Horizon, value: float) -> list[Opinion]:
+    """The lowest first. `value` is the model's own."""
+    if not rdp.rivals or isinstance(getattr(policy, "plan", None), Lookahead):
+        return []  # to look ahead from every state that a rival reaches would take too long
+    try:
+        own = _Course.of(rdp, policy, horizon)
+        found = [
+            own.against(rival, _Course.of(rival, policy, horizon), value) for rival in rdp.rivals
+        ]
+    except LimitError:
+        found = list(_simulated(rdp, policy, horizon, value))
+    return sorted(found, key=lambda opinion: opinion.value)
+
+
+def acting_in(model: RDP | Rival, policy: Controller) -> tuple[LabelledMDP, Actor]:
+    if isinstance(policy, PlanController) and isinstance(policy.plan, PlanTable):
+        is_akin = policy.rdp.alphabet == model.alphabet and policy.rdp.n_states < 2**31
+        if is_akin and not policy.is_made_for(model):
+            return (abroad := PlanAbroad(policy.rdp, policy.plan, model)).mdp, abroad
+    return (mdp := compiled_for(model, policy)), actor_in(model, mdp, policy)
+
+
+def course_in(mdp: LabelledMDP, actor: Actor, horizon: Horizon) -> Iterator[Flow]:
+    return flows(mdp, actor, simulation_size(*horizon)[1], WORK)
+
+
+class _Course(NamedTuple):
+    """How a policy's episodes go in one model. The arrays go by time, and are discounted."""
+
+    earned: Floats
+    stuck: Floats
+    acting: Floats
+    paid: Counter[tuple[int, float]]  # how often an episode has each action and reward
+
+    @classmethod
+    def of(cls, model: RDP | Rival, policy: Controller, horizon: Horizon) -> _Course:
+        mdp, actor = acting_in(model, policy)
+        by_time, taken = np.zeros((3, simulation_size(*horizon)[1])), np.zeros(len(mdp.source))
+        for time, stuck, transition, mass, *_ in course_in(mdp, actor, horizon):
+            if time >= 0:
+                weight = horizon.discount**time
+                by_time[:, time] = mass @ mdp.reward[transition], stuck, stuck + mass.sum()
+                by_time[:, time] *= weight
+                np.add.at(taken, transition, weight * mass)
+        alphabet, paid = mdp.alphabet, Counter[tuple[int, float]]()
+        by_step = np.bincount(mdp.event, taken)[: alphabet.first_event]
+        for step in np.flatnonzero(by_step).tolist():
+            action, _, reward = alphabet.steps[step]
+            paid[action, alphabet.rewards[reward]] += by_step[step]
+        return cls(by_time[0], by_time[1], by_time[2], paid)
+
+    def against(self, rival: Rival, theirs: _Course, value: float) -> Opinion:
+        """Where the rival does not know an action, the episode goes on as the model's do."""
+        later = np.cumsum(self.earned[::-1])[::-1] / np.maximum(self.acting, 1e-300)
+        gap = theirs.earned.sum() + theirs.stuck @ later - self.earned.sum()
+        action, reward = key = max(
+            sorted({*self.paid, *theirs.paid}),
+            key=lambda key: (theirs.paid[key] - self.paid[key]) * key[1] * np.sign(gap),
+        )
+        dispute = rival.alphabet.actions[action], reward, self.paid[key], theirs.paid[key]
+        return Opinion(rival, value + float(gap), dispute)
+
+
+def _simulated(rdp: RDP, policy: Controller, horizon: Horizon, value: float) -> Iterator[Opinion]:
+    for rival in rdp.rivals:
+        with suppress(LimitError):
+            played = simulate(rival, policy, *simulation_size(*horizon))[1]
+            earned = np.where(played.stuck, value, returns(played, horizon.discount))
+            yield Opinion(rival, float(earned.mean()))
