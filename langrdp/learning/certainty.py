@@ -27,6 +27,11 @@ def is_certain(alphabet: Alphabet, source: Ints, event: Ints, target: Ints, coun
             return False
         ends = classes[target], classes[target[firsts[choice]]]
         if np.array_equal(*ends):
-            return bool(np.bincount(choice, count).min() >= LEAST_SAMPLES)
+            own = np.unique(source * len(firsts) + choice) // len(firsts)
+            offered = np.bincount(classes[source[firsts]], minlength=n)[classes]
+            return bool(
+                np.array_equal(np.bincount(own, minlength=n), offered)
+                and np.bincount(choice, count).min() >= LEAST_SAMPLES
+            )
         links = coo_array((np.ones(len(choice)), ends), (n, n))
         classes = connected_components(links, directed=False)[1][classes].astype(np.int64)
