@@ -69,8 +69,9 @@ class BeliefTable:
             self.memory, event, expected, self.censored, np.zeros(n_states), alphabet
         )
         choices = (mdp.choice_action * n_states + mdp.choice_state)[1:]
+        samples = Counts.tally(choices, mdp.choice_samples[1:])
         table = replace(
-            table, weight=SMOOTHING, samples=Counts.tally(choices, mdp.choice_samples[1:])
+            table, levels=(replace(table.levels[-1], samples=samples, weight=SMOOTHING),)
         )
         if self.endings is None:
             return table

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.schema import UNKNOWN
 from langrdp.model.endings import EndingRule, ending_losses
 from langrdp.model.parts import Replay, loss_of
-from langrdp.model.tabular.automaton import Automaton
+from langrdp.model.tabular.automaton import Automaton, majority
 from langrdp.model.tabular.censoring import censored_forms
 from langrdp.solving.mdp import INITIAL, START
 
@@ -21,10 +22,39 @@ SMOOTHINGS = (0.02, 0.1, 0.5, 2.0, 8.0, 32.0)
 
 
 @dataclass(frozen=True, eq=False)
-class TableReplayer:
-    """A state's frequencies, drawn towards the whole log's so that a surprise costs a finite loss.
+class Frequencies:
+    """Of the steps in each context, drawn towards some other chances."""
 
-    They are drawn as far as best predicts each logged step from all the others.
+    context: Ints  # of each state
+    keys: Ints  # `step * n_states + context`
+    counts: Floats  # of each key, and then a 0
+    samples: Counts  # keyed by `action * n_states + context`
+    weight: float = 0.0  # of the other chances, in steps
+
+    @classmethod
+    def of(cls, context: Ints, keys: Ints, counts: Floats, samples: Counts) -> Frequencies:
+        """From keys that go by state."""
+
+        def pooled(keys: Ints) -> Ints:
+            return keys - keys % len(context) + context[keys % len(context)]
+
+        keys, index = np.unique(pooled(keys), return_inverse=True)
+        counts = np.append(np.bincount(index, counts), 0)
+        return cls(context, keys, counts, Counts.tally(pooled(samples.keys), samples.counts))
+
+    def at(self, state: Ints, action: Ints, step: Ints) -> tuple[Floats, Ints]:
+        """How often each step was logged in its state's context, and how often its action was."""
+        context, n = self.context[state], len(self.context)
+        counts = self.counts[find(self.keys, np.maximum(step * n + context, -1))]
+        return counts, self.samples[np.maximum(action * n + context, -1)]
+
+
+@dataclass(frozen=True, eq=False)
+class TableReplayer:
+    """A state's frequencies, smoothed so that a surprise costs a finite loss.
+
+    They are drawn towards those of the states with the same usual last observation, and those
+    towards the whole log's, each as far as best predicts a logged step from all the others.
     """
 
     memory: Automaton
@@ -33,10 +63,7 @@ class TableReplayer:
     reward: Ints
     step: Ints
     share: Floats  # of each event, among the steps with its action in the model's log
-    weight: float  # of those shares, in steps
-    keys: Ints  # `step * n_states + state`
-    counts: Floats  # of each key, and then a 0
-    samples: Counts  # keyed by `action * n_states + state`
+    levels: tuple[Frequencies, ...]  # the last is by state
     endings: EndingRule | Floats  # or a rate for each state arrived in
 
     @classmethod
@@ -59,43 +86,60 @@ class TableReplayer:
         # The last places stand for `UNKNOWN` and `START`.
         seen = np.bincount(event, times, len(ours.steps) - UNKNOWN) + 0.5
         total = np.bincount(ours.step_action, seen[:UNKNOWN], len(ours.actions) - UNKNOWN) + 1
-        share, others = seen[event] / total[taken], samples[taken * n_states + source] - 1
-        weight = max(
-            SMOOTHINGS, key=lambda w: times @ np.log((times - 1 + w * share) / (others + w))
-        )
+        share = seen[event] / total[taken]
         if censored:  # such a step is as likely as all that it could be
             forms = censored_forms(ours)
             known = forms[event] >= 0
             keys = np.append(keys, (forms[event] * n_states + source)[known])
-            keys, index = np.unique(keys, return_inverse=True)
-            counts = np.bincount(index, np.append(counts, counts[known]))
+            counts = np.append(counts, counts[known])
             np.add.at(seen, forms[forms >= 0], seen[np.flatnonzero(forms >= 0)])
+        usual = np.zeros(n_states, np.int64)
+        np.put(usual, *majority(memory.target, memory.observation, memory.count))
+        contexts = np.unique(usual, return_inverse=True)[1], np.arange(n_states)
+        levels = [Frequencies.of(context, keys, counts, samples) for context in contexts]
+        levels = _weighted(levels, [each.at(source, taken, event) for each in levels], share, times)
         action, observation, reward, step = (
             np.pad(codes, (0, alphabet.n_events - len(codes)), constant_values=UNKNOWN)
             for codes in translate(alphabet, ours)
         )
-        codes, tables = (action, observation, reward, step), (keys, np.append(counts, 0), samples)
-        return cls(memory, *codes, seen[step] / total[action], weight, *tables, endings)
+        codes = action, observation, reward, step
+        return cls(memory, *codes, seen[step] / total[action], tuple(levels), endings)
 
     def __call__(self, stream: Stream) -> Replay:
-        events, n_states = stream.events, self.memory.n_states
+        events = stream.events
         action, observation = self.action[events], self.observation[events]
         target = self.memory.run(action, observation)
         source = np.where(action == START, INITIAL, np.roll(target, 1))
-        counts = self.counts[find(self.keys, np.maximum(self.step[events] * n_states + source, -1))]
-        samples = self.samples[np.maximum(action * n_states + source, -1)]
-        chances = (counts + self.weight * self.share[events]) / (samples + self.weight)
+        chances = self.share[events]
+        for level in self.levels:
+            counts, samples = level.at(source, action, self.step[events])
+            chances = (counts + level.weight * chances) / (samples + level.weight)
         fates = stream.fates(len(self.action) - 2)
         if isinstance(self.endings, EndingRule):
             labels = {"action": action, "observation": observation, "reward": self.reward[events]}
             features = {**labels, "source": source, "target": target}
             ending = self.endings.losses(features, stream.times(), fates)
         else:
-            least = 0.5 / (self.samples.counts.sum() + 1)
+            least = 0.5 / (self.levels[-1].samples.counts.sum() + 1)
             ending = ending_losses(np.clip(self.endings, least, 1 - least))[
                 target * (action != START), fates
             ]
         return Replay(loss_of(chances), ending, counts == 0, source)
+
+
+def _weighted(
+    levels: list[Frequencies], tallies: list[tuple[Floats, Ints]], share: Floats, times: Ints
+) -> list[Frequencies]:
+    """With the weights under which each logged step is likeliest, given all the others."""
+
+    def likelihood(weights: tuple[float, ...]) -> float:
+        chances = share
+        for (counts, samples), weight in zip(tallies, weights, strict=True):
+            chances = (np.maximum(counts - 1, 0) + weight * chances) / (samples - 1 + weight)
+        return float(times @ np.log(chances))
+
+    best = max(product(SMOOTHINGS, repeat=len(levels)), key=likelihood)
+    return [replace(level, weight=weight) for level, weight in zip(levels, best, strict=True)]
 
 
 def translate(theirs: Alphabet, ours: Alphabet) -> tuple[Ints, Ints, Ints, Ints]:
