@@ -26,6 +26,7 @@ BASELINES = MEMORYLESS, LAST_OBSERVATION
 NOTHING, LAST, FIRST_LEARNER = range(3)  # places among the entrants
 
 CLEARLY, DECISIVELY = 2, 3  # standard errors: to win, and to need no more folds
+LEAST_NATS = 8  # that a later learner must save in all: its smoothing alone can save a few
 SEARCHED_STEPS = 250_000  # or a tenth of the log: the most that a fold's search learns from
 # With so much held out, another fold would not be worth another search.
 ENOUGH_STEPS, ENOUGH_CLUSTERS = 20_000, 5
@@ -121,7 +122,8 @@ class Contest:
         allowed = sorted(set(range(len(self.entrants))) - {*self.too_large, *self.beaten})
         leader, *rivals = [place for place in allowed if place >= FIRST_LEARNER] or allowed[-1:]
         for rival in rivals:
-            better = self.losses.gain(rival, leader).exceeds(CLEARLY)
+            gain = self.losses.gain(rival, leader)
+            better = gain.exceeds(CLEARLY) and gain.mean * self.losses.steps > LEAST_NATS
             worse = self.losses.gain(leader, rival).exceeds(CLEARLY)
             if better or (not worse and _is_staircase(self.models[leader], self.models[rival])):
                 leader = rival

@@ -70,9 +70,8 @@ class BeliefTable:
         )
         choices = (mdp.choice_action * n_states + mdp.choice_state)[1:]
         samples = Counts.tally(choices, mdp.choice_samples[1:])
-        table = replace(
-            table, levels=(replace(table.levels[-1], samples=samples, weight=SMOOTHING),)
-        )
+        by_belief = replace(table.levels[-1], samples=samples)
+        table = replace(table, levels=(by_belief,), weights=(SMOOTHING,))
         if self.endings is None:
             return table
         keys = event * n_states + self.transitions.source

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,18 +20,19 @@ from langrdp.model.tabular.automaton import Automaton, majority
 from langrdp.model.tabular.censoring import censored_forms
 from langrdp.solving.mdp import INITIAL, START
 
-SMOOTHINGS = (0.02, 0.1, 0.5, 2.0, 8.0, 32.0)
+SMOOTHINGS = (32.0, 8.0, 2.0, 0.5, 0.1, 0.02)  # in steps; of those that do as well, the first
+
+Tally: TypeAlias = tuple[Floats, Ints]  # how often some steps were logged, and their actions
 
 
 @dataclass(frozen=True, eq=False)
 class Frequencies:
-    """Of the steps in each context, drawn towards some other chances."""
+    """Of the steps in each context."""
 
     context: Ints  # of each state
     keys: Ints  # `step * n_states + context`
     counts: Floats  # of each key, and then a 0
     samples: Counts  # keyed by `action * n_states + context`
-    weight: float = 0.0  # of the other chances, in steps
 
     @classmethod
     def of(cls, context: Ints, keys: Ints, counts: Floats, samples: Counts) -> Frequencies:
@@ -42,7 +45,7 @@ class Frequencies:
         counts = np.append(np.bincount(index, counts), 0)
         return cls(context, keys, counts, Counts.tally(pooled(samples.keys), samples.counts))
 
-    def at(self, state: Ints, action: Ints, step: Ints) -> tuple[Floats, Ints]:
+    def at(self, state: Ints, action: Ints, step: Ints) -> Tally:
         """How often each step was logged in its state's context, and how often its action was."""
         context, n = self.context[state], len(self.context)
         counts = self.counts[find(self.keys, np.maximum(step * n + context, -1))]
@@ -53,7 +56,7 @@ class Frequencies:
 class TableReplayer:
     """A state's frequencies, smoothed so that a surprise costs a finite loss.
 
-    They are drawn towards those of the states with the same usual last observation, and those
+    They are drawn towards those of other states with the same usual last observation, and those
     towards the whole log's, each as far as best predicts a logged step from all the others.
     """
 
@@ -64,6 +67,7 @@ class TableReplayer:
     step: Ints
     share: Floats  # of each event, among the steps with its action in the model's log
     levels: tuple[Frequencies, ...]  # the last is by state
+    weights: tuple[float, ...]
     endings: EndingRule | Floats  # or a rate for each state arrived in
 
     @classmethod
@@ -97,23 +101,21 @@ class TableReplayer:
         np.put(usual, *majority(memory.target, memory.observation, memory.count))
         contexts = np.unique(usual, return_inverse=True)[1], np.arange(n_states)
         levels = [Frequencies.of(context, keys, counts, samples) for context in contexts]
-        levels = _weighted(levels, [each.at(source, taken, event) for each in levels], share, times)
+        weights = _best_weights(share, [each.at(source, taken, event) for each in levels], times)
         action, observation, reward, step = (
             np.pad(codes, (0, alphabet.n_events - len(codes)), constant_values=UNKNOWN)
             for codes in translate(alphabet, ours)
         )
         codes = action, observation, reward, step
-        return cls(memory, *codes, seen[step] / total[action], tuple(levels), endings)
+        return cls(memory, *codes, seen[step] / total[action], tuple(levels), weights, endings)
 
     def __call__(self, stream: Stream) -> Replay:
         events = stream.events
         action, observation = self.action[events], self.observation[events]
         target = self.memory.run(action, observation)
         source = np.where(action == START, INITIAL, np.roll(target, 1))
-        chances = self.share[events]
-        for level in self.levels:
-            counts, samples = level.at(source, action, self.step[events])
-            chances = (counts + level.weight * chances) / (samples + level.weight)
+        tallies = [level.at(source, action, self.step[events]) for level in self.levels]
+        chances = _smoothed(self.share[events], tallies, self.weights)
         fates = stream.fates(len(self.action) - 2)
         if isinstance(self.endings, EndingRule):
             labels = {"action": action, "observation": observation, "reward": self.reward[events]}
@@ -124,22 +126,26 @@ class TableReplayer:
             ending = ending_losses(np.clip(self.endings, least, 1 - least))[
                 target * (action != START), fates
             ]
-        return Replay(loss_of(chances), ending, counts == 0, source)
+        return Replay(loss_of(chances), ending, tallies[-1][0] == 0, source)
 
 
-def _weighted(
-    levels: list[Frequencies], tallies: list[tuple[Floats, Ints]], share: Floats, times: Ints
-) -> list[Frequencies]:
-    """With the weights under which each logged step is likeliest, given all the others."""
+def _smoothed(share: Floats, tallies: list[Tally], weights: Sequence[float]) -> Floats:
+    """Each level is drawn towards the one before, which leaves out the steps of the next."""
+    for (counts, samples), (inner, within), weight in zip(
+        tallies, [*tallies[1:], (0, 0)], weights, strict=True
+    ):
+        share = (counts - inner + weight * share) / (samples - within + weight)
+    return share
 
-    def likelihood(weights: tuple[float, ...]) -> float:
-        chances = share
-        for (counts, samples), weight in zip(tallies, weights, strict=True):
-            chances = (np.maximum(counts - 1, 0) + weight * chances) / (samples - 1 + weight)
-        return float(times @ np.log(chances))
 
-    best = max(product(SMOOTHINGS, repeat=len(levels)), key=likelihood)
-    return [replace(level, weight=weight) for level, weight in zip(levels, best, strict=True)]
+def _best_weights(share: Floats, tallies: list[Tally], times: Ints) -> tuple[float, ...]:
+    """Those under which each logged step is likeliest, given all the others."""
+    own = np.minimum(tallies[-1][0], 1)
+    others = [(counts - own, samples - 1) for counts, samples in tallies]
+    options = product(SMOOTHINGS, repeat=len(tallies))
+    return max(
+        options, key=lambda weights: round(times @ np.log(_smoothed(share, others, weights)), 6)
+    )
 
 
 def translate(theirs: Alphabet, ours: Alphabet) -> tuple[Ints, Ints, Ints, Ints]:
