@@ -38,8 +38,8 @@ if TYPE_CHECKING:
     from langrdp.model.mixture import Mixture as Mixture
     from langrdp.model.rdp import RDP as RDP
     from langrdp.planning.evaluation import evaluate as evaluate
-    from langrdp.planning.planner import plan as plan
     from langrdp.planning.policy import Policy as Policy
+    from langrdp.safety.planner import plan as plan
     from langrdp.verification.checker import verify as verify
     from langrdp.verification.comparison import compare as compare
     from langrdp.verification.verdicts import Verdict as Verdict
@@ -72,7 +72,7 @@ _HOMES = {
     "learn_mixture": "learning.mixture.learner",
     "load": "machines.loading",
     "ltl": "languages.single",
-    "plan": "planning.planner",
+    "plan": "safety.planner",
     "rank_families": "learning.assessment",
     "read_episodes": "logs.reading",
     "read_sequences": "logs.sequences.reading",

@@ -26,6 +26,7 @@ _MAKERS: dict[str, Callable[..., World]] = {
     "random_maze": generated.random_maze,
     "delayed_cue": generated.delayed_cue,
     "key_door": generated.key_door,
+    "hazards": generated.hazards,
 }
 NAMES = tuple(_MAKERS)
 

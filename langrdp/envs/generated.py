@@ -111,6 +111,29 @@ def key_door(*, rooms: int = 4, keys: int = 2, horizon: int = 15, seed: int = 0)
     return World(name="key_door", actions=list(strides), start=start, step=step, horizon=horizon)
 
 
+def hazards(*, places: int = 6, horizon: int = 8, seed: int = 0) -> World:
+    """Places that are seen in full. A faster way on pays more, and is likelier to show "hazard".
+
+    A hazard costs no reward and leads back to the first place, so only a property forbids it.
+    """
+    rng = _rng(seed)
+    check_size(whole_number("places", places, least=2))
+    risks = rng.uniform([0, 0.005, 0.03], [0, 0.03, 0.15], (places, 3))
+    payoffs = rng.uniform([0, 0.3, 0.6], [0.3, 0.6, 1], (places, 3))
+    onward, actions = rng.integers(places, size=(places, 3, 2)), ["creep", "walk", "run"]
+
+    def step(place: int, action: str) -> list[Outcome]:
+        row = place, actions.index(action)
+        return [(risks[row], 0, "hazard", 0)] + [
+            ((1 - risks[row]) * chance / 2, to, f"place{to}", reward)
+            for to in onward[row].tolist()
+            for reward, chance in enumerate([1 - payoffs[row], payoffs[row]])
+        ]
+
+    start = [(1, 0, "place0")]
+    return World(name="hazards", actions=actions, start=start, step=step, horizon=horizon)
+
+
 def parity(*, horizon: int = 6) -> World:
     """Watch coin flips, and at the last step say whether the heads were even or odd.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -28,6 +28,11 @@ def state_array(states: Sequence[int]) -> Ints:
 
 class Abstraction:
     """How a model's states and observations map to an MDP's, which may leave some columns out."""
+
+    @property
+    def columns(self) -> Collection[int] | None:
+        """Those of the observation that the MDP keeps, or None for all."""
+        return None
 
     def states(self, model_states: Ints) -> Ints:
         return model_states

@@ -9,6 +9,7 @@ from math import log
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
+from langrdp.model.compiled import state_array
 from langrdp.model.factored.dynamics import Dynamics
 from langrdp.model.factored.simulator import ForestSimulator
 from langrdp.planning.appraisal import UNSEEN
@@ -50,6 +51,9 @@ class Lookahead:
         )
         actor, rng = _Actor(self), np.random.default_rng(0)
         return roll_out(ForestSimulator(self.dynamics), actor, n, steps, rng)
+
+    def ranked(self, state: int, t: int) -> Floats:
+        return np.asarray(self.worths(self.dynamics.vectors(state_array([state])), t)[0])
 
     def worths(self, vectors: Ints, t: int) -> Floats:
         t = t * (t < self.horizon)

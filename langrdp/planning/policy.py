@@ -17,7 +17,9 @@ from langrdp.model.compiled import LabelledMDP, state_array
 from langrdp.model.policies.controller import Choices
 from langrdp.model.rdp import RDP
 from langrdp.planning.horizon import Horizon
+from langrdp.planning.returns import earning
 from langrdp.solving.actor import Actor, Draws, Forgetful
+from langrdp.solving.backup import Doubt, Objective, choice_values, solve
 from langrdp.solving.mdp import INITIAL
 from langrdp.solving.occupancy import occupancy
 from langrdp.solving.unrolling import Unrolled
@@ -30,6 +32,9 @@ class Plan(Protocol):
 
     def action_codes(self, states: Ints, t: int) -> Ints:
         """For some of a model's states, after `t` steps."""
+
+    def ranked(self, state: int, t: int) -> Floats:
+        """By action, a number that is larger for a better one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +61,43 @@ class PlanTable:
         return int(self.horizon) if self.horizon < np.inf else len(self.base) - 2
 
     def action_codes(self, states: Ints, t: int) -> Ints:
-        states, layers = self.mdp.abstraction.states(states), self.mdp.layers
-        # Past the horizon, with no end in sight, act as if much time were left.
-        t = min(t, len(self.base) - 2) if t < self.horizon else 0
-        times = np.full(len(states), t) if layers is None else layers[states]
+        states = self.mdp.abstraction.states(states)
+        times = self._times(states, t)
         planned = (states != INITIAL) & (times < len(self.base) - 1)
         choices = self.choices[(self.base[times * planned] + states) * planned]
         return np.where(
             planned & (choices >= 0), self.mdp.choice_action[choices], self._usual_actions[states]
+        )
+
+    def ranked(self, state: int, t: int) -> Floats:
+        mdp, states = self.mdp, self.mdp.abstraction.states(state_array([state]))
+        (time,), choices = self._times(states, t), mdp.choices(states[0])
+        worths = np.full(len(mdp.alphabet.actions), -np.inf)
+        if 0 <= time < len(self.base) - 1:
+            worths[mdp.choice_action[choices]] = self._choice_values(int(time) + 1)[choices]
+        return worths
+
+    def _times(self, states: Ints, t: int) -> Ints:
+        # Past the horizon, with no end in sight, act as if much time were left.
+        t = min(t, len(self.base) - 2) if t < self.horizon else 0
+        return np.full(len(states), t) if self.mdp.layers is None else self.mdp.layers[states]
+
+    def _choice_values(self, layer: int) -> Floats:
+        """Of taking each choice and then following the plan, less a standard error."""
+        objective, values, known = self._solved
+        if layer not in known:
+            errors = np.maximum(self.mdp.choice_samples, 1) ** -0.5
+            doubt = Doubt.none(self.mdp)._replace(errors=errors)
+            known[layer] = choice_values(self.graph, objective, doubt, values, layer)
+        return known[layer]
+
+    @cached_property
+    def _solved(self) -> tuple[Objective, Floats, dict[int, Floats]]:
+        objective = earning(self.mdp, self.graph, self.mdp.reward)
+        return (
+            objective,
+            solve(self.graph, objective, Doubt.none(self.mdp), self.choices).values,
+            {},
         )
 
     @cached_property
@@ -98,13 +132,14 @@ class Policy(Drawable):
     @property
     def table(self) -> PlanTable:
         if not isinstance(self.plan, PlanTable):
+            self.plan.action_codes(state_array([1]), 0)  # one that has no table at all says why
             raise LimitError(
                 "This needs the policy's states listed, and it has too many. Learn with "
                 "max_states= (--max-states) at its default."
             )
         return self.plan
 
-    @cached_property
+    @property
     def controller(self) -> StateController:
         return PlanController(self.rdp, self.plan)
 
@@ -132,11 +167,15 @@ class PlanController(StateController):
         code = self.plan.action_codes(state_array([memory[0]]), t)[0]
         return [(self.rdp.alphabet.actions[code], 1.0)]
 
-    def is_made_for(self, model: object) -> bool:
-        return model is self.rdp
+    def second_best(self, memory: tuple[int, None], t: int, allowed: list[Label]) -> Label:
+        worths, codes = self.plan.ranked(memory[0], t), map(self.rdp.alphabet.action_code, allowed)
+        return allowed[np.argmax([-np.inf if code is None else worths[code] for code in codes])]
 
-    def own_actor(self, mdp: LabelledMDP) -> Actor:
-        return _PlanActor(self.plan, mdp)
+    def columns_in(self, model: object) -> tuple[()] | None:
+        return () if model is self.rdp else None
+
+    def own_actor(self, model: object, mdp: LabelledMDP) -> Actor | None:
+        return _PlanActor(self.plan, mdp) if model is self.rdp else None
 
 
 class _PlanActor(Forgetful):

@@ -33,6 +33,7 @@ class Objective(NamedTuple):
     least: Floats  # by layer, the last standing for all later ones: that worst
     maximise: bool
     discount: float  # on top of the graph's
+    fading: float = 1.0  # a discount on the rewards alone, which leaves `final` whole
 
     @classmethod
     def of_return(cls, reward: Floats, lost: Bools, least: Floats) -> Objective:
@@ -96,6 +97,16 @@ def solve(
         return Solution(1 - values, chosen)
     _iterate(graph, objective, doubt, np.arange(end)[::-1].copy(), values, chosen, follow)
     return Solution(values, chosen)
+
+
+def choice_values(
+    graph: Unrolled, objective: Objective, doubt: Doubt, values: Floats, layer: int
+) -> Floats:
+    """What each choice of a layer is worth, given the cells' values."""
+    worths, gains = np.zeros((len(doubt.unseen), 2)), np.zeros(len(graph.probability))
+    plan = np.zeros(len(values), np.int32)
+    backup(graph, objective, doubt, layer, values.copy(), plan, False, worths, gains)
+    return worths[:, 0]
 
 
 def _settle(
@@ -260,13 +271,14 @@ def _gains(
     """What each of a choice's transitions earns, then and afterwards; and the mean of that."""
     shift = graph.first_edge[node] - graph.first_transition[graph.low[node]]
     mean = total = 0.0
+    weight = 1.0 if objective.fading == 1 else objective.fading ** max(layer - 1, 0)
     discount = graph.discount * objective.discount if layer else 1.0  # a start takes no time
     for i in range(graph.first_transition[choice], graph.first_transition[choice + 1]):
         target = graph.target[i + shift]
         later, final = values[graph.base[layer + 1] + target], objective.final[target]
         endings = doubt.least_ending if final > later else doubt.most_ending
         ending = endings[graph.ending_kind[i], graph.period[layer]]
-        gains[i] = objective.reward[i] + discount * ((1 - ending) * later + ending * final)
+        gains[i] = weight * objective.reward[i] + discount * ((1 - ending) * later + ending * final)
         mean += graph.probability[i] * gains[i]
         total += graph.probability[i]
     return mean / total

@@ -34,6 +34,14 @@ def occupancy(graph: Unrolled, plan: Ints, values: Floats) -> Occupancy:
     return Occupancy(*(early + late for early, late in parts))
 
 
+def visits(graph: Unrolled, plan: Ints) -> Floats:
+    """The probability of going on from each cell of a graph that has a horizon."""
+    mass = np.zeros(len(plan))
+    mass[0] = 1
+    _forward(graph, plan, np.zeros(len(plan)), mass, 0, len(graph.base) - 1)
+    return mass
+
+
 def most_taken(graph: Unrolled) -> Floats:
     """At most how often an episode is expected to take each transition, under any plan."""
     plan = np.full(graph.n_cells, EVERY_CHOICE, np.int32)

@@ -1,19 +1,23 @@
 """Policies that make a property as likely, or as unlikely, as the model allows."""
 
-from collections.abc import Hashable
-from functools import cache, cached_property
+from collections.abc import Collection, Hashable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from langrdp.core.arrays import Ints
+from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label, quoted
 from langrdp.model.agent import StateController
-from langrdp.model.compiled import state_array
+from langrdp.model.compiled import LabelledMDP, state_array
 from langrdp.model.policies.controller import Choices, Controller
 from langrdp.model.rdp import RDP
+from langrdp.solving.actor import Actor, Draws
+from langrdp.solving.lotteries import Lotteries
 from langrdp.verification.monitoring import Monitored
+
+ROUNDING = 1e-12  # by which a mean reward may fall below its bin
 
 
 def attaining(monitored: Monitored, plan: Ints) -> StateController:
@@ -24,15 +28,21 @@ def attaining(monitored: Monitored, plan: Ints) -> StateController:
 
 
 class PropertyController(StateController):
-    """It follows a plan over a product's cells, so its note is how far the property has got."""
+    """It follows a plan over a product's cells, so its note is how far the property has got.
+
+    `blend` is another plan, and for each cell the probability of following that one.
+    """
 
     reads_rewards = True
 
-    def __init__(self, monitored: Monitored, plan: Ints) -> None:
+    def __init__(
+        self, monitored: Monitored, plan: Ints, blend: tuple[Ints, Floats] | None = None
+    ) -> None:
         super().__init__(monitored.rdp)
-        self._monitored, self._mdp, self._plan = monitored, monitored.mdp, plan
+        self._monitored, self._mdp, self.plan = monitored, monitored.mdp, plan
+        self._other, self._share = blend or (plan, np.zeros(len(plan)))
         self.steady_from = int(monitored.product.time[-1]) + 1
-        self._steps = cache(self._steps_like)
+        self._steps: dict[tuple[int | None, int | None, float | None], Ints] = {}
 
     def first_note(self, observation: Label) -> Hashable:
         return int(self._monitored.dfa.start[self._code(observation) or 0])
@@ -54,20 +64,55 @@ class PropertyController(StateController):
         return bool(len(self._like(action, observation, reward)))
 
     def choices(self, memory: Any, t: int) -> Choices:
-        cell, mdp = self.cell(memory, t), self._mdp
-        choice = -1 if cell is None else self._plan[cell]
-        if choice < 0:  # the property is settled, or the episode has left the model
-            logged = mdp.choices(self._state(memory[0])) or range(1, mdp.n_choices)
-            choice = logged[mdp.choice_samples[logged].argmax()]
-        return [(mdp.alphabet.actions[mdp.choice_action[choice]], 1.0)]
+        states = self._mdp.abstraction.states(state_array([memory[0]]))
+        lotteries, actions, _ = self.choose(states, np.array([memory[1]]), t)
+        labels = (self._mdp.alphabet.actions[action] for action in actions)
+        return list(zip(labels, lotteries.probability.tolist(), strict=True))
 
-    def cell(self, memory: Any, t: int) -> int | None:
-        """The product's, if it has one with choices for this memory and time."""
+    def columns_in(self, model: object) -> Collection[int] | None:
+        return self._mdp.abstraction.columns if model is self.rdp else None
+
+    def own_actor(self, model: object, mdp: LabelledMDP) -> Actor | None:
+        return self if mdp is self._mdp else None
+
+    # In its own MDP it is an `Actor` too, whose mind is its note.
+
+    def begin(self, observations: Ints) -> Ints:
+        return self._monitored.dfa.start[observations].astype(np.int64)
+
+    def choose(self, states: Ints, minds: Ints, time: int) -> Draws:
         product, (keys, cells) = self._monitored.product, self._cells
-        t = min(t, int(product.time[-1])) if product.graph.is_endless else t
-        key = self._key(t, memory[1], self._state(memory[0]))
-        place = min(int(np.searchsorted(keys, key)), len(keys) - 1)
-        return int(cells[place]) if keys[place] == key else None
+        time = min(time, int(product.time[-1]) + (not product.graph.is_endless))
+        wanted = self._key(time, minds, states)
+        places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        cells, is_planned = cells[places], keys[places] == wanted
+        both = np.transpose([self.plan[cells], self._other[cells]])
+        # Elsewhere the property is settled, or the episode has left the model.
+        both = np.where(is_planned[:, None] & (both >= 0), both, self._usual[states, None])
+        share = self._share[cells] * (both[:, 0] != both[:, 1])
+        chances = np.transpose([1 - share, share])
+        offsets = np.append(0, np.cumsum((chances > 0).sum(axis=1)))
+        actions = self._mdp.choice_action[both[chances > 0]]
+        return Draws(Lotteries(chances[chances > 0], offsets), actions, np.arange(len(states)))
+
+    def remember(self, minds: Ints, actions: Ints, observations: Ints, rewards: Floats) -> Ints:
+        alphabet = self._mdp.alphabet
+        shape = len(alphabet.actions), len(alphabet.observations), len(alphabet.rewards)
+        lows = np.array(alphabet.reward_bins)[:, 0] if alphabet.reward_bins else alphabet.rewards
+        paid = np.searchsorted(lows, rewards + ROUNDING * np.abs(rewards), side="right") - 1
+        known = alphabet.step_action, alphabet.step_observation, alphabet.step_reward
+        taken = np.ravel_multi_index((actions, observations, paid), shape)
+        steps = np.searchsorted(np.ravel_multi_index(known, shape), taken)
+        return self._monitored.dfa.next[minds, steps].astype(np.int64)
+
+    @cached_property
+    def _usual(self) -> Ints:
+        """Each state's best-logged choice, or that of the whole log."""
+        mdp = self._mdp
+        order = np.lexsort((-np.arange(1, mdp.n_choices), mdp.choice_samples[1:])) + 1
+        usual = np.full(mdp.n_states, order[-1])
+        usual[mdp.choice_state[order]] = order
+        return usual
 
     @cached_property
     def _cells(self) -> tuple[Ints, Ints]:
@@ -79,14 +124,14 @@ class PropertyController(StateController):
     def _key(self, time: Any, memory: Any, state: Any) -> Any:
         return (time * len(self._monitored.dfa.accepting) + memory) * self._mdp.n_states + state
 
-    def _state(self, state: int) -> int:
-        return int(self._mdp.abstraction.states(state_array([state]))[0])
-
     def _code(self, observation: Label) -> int | None:
         return self._mdp.alphabet.observation_code(self._mdp.abstraction.observation(observation))
 
     def _like(self, action: Label, observation: Label, reward: float | None) -> Ints:
-        return self._steps(self._mdp.alphabet.action_code(action), self._code(observation), reward)
+        codes = self._mdp.alphabet.action_code(action), self._code(observation), reward
+        if codes not in self._steps:
+            self._steps[codes] = self._steps_like(*codes)
+        return self._steps[codes]
 
     def _steps_like(self, action: int | None, seen: int | None, reward: float | None) -> Ints:
         alphabet = self._mdp.alphabet

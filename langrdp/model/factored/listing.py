@@ -122,6 +122,10 @@ class _Projection(Abstraction):
     whole: Forest
     part: Forest
 
+    @property
+    def columns(self) -> list[int]:
+        return [each.tree.column - len(self._form_actions) for each in self.part.steps[:-1]]
+
     def states(self, model_states: Ints) -> Ints:
         return self.part.memory.projected(self.whole.memory, model_states)
 

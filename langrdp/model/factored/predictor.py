@@ -65,9 +65,11 @@ class FactoredPredictor:
 
     def compile(self, columns: Collection[int] | None = None) -> LabelledMDP:
         places = self.memory.form.observations
-        kept = frozenset(places if columns is None else (places[column] for column in columns))
+        part, kept = self.forest, None
+        if columns is not None:
+            part = part.bearing_on([places[column] for column in columns])
+            kept = frozenset(each.tree.column for each in part.steps)
         if kept not in self._compiled:
-            part = self.forest if columns is None else self.forest.bearing_on(kept)
             self._compiled[kept] = listed(self.forest, part, self._endings, self.moves)
         return self._compiled[kept]
 
@@ -83,7 +85,7 @@ class FactoredPredictor:
         return replace(self, forest=replace(forest, steps=steps))
 
     @cached_property
-    def _compiled(self) -> dict[frozenset[int], LabelledMDP]:
+    def _compiled(self) -> dict[frozenset[int] | None, LabelledMDP]:
         return {}
 
 

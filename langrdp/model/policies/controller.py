@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -43,13 +43,13 @@ class Controller(ABC):
         """The same policy, for playing and not for listing."""
         return self
 
-    def own_actor(self, mdp: LabelledMDP) -> Actor | None:
-        """An actor that reads the MDP's state in place of a memory, if the state is enough."""
+    def own_actor(self, model: object, mdp: LabelledMDP) -> Actor | None:
+        """In the model that it was made for, a quicker actor that reads the MDP's states."""
         return None
 
-    def is_made_for(self, model: object) -> bool:
-        """Whether it sees no more than that model's own plans do."""
-        return False
+    def columns_in(self, model: object) -> Collection[int] | None:
+        """Those of a model's observations that it needs beside the reward's, or None for all."""
+        return None
 
 
 class UnpredictableError(LimitError):

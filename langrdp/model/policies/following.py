@@ -46,12 +46,12 @@ def compiled_for(
     model: Model, controller: Controller | None, columns: Collection[int] | None = ()
 ) -> LabelledMDP:
     """The model's MDP, with these columns and all that a policy may look at."""
-    is_own = controller is None or controller.is_made_for(model)
-    return model.predictor.compile(columns if is_own else None)
+    seen = controller.columns_in(model) if controller else ()
+    return model.predictor.compile(None if columns is None or seen is None else {*columns, *seen})
 
 
 def actor_in(model: Model, mdp: LabelledMDP, controller: Controller) -> Actor:
-    own = controller.own_actor(mdp) if controller.is_made_for(model) else None
+    own = controller.own_actor(model, mdp)
     return own or ControllerActor(controller, Labels.of(mdp.alphabet), MAX_CALLS)
 
 

@@ -1,0 +1,158 @@
+"""`plan`, which may be given a property to keep."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from dataclasses import replace
+from numbers import Real
+
+import numpy as np
+
+from langrdp.core.arrays import Ints
+from langrdp.core.errors import ArgumentError, LangRDPWarning, fraction, warn
+from langrdp.core.files import PathLike
+from langrdp.languages import Language
+from langrdp.languages.steps.columns import columns_tested
+from langrdp.model.agent import StateController
+from langrdp.model.policies.controller import Controller
+from langrdp.model.rdp import RDP, check_model
+from langrdp.planning import planner
+from langrdp.planning.evaluation import appraised
+from langrdp.planning.horizon import Horizon
+from langrdp.planning.policy import PlanController, Policy
+from langrdp.planning.warnings import warning_of
+from langrdp.safety.frontier import ROUNDING, Frontier
+from langrdp.safety.policy import NoTable, SafePolicy, Safety
+from langrdp.verification.bounds import ConfidenceSets
+from langrdp.verification.checker import verify
+from langrdp.verification.monitoring import Monitored, monitor
+from langrdp.verification.problem import Property, checked_language
+from langrdp.verification.verdicts import Verdict
+from langrdp.verification.wording import chance
+
+NEAR_SAFEST = 1e-3  # of its bound, which a policy that cannot be vouched for may give up for return
+
+
+def plan(
+    rdp: RDP,
+    horizon: float | None = None,
+    discount: float = 1.0,
+    subject_to: Property | None = None,
+    at_least: float = 0.95,
+    *,
+    confidence: float = 0.95,
+    definitions: PathLike = "",
+) -> Policy:
+    """The best policy that the log gives grounds for, over `horizon` steps or the log's own.
+
+    With `subject_to`, it is the best of those whose probability of that property has a lower
+    bound, as `verify` gives it at `confidence`, of `at_least`. If there is none, it is the safest,
+    with a warning. `policy.safety` says which, and what the safety costs.
+    """
+    if subject_to is None:
+        return planner.plan(rdp, horizon, discount)
+    check_model("rdp", rdp)
+    if isinstance(at_least, bool) or not isinstance(at_least, Real) or not 0 <= at_least <= 1:
+        raise ArgumentError(f"at_least={at_least!r} must be a probability, such as 0.95.")
+    span, confidence = Horizon.of(rdp, horizon, discount), fraction("confidence", confidence)
+    if span.steps == math.inf:
+        raise ArgumentError("A plan that is subject to a property needs a horizon. Give one.")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", LangRDPWarning)
+        free = planner.plan(rdp, span.steps, discount)
+    # Whatever is doubtful about the property is said here, once.
+    verdict = verify(rdp, subject_to, policy=free, confidence=confidence, definitions=definitions)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", LangRDPWarning)
+        language = checked_language(rdp, subject_to, definitions)
+        policy = _Constrained(free, verdict, language, float(at_least)).best()
+    if policy.warning:
+        warn(policy.warning)
+    return policy
+
+
+class _Constrained:
+    def __init__(self, free: Policy, verdict: Verdict, language: Language, at_least: float) -> None:
+        self._free, self._free_verdict, self._language = free, verdict, language
+        self._rdp, self._horizon = free.rdp, Horizon(free.horizon, free.discount)
+        self._at_least, self._confidence = at_least, verdict.confidence
+        self._mdp = self._rdp.predictor.compile(columns_tested(language.term, self._rdp.alphabet))
+        self._dfa = language.coded(self._mdp.alphabet)
+
+    def best(self) -> SafePolicy:
+        if self._is_met(self._free_verdict):
+            return self._policy(self._free.controller, self._free_verdict)
+        unsettled = np.zeros_like(
+            self._dfa.safe
+        )  # rewards still count once the property is settled
+        dfa = replace(self._dfa, doomed=unsettled, safe=unsettled)
+        cells = monitor(self._rdp, self._mdp, dfa, self._horizon.steps, None)
+        frontier = Frontier(cells, self._horizon.discount, self._confidence, self._bound)
+        frontier.add(self._free_plan(cells))
+        most = frontier.safest.bound
+        target = self._at_least if most >= self._at_least - ROUNDING else most * (1 - NEAR_SAFEST)
+        policy = frontier.best(target).policy
+        return self._policy(policy, self._verdict(policy))
+
+    def _bound(self, policy: Controller) -> float:
+        monitored = monitor(self._rdp, self._mdp, self._dfa, self._horizon.steps, policy)
+        return ConfidenceSets(monitored, self._confidence).bounds(maximise=False)[0]
+
+    def _verdict(self, policy: Controller) -> Verdict:
+        steps, confidence = self._horizon.steps, self._confidence
+        return verify(
+            self._rdp, self._language, policy=policy, horizon=steps, confidence=confidence
+        )
+
+    def _is_met(self, verdict: Verdict) -> bool:
+        return verdict.bounds[0] >= self._at_least - ROUNDING
+
+    def _free_plan(self, monitored: Monitored) -> Ints:
+        cells, mdp = monitored.product, self._mdp
+        choices = np.zeros(len(cells.state), np.int32)
+        for time in range(int(cells.time[-1]) + 1):
+            states = cells.state[now := cells.at(time)]
+            actions = self._free.plan.action_codes(mdp.abstraction.model_states(states), time)
+            choices[now] = mdp.choices_of(states, actions)
+        return np.where(cells.graph.choiceless, -1, choices).astype(np.int32)
+
+    def _policy(self, controller: StateController, verdict: Verdict) -> SafePolicy:
+        rdp, free = self._rdp, self._free
+        appraisal, _ = appraised(rdp, controller, self._horizon)
+        safety = Safety(
+            self._at_least,
+            self._is_met(verdict),
+            verdict.min_probability,
+            verdict.bounds[0],
+            None if rdp.is_exact else self._confidence,
+            free.value,
+            self._free_verdict.min_probability,
+            max(free.value - appraisal.value, 0.0),
+        )
+        doubt = warning_of(appraisal, self._horizon.logged_return(rdp))
+        return SafePolicy(
+            rdp,
+            free.horizon,
+            appraisal.value,
+            (appraisal.low, appraisal.high),
+            appraisal.thin_share,
+            doubt if safety.is_met else _shortfall(safety),
+            controller.plan if isinstance(controller, PlanController) else NoTable(),
+            free.discount,
+            safety=safety,
+            _controller=controller,
+        )
+
+
+def _shortfall(safety: Safety) -> str:
+    head = f"No policy can be vouched for with probability {safety.at_least:g}. This is the safest"
+    if safety.confidence is None:
+        return f"{head}, with {chance(safety.probability)}. Ask for no more than that."
+    cure = "Ask for less."
+    if safety.probability > safety.at_least:
+        cure = "Log more episodes, above all of this policy, or ask for less."
+    return (
+        f"{head}: the model gives it {chance(safety.probability)}, and the log shows at least "
+        f"{chance(safety.lower_bound)}. {cure}"
+    )
