@@ -20,6 +20,7 @@ from langrdp.cli.export import export
 from langrdp.cli.languages import languages
 from langrdp.cli.learn import learn
 from langrdp.cli.mixture import mixture
+from langrdp.cli.plan import plan
 from langrdp.cli.rank import rank
 from langrdp.cli.report import report
 from langrdp.cli.sample import sample
@@ -52,6 +53,7 @@ app = typer.Typer(
 app.command(cls=_Command)(learn)
 app.command(cls=_Command)(mixture)
 app.command(cls=_Command)(differ)
+app.command(cls=_Command)(plan)
 app.command(cls=_Command)(evaluate)
 app.command(cls=_Command)(sample)
 app.command(cls=_Command)(languages)

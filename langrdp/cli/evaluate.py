@@ -1,15 +1,26 @@
 """`langrdp evaluate`: a model's policy in a known world, or its predictions on another log."""
 
+import math
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import langrdp
 from langrdp.cli import world_options
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.log_options import LogArgument, reads_log
-from langrdp.cli.world_options import Horizon, Length, Normalize, WorldSeed
+from langrdp.cli.policy_options import (
+    Discount,
+    OtherPolicy,
+    Steps,
+    chosen_discount,
+    in_json,
+    open_policy,
+)
+from langrdp.cli.world_options import Length, Normalize, WorldSeed
 from langrdp.core.errors import ArgumentError, LimitError, did_you_mean, warn
 
 if TYPE_CHECKING:
@@ -29,27 +40,43 @@ def evaluate(
         typer.Argument(
             metavar="WORLD_OR_LOG", help="A world's name, a .POMDP or .dot file, or a log."
         ),
-    ],
-    horizon: Horizon = None,
+    ] = None,  # type: ignore[assignment]
+    policy: OtherPolicy = None,
+    horizon: Steps = None,
+    discount: Discount = "1",
     length: Length = None,
     world_seed: WorldSeed = None,
     normalize: Normalize = False,
     as_json: AsJson = False,
 ) -> None:
-    """Give a policy's exact return in a known world, or score a model on another log."""
+    """Give a policy's return in a known world or by the model, or score the model on a log."""
     from langrdp import envs
     from langrdp.machines.loading import load, load_rdp
 
-    name, *others = target.paths
-    if not others and world_options.names_world(name):
-        rdp = load_rdp(model)
+    name, *others = target.paths or [""]
+    if not name:
+        if policy is None:
+            raise ArgumentError(
+                "Give a world or a log to evaluate the model on, or --policy OTHER."
+            )
+        facts, lines = _off_policy(load_rdp(model), policy, horizon, chosen_discount(discount))
+    elif not others and world_options.names_world(name):
+        rdp, steps = load_rdp(model), None if horizon in (None, math.inf) else horizon
         if world_options.is_file(name):
-            horizon = rdp.horizon if horizon is None else horizon
+            steps = rdp.horizon if steps is None else steps
         world = world_options.open_world(
-            name, horizon=horizon, length=length, seed=world_seed, normalize=normalize
+            name,
+            horizon=None if steps is None else int(steps),
+            length=length,
+            seed=world_seed,
+            normalize=normalize,
         )
-        facts, lines = _in_world(rdp, world)
-        lines += [world_options.UNDISCOUNTED] if world_options.is_pomdp(name) else []
+        is_pomdp = world_options.is_pomdp(name)
+        factor = chosen_discount(discount, world.discount if is_pomdp else None)
+        facts, lines = _in_world(rdp, world, policy, horizon or world.horizon, factor)
+        lines += [world_options.UNDISCOUNTED] if is_pomdp and factor == 1 else []
+    elif policy is not None or discount != "1":
+        raise ArgumentError("--policy and --discount do not apply to a log's score. Leave it out.")
     elif name.isidentifier() and not Path(name).exists():
         raise ArgumentError(
             f"{name} is neither a file nor a world.{did_you_mean(name, envs.NAMES)} "
@@ -64,26 +91,50 @@ def evaluate(
         out.print("\n".join(lines))
 
 
-def _in_world(rdp: "RDP", world: "World") -> Result:
-    from langrdp.planning.planner import plan
+def _off_policy(rdp: "RDP", other: str, horizon: float | None, discount: float) -> Result:
+    from langrdp.planning.horizon import Horizon
 
+    horizon = rdp.horizon if horizon is None else horizon
+    policy = open_policy(other, rdp.alphabet.actions, horizon, discount)
+    result = langrdp.evaluate(rdp, policy, horizon, discount)
+    low, high = result.value_interval
+    return asdict(result) | {"horizon": in_json(horizon)}, [
+        f"By the model, the policy earns {result.value:.4g} (between {low:.4g} and {high:.4g}) "
+        f"{Horizon(horizon, discount)}.",
+        f"The log does not cover {result.uncovered_share:.1%} of its steps.",
+    ]
+
+
+def _in_world(
+    rdp: "RDP", world: "World", other: str | None, horizon: float, discount: float
+) -> Result:
     known = [rdp.alphabet.observation_code(o) is not None for o in world.tables.observations]
     if sum(known) < len(known) / 2:
         warn(
             f"The model knows only {sum(known)} of {world.name}'s {len(known)} observations. "
             "Check that its log came from this world."
         )
-    policy = plan(rdp, world.horizon)
-    earned, (low, high) = world.evaluate(policy), policy.value_interval
-    try:
-        optimum: float | None = world.optimal_return()
-    except LimitError:
-        optimum = None
-    facts = {"return": earned, "optimal_return": optimum, "horizon": world.horizon}
-    return {**facts, "value": policy.value, "value_interval": [low, high]}, [
-        f"In {world.name}, over {world.horizon} steps, the policy's exact return is {earned:.4g}.",
+    if other is None:
+        expected = policy = langrdp.plan(rdp, horizon, discount)
+    else:
+        policy = open_policy(other, world.actions, horizon, discount)
+        expected = langrdp.evaluate(rdp, policy, horizon, discount)  # type: ignore[assignment]
+    earned, (low, high) = world.evaluate(policy, horizon, discount), expected.value_interval
+    optimum = None
+    with suppress(LimitError):
+        optimum = world.optimal_return(discount) if horizon < math.inf else None
+    span = f"over {horizon} steps" if horizon < math.inf else "with no horizon"
+    span += f" and discounted by {discount:g}" * (discount < 1)
+    facts = {"return": earned, "optimal_return": optimum, "horizon": in_json(horizon)}
+    return {
+        **facts,
+        "discount": discount,
+        "value": expected.value,
+        "value_interval": [low, high],
+    }, [
+        f"In {world.name}, {span}, the policy's exact return is {earned:.4g}.",
         "The optimum is out of reach." if optimum is None else f"The optimum is {optimum:.4g}.",
-        f"The model expected {policy.value:.4g}, between {low:.4g} and {high:.4g}.",
+        f"The model expected {expected.value:.4g}, between {low:.4g} and {high:.4g}.",
     ]
 
 

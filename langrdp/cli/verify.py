@@ -10,6 +10,7 @@ import typer
 import langrdp
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.family_options import LtlOption, PatternsOption, chosen_property
+from langrdp.cli.policy_options import POLICY_HELP, Steps, in_json, open_policy
 from langrdp.cli.world_options import open_system
 from langrdp.core.errors import ArgumentError
 
@@ -47,7 +48,11 @@ def verify(
         float | None,
         typer.Option(metavar="P", help="Pass if the probability's lower bound is at least P."),
     ] = None,
-    horizon: Horizon = None,
+    under: Annotated[
+        str | None, typer.Option(metavar="OTHER", help=f"Check this policy. {POLICY_HELP}")
+    ] = None,
+    horizon: Steps = None,
+    discount: Annotated[float, typer.Option(help="That a policy is planned with.")] = 1.0,
     confidence: Annotated[float, typer.Option(help="The confidence of the bounds.")] = 0.95,
     patterns: PatternsOption = None,
     is_ltl: LtlOption = False,
@@ -59,20 +64,29 @@ def verify(
     if at_least is not None and not 0 <= at_least <= 1:
         raise ArgumentError(f"--at-least {at_least:g} must be a probability, such as 0.95.")
     system, planned = open_system(model, horizon), None
-    if policy:
-        system = checked_model("MODEL", system, None)
-        planned = langrdp.plan(system, horizon)
+    if policy and under:
+        raise ArgumentError("Give --policy for the model's own plan, or --under for another.")
+    if policy or under:
+        system = checked_model("MODEL", system, horizon)
+        actions = system.alphabet.actions
+        planned = (
+            open_policy(under, actions, horizon, discount)
+            if under
+            else langrdp.plan(system, horizon, discount)
+        )
+        horizon = None if policy else horizon or system.horizon
     verdict = langrdp.verify(
         system,
         chosen_property(property, is_ltl, patterns),
         policy=planned,
-        horizon=None if policy else horizon,
+        horizon=horizon,
         confidence=confidence,
         definitions=patterns or "",
     )
     passes = verdict.holds if at_least is None else _reaches(verdict, at_least)
     if as_json:
-        print_json({"passes": passes, "at_least": at_least, **_fields(verdict, VERDICT_FIELDS)})
+        facts = _fields(verdict, VERDICT_FIELDS) | {"horizon": in_json(verdict.horizon)}
+        print_json({"passes": passes, "at_least": at_least, **facts})
     else:
         if at_least is not None:
             out.print(f"{AT_LEAST[passes].format(at_least)}\n\nAs for every single episode:")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -47,14 +48,19 @@ def is_pomdp(argument: str) -> bool:
     return is_file(argument) and not is_dot(argument)
 
 
-def open_system(path: Path, horizon: int | None) -> RDP | World:
+def is_pomdp_path(path: Path) -> bool:
+    return path.suffix.lower() == ".pomdp"
+
+
+def open_system(path: Path, horizon: float | None) -> RDP | World:
     """A model or a world. A machine is the former, unless only a horizon makes it an RDP."""
     from langrdp.machines.dialects import is_dot
     from langrdp.machines.loading import load_rdp
 
-    if path.suffix.lower() == ".pomdp" or (
-        not path.suffix and names_world(str(path)) and not path.exists()
-    ):
+    if horizon == math.inf:  # that is for the question, and a .POMDP file's world needs some own
+        horizon = 1 if is_pomdp_path(path) else None
+    horizon = None if horizon is None else int(horizon)
+    if is_pomdp_path(path) or (not path.suffix and names_world(str(path)) and not path.exists()):
         return open_world(str(path), horizon=horizon)
     try:
         return load_rdp(path)

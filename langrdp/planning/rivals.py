@@ -55,7 +55,7 @@ def opinions(rdp: RDP, policy: Controller, horizon: Horizon, value: float) -> li
 def acting_in(model: RDP | Rival, policy: Controller) -> tuple[LabelledMDP, Actor]:
     if isinstance(policy, PlanController) and isinstance(policy.plan, PlanTable):
         is_akin = policy.rdp.alphabet == model.alphabet and policy.rdp.n_states < 2**31
-        if is_akin and not policy.is_made_for(model):
+        if is_akin and policy.rdp is not model:
             return (abroad := PlanAbroad(policy.rdp, policy.plan, model)).mdp, abroad
     return (mdp := compiled_for(model, policy)), actor_in(model, mdp, policy)
 

@@ -22,7 +22,7 @@ def trust(rdp: RDP, policy: Controller, horizon: Horizon, own: Appraisal) -> Tru
     """For any policy, given what the model alone makes of it."""
     found = opinions(rdp, policy, horizon, own.value)
     own = own._replace(
-        low=max(own.low - _luck(rdp, policy, horizon), min(own.possible[0], own.low))
+        low=max(own.low - luck_of(rdp, policy, horizon), min(own.possible[0], own.low))
     )
     # A rival's value is about as noisy as the model's.
     low = min([own.low, *(max(each.value - own.margin, own.possible[0]) for each in found)])
@@ -31,7 +31,7 @@ def trust(rdp: RDP, policy: Controller, horizon: Horizon, own: Appraisal) -> Tru
     return Trust((low, high), warning_of(rdp, horizon, own, low, found), values)
 
 
-def _luck(rdp: RDP, policy: Controller, horizon: Horizon) -> float:
+def luck_of(rdp: RDP, policy: Controller, horizon: Horizon) -> float:
     """Only a plan that was made from the same log has any."""
     if not isinstance(policy, PlanController) or not isinstance(plan := policy.plan, PlanTable):
         return 0.0

@@ -125,7 +125,7 @@ class Frontier:
         floor = weight * min(float(self._best_values.min()), 0.0)
         objective = Objective(
             weight * self._mdp.reward,
-            self._monitored.accepting - floor,
+            self._monitored.accepting.astype(float) - floor,
             self._monitored.product.stuck,
             weight * self._earning.least * self._fading - floor,
             maximise=True,
@@ -147,7 +147,7 @@ class Frontier:
     @cached_property
     def _best_values(self) -> Floats:
         values = solve(self._discounted, self._earning, Doubt.none(self._mdp)).values
-        return values[~self._graph.choiceless]
+        return np.asarray(values[~self._graph.choiceless])
 
     @cached_property
     def _scale(self) -> float:

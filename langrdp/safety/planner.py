@@ -21,7 +21,7 @@ from langrdp.planning import planner
 from langrdp.planning.evaluation import appraised
 from langrdp.planning.horizon import Horizon
 from langrdp.planning.policy import PlanController, Policy
-from langrdp.planning.warnings import warning_of
+from langrdp.planning.trust import luck_of, trust
 from langrdp.safety.frontier import ROUNDING, Frontier
 from langrdp.safety.policy import NoTable, SafePolicy, Safety
 from langrdp.verification.bounds import ConfidenceSets
@@ -31,6 +31,7 @@ from langrdp.verification.problem import Property, checked_language
 from langrdp.verification.verdicts import Verdict
 from langrdp.verification.wording import chance
 
+MOST_TRIES, OVERSHOOT = 4, 1.2
 NEAR_SAFEST = 1e-3  # of its bound, which a policy that cannot be vouched for may give up for return
 
 
@@ -91,9 +92,18 @@ class _Constrained:
         frontier = Frontier(cells, self._horizon.discount, self._confidence, self._bound)
         frontier.add(self._free_plan(cells))
         most = frontier.safest.bound
-        target = self._at_least if most >= self._at_least - ROUNDING else most * (1 - NEAR_SAFEST)
-        policy = frontier.best(target).policy
-        return self._policy(policy, self._verdict(policy))
+        if most < self._at_least - ROUNDING:
+            policy = frontier.best(most * (1 - NEAR_SAFEST)).policy
+            return self._policy(policy, self._verdict(policy))
+        # The search goes by the model's own bound. Where a rival's is lower, it aims higher.
+        target, tried = self._at_least, []
+        for left in reversed(range(MOST_TRIES)):
+            policy, _, own = frontier.best(target if left else most)
+            tried.append((policy, verdict := self._verdict(policy)))
+            if self._is_met(verdict) or own >= most:
+                break
+            target = min(own + OVERSHOOT * (self._at_least - verdict.bounds[0]), most)
+        return self._policy(*max(tried, key=lambda each: each[1].bounds[0]))
 
     def _bound(self, policy: Controller) -> float:
         monitored = monitor(self._rdp, self._mdp, self._dfa, self._horizon.steps, policy)
@@ -130,16 +140,20 @@ class _Constrained:
             self._free_verdict.min_probability,
             max(free.value - appraisal.value, 0.0),
         )
-        doubt = warning_of(appraisal, self._horizon.logged_return(rdp))
+        if not isinstance(controller, PlanController):  # it was picked as the free plan was
+            low = appraisal.low - luck_of(rdp, free.controller, self._horizon)
+            appraisal = appraisal._replace(low=max(low, min(appraisal.possible[0], appraisal.low)))
+        interval, doubt, rivals = trust(rdp, controller, self._horizon, appraisal)
         return SafePolicy(
             rdp,
             free.horizon,
             appraisal.value,
-            (appraisal.low, appraisal.high),
+            interval,
             appraisal.thin_share,
             doubt if safety.is_met else _shortfall(safety),
             controller.plan if isinstance(controller, PlanController) else NoTable(),
             free.discount,
+            rivals,
             safety=safety,
             _controller=controller,
         )

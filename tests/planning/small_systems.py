@@ -2,7 +2,11 @@
 
 import numpy as np
 
+from langrdp.counting.stream import EVERYTHING
+from langrdp.counting.threads import open_shards
 from langrdp.envs import END, World
+from langrdp.learning.baselines import LAST_OBSERVATION
+from langrdp.learning.learner import Part
 from langrdp.verification.problem import checked_model
 
 
@@ -44,3 +48,10 @@ def episodes_of(world, choices):
 
 def mean_return(episodes, discount=1.0):
     return sum(p * discount**t * step[2] for p, steps in episodes for t, step in enumerate(steps))
+
+
+def learned_as_seen(log):
+    """The model whose state is the last observation, with no search."""
+    with open_shards(log) as shards:
+        whole = Part(log, shards, EVERYTHING)
+        return LAST_OBSERVATION.search(whole).fit(whole)

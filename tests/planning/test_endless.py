@@ -7,7 +7,13 @@ import pytest
 import langrdp
 from langrdp.core.errors import ArgumentError
 from langrdp.envs import END, World, read_pomdp
-from tests.planning.small_systems import episodes_of, exact, mean_return, random_world
+from tests.planning.small_systems import (
+    episodes_of,
+    exact,
+    learned_as_seen,
+    mean_return,
+    random_world,
+)
 from tests.verification.test_prism import storm
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
@@ -107,7 +113,7 @@ def test_a_discount_within_a_horizon():
 
 def test_a_learned_model_bounds_what_has_no_horizon():
     world = random_world(4, horizon=30, ending=0.05)
-    rdp = langrdp.learn(world.sample(1000), effort=0.1)
+    rdp = learned_as_seen(world.sample(1000))
     policy = langrdp.plan(rdp, math.inf, 0.95)
     low, high = policy.value_interval
     assert low < world.evaluate(policy, math.inf, 0.95) < high < 1.4 * low
