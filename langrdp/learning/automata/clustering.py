@@ -41,7 +41,7 @@ def _regrouped(fit: Hypothesis, sizes: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     alphabet, edges, questions = fit.alphabet, fit.edges, fit.sample.questions
     # An observation that only ever closes an episode answers nothing, and would join any state.
     observation = alphabet.move_observation[edges.keys % alphabet.n_moves]
-    closes = fit.sample.base_rates.withheld.all(axis=1)[observation]
+    closes = np.take(fit.sample.base_rates.withheld.all(axis=1), observation)
     states = BayesStates(alphabet, questions, edges.keys, fit.answers)
     group = 1 + promote_or_merge(sizes * ~closes, states)
     group[closes & (sizes > 0)] = group.max() + 1

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 
 from langrdp.counting.stream import EVERYTHING
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.factored.budget import shrink
 from langrdp.learning.factored.fitting import Trees
 from langrdp.learning.factored.habits import add_habits
@@ -16,6 +17,15 @@ from langrdp.learning.options import Options
 from langrdp.patterns.memories import MemoryTerm
 
 SAMPLE_STEPS, STEPS_PER_MOVE = 250_000, 2_000  # the most that trees are grown on
+MANY_OBSERVATIONS = 40
+
+
+def is_narrow(alphabet: Alphabet) -> bool:
+    """Whether observations are one column with few labels, and so as well learned whole."""
+    return (
+        len(alphabet.schema.observations.columns) == 1
+        and len(alphabet.observations) <= MANY_OBSERVATIONS
+    )
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,9 @@ class Factored:
     def search(self, part: Part, start: Structure | None = None) -> Structure | None:
         search = self.searched(part).copy()
         shrink(search, self.options.max_states)
+        forgets = set(search.used) <= set(search.latest.values()) and not search.given
+        if forgets and start is None and is_narrow(part.log.alphabet):
+            return None  # a table says as much
         # Habits matter only to a plan, and so only in the model of the whole log.
         habits = add_habits(search, self.options.max_states) if part.fold == EVERYTHING else []
         return replace(search.trees(self.options.max_states), habits=tuple(habits))

@@ -15,13 +15,12 @@ from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import mix
 from langrdp.languages.memories import column_names, step_pattern
 from langrdp.learning.factored.fitting import Trees
-from langrdp.learning.factored.learner import Factored
+from langrdp.learning.factored.learner import MANY_OBSERVATIONS, Factored, is_narrow
 from langrdp.learning.factored.sample import Sample
 from langrdp.learning.learner import Learner, Part, Structure
 from langrdp.model.tabular.automaton import Automaton
 from langrdp.patterns.terms import Domain, Term
 
-MANY_OBSERVATIONS = 40
 MOST_STATES = 500  # of an automaton that is used as a memory
 
 
@@ -43,10 +42,7 @@ class OnTellingColumns:
 
     def search(self, part: Part, start: Structure | None = None) -> Structure | None:
         alphabet = part.log.alphabet
-        is_wide = len(alphabet.schema.observations.columns) > 1
-        if (start and not isinstance(start, Trees)) or not (
-            is_wide or len(alphabet.observations) > MANY_OBSERVATIONS
-        ):
+        if (start and not isinstance(start, Trees)) or is_narrow(alphabet):
             return self.learner.search(part, start)
         search = self.factored.searched(part)
         noise, form = search.noise(), search.sample.form

@@ -131,10 +131,9 @@ class TableReplayer:
 
 def _smoothed(share: Floats, tallies: list[Tally], weights: Sequence[float]) -> Floats:
     """Each level is drawn towards the one before, which leaves out the steps of the next."""
-    for (counts, samples), (inner, within), weight in zip(
-        tallies, [*tallies[1:], (0, 0)], weights, strict=True
-    ):
-        share = (counts - inner + weight * share) / (samples - within + weight)
+    inner = [*tallies[1:], (np.zeros(1), np.zeros(1, np.int64))]
+    for (counts, samples), (own, tries), weight in zip(tallies, inner, weights, strict=True):
+        share = (counts - own + weight * share) / (samples - tries + weight)
     return share
 
 
@@ -142,10 +141,11 @@ def _best_weights(share: Floats, tallies: list[Tally], times: Ints) -> tuple[flo
     """Those under which each logged step is likeliest, given all the others."""
     own = np.minimum(tallies[-1][0], 1)
     others = [(counts - own, samples - 1) for counts, samples in tallies]
-    options = product(SMOOTHINGS, repeat=len(tallies))
-    return max(
-        options, key=lambda weights: round(times @ np.log(_smoothed(share, others, weights)), 6)
-    )
+
+    def likelihood(weights: tuple[float, ...]) -> float:
+        return round(float(times @ np.log(_smoothed(share, others, weights))), 6)
+
+    return max(product(SMOOTHINGS, repeat=len(tallies)), key=likelihood)
 
 
 def translate(theirs: Alphabet, ours: Alphabet) -> tuple[Ints, Ints, Ints, Ints]:
