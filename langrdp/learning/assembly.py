@@ -1,6 +1,6 @@
 """From an automaton's traffic to its edges, and to a finished RDP."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -9,6 +9,7 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.counting.counts import Counts, find
 from langrdp.counting.layers import Traffic
+from langrdp.counting.runs import traffic
 from langrdp.counting.stream import Stream, reward_unit
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.endings import fit_endings
@@ -28,6 +29,22 @@ def edge_sizes(alphabet: Alphabet, times: Counts) -> Counts:
     moved = event < alphabet.end_event
     edges = state[moved] * alphabet.n_moves + alphabet.event_move[event[moved]]
     return Counts.tally(edges, times.counts[moved])
+
+
+def assemble_moves(part: Part, leaving: Callable[[Ints], Ints], moves: Ints) -> RDP:
+    """From the next state by state and move. `leaving` gives the state that each event leaves."""
+    alphabet = part.log.alphabet
+    counts = part.shards.ask(partial(traffic, alphabet, leaving, part.fold))
+    edges = edge_sizes(alphabet, counts.times).keys
+    used = np.unique(counts.times.keys // alphabet.n_events)  # the part may miss some states
+
+    def renumbered(keys: Ints, width: int) -> Ints:
+        return np.asarray(np.searchsorted(used, keys // width) * width + keys % width)
+
+    tables = counts.times, counts.surplus
+    counts = Traffic(*(Counts(renumbered(t.keys, alphabet.n_events), t.counts) for t in tables))
+    targets = np.searchsorted(used, moves[np.divmod(edges, alphabet.n_moves)])
+    return assemble(part, counts, renumbered(edges, alphabet.n_moves), targets, None, {})
 
 
 def assemble(

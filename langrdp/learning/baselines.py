@@ -6,11 +6,8 @@ from functools import partial
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.counting.counts import Counts
-from langrdp.counting.layers import Traffic
-from langrdp.counting.runs import traffic
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.learning.assembly import assemble, edge_sizes
+from langrdp.learning.assembly import assemble_moves
 from langrdp.learning.learner import Part, Structure
 from langrdp.learning.offers import forgets_offers
 from langrdp.model.rdp import RDP
@@ -29,18 +26,9 @@ class Baseline:
 
     def fit(self, part: Part) -> RDP:
         alphabet = part.log.alphabet
-        counts = part.shards.ask(partial(traffic, alphabet, self._states(alphabet), part.fold))
-        # Some observations may be missing from the part, and those have no state.
-        used = np.unique(counts.times.keys // alphabet.n_events)
-
-        def renumbered(table: Counts) -> Counts:
-            state, event = np.divmod(table.keys, alphabet.n_events)
-            return Counts(np.searchsorted(used, state) * alphabet.n_events + event, table.counts)
-
-        counts = Traffic(renumbered(counts.times), renumbered(counts.surplus))
-        edges = edge_sizes(alphabet, counts.times).keys
-        targets = np.searchsorted(used, self._targets(alphabet)[edges % alphabet.n_moves])
-        return assemble(part, counts, edges, targets, None, {})
+        shape = 1 + len(alphabet.observations), alphabet.n_moves
+        moves = np.broadcast_to(self._targets(alphabet), shape)
+        return assemble_moves(part, self._states(alphabet), moves)
 
     def keeps_offers(self, part: Part) -> bool:
         """Whether a plan on it would take only actions that the log takes in like places."""

@@ -22,6 +22,7 @@ from langrdp.learning.hidden.learner import Hidden
 from langrdp.learning.learner import Learner, Part
 from langrdp.learning.options import MAX_STATES, Options
 from langrdp.learning.selection import FIRST_LEARNER, best_model, cross_validate, with_evidence
+from langrdp.learning.small.learner import Remembered, Small
 from langrdp.model.evidence import Evidence
 from langrdp.model.rdp import RDP
 
@@ -93,12 +94,16 @@ def _learners(options: Options) -> list[Learner]:
     factored = Factored(options)
     if options.given:
         return [factored, Unbounded(factored)]
+    cycles = OnTellingColumns(Cycles(options), factored, combines=True)
+    merging: list[Learner] = [cycles]
+    if options.max_states < MAX_STATES:  # what it finds may not fit, and then says what is lost
+        merging = [Small(once := Remembered(cycles), options), once]
     return [
-        OnTellingColumns(Cycles(options), factored, combines=True),
+        *merging,
         OnTellingColumns(Layers(options), factored),
         factored,
         Unbounded(factored),
-        Hidden(options),
+        Hidden(options.for_beliefs),
     ]
 
 

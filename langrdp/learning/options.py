@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from numbers import Real
 
@@ -17,7 +17,7 @@ from langrdp.model.factored.memory import FactoredMemory, check_reads_no_reward
 from langrdp.model.factored.rows import RowFormat
 from langrdp.patterns.memories import MemoryTerm
 
-MAX_STATES = 100_000
+MAX_STATES, FEW_STATES = 100_000, 32
 LEAST_EFFORT, MOST_EFFORT = 0.01, 1000
 
 
@@ -28,6 +28,11 @@ class Options:
     effort: float = 1.0  # a factor on every budget of work
     extra: Family | None = None  # the user's own questions, languages and kinds of memory
     progress: Progress = quietly
+
+    @property
+    def for_beliefs(self) -> Options:
+        """A grid of few beliefs loses to a small automaton. A fine one shows what that costs."""
+        return replace(self, max_states=MAX_STATES) if self.max_states <= FEW_STATES else self
 
     @classmethod
     def checked(

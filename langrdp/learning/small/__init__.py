@@ -1,0 +1,1 @@
+"""The likeliest automaton with few states, by local search."""

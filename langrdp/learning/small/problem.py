@@ -1,0 +1,147 @@
+"""What a small automaton reads and predicts, and how probable one is on a sample."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import gammaln
+
+from langrdp.core.arrays import Floats, Ints
+from langrdp.core.kernels import kernel
+from langrdp.counting.runs import event_counts, run
+from langrdp.counting.shards import Shard
+from langrdp.counting.stream import Fold, stream
+from langrdp.learning.holdout import subsample
+from langrdp.learning.learner import Part
+from langrdp.model.cubes import UNUSED, Cubes
+from langrdp.model.parts import LOSS_UNIT, loss_of
+from langrdp.solving.mdp import INITIAL
+
+SAMPLE_STEPS = 100_000
+CONCENTRATION = 2.0  # of a state's Dirichlet prior, which is centred on the log's frequencies
+
+
+class Fit(NamedTuple):
+    score: float  # its log-posterior
+    moves: Ints  # the next state, by state and move
+    counts: Ints  # by state and event
+
+    @property
+    def size(self) -> int:
+        return len(self.moves)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The events past those that have a `move` are endings, and lead back to `INITIAL`.
+
+    An event counts towards some *outcomes*. Those of one *context* share a state's probability.
+    """
+
+    events: Ints
+    move: Ints  # by event
+    cubes: Cubes  # of the moves
+    outcomes: csr_array  # by event and outcome
+    context: Ints  # by outcome
+
+    def fits(self, tables: Sequence[Ints]) -> list[Fit]:
+        """Automata that are all of one size."""
+        moves = np.stack(tables)
+        automata = self._by_event(moves)
+        counts, found = np.zeros(automata.shape, np.int64), event_counts(automata, self.events)
+        np.put(counts, found.keys, found.counts)
+        rows = counts.reshape(-1, counts.shape[-1])
+        tallies, prior = rows @ self.outcomes, self._prior
+        row, outcome = np.nonzero(tallies)
+        terms = gammaln(tallies[row, outcome] + prior[outcome]) - gammaln(prior[outcome])
+        totals = gammaln(tallies @ self._contexts + CONCENTRATION) - gammaln(CONCENTRATION)
+        spelling = self.spelling(moves.reshape(len(rows), -1), rows, moves.shape[1])[:, 0]
+        scores = np.bincount(row, terms, len(rows)) - totals.sum(axis=1) - spelling
+        return list(map(Fit, scores.reshape(len(moves), -1).sum(axis=1).round(6), moves, counts))
+
+    def traffic(self, counts: Ints) -> Ints:
+        """By state and move."""
+        return np.asarray(counts @ self._moves)
+
+    def spelling(self, moves: Ints, counts: Ints, size: int) -> Floats:
+        """The prior's cost of each state's transitions, within each cube."""
+        rows = np.where(self.traffic(counts) > 0, moves, UNUSED)
+        # Most edits leave most states as they were.
+        seen = dict[bytes, int]()
+        firsts = [seen.setdefault(row.tobytes(), place) for place, row in enumerate(rows)]
+        distinct, which = np.unique(firsts, return_inverse=True)
+        return self.cubes.costs(rows[distinct], np.log(max(size - 1, 1)))[which]
+
+    def advantages(self, fit: Fit) -> Floats:
+        """By state, move and target: what the episodes would gain in nats by going there once."""
+        tallies = fit.counts @ self.outcomes + self._prior
+        chances = tallies / (tallies @ self._contexts)[:, self.context]
+        losses = np.ascontiguousarray(self.outcomes @ loss_of(chances).T, np.int64)
+        automaton = self._by_event(fit.moves)
+        gains = _advantages(automaton, run(automaton, self.events), self._move, losses)
+        return np.asarray(gains[:, :-1] * LOSS_UNIT)
+
+    def work(self, size: int) -> int:
+        """Of one trial, in events run through an automaton."""
+        return len(self.events) + 20 * size * sum(self.outcomes.shape) + 8 * self.cubes.matrix.nnz
+
+    def _by_event(self, moves: Ints) -> Ints:
+        table = np.full((*moves.shape[:-1], self.outcomes.shape[0]), INITIAL, np.int32)
+        table[..., : len(self.move)] = moves[..., self.move]
+        return table
+
+    @cached_property
+    def _move(self) -> Ints:
+        """With one more for the endings."""
+        endings = self.outcomes.shape[0] - len(self.move)
+        return np.append(self.move, [len(self.cubes.codes)] * endings).astype(np.int64)
+
+    @cached_property
+    def _moves(self) -> csr_array:
+        return indicator(self.move, (self.outcomes.shape[0], len(self.cubes.codes)))
+
+    @cached_property
+    def _contexts(self) -> csr_array:
+        return indicator(self.context, (len(self.context), int(self.context.max()) + 1))
+
+    @cached_property
+    def _prior(self) -> Floats:
+        seen = np.bincount(self.events, minlength=self.outcomes.shape[0]) @ self.outcomes + 0.5
+        return np.asarray(CONCENTRATION * seen / np.bincount(self.context, seen)[self.context])
+
+
+def indicator(columns: Ints, shape: tuple[int, int]) -> csr_array:
+    """A matrix with a 1 in this column of each of its first rows."""
+    return csr_array((np.ones(len(columns), np.int64), (np.arange(len(columns)), columns)), shape)
+
+
+def sampled_events(part: Part) -> Ints:
+    """Everything that is worked out from them is a sum of integers, so their order is free."""
+    sample = subsample(part, SAMPLE_STEPS)
+    return np.concatenate(sample.shards.ask(partial(_events, sample.fold)))
+
+
+def _events(fold: Fold, shard: Shard) -> list[Ints]:
+    return [np.array(stream(shard, fold).events)]
+
+
+@kernel
+def _advantages(automaton: Ints, cells: Ints, move: Ints, losses: Ints) -> Ints:
+    """One backward pass, which keeps the loss of the rest of the stream from every state."""
+    size, width = automaton.shape
+    gains = np.zeros((size, move[-1] + 1, size), np.int64)
+    later, now = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    for position in range(len(cells) - 1, -1, -1):
+        state = cells[position] // width
+        event = cells[position] - state * width
+        own = later[automaton[state, event]]
+        for other in range(size):
+            gains[state, move[event], other] += own - later[other]
+            now[other] = losses[event, other] + later[automaton[other, event]]
+        later, now = now, later
+    return gains
