@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from langrdp.learning.adact.tests import LanguageTest as LanguageTest
     from langrdp.learning.adact.tests import PrefixTest as PrefixTest
     from langrdp.learning.adact.tests import SketchTest as SketchTest
+    from langrdp.learning.annotation import annotate as annotate
     from langrdp.learning.assessment import rank_families as rank_families
     from langrdp.learning.assessment import score as score
     from langrdp.learning.learners import adact_h as adact_h
@@ -60,6 +61,7 @@ _HOMES = {
     "SketchTest": "learning.adact.tests",
     "Verdict": "verification.verdicts",
     "adact_h": "learning.learners",
+    "annotate": "learning.annotation",
     "compare": "verification.comparison",
     "differ": "differences.testing",
     "distance": "metric.distance",

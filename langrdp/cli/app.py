@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from langrdp.cli.annotate import annotate, monitor
 from langrdp.cli.console import err, out
 from langrdp.cli.differ import differ
 from langrdp.cli.evaluate import evaluate
@@ -55,6 +56,8 @@ app.command(cls=_Command)(mixture)
 app.command(cls=_Command)(differ)
 app.command(cls=_Command)(plan)
 app.command(cls=_Command)(evaluate)
+app.command(cls=_Command)(annotate)
+app.command(cls=_Command)(monitor)
 app.command(cls=_Command)(sample)
 app.command(cls=_Command)(languages)
 app.command(cls=_Command)(rank)

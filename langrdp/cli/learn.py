@@ -11,6 +11,7 @@ import typer
 
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.family_options import FamilyOption, PatternsOption, chosen_family
+from langrdp.cli.learning_options import Effort, Of, OfOption, StateLimit, state_limit
 from langrdp.cli.log_options import LogArgument, describe, reads_log
 from langrdp.cli.progress import progress_bar
 from langrdp.core.errors import ArgumentError
@@ -37,14 +38,13 @@ def learn(
     method: Annotated[
         Method, typer.Option(help="The default learner, or AdaCT-H with one of the paper's tests.")
     ] = Method.AUTO,
-    max_states: Annotated[
-        str, typer.Option(metavar="N", help="The most states that the model may have, or none.")
-    ] = "100000",
+    of: OfOption = Of.OUTCOMES,
+    max_states: StateLimit = "100000",
     remember: Annotated[
         str | None,
         typer.Option(metavar="DSL", help="What you know that the model must remember."),
     ] = None,
-    effort: Annotated[float, typer.Option(help="A factor on the work of every search.")] = 1.0,
+    effort: Effort = 1.0,
     family: FamilyOption = None,
     patterns: PatternsOption = None,
     delta: Annotated[
@@ -66,7 +66,12 @@ def learn(
         )
     if method in (Method.PREFIX, Method.SKETCH) and (family or patterns):
         raise ArgumentError(f"The {method} test uses no family. Use --method language or auto.")
-    options = {"memory": remember, "effort": effort, "max_states": _limit(max_states)}
+    options = {
+        "memory": remember,
+        "effort": effort,
+        "max_states": state_limit(max_states),
+        "of": of.value,
+    }
     with progress_bar() as progress:
         import langrdp.logs  # noqa: F401  (before the thread starts, as they share imports)
 
@@ -86,15 +91,6 @@ def learn(
     else:
         saved = ["", f"Saved the model to {output}."] if output else []
         out.print("\n".join([*describe(episodes), "", *summary_lines(subject), *saved]))
-
-
-def _limit(text: str) -> int | None:
-    if text.lower() == "none":
-        return None
-    try:
-        return int(text)
-    except ValueError:
-        raise ArgumentError(f"--max-states {text} must be a whole number, or none.") from None
 
 
 def _learner(

@@ -7,12 +7,15 @@ import typer
 
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.family_options import FamilyOption, PatternsOption, chosen_family
+from langrdp.cli.learning_options import Effort, Of, OfOption, StateLimit, state_limit
 from langrdp.cli.log_options import LogArgument, describe, reads_log
 from langrdp.cli.progress import progress_bar
-from langrdp.core.files import check_writable, write_text
+from langrdp.core.files import check_writable
 from langrdp.core.wording import counted
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from langrdp.core.arrays import Floats
     from langrdp.episodes.episodes import Episodes
 
@@ -37,6 +40,9 @@ def mixture(
         Path | None,
         typer.Option(metavar="FILE", help="Write each episode's chance of each kind, as CSV."),
     ] = None,
+    of: OfOption = Of.OUTCOMES,
+    max_states: StateLimit = "100000",
+    effort: Effort = 1.0,
     family: FamilyOption = None,
     patterns: PatternsOption = None,
     as_json: AsJson = False,
@@ -44,14 +50,22 @@ def mixture(
     """Sort a log's episodes, or its groups, into kinds, and learn a model of each."""
     from langrdp.export.wording import percent
     from langrdp.learning.mixture.learner import learn_mixture
+    from langrdp.logs.writing import write_table
     from langrdp.model.mixture import in_memory
 
+    limit = state_limit(max_states)
     for path in filter(None, [output, membership]):
         check_writable(path, inputs=log.paths)
     with progress_bar() as progress:
         episodes = in_memory(log.read(progress), "mixture")
         found = learn_mixture(
-            episodes, kinds, family=chosen_family(family, patterns), progress=progress
+            episodes,
+            kinds,
+            max_states=limit,
+            of=of.value,
+            effort=effort,
+            family=chosen_family(family, patterns),
+            progress=progress,
         )
     chances = found.membership(episodes)
     numbers = range(1, len(found.models) + 1)
@@ -63,7 +77,7 @@ def mixture(
     for model, path in zip(found.models, paths, strict=False):
         model.save(path)
     if membership:
-        write_text(membership, _table(episodes, chances))
+        write_table(_table(episodes, chances), membership)
 
     certainty = float(chances.max(axis=1).mean())
     rows = [
@@ -92,11 +106,10 @@ def mixture(
     out.print("\n".join(lines))
 
 
-def _table(episodes: "Episodes", chances: "Floats") -> str:
+def _table(episodes: "Episodes", chances: "Floats") -> "pl.DataFrame":
     import polars as pl
 
-    keys = episodes.key_frame()
+    from langrdp.learning.annotation import beside
+
     columns = {f"kind_{number}": column.round(6) for number, column in enumerate(chances.T, 1)}
-    # A log may have a column of its own by one of these names.
-    keys = keys.rename({name: f"{name}_logged" for name in keys.columns if name in columns})
-    return keys.hstack(pl.DataFrame(columns)).write_csv()
+    return beside(list(episodes.key_frame()), pl.DataFrame(columns))

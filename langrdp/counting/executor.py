@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from langrdp.core.arrays import Ints
+from langrdp.core.arrays import Floats, Ints
 from langrdp.counting.shards import StoredLog
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.episodes import Episodes, checked_index, joined
@@ -61,6 +61,12 @@ class ShardedLog(StoredLog):
     def __iter__(self) -> Iterator[list[Any]]:
         for start in range(0, len(self), BLOCK):
             yield from self._take(np.arange(start, min(start + BLOCK, len(self))))
+
+    def in_order(self, each: Callable[[Episodes], Floats]) -> Floats:
+        """A number for each episode. The shards are brought here, one at a time."""
+        order, starts = self._index
+        shards = map(self._shard, np.flatnonzero(np.diff(starts)).tolist())
+        return np.concatenate(list(map(each, shards)))[order]
 
     def __len__(self) -> int:
         return self.n_episodes

@@ -65,6 +65,10 @@ def whole_stream(episodes: Episodes) -> Stream:
     return Stream(*_stream(episodes, EVERYTHING))
 
 
+def stream_of(episodes: Episodes) -> Stream:
+    return Stream(*_stream(episodes, EVERYTHING))
+
+
 def buckets(shard: Shard, fold: Fold) -> Ints:
     """Of each of the stream's episodes."""
     return _outline(shard, fold)[0]

@@ -11,6 +11,7 @@ from langrdp.core.files import STDERR, PathLike, atomic, captured_stderr, checke
 from langrdp.export.wording import visible
 
 FORMATS = ("svg", "pdf", "png", "dot")
+CAPTION_WIDTH = 92  # characters
 INK, GREY, PALE = "#1f2933", "#616e7c", "#aab4be"
 BLUE, SKY, TINT = "#0b62d6", "#7fb0f0", "#e3effd"
 

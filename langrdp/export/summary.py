@@ -33,6 +33,7 @@ def summary_facts(subject: RDP | Policy) -> dict[str, Any]:
     rdp, loss = view.rdp, view.rdp.evidence and view.rdp.evidence.log_loss
     facts = {
         "finding": view.finding(),
+        "of": "actions" if rdp.is_chooser else "outcomes",
         "states": rdp.n_states,
         "horizon": rdp.horizon,
         "logged_return": rdp.logged_return,
@@ -51,7 +52,7 @@ def summary_facts(subject: RDP | Policy) -> dict[str, Any]:
 def answer(view: View) -> dict[str, list[str]]:
     """Each question, and the lines that answer it. The finding comes first."""
     rdp, policy = view.rdp, view.policy
-    answers = {"What is remembered?": [view.finding(), *view.details()]}
+    answers = {"What is remembered?": [view.finding(), *view.details(), *view.forgone()]}
     if not rdp.is_exact:
         answers["Does history matter?"] = _history(rdp)
     if policy:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from pygraphviz import AGraph
 
 from langrdp.core.wording import counted
+from langrdp.export.wording import percent
 from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
 
@@ -77,6 +78,16 @@ class View(ABC):
     def facts(self) -> dict[str, Any]:
         """What the summary's JSON has for this kind of model alone."""
         return {}
+
+    def forgone(self) -> list[str]:
+        """What `max_states` cost, if that is clear."""
+        loss = self.rdp.evidence and self.rdp.evidence.log_loss
+        if not (loss and loss.forgone):
+            return []
+        gain = max(loss.memoryless - loss.model, 0)
+        share = percent(gain / (gain + loss.forgone.gain))
+        kept = f"This one keeps {share} of what that gains over having no memory."
+        return [f"{loss.forgone.finding} {kept}"]
 
     def size(self) -> str:
         return f"The model has {counted(self.rdp.n_states, 'state')}, {SHAPES[self.rdp.shape]}."

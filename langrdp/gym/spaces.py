@@ -12,7 +12,7 @@ from gymnasium import spaces
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label, Named, leaf_names, named_parts, plain, quoted, text
 from langrdp.episodes.schema import Columns
-from langrdp.model.rdp import RDP
+from langrdp.model.tracker import Followed
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
 Space: TypeAlias = gymnasium.Space[Any]
@@ -62,7 +62,7 @@ def action_of(space: Space, label: Label, columns: Columns | None = None) -> Any
     )
 
 
-def check_actions(env: Env, rdp: RDP) -> None:
+def check_actions(env: Env, rdp: Followed) -> None:
     for label in rdp.alphabet.actions:
         action_of(env.action_space, label, rdp.alphabet.schema.actions)
 

@@ -3,20 +3,22 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
+import numpy as np
+
+from langrdp.core.arrays import Floats
 from langrdp.core.errors import ArgumentError
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.log import Log, checked_log
-from langrdp.episodes.schema import UNKNOWN
 from langrdp.languages import families
 from langrdp.learning.adact.tests import LanguageTest
+from langrdp.learning.annotation import as_mixture, by_episode
 from langrdp.learning.learners import learn
 from langrdp.learning.scoring import count_losses
 from langrdp.model.mixture import Mixture
-from langrdp.model.rdp import RDP, check_model
-from langrdp.model.tabular.replay import translate
+from langrdp.model.rdp import RDP
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,32 @@ class Score:
     memoryless: float  # the loss of the model's own counts, pooled over its states
     unseen_share: float  # of the steps, those that the model never saw in their state
 
+    @cached_property
+    def by_episode(self) -> Floats:
+        """Each episode's log-probability, its ending included, in the log's order.
+
+        It is worked out when first read, and is no field, so that `asdict` stays small.
+        """
+        return np.asarray(vars(self).pop("_by_episode", list)())
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"by_episode": self.by_episode} | vars(self)
+
 
 def score(rdp: RDP | Mixture, episodes: Log) -> Score:
     """Score a model on episodes that it was not learned from.
 
-    A mixture is not told an episode's kind: it predicts each step from those before it.
+    A chooser is scored on the choices. A mixture is not told an episode's kind: it predicts
+    each step from those before it.
     """
     log = checked_log(episodes)
-    if isinstance(rdp, Mixture):
-        return _score_mixture(rdp, log)
-    check_model("rdp", rdp)
-    _check_labels(rdp, log)
+    mixture = as_mixture(rdp, log)
+    found = _score_mixture(rdp, log) if isinstance(rdp, Mixture) else _score_model(rdp, log)
+    vars(found)["_by_episode"] = partial(by_episode, mixture, log)
+    return found
+
+
+def _score_model(rdp: RDP, log: Log) -> Score:
     replayers = [
         each.replayer(log.alphabet) for each in (rdp.predictor, rdp.predictor.memoryless())
     ]
@@ -49,7 +66,6 @@ def score(rdp: RDP | Mixture, episodes: Log) -> Score:
 
 def _score_mixture(mixture: Mixture, log: Log) -> Score:
     """Without memory it still has its kinds."""
-    _check_labels(mixture.models[0], log)
     forgetful = [replace(model, predictor=model.predictor.memoryless()) for model in mixture.models]
     members, pooled = mixture.members(log), replace(mixture, models=tuple(forgetful)).members(log)
     losses = (
@@ -57,14 +73,6 @@ def _score_mixture(mixture: Mixture, log: Log) -> Score:
     )
     unseen = float((mixture.posterior(members) * members.unseen).sum())
     return Score(log.n_steps, next(losses), next(losses), unseen / log.n_steps)
-
-
-def _check_labels(rdp: RDP, log: Log) -> None:
-    if (translate(log.alphabet, rdp.alphabet)[-1] == UNKNOWN).all():
-        raise ArgumentError(
-            f"The log shares no step with the model: it has {tuple(log.alphabet.step(0))}, and the "
-            f"model {tuple(rdp.alphabet.step(0))}. Check which of its columns are read."
-        )
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from langrdp.learning.adact.learner import AdaCT
 from langrdp.learning.adact.tests import LanguageTest, Test
 from langrdp.learning.automata.deterministic import without_contradictions
 from langrdp.learning.automata.learners import Cycles, Layers
+from langrdp.learning.chooser.learner import check_has_choices, learn_chooser
 from langrdp.learning.diagnostics import doubts
 from langrdp.learning.factored.learner import Factored, Unbounded
 from langrdp.learning.factored.merged import OnTellingColumns
@@ -34,6 +35,7 @@ def learn(
     *,
     max_states: int | None = MAX_STATES,
     memory: "MemoryLike | None" = None,
+    of: str = "outcomes",
     effort: float = 1.0,
     family: "FamilyLike | None" = None,
     test: Test | None = None,
@@ -45,7 +47,8 @@ def learn(
     `max_states` bounds its states, unless it is None. `memory` is what you already know that it
     must remember. `effort` scales the work of every search. `family` adds questions, languages or
     kinds of memory to the learners' own. With `test`, the model is `adact_h`'s, and only the
-    evidence is added. `client` is a Dask client to count on.
+    evidence is added. `client` is a Dask client to count on. With `of="actions"` it models the
+    chooser: the next action, given all that came before it.
     """
     if family is not None and test is not None:
         raise ArgumentError(
@@ -54,16 +57,20 @@ def learn(
     if memory is not None and test is not None:
         raise ArgumentError("Give memory= or test=, not both: the paper's method finds its own.")
     log = _placed(episodes, client)
-    options = Options.checked(log.alphabet, max_states, memory, effort, family, progress)
+    options = Options.checked(log.alphabet, max_states, memory, effort, family, progress, of)
+    if of == "actions":
+        check_has_choices(log, test)
     with open_shards(log) as shards:
         whole = Part(log, shards, EVERYTHING)
-        if test is None:
+        if of == "actions":
+            model = learn_chooser(whole, options)
+        elif test is None:
             model = best_model(whole, _learners(options), options)
             model = without_contradictions(model, whole, options)
         else:
             compare = _checked_test(test).comparer(log.alphabet)
             model = _with_test(whole, AdaCT(compare, options.progress))
-        for doubt in doubts(model, whole):
+        for doubt in () if model.is_chooser else doubts(model, whole):
             warn(doubt)
     if log.n_steps < FEW_STEPS:
         warn(f"The log is too small to trust: it has {log.n_steps} steps. Log more episodes.")

@@ -43,23 +43,31 @@ class Options:
         effort: float,
         family: FamilyLike | None,
         progress: Progress | None,
+        of: str = "outcomes",
     ) -> Options:
+        check_of(of)
         most = inf if max_states is None else whole_number("max_states", max_states, least=2)
         if not (isinstance(effort, Real) and LEAST_EFFORT <= effort <= MOST_EFFORT):
             raise ArgumentError(
                 f"effort={effort!r} must be a number from {LEAST_EFFORT} to {MOST_EFFORT:,}."
             )
-        given = () if memory is None else _checked_memory(memory, alphabet, most)
+        given = () if memory is None else _checked_memory(memory, alphabet, most, of)
         extra = None if family is None else languages.family(family)
         return cls(most, given, float(effort), extra, progress or quietly)
 
 
+def check_of(of: object) -> None:
+    if not isinstance(of, str) or of not in ("outcomes", "actions"):
+        raise ArgumentError(f'of={of!r} must be "outcomes", or "actions" to model the chooser.')
+
+
 def _checked_memory(
-    memory: MemoryLike, alphabet: Alphabet, max_states: float
+    memory: MemoryLike, alphabet: Alphabet, max_states: float, of: str
 ) -> tuple[MemoryTerm, ...]:
     terms, form = tuple(dict.fromkeys(parse_memory(memory))), RowFormat(alphabet, censored=False)
     check_memory(terms, alphabet)
-    check_reads_no_reward(terms, Compiler(form))
+    if of == "outcomes":
+        check_reads_no_reward(terms, Compiler(form))
     if FactoredMemory(form, terms).n_states > max_states:
         raise ArgumentError(
             f"The given memory alone has more than {max_states:,} states. Raise max_states "

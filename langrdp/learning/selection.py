@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from math import log10
+from typing import NamedTuple
 
 from langrdp.core.errors import warn
 from langrdp.learning.baselines import LAST_OBSERVATION, MEMORYLESS
@@ -17,7 +17,7 @@ from langrdp.learning.rivals import Entry, rivals_of
 from langrdp.learning.scoring import NEGLIGIBLE, Losses
 from langrdp.learning.statistics.examination import Round, examined
 from langrdp.learning.sufficiency import suffices
-from langrdp.model.evidence import Evidence, LogLoss
+from langrdp.model.evidence import Evidence, Forgone, LogLoss
 from langrdp.model.hidden.predictor import BeliefTable
 from langrdp.model.parts import Rival
 from langrdp.model.rdp import RDP
@@ -32,43 +32,61 @@ SEARCHED_STEPS = 250_000  # or a tenth of the log: the most that a fold's search
 ENOUGH_STEPS, ENOUGH_CLUSTERS = 20_000, 5
 
 
-def best_model(whole: Part, learners: Sequence[Learner], options: Options) -> RDP:
+class Predictand(NamedTuple):
+    """What the models predict."""
+
+    baselines: Sequence[Learner] = BASELINES  # with no memory, and with the last observation
+    as_outcomes: Callable[[Part], Part] = lambda part: part  # a log whose outcomes that is
+
+
+OUTCOMES = Predictand()
+
+
+def best_model(
+    whole: Part, learners: Sequence[Learner], options: Options, target: Predictand = OUTCOMES
+) -> RDP:
     """The winner's model of the whole log. List the learners with the simplest kind first.
 
-    If a memory was given, the winner is one of them even where a baseline predicts better.
+    If a memory was given, or choices are predicted, the winner is one of them even where a
+    baseline predicts better.
     """
-    max_states = options.max_states
-    if (contest := cross_validate(whole, learners, options)) is None:
+    max_states, insists = options.max_states, options.given or target is not OUTCOMES
+    if (contest := cross_validate(whole, learners, options, target=target)) is None:
         simple: Learner = MEMORYLESS if MEMORYLESS.keeps_offers(whole) else LAST_OBSERVATION
-        for learner in [*(learners if options.given else ()), simple, MEMORYLESS]:
+        for learner in [*(learners if insists else ()), simple, MEMORYLESS]:
             found = learner.search(whole)
             if found and (model := found.fit(whole)).n_states <= max_states:
                 break
         reason = f"The log is too small to hold any out, so this is {learner.name}."
         return with_evidence(model, Evidence(reason, None))
-    winner = contest.leader if options.given else contest.winner()
+    winner = contest.leader if insists else contest.winner()
     start = contest.structures[winner]
     model = (contest.entrants[winner].search(whole, start) or start).fit(whole)
     if model.n_states > max_states:
         model = start.fit(whole)
-    model = replace(model, rivals=contest.rivals(model, whole, winner))
+    if target is OUTCOMES:  # rivals are for plans and properties
+        model = replace(model, rivals=contest.rivals(model, whole, winner))
     if forgone := contest.forgone(winner):
-        warn(forgone)
-    reason = " ".join(filter(None, [contest.reason(winner), forgone]))
+        warn(forgone.warning)
+    reason = " ".join(filter(None, [contest.reason(winner), forgone.warning if forgone else None]))
     losses, baseline = contest.losses, min(NOTHING, LAST, key=contest.losses.loss)
     loss = examined(contest.log_loss(winner), model, contest.rounds, losses, winner, baseline)
-    return with_evidence(model, Evidence(reason, loss))
+    return with_evidence(model, Evidence(reason, replace(loss, forgone=forgone)))
 
 
 def cross_validate(
-    whole: Part, learners: Sequence[Learner], options: Options, folds: int = FOLDS
+    whole: Part,
+    learners: Sequence[Learner],
+    options: Options,
+    folds: int = FOLDS,
+    target: Predictand = OUTCOMES,
 ) -> Contest | None:
     """Each fold has its own search, as a structure would be flattered by the steps that it saw."""
     contest = None
     most_steps = max(SEARCHED_STEPS * options.effort, whole.log.n_steps / 10)
     for holdout in islice(holdouts(whole, most_steps), folds):
         if contest is None:
-            entries = _entries(holdout.training, learners, options)
+            entries = _entries(holdout.training, [*target.baselines, *learners], options)
             entrants, structures, models = zip(*entries, strict=True)
             losses = holdout.losses_of(models)
             contest = Contest(entrants, structures, models, options.max_states, holdout, losses)
@@ -76,23 +94,26 @@ def cross_validate(
             beaten, part = contest.decisively_beaten(), holdout.training
             # One that is beaten, or has nothing to offer this time, is scored as its fallback.
             found = (i not in beaten and each.search(part) for i, each in enumerate(entrants))
-            models = tuple((structure or LAST_OBSERVATION).fit(part) for structure in found)
+            models = tuple((structure or structures[LAST]).fit(part) for structure in found)
             losses = contest.losses + holdout.losses_of(models)
             contest = replace(contest, losses=losses, folds=contest.folds + 1, beaten=beaten)
-        contest = replace(contest, rounds=(*contest.rounds, Round(holdout, models)))
+        contest = replace(
+            contest,
+            rounds=(*contest.rounds, Round(holdout, models, target.as_outcomes(holdout.training))),
+        )
         if contest.settled:
             break
     return contest if contest and len(contest.losses.clusters) > 1 else None
 
 
 def _entries(
-    part: Part, learners: Sequence[Learner], options: Options
+    part: Part, entrants: Sequence[Learner], options: Options
 ) -> Iterator[tuple[Learner, Structure, RDP]]:
     """Those that have something to offer, unless the first leaves the others nothing to gain."""
-    for place, learner in enumerate([*BASELINES, *learners]):
+    for place, learner in enumerate(entrants):
         if structure := learner.search(part):
             yield learner, structure, (model := structure.fit(part))
-            if place == FIRST_LEARNER and len(learners) > 1 and suffices(model, part, options):
+            if place == FIRST_LEARNER < len(entrants) - 1 and suffices(model, part, options):
                 return
 
 
@@ -176,19 +197,16 @@ class Contest:
         standing = {place: entry for place, entry in entries if place == winner or place not in out}
         return tuple(rivals_of(model, whole, standing, self.losses, winner))
 
-    def forgone(self, winner: int) -> str | None:
+    def forgone(self, winner: int) -> Forgone | None:
         """What `max_states` costs, if that is clear."""
         gains = {place: self.losses.gain(place, winner) for place in self.too_large}
         clear = [place for place, gain in gains.items() if gain.exceeds(CLEARLY)]
         if not clear:
             return None
         best = max(clear, key=lambda place: gains[place].mean)
-        n = self.too_large[best]
-        return (
-            f"A model with {f'{n:,}' if n < 10**9 else f'about 10^{log10(n):.0f}'} states predicts "
-            f"clearly better, by {gains[best].mean:.3g} nats a step. To have it, raise max_states "
-            "(--max-states), or lift the limit with None (none)."
-        )
+        as_good = (place for place in clear if not self.losses.gain(best, place).exceeds(CLEARLY))
+        smallest = min(as_good, key=self.too_large.__getitem__)
+        return Forgone.of(self.too_large[smallest], gains[smallest].mean)
 
     def log_loss(self, entrant: int) -> LogLoss:
         losses = self.losses

@@ -35,7 +35,21 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
     if not isinstance(episodes, Episodes):
         raise ArgumentError(f"Only Episodes in memory can be written, not {episodes!r:.80}.")
     check_polars()
-    suffix, frame = format_suffix(checked_path(path)), _frame(episodes)
+    _write(_frame(episodes), path)
+
+
+def write_table(frame: pl.DataFrame, path: PathLike) -> None:
+    """Any frame, in any format of a log. In a spreadsheet's, its text stays text."""
+    if format_suffix(checked_path(path)) not in (*PARQUET, *FEATHER, *JSON_LINES):
+        for column in frame.select(pl.col(pl.String, pl.Categorical).cast(pl.String)):
+            cells = {label: cell_of(label) for label in column.drop_nulls().unique()}
+            frame = frame.with_columns(column.replace(cells))
+        frame = frame.rename(lambda name: cell_of(name) or name)
+    _write(frame, path)
+
+
+def _write(frame: pl.DataFrame, path: PathLike) -> None:
+    suffix = format_suffix(checked_path(path))
     if suffix in WORKBOOKS:
         raise ArgumentError(f"Cannot write the workbook {path}. End its name in .csv.")
     compression: Any = "gzip" if is_compressed(Path(path)) else "uncompressed"

@@ -10,8 +10,8 @@ import numpy as np
 from langrdp.core.errors import ArgumentError, whole_number
 from langrdp.core.labels import Label, text
 from langrdp.model.policies.controller import Choices, Controller, drawn
-from langrdp.model.rdp import RDP
-from langrdp.model.tracker import Tracker
+from langrdp.model.tracker import Followed, Tracker
+from langrdp.solving.mdp import INITIAL
 
 _ITS_OWN: Any = object()
 
@@ -19,7 +19,7 @@ _ITS_OWN: Any = object()
 class StateController(Controller):
     """Its memory is a model's state, and a *note* of whatever else it keeps."""
 
-    def __init__(self, rdp: RDP) -> None:
+    def __init__(self, rdp: Followed) -> None:
         self.rdp, self.alphabet = rdp, rdp.alphabet
 
     def live(self) -> StateController:
@@ -49,12 +49,12 @@ class StateController(Controller):
         return allowed[0]
 
     def start(self, observation: Label) -> tuple[int, Hashable]:
-        return self.rdp.start(observation), self.first_note(observation)
+        return self.rdp.follow(INITIAL, None, observation)[0], self.first_note(observation)
 
     def step(
         self, memory: Any, action: Label, observation: Label, reward: float
     ) -> tuple[int, Hashable]:
-        state = self.rdp.step(memory[0], action, observation)
+        state = self.rdp.follow(memory[0], action, observation, reward)[0]
         return state, self.next_note(memory, action, observation, reward)
 
 
@@ -99,7 +99,7 @@ class Agent(Tracker):
         """Take in what followed the agent's action, or the `action` that was taken in its place."""
         action = self.act() if action is _ITS_OWN else action
         note = self._controller.next_note((self.started(), self._note), action, observation, reward)
-        self.advance(action, observation)
+        self.advance(action, observation, reward)
         self.fell_back |= not self._controller.knows(action, observation, reward)
         self._note, self._chosen = note, ()
 

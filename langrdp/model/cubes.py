@@ -86,12 +86,12 @@ class Cubes:
         height = np.zeros(len(self.members), np.int64)
         for cube, _, parts in sorted(self.splits, key=lambda split: len(self.members[split[0]])):
             height[cube] = max(height[cube], height[parts].max() + 1)
-        levels = []
+        levels: list[tuple[Ints, Ints, csr_array]] = []
         ordered = sorted(self.splits, key=lambda split: height[split[0]])
         for _, level in groupby(ordered, lambda split: height[split[0]]):
-            owners, _, parts = zip(*level, strict=True)
+            owners, _, divided = zip(*level, strict=True)
             cubes, starts = np.unique(owners, return_index=True)
-            levels.append((cubes, starts, _incidence(list(map(np.array, parts)), len(height))))
+            levels.append((cubes, starts, _incidence(list(map(np.array, divided)), len(height))))
         return levels
 
 

@@ -1,12 +1,13 @@
 """What a learner records beside the automaton, so that a model can be judged without its log."""
 
 from dataclasses import dataclass
+from math import log10
 from typing import Any
 
 from langrdp.core.wording import counted
 
 SLIGHT = 0.002  # nats a step, which smoothing alone can make
-_OPTIONAL = "markov", "order_gain", "stability"  # of `LogLoss`, in a file
+_OPTIONAL = "markov", "order_gain", "stability", "forgone"  # of `LogLoss`, in a file
 
 ASSUMPTIONS = (
     "All this assumes that episodes are independent, that nothing unlogged drives both an action "
@@ -53,6 +54,32 @@ class Stability:
 
 
 @dataclass(frozen=True)
+class Forgone:
+    """A model that predicts clearly better, and was past `max_states`."""
+
+    states: str  # in words, since they may be past any number that JSON holds
+    gain: float
+
+    @classmethod
+    def of(cls, n: int, gain: float) -> "Forgone":
+        return cls(f"{n:,}" if n < 10**9 else f"about 10^{log10(n):.0f}", gain)
+
+    @property
+    def finding(self) -> str:
+        return (
+            f"A model with {self.states} states predicts clearly better, by {self.gain:.3g} nats "
+            "a step."
+        )
+
+    @property
+    def warning(self) -> str:
+        return (
+            f"{self.finding} To have it, raise max_states (--max-states), or lift the limit with "
+            "None (none)."
+        )
+
+
+@dataclass(frozen=True)
 class LogLoss:
     """Nats per step on episodes that were not learned from; lower is better."""
 
@@ -68,6 +95,7 @@ class LogLoss:
     # unless differences between subjects could explain the rest of the gain.
     order_gain: float | None = None
     stability: Stability | None = None
+    forgone: Forgone | None = None
 
     @property
     def gain(self) -> float:

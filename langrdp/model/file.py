@@ -12,6 +12,7 @@ from langrdp.core.errors import LangRDPError, ModelError
 from langrdp.core.files import PathLike, read_text, write_text
 from langrdp.core.labels import Label, plain, text
 from langrdp.episodes.alphabet import Alphabet
+from langrdp.model.chooser.file import ChooserSection
 from langrdp.model.evidence import Evidence, without_blanks
 from langrdp.model.exact import ExactSection
 from langrdp.model.factored.file import FactoredSection
@@ -43,6 +44,7 @@ SECTIONS: dict[str, type[Section]] = {
     "exact": ExactSection,
     "beliefs": BeliefSection,
     "factored": FactoredSection,
+    "chooser": ChooserSection,
 }
 MIXTURE = "mixture"  # the kind of a file that holds whole models in place of a section
 

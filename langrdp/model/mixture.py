@@ -19,8 +19,11 @@ from langrdp.counting.threads import open_shards
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.log import Log, checked_log
 from langrdp.model import file
+from langrdp.model.monitor import Monitor
 from langrdp.model.parts import LOSS_UNIT, Replay
+from langrdp.model.policies.adapters import AnyPolicy
 from langrdp.model.rdp import RDP
+from langrdp.model.sampling import sample
 
 
 class Members(NamedTuple):
@@ -45,6 +48,16 @@ class Mixture:
         """The probability of each kind, in a row for each episode. A group's rows are the same."""
         members = self.members(in_memory(episodes, "membership"))
         return self.posterior(members)[members.of_episode]
+
+    def monitor(self) -> Monitor:
+        """As a model's. It infers each episode's kind as it goes."""
+        return Monitor(self.models, self.weights)
+
+    def sample(
+        self, n: int, seed: int = 0, policy: AnyPolicy = None, *, horizon: int | None = None
+    ) -> Episodes:
+        """As a model's. Each episode's kind is drawn by `weights`."""
+        return sample(self.models, self.weights, n, seed, policy, horizon)
 
     def save(self, path: PathLike) -> None:
         """Write the mixture as JSON, which `langrdp.load` reads."""

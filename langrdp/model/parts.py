@@ -51,12 +51,28 @@ class Totals(NamedTuple):
 class Replay(NamedTuple):
     """What a model makes of each position of a stream. Losses are in `LOSS_UNIT`s."""
 
-    outcome_loss: Ints  # of a step's observation and reward
+    outcome_loss: Ints  # of a step's observation and reward, or of a first observation
     ending_loss: Ints  # of its being, or not being, the last; a first observation has one too
     unseen: Bools  # whether the model's own log never held that step there
     # A number for all that the prediction rests on but the action, such as the state. Without it,
     # the log is not checked for drift or for rewards that predict.
     context: Ints | None = None
+
+
+class Resumed(Stream):
+    """Trial steps, every one taken from `state` after `time` steps, whatever stands before it."""
+
+    state: int
+    time: int
+
+    @classmethod
+    def of(cls, stream: Stream, state: int, time: int) -> "Resumed":
+        resumed = cls(*stream)
+        resumed.state, resumed.time = state, time
+        return resumed
+
+    def times(self) -> Ints:
+        return np.where(super().times() > 0, self.time + 1, 0)
 
 
 class Predictor(Protocol):

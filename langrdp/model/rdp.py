@@ -11,11 +11,18 @@ from langrdp.core.errors import ArgumentError, did_you_mean, warn, whole_number
 from langrdp.core.files import PathLike
 from langrdp.core.labels import Label, text
 from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.episodes import Episodes
 from langrdp.model import file
+from langrdp.model.agent import Agent
+from langrdp.model.chooser.chooser import Chooser
+from langrdp.model.chooser.imitation import Imitation
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.evidence import Evidence
 from langrdp.model.exact import Exact
+from langrdp.model.monitor import Monitor, checked_reward
 from langrdp.model.parts import Memory, Predictor, Rival
+from langrdp.model.policies.adapters import AnyPolicy
+from langrdp.model.sampling import sample
 from langrdp.model.tabular.table import Table
 from langrdp.solving.mdp import INITIAL
 
@@ -56,6 +63,11 @@ class RDP(Drawable):
         return isinstance(self.predictor, Exact)
 
     @property
+    def is_chooser(self) -> bool:
+        """Whether it predicts the actions, and not what follows them."""
+        return isinstance(self.predictor, Chooser)
+
+    @property
     def n_episodes(self) -> int:
         return self.predictor.totals.episodes
 
@@ -77,13 +89,46 @@ class RDP(Drawable):
         """The state after a first observation."""
         return self.follow(INITIAL, None, observation)[0]
 
-    def step(self, state: int, action: Label, observation: Label) -> int:
-        """The state after a move, even one that the log never made there."""
-        return self.follow(state, action, observation)[0]
+    def step(
+        self, state: int, action: Label, observation: Label, reward: float | None = None
+    ) -> int:
+        """The state after a move, even one that the log never made there.
 
-    def follow(self, state: int, action: Label, observation: Label) -> tuple[int, bool]:
+        Only a chooser reads the reward, and needs it only where that makes a difference.
+        """
+        return self.follow(state, action, observation, reward)[0]
+
+    def follow(
+        self, state: int, action: Label, observation: Label, reward: float | None = None
+    ) -> tuple[int, bool]:
         """The state after a move, and whether the log made that move there."""
+        if isinstance(self.memory, Chooser):
+            reward = None if reward is None else checked_reward(reward)
+            return self.memory.read(self.checked(state), action, observation, reward)
         return self.memory.follow(self.checked(state), action, observation)
+
+    def choices(self, state: int) -> dict[Label, float]:
+        """A chooser's {action: probability}; {} in state 0, where nothing is chosen yet."""
+        return self._chooser("choices").choices(self.checked(state))
+
+    def agent(self, seed: int = 0) -> Agent:
+        """An agent that chooses as the chooser does: `reset`, then `act` and `observe` in turn."""
+        return Agent(Imitation(self, self._chooser("agent")), seed)
+
+    @property
+    def controller(self) -> Imitation | None:
+        """By which a chooser can be given wherever a policy is taken."""
+        return Imitation(self, self.memory) if isinstance(self.memory, Chooser) else None
+
+    def monitor(self) -> Monitor:
+        """What `annotate` gives, a step at a time: `reset`, and then `step` for each."""
+        return Monitor([self], [1.0])
+
+    def sample(
+        self, n: int, seed: int = 0, policy: AnyPolicy = None, *, horizon: int | None = None
+    ) -> Episodes:
+        """`n` episodes of the model, cut off at `horizon`. By default it acts as its log did."""
+        return sample([self], [1.0], n, seed, policy, horizon)
 
     def predict(self, state: int, action: Label) -> dict[tuple[Label, float], float]:
         """{(observation, reward): probability}, if the episode goes on; {} if never tried."""
@@ -116,12 +161,21 @@ class RDP(Drawable):
 
     def __repr__(self) -> str:
         source = "exact" if self.is_exact else f"from {self.n_episodes:,} episodes"
-        return f"<RDP: {self.n_states:,} states, {self.shape}, horizon {self.horizon}, {source}>"
+        kind = "RDP of actions" if self.is_chooser else "RDP"
+        return f"<{kind}: {self.n_states:,} states, {self.shape}, horizon {self.horizon}, {source}>"
 
     def checked(self, state: int) -> int:
         if (state := whole_number("state", state, least=0)) >= self.n_states:
             raise ArgumentError(f"state={state} must be below the model's {self.n_states} states.")
         return state
+
+    def _chooser(self, method: str) -> Chooser:
+        if not isinstance(self.predictor, Chooser):
+            raise ArgumentError(
+                f"`{method}` is for a model of the chooser, and this is one of outcomes. Learn "
+                'with of="actions" (--of actions), or use `plan(rdp)` for the best actions.'
+            )
+        return self.predictor
 
 
 def check_model(name: str, rdp: object) -> None:

@@ -159,6 +159,8 @@ class PolicyAgent(Agent):
 
 
 class PlanController(StateController):
+    rdp: RDP
+
     def __init__(self, rdp: RDP, plan: Plan) -> None:
         super().__init__(rdp)
         self.plan, self.steady_from = plan, plan.steady_from

@@ -12,7 +12,7 @@ from langrdp.core.labels import Label, quoted
 from langrdp.model.agent import StateController
 from langrdp.model.compiled import LabelledMDP, state_array
 from langrdp.model.policies.controller import Choices, Controller
-from langrdp.model.rdp import RDP
+from langrdp.model.tracker import Followed
 from langrdp.solving.actor import Actor, Draws
 from langrdp.solving.lotteries import Lotteries
 from langrdp.verification.monitoring import Monitored
@@ -144,7 +144,7 @@ class PropertyController(StateController):
 class _Beside(StateController):
     """Another policy, whose memory is the note."""
 
-    def __init__(self, rdp: RDP, policy: Controller) -> None:
+    def __init__(self, rdp: Followed, policy: Controller) -> None:
         super().__init__(rdp)
         self._policy, self.steady_from = policy, policy.steady_from
         self.reads_rewards, self.is_live = policy.reads_rewards, policy.is_live

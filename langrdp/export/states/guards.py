@@ -6,7 +6,8 @@ from itertools import groupby
 
 import numpy as np
 
-from langrdp.export.wording import short, spell_reward
+from langrdp.export.wording import percent, short, spell_reward
+from langrdp.logs.columns.labels import NO_ACTION
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 
@@ -25,7 +26,13 @@ def guard(rdp: RDP, transitions: Sequence[int]) -> list[str]:
     actions: dict[str, list[int]] = defaultdict(list)
     for group in sorted(by_action, key=lambda group: -rdp.mdp.count[group].sum()):
         actions[_outcomes(rdp, group)].append(rdp.mdp.action[group[0]])
+    if not has_actions(rdp):
+        return list(actions)
     return [f"{_actions(rdp, codes)} → {outcomes}" for outcomes, codes in actions.items()]
+
+
+def has_actions(rdp: RDP) -> bool:
+    return rdp.alphabet.actions != (NO_ACTION,)
 
 
 def _actions(rdp: RDP, codes: list[int]) -> str:
@@ -36,9 +43,9 @@ def _actions(rdp: RDP, codes: list[int]) -> str:
 
 
 def _outcomes(rdp: RDP, transitions: Sequence[int]) -> str:
-    """The observations that follow one action, each with its mean reward."""
+    """The observations that follow one action, each with its mean reward and any chance."""
     codes, index = np.unique(rdp.mdp.observation[transitions], return_inverse=True)
-    weights = rdp.mdp.probability[transitions] * rdp.mdp.samples[transitions]
+    weights = rdp.mdp.probability[transitions]
     times = np.bincount(index, weights)
     rewards = np.bincount(index, weights * rdp.mdp.reward[transitions]) / times
     shown = np.argsort(-times, kind="stable")
@@ -47,8 +54,15 @@ def _outcomes(rdp: RDP, transitions: Sequence[int]) -> str:
     elif len(codes) > MOST_LABELS:
         shown = shown[: MOST_LABELS - 1]
     labels = rdp.alphabet.observations
-    spelled = [short(labels[codes[i]]) + spell_reward(rewards[i]) for i in sorted(shown)]
+    spelled = [
+        short(labels[codes[i]]) + spell_reward(rewards[i]) + _chance(times[i])
+        for i in sorted(shown)
+    ]
     return _either(spelled, len(codes))
+
+
+def _chance(probability: float) -> str:
+    return "" if percent(probability) == percent(1) else f" {percent(probability)}"
 
 
 def _either(labels: list[str], total: int) -> str:

@@ -1,15 +1,27 @@
 """A model's own states as a diagram."""
 
+from textwrap import wrap
+
 import numpy as np
 from pygraphviz import AGraph
 
 from langrdp.core.arrays import Floats
 from langrdp.core.errors import LimitError
 from langrdp.core.wording import counted
-from langrdp.export.graphs import BLUE, GREY, INK, PALE, SKY, TINT, blank_graph, label
+from langrdp.export.graphs import (
+    BLUE,
+    CAPTION_WIDTH,
+    GREY,
+    INK,
+    PALE,
+    SKY,
+    TINT,
+    blank_graph,
+    label,
+)
 from langrdp.export.states.excerpts import Edge, Excerpt, busiest_part
-from langrdp.export.states.guards import guard
-from langrdp.export.states.traffic import policy_actions, visits
+from langrdp.export.states.guards import guard, has_actions
+from langrdp.export.states.traffic import ending_shares, policy_actions, visits
 from langrdp.export.wording import number, percent, short
 from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
@@ -18,18 +30,20 @@ from langrdp.solving.mdp import INITIAL
 USUAL_STATES, MAX_STATES = 30, 300
 MOST_ACROSS = 14  # states; with more, the picture runs downward, where labels take less room
 MOST_LINES = 3  # of a guard
+RARE_ENDING = 0.005  # which a state does not show
 SIDE_PATH = 0.15  # of the widest edge's traffic; below it, the policy's blue is lighter
 
 
 class StatesPicture:
-    def __init__(self, rdp: RDP, policy: Policy | None, max_states: int) -> None:
+    def __init__(self, rdp: RDP, policy: Policy | None, max_states: int, notes: list[str]) -> None:
         if min(max_states, rdp.n_states) > MAX_STATES:
             raise LimitError(
                 f"A picture holds at most {MAX_STATES} states, and this model has "
                 f"{rdp.n_states:,}. Give a smaller max_states (--max-states)."
             )
-        self._rdp, self._policy = rdp, policy
+        self._rdp, self._policy, self._notes = rdp, policy, notes
         self._logged: Floats = rdp.mdp.count / visits(rdp)[INITIAL]
+        self._endings = ending_shares(rdp)
         self._planned = policy.table.traffic if policy else np.zeros(len(self._logged))
         self._part: Excerpt = busiest_part(rdp, self._planned, max_states)
 
@@ -56,9 +70,10 @@ class StatesPicture:
 
     def caption(self) -> list[str]:
         rdp, part = self._rdp, self._part
+        step = "action → observation" if has_actions(rdp) else "symbol"
         lines = [
-            f"{counted(rdp.n_states, 'state')}, {rdp.shape}. "
-            "An arrow reads action → observation (reward), and its width shows traffic."
+            f"{counted(rdp.n_states, 'state')}, {rdp.shape}. An arrow reads {step}"
+            f"{' (reward)' * any(rdp.alphabet.rewards)} and its chance. Its width shows traffic."
         ]
         if self._policy:
             lines.append(
@@ -73,7 +88,7 @@ class StatesPicture:
             )
         if part.edges_left_out:
             lines.append(f"Not drawn: {counted(part.edges_left_out, 'rarer arrow')}.")
-        return lines
+        return lines + [part for note in self._notes for part in wrap(note, CAPTION_WIDTH)]
 
     def _traffic(self, transitions: list[int]) -> float:
         return float(self._planned[transitions].sum() or self._logged[transitions].sum())
@@ -84,6 +99,8 @@ class StatesPicture:
         lines = [("start" if state == INITIAL else str(state), INK)]
         if self._policy and (actions := policy_actions(self._policy, state)):
             lines.append((short(actions[0][0]), BLUE if reached else GREY))
+        if ending := state != INITIAL and leaving.start < leaving.stop and self._endings[state]:
+            lines += [(f"ends {percent(ending)}", GREY)] * (ending >= RARE_ENDING)
         on_path = self._policy and reached
         return {
             "label": label(lines),

@@ -24,6 +24,15 @@ def visits(rdp: RDP) -> Ints:
     return arrivals
 
 
+def ending_shares(rdp: RDP) -> list[float]:
+    """Of the arrivals in each state, those that end the episode. First observations count too."""
+    mdp, firsts = rdp.mdp, np.arange(rdp.mdp.first_transition[1])
+    steps = np.bincount(mdp.target, mdp.count * (mdp.source != INITIAL), mdp.n_states)
+    unbegun = mdp.count[firsts] * mdp.endings.chance(firsts, 0)
+    ended = steps * mdp.end_probability + np.bincount(mdp.target[firsts], unbegun, mdp.n_states)
+    return list((ended / np.maximum(visits(rdp), 1)).tolist())
+
+
 def busiest_first(rdp: RDP) -> list[int]:
     return list(np.argsort(-visits(rdp), kind="stable").tolist())
 

@@ -42,7 +42,7 @@ class StatesView(View):
         return [*self._example(), self.size(), *([] if self.rdp.is_exact else self._busiest())]
 
     def picture(self, max_states: int | None) -> Picture:
-        return StatesPicture(self.rdp, self.policy, max_states or USUAL_STATES)
+        return StatesPicture(self.rdp, self.policy, max_states or USUAL_STATES, self.forgone())
 
     def record(self, state: int) -> StateExplanation:
         rdp = self.rdp

@@ -15,11 +15,16 @@ from langrdp.core.wording import counted
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.log import Log
 from langrdp.languages.families import FamilyLike
+from langrdp.learning.chooser.learner import check_has_choices
 from langrdp.learning.holdout import FOLDS
 from langrdp.learning.learners import learn
 from langrdp.learning.mixture.chains import Chains, Tallies, ever_more_kinds
+from langrdp.learning.options import MAX_STATES, Options
 from langrdp.learning.scoring import NEGLIGIBLE, Gain
 from langrdp.learning.selection import CLEARLY
+from langrdp.model.chooser.chooser import Chooser
+from langrdp.model.chooser.reader import Reader
+from langrdp.model.chooser.recoding import Recoding, pair_counts
 from langrdp.model.hidden.predictor import BeliefTable
 from langrdp.model.mixture import Mixture, in_memory, member_keys
 from langrdp.model.rdp import RDP
@@ -41,12 +46,16 @@ def learn_mixture(
     episodes: Log,
     k: int | None = None,
     *,
+    max_states: int | None = MAX_STATES,
+    of: str = "outcomes",
+    effort: float = 1.0,
     family: "FamilyLike | None" = None,
     progress: Progress | None = None,
 ) -> Mixture:
     """A model for each of `k` kinds of episode, or of group if the log has groups.
 
-    By default `k` is the fewest that predict held-out members as well as any more do.
+    By default `k` is the fewest that predict held-out members as well as any more do. The other
+    options are those of `learn`, for each kind.
     """
     log = in_memory(episodes, "learn_mixture")
     member = np.unique(member_keys(log), return_inverse=True)[1]
@@ -57,12 +66,19 @@ def learn_mixture(
             f"k={k} is too many kinds: the log has {counted(n, noun)}, and the limit is "
             f"{MOST_KINDS}. Give a smaller k (--kinds), or none."
         )
-    learner = partial(learn, family=family, progress=progress)
+    Options.checked(log.alphabet, max_states, None, effort, family, progress, of)
+    learner = partial(
+        learn, max_states=max_states, of=of, effort=effort, family=family, progress=progress
+    )
     if k == 1 or (k is None and n < FOLDS):
         reason = "One kind was asked for." if k else f"There are too few {noun}s to tell kinds."
         return Mixture((learner(log),), (1.0,), reason)
 
-    trial, gain = _best_trial(log, member, k, progress or quietly)
+    predicted = log
+    if of == "actions":
+        check_has_choices(log)
+        predicted = Recoding.of(log.alphabet, pair_counts(log)).recode(log)
+    trial, gain = _best_trial(predicted, member, k, progress or quietly)
     reason = f"{counted(trial.k, 'kind').capitalize()} of {noun} were asked for."
     if k is None:
         reason = (
@@ -132,9 +148,16 @@ def _one_model_will_do(
         members = mixture.members(log.take(scored))
         likelihoods.append(mixture.mixed(members.outcomes + members.endings))
     # A hidden state that never changes is a kind by another name, so there a tie goes to kinds.
-    if isinstance(single.models[0].predictor, BeliefTable):
+    if _keeps_beliefs(single.models[0]):
         return Gain.of(likelihoods[1] - likelihoods[0], members.steps).exceeds(1)
     return Gain.of(likelihoods[0] - likelihoods[1], members.steps).mean < NEGLIGIBLE
+
+
+def _keeps_beliefs(model: RDP) -> bool:
+    predictor = model.predictor
+    if isinstance(predictor, Chooser) and isinstance(predictor.machine, Reader):
+        predictor = predictor.machine.inner
+    return isinstance(predictor, BeliefTable)
 
 
 def _mixture(

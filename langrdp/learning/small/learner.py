@@ -16,7 +16,7 @@ from langrdp.learning.automata.learners import Cyclic
 from langrdp.learning.learner import Learner, Part, Structure
 from langrdp.learning.options import Options
 from langrdp.learning.small.problem import Problem, indicator, sampled_events
-from langrdp.learning.small.search import Search
+from langrdp.learning.small.search import LocalSearch
 from langrdp.model.cubes import Cubes
 from langrdp.model.factored.rows import RowFormat
 from langrdp.model.rdp import RDP
@@ -40,9 +40,9 @@ class Small:
         if part.log.alphabet.n_events > MOST_EVENTS:
             return None
         seeds = [each.found.moves for each in (found, start) if isinstance(each, Cyclic)]
-        seeds += [start.moves] if isinstance(start, Moves) else []
-        search = Search(_problem(part), options.max_states, options.effort, options.progress)
-        return Moves(search.best(seeds).moves)
+        seeds += [start.moves] if isinstance(start, SmallAutomaton) else []
+        search = LocalSearch(_problem(part), options.max_states, options.effort, options.progress)
+        return SmallAutomaton(search.best(seeds).moves)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Remembered:
 
 
 @dataclass(frozen=True, eq=False)
-class Moves:
+class SmallAutomaton:
     moves: Ints  # the next state, by state and move
 
     def fit(self, part: Part) -> RDP:

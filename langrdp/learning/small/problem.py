@@ -26,7 +26,7 @@ SAMPLE_STEPS = 100_000
 CONCENTRATION = 2.0  # of a state's Dirichlet prior, which is centred on the log's frequencies
 
 
-class Fit(NamedTuple):
+class Scored(NamedTuple):
     score: float  # its log-posterior
     moves: Ints  # the next state, by state and move
     counts: Ints  # by state and event
@@ -49,20 +49,20 @@ class Problem:
     outcomes: csr_array  # by event and outcome
     context: Ints  # by outcome
 
-    def fits(self, tables: Sequence[Ints]) -> list[Fit]:
+    def fits(self, tables: Sequence[Ints]) -> list[Scored]:
         """Automata that are all of one size."""
         moves = np.stack(tables)
         automata = self._by_event(moves)
         counts, found = np.zeros(automata.shape, np.int64), event_counts(automata, self.events)
         np.put(counts, found.keys, found.counts)
-        rows = counts.reshape(-1, counts.shape[-1])
+        rows = counts.reshape(-1, self.outcomes.shape[0])
         tallies, prior = rows @ self.outcomes, self._prior
         row, outcome = np.nonzero(tallies)
         terms = gammaln(tallies[row, outcome] + prior[outcome]) - gammaln(prior[outcome])
         totals = gammaln(tallies @ self._contexts + CONCENTRATION) - gammaln(CONCENTRATION)
-        spelling = self.spelling(moves.reshape(len(rows), -1), rows, moves.shape[1])[:, 0]
+        spelling = self.spelling(moves.reshape(len(rows), -1), rows, len(tables[0]))[:, 0]
         scores = np.bincount(row, terms, len(rows)) - totals.sum(axis=1) - spelling
-        return list(map(Fit, scores.reshape(len(moves), -1).sum(axis=1).round(6), moves, counts))
+        return list(map(Scored, scores.reshape(len(moves), -1).sum(axis=1).round(6), moves, counts))
 
     def traffic(self, counts: Ints) -> Ints:
         """By state and move."""
@@ -77,7 +77,7 @@ class Problem:
         distinct, which = np.unique(firsts, return_inverse=True)
         return self.cubes.costs(rows[distinct], np.log(max(size - 1, 1)))[which]
 
-    def advantages(self, fit: Fit) -> Floats:
+    def advantages(self, fit: Scored) -> Floats:
         """By state, move and target: what the episodes would gain in nats by going there once."""
         tallies = fit.counts @ self.outcomes + self._prior
         chances = tallies / (tallies @ self._contexts)[:, self.context]
@@ -88,7 +88,8 @@ class Problem:
 
     def work(self, size: int) -> int:
         """Of one trial, in events run through an automaton."""
-        return len(self.events) + 20 * size * sum(self.outcomes.shape) + 8 * self.cubes.matrix.nnz
+        cells, cubes = size * sum(self.outcomes.shape), self.cubes.matrix.nnz
+        return int(len(self.events) + 20 * cells + 8 * cubes)
 
     def _by_event(self, moves: Ints) -> Ints:
         table = np.full((*moves.shape[:-1], self.outcomes.shape[0]), INITIAL, np.int32)

@@ -6,7 +6,7 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.progress import Progress
-from langrdp.learning.small.problem import Fit, Problem
+from langrdp.learning.small.problem import Problem, Scored
 from langrdp.solving.mdp import INITIAL
 
 WORK = 1e9  # events run through an automaton: a second or two
@@ -18,7 +18,7 @@ MOST_CELLS = 2**23  # of that table
 BETTER = 0.01  # nats: a smaller gain is rounding
 
 
-class Search:
+class LocalSearch:
     """It keeps the best automaton of each size, and goes one state past the limit and back."""
 
     def __init__(self, problem: Problem, limit: float, effort: float, progress: Progress) -> None:
@@ -26,9 +26,9 @@ class Search:
         self._most = min(MOST_STATES, int((MOST_CELLS / len(problem.cubes.members)) ** 0.5))
         self._limit, self._patience = int(min(limit, self._most)), PATIENCE * effort
         self._total = self._left = WORK * effort
-        self._rng, self._best = np.random.default_rng(0), dict[int, Fit]()
+        self._rng, self._best = np.random.default_rng(0), dict[int, Scored]()
 
-    def best(self, seeds: Sequence[Ints] = ()) -> Fit:
+    def best(self, seeds: Sequence[Ints] = ()) -> Scored:
         """`seeds` are automata of any size."""
         self._climb(self._fit(np.ones((2, len(self._problem.cubes.codes)), np.int32)))
         for seed in seeds:
@@ -44,17 +44,17 @@ class Search:
                 for split in self._splits(fit):
                     fit = self._climb(split)
             if fit.size > 3:
-                self._climb(self._without(fit, [self._rng.integers(1, fit.size)]))
+                self._climb(self._without(fit, [int(self._rng.integers(1, fit.size))]))
                 self._climb(self._shrunk(fit, fit.size - 1))
             turn, stale = turn + 1, (stale + 1) * (self._leader.score <= leader.score + BETTER)
         return self._leader
 
     @property
-    def _leader(self) -> Fit:
+    def _leader(self) -> Scored:
         allowed = (self._best[size] for size in sorted(self._best) if size <= self._limit)
         return max(allowed, key=lambda fit: fit.score)
 
-    def _climb(self, fit: Fit) -> Fit:
+    def _climb(self, fit: Scored) -> Scored:
         """Take the best edit, or the best few together, until none helps."""
         fit = self._tidy(fit)
         while self._left > -self._total and (edits := self._promising(fit)):
@@ -70,7 +70,7 @@ class Search:
             self._best[fit.size] = fit
         return fit
 
-    def _promising(self, fit: Fit) -> list[tuple[int, Ints, int]]:
+    def _promising(self, fit: Scored) -> list[tuple[int, Ints, int]]:
         """A state, some of its moves and their new target, by what that should gain and save."""
         problem, gains = self._problem, self._advantages(fit)
         by_move = gains.transpose(1, 0, 2).reshape(gains.shape[1], -1)
@@ -85,13 +85,13 @@ class Search:
         edits = np.argwhere(hopes > -np.inf)[places[:TRIALS]]
         return [(state, problem.cubes.members[cube], target) for cube, state, target in edits]
 
-    def _splits(self, fit: Fit) -> list[Fit]:
+    def _splits(self, fit: Scored) -> list[Scored]:
         """Copy a state, and lead some of the moves into it to the copy."""
         tables = list(self._copies(fit))
         trials = {trial.score: trial for trial in self._fits(tables) if trial.counts[-1].any()}
         return [trials[score] for score in sorted(trials)[-FINALISTS:]]
 
-    def _copies(self, fit: Fit) -> Iterator[Ints]:
+    def _copies(self, fit: Scored) -> Iterator[Ints]:
         cubes, rng, traffic = self._problem.cubes, self._rng, self._problem.traffic(fit.counts)
         weights = np.sqrt(traffic.ravel())
         holding = cubes.matrix.T.tocsr()
@@ -107,7 +107,7 @@ class Search:
             chosen[-1] |= rng.random() < 0.25
             yield np.where(chosen & (moves == state), fit.size, moves)
 
-    def _shrunk(self, fit: Fit, size: int) -> Fit:
+    def _shrunk(self, fit: Scored, size: int) -> Scored:
         """Drop the states that are missed least, an eighth of them at a time."""
         fit = self._tidy(fit, self._most + 1)
         while fit.size > size:
@@ -123,19 +123,19 @@ class Search:
             fit = self._climb(fit) if fit.size > size and self._left > self._total / 2 else fit
         return fit
 
-    def _edge_gains(self, fit: Fit) -> Floats:
+    def _edge_gains(self, fit: Scored) -> Floats:
         gains = self._advantages(fit)[self._problem.traffic(fit.counts) > 0]
         gains[:, INITIAL] = -np.inf
         return gains
 
-    def _without(self, fit: Fit, dropped: Sequence[int]) -> Fit:
+    def _without(self, fit: Scored, dropped: Sequence[int]) -> Scored:
         """Each move into those states goes where the rest of its episodes fare best."""
         gains = self._advantages(fit)
         gains[:, :, [INITIAL, *dropped]] = -np.inf
         moves = np.where(np.isin(fit.moves, dropped), gains.argmax(axis=2), fit.moves)
         return self._tidy(self._fit(moves))
 
-    def _tidy(self, fit: Fit, most: int | None = None) -> Fit:
+    def _tidy(self, fit: Scored, most: int | None = None) -> Scored:
         """With only the states in use, or the busiest of them."""
         visits = fit.counts.sum(axis=1)
         visits[INITIAL] = visits.max() + 1
@@ -146,14 +146,14 @@ class Search:
         number[kept] = np.arange(len(kept))
         return self._tidy(self._fit(number[fit.moves[kept]]))
 
-    def _advantages(self, fit: Fit) -> Floats:
+    def _advantages(self, fit: Scored) -> Floats:
         self._left -= fit.size * (len(self._problem.events) + 50 * fit.moves.size)
         return self._problem.advantages(fit)
 
-    def _fit(self, moves: Ints) -> Fit:
+    def _fit(self, moves: Ints) -> Scored:
         return self._fits([moves])[0]
 
-    def _fits(self, tables: list[Ints]) -> list[Fit]:
+    def _fits(self, tables: list[Ints]) -> list[Scored]:
         if not tables:
             return []
         self._left -= 200_000 + len(tables) * self._problem.work(len(tables[0]))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from langrdp.core.errors import warn
 from langrdp.learning.holdout import Holdout
+from langrdp.learning.learner import Part
 from langrdp.learning.scoring import Losses
 from langrdp.learning.statistics.markov import best_markov
 from langrdp.learning.statistics.stability import stability
@@ -24,6 +25,7 @@ class Round(NamedTuple):
 
     holdout: Holdout
     models: Sequence[RDP]  # by entrant
+    outcomes: Part  # what they learned from, as a log whose outcomes are what they predict
 
 
 def examined(
@@ -33,10 +35,11 @@ def examined(
     first = rounds[0].holdout
     if first.has_groups and not (first.by_episode and first.held_out.by_group):
         warn(FEW_GROUPS.format("episode" if first.by_episode else "stretch of time"))
-    loss = replace(loss, markov=best_markov([each.holdout for each in rounds], losses, winner))
+    holdouts = [replace(each.holdout, training=each.outcomes) for each in rounds]
+    loss = replace(loss, markov=best_markov(holdouts, losses, winner))
     if not model.memory.remembers:
         return loss
-    trials = [Trial(holdout, models[winner], models[baseline]) for holdout, models in rounds]
+    trials = [Trial(holdout, models[winner], models[baseline]) for holdout, models, _ in rounds]
     return replace(
         loss,
         order_gain=order_gain(trials, losses, winner, baseline) if loss.history_matters else None,

@@ -22,7 +22,7 @@ from langrdp.model.factored.moves import Moves
 from langrdp.model.factored.outline import Outline
 from langrdp.model.factored.rows import NONE
 from langrdp.model.factored.trees import CountedTree
-from langrdp.model.parts import Replay, Totals, loss_of
+from langrdp.model.parts import Replay, Resumed, Totals, loss_of
 from langrdp.patterns.memories import MemoryTerm
 from langrdp.solving.mdp import INITIAL, Endings
 
@@ -117,17 +117,23 @@ def _pooled(counted: CountedTree) -> CountedTree:
 def _replay(forest: Forest, rule: EndingRule | None, events: Ints, stream: Stream) -> Replay:
     form = forest.memory.form
     rows = form.of_stream(events, stream)
-    readings = history_readings(forest.memory.compiled, rows, stream.bounds)
+    if isinstance(stream, Resumed):
+        readings = forest.memory.read(forest.memory.slots_of([stream.state] * len(rows)), rows)
+    else:
+        readings = history_readings(forest.memory.compiled, rows, stream.bounds)
 
-    def chances(counted: CountedTree) -> tuple[Ints, Bools]:
-        leaves, outcomes = forest.leaves(counted, rows, readings), rows[:, counted.tree.column]
+    def chances(counted: CountedTree, at: Ints | slice = slice(None)) -> tuple[Ints, Bools]:
+        leaves = forest.leaves(counted, rows[at], readings[:, at])
+        outcomes = rows[at, counted.tree.column]
         keys = leaves * counted.n_outcomes + np.maximum(outcomes, 0)
         unseen, known = (counted.at_leaves[keys] == 0) | (outcomes < 0), outcomes != NONE
         return loss_of(counted.smoothed(leaves, outcomes)) * known, unseen & known
 
     losses, unseen = zip(*map(chances, forest.steps), strict=True)
+    loss, firsts = np.sum(losses, axis=0), stream.bounds[:-1]
+    loss[firsts] = sum(chances(counted, firsts)[0] for counted in forest.starts)
     rule = rule or EndingRule(Node(0, 2**20), Node(0, int(forest.steps[-1].samples[0])))
     features, end_event = ending_features(_ending_leaves(forest, rows, readings)), len(events) - 2
     ending = rule.losses(features, stream.times(), stream.fates(end_event))
     states = readings[-1] if forest.memory.can_be_listed else None
-    return Replay(np.sum(losses, axis=0), ending, np.any(unseen, axis=0), states)
+    return Replay(loss, ending, np.any(unseen, axis=0), states)

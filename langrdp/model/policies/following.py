@@ -59,13 +59,15 @@ def simulate(
     model: Model, policy: AnyPolicy, n: int, horizon: int, seed: int = 0
 ) -> tuple[Labels, Rollouts]:
     """Episodes of a model of any size, and what their codes stand for."""
-    system: Simulator
-    if isinstance(model.predictor, FactoredPredictor):
-        system = ForestSimulator(model.predictor.dynamics())
-        labels = Labels.of(model.alphabet)._replace(observations=system.observations)
-    else:
-        system, labels = MDPSimulator(mdp := model.predictor.compile()), Labels.of(mdp.alphabet)
+    system, labels = simulator(model.alphabet, model.predictor)
     return labels, play(system, labels, controller_of(policy), n, horizon, seed)
+
+
+def simulator(alphabet: Alphabet, predictor: Predictor) -> tuple[Simulator, Labels]:
+    if isinstance(predictor, FactoredPredictor):
+        system = ForestSimulator(predictor.dynamics())
+        return system, Labels.of(alphabet)._replace(observations=system.observations)
+    return MDPSimulator(mdp := predictor.compile()), Labels.of(mdp.alphabet)
 
 
 def play(

@@ -15,7 +15,7 @@ from langrdp.counting.stream import Stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.schema import UNKNOWN
 from langrdp.model.endings import EndingRule, ending_losses
-from langrdp.model.parts import Replay, loss_of
+from langrdp.model.parts import Replay, Resumed, loss_of
 from langrdp.model.tabular.automaton import Automaton, majority
 from langrdp.model.tabular.censoring import censored_forms
 from langrdp.solving.mdp import INITIAL, START
@@ -69,6 +69,7 @@ class TableReplayer:
     levels: tuple[Frequencies, ...]  # the last is by state
     weights: tuple[float, ...]
     endings: EndingRule | Floats  # or a rate for each state arrived in
+    first: Floats  # of each first observation; the last places are for `UNKNOWN`
 
     @classmethod
     def of(
@@ -107,15 +108,23 @@ class TableReplayer:
             for codes in translate(alphabet, ours)
         )
         codes = action, observation, reward, step
-        return cls(memory, *codes, seen[step] / total[action], tuple(levels), weights, endings)
+        width, starts = len(ours.observations) - UNKNOWN, memory.action == START
+        first = np.bincount(memory.observation[starts], memory.count[starts], width) + 0.5 / width
+        shares = seen[step] / total[action]
+        return cls(memory, *codes, shares, tuple(levels), weights, endings, first / first.sum())
 
     def __call__(self, stream: Stream) -> Replay:
         events = stream.events
         action, observation = self.action[events], self.observation[events]
         target = self.memory.run(action, observation)
         source = np.where(action == START, INITIAL, np.roll(target, 1))
+        if isinstance(stream, Resumed):
+            source = np.where(action == START, INITIAL, stream.state)
+            target = self.memory.targets(source, action, observation)
         tallies = [level.at(source, action, self.step[events]) for level in self.levels]
         chances = _smoothed(self.share[events], tallies, self.weights)
+        firsts = stream.bounds[:-1]
+        chances[firsts] = self.first[observation[firsts]]
         fates = stream.fates(len(self.action) - 2)
         if isinstance(self.endings, EndingRule):
             labels = {"action": action, "observation": observation, "reward": self.reward[events]}

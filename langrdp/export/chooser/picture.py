@@ -1,0 +1,128 @@
+"""A strategy as a diagram."""
+
+from collections import defaultdict
+from textwrap import wrap
+
+import numpy as np
+from pygraphviz import AGraph
+
+from langrdp.core.wording import counted
+from langrdp.export.chooser.arrows import Guard, guards
+from langrdp.export.chooser.records import chances
+from langrdp.export.graphs import CAPTION_WIDTH, GREY, INK, blank_graph, label
+from langrdp.export.states.excerpts import Edge
+from langrdp.export.wording import percent
+from langrdp.model.chooser.chooser import Chooser
+from langrdp.model.chooser.strategy import Strategy
+from langrdp.solving.mdp import INITIAL
+
+MOST_ACROSS = 6  # states; with more, the picture runs downward
+MOST_CHOICES, MOST_LINES = 3, 3  # in a state, and on an arrow
+LONGEST_LOOP = 20  # characters: Graphviz lets longer labels of loops run into others
+RARE = 0.01  # of a state's steps: not worth a line
+# Okabe and Ito's, which stay apart for the colour-blind. A state has that of its likeliest choice.
+HUES = (86, 180, 233), (230, 159, 0), (0, 158, 115), (204, 121, 167), (240, 228, 66), (213, 94, 0)
+
+
+class StrategyPicture:
+    def __init__(self, chooser: Chooser, max_states: int, notes: list[str]) -> None:
+        strategy = self._strategy = chooser.strategy
+        self._is_sketch, self._notes, self._visits = bool(chooser.sketch), notes, strategy.visits()
+        busiest = np.argsort(-self._visits[1:], kind="stable")[: max_states - 1] + 1
+        self._shown: list[int] = [INITIAL, *sorted(busiest.tolist())]
+        self._arrows, self._left_out = _arrows(strategy, self._shown)
+        loops = [own for (source, target), own in self._arrows.items() if source == target]
+        self._has_loops = all(len(own) == 1 and len(own[0].when) <= LONGEST_LOOP for own in loops)
+
+    @property
+    def states(self) -> list[int]:
+        return [] if self._is_sketch else self._shown
+
+    @property
+    def is_tall(self) -> bool:
+        return len(self._shown) > MOST_ACROSS
+
+    def graph(self, *, captioned: bool = True) -> AGraph:
+        lines = [part for line in self.caption() for part in wrap(line, CAPTION_WIDTH)]
+        graph = blank_graph(self.is_tall, lines if captioned else [])
+        graph.graph_attr.update(nodesep=0.3, ranksep=0.35, fontsize=10)
+        graph.add_node(
+            INITIAL, id="state-0", label=label([("start", GREY)]), shape="plain", style=""
+        )
+        for state in self._shown[1:]:
+            graph.add_node(state, id=f"state-{state}", **self._state_style(state))
+        for (source, target), own in self._arrows.items():
+            if source != target or self._has_loops:
+                # Every arrow is laid out from left to right, so that the states keep their order.
+                ends, way = sorted((source, target)), "back" if target < source else "forward"
+                style = self._arrow_style(source, own)
+                graph.add_edge(*ends, id=f"edge-{source}-{target}", dir=way, **style)
+        return graph
+
+    def caption(self) -> list[str]:
+        lines = [
+            "A state gives the chance of each choice, and its share of all choices. An arrow is "
+            "taken after a step that meets one of its lines."
+            + " Any other step keeps the state."
+            * (not self._has_loops)
+        ]
+        if hidden := self._strategy.n_states - len(self._shown):
+            share = 1 - self._visits[self._shown].sum() / self._visits.sum()
+            lines.append(
+                f"Left out: {counted(hidden, 'state')}, with {percent(share)} of the choices."
+            )
+        if self._left_out:
+            share = self._left_out / self._visits.sum()
+            lines[-1] += f" Rare arrows, with {percent(share)} of the steps, are not drawn."
+        return [*lines, *self._notes]
+
+    def _arrow_style(self, source: int, own: list[Guard]) -> dict[str, object]:
+        share = sum(guard.times for guard in own) / self._strategy.traffic[source].sum()
+        lines = [guard.when or "always" * (source != INITIAL) for guard in own]
+        if len(lines) > MOST_LINES:
+            lines[MOST_LINES - 1 :] = [f"and {len(lines) - MOST_LINES + 1:,} more"]
+        return {
+            "label": label((line, INK) for line in lines if line),
+            "color": GREY,
+            "penwidth": round(0.6 + 1.2 * share, 2),
+            "weight": 1 + round(10 * share) * (source != INITIAL),
+        }
+
+    def _state_style(self, state: int) -> dict[str, object]:
+        choices = self._strategy.choices(state)
+        words, share = chances(choices), self._visits[state] / self._visits.sum()
+        words[MOST_CHOICES:] = ["…"] * (len(words) > MOST_CHOICES)
+        title = f"state {name_of(state, self._is_sketch)} ({percent(share)})"
+        odds = np.array(list(choices.values()))
+        lead = (odds.max() * len(odds) - 1) / max(len(odds) - 1, 1)
+        tint = 255 + 0.6 * max(lead, 0) * (np.array(HUES[odds.argmax() % len(HUES)]) - 255)
+        return {
+            "label": label([(title, GREY), *((word, INK) for word in words)]),
+            "color": GREY,
+            "fillcolor": f"#{bytes(tint.round().astype(np.uint8)).hex()}",
+            "fontsize": 11,
+        }
+
+
+def _arrows(strategy: Strategy, shown: list[int]) -> tuple[dict[Edge, list[Guard]], int]:
+    """The common guards and each state's busiest way in; and the steps of the others."""
+    every = [
+        (q, guard) for q in shown for guard in guards(strategy, q) if guard.next_state in shown
+    ]
+    exits = sorted(
+        (pair for pair in every if pair[0] != pair[1].next_state), key=lambda pair: pair[1].times
+    )
+    ways_in = {guard.next_state: (state, guard) for state, guard in exits}
+    arrows, left_out = defaultdict(list), 0
+    for state, guard in every:
+        is_common = guard.times >= RARE * strategy.traffic[state].sum()
+        if is_common or ways_in.get(guard.next_state) == (state, guard):
+            arrows[state, guard.next_state].append(guard)
+        else:
+            left_out += guard.times
+    return arrows, left_out
+
+
+def name_of(state: int, is_sketch: bool) -> str:
+    """A sketch's states have letters, since they are not the model's."""
+    return chr(ord("A") + state - 1) if is_sketch else str(state)

@@ -1,0 +1,1 @@
+"""A model of whoever chose the actions. docs/reference/behaviour.md describes it."""
