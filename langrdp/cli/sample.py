@@ -1,4 +1,4 @@
-"""`langrdp sample`: draw a log from a world."""
+"""`langrdp sample`: draw a log from a world or a model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,12 +8,14 @@ import typer
 import langrdp
 from langrdp.cli import world_options
 from langrdp.cli.console import AsJson, out, print_json
+from langrdp.core.errors import ArgumentError
 from langrdp.core.files import check_writable
 
 
 def sample(
     world: Annotated[
-        str, typer.Argument(help="A built-in world, such as tmaze, or a .POMDP or .dot file.")
+        str,
+        typer.Argument(help="A world, such as tmaze or a .POMDP or .dot file, or a saved model."),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The log to write.")],
     n: Annotated[int, typer.Option("--episodes", "-n", help="How many episodes.")] = 1000,
@@ -24,18 +26,25 @@ def sample(
     normalize: world_options.Normalize = False,
     as_json: AsJson = False,
 ) -> None:
-    """Draw a log of episodes from a world, under the world's own behaviour policy."""
-    source = world_options.open_world(
-        world, horizon=horizon, length=length, seed=world_seed, normalize=normalize
-    )
-    from_file = world_options.is_file(world)
-    check_writable(output, inputs=[world] if from_file else [])
-    episodes = source.sample(n, seed)
+    """Draw a log of episodes from a world or a model, which acts as its own log did."""
+    check_writable(output, inputs=[world] if world_options.is_file(world) else [])
+    is_model = Path(world).suffix.lower() == ".json"
+    if is_model:
+        if (length, world_seed, normalize) != (None, None, False):
+            raise ArgumentError(
+                "--length, --world-seed and --normalize are for worlds, not models."
+            )
+        name, episodes = world, langrdp.load(world).sample(n, seed, horizon=horizon)
+    else:
+        source = world_options.open_world(
+            world, horizon=horizon, length=length, seed=world_seed, normalize=normalize
+        )
+        name, episodes = source.name, source.sample(n, seed)
     langrdp.write_episodes(episodes, output)
     if as_json:
-        sizes = {"episodes": n, "steps": episodes.n_steps, "horizon": source.horizon}
-        print_json({"world": source.name, **sizes, "discounted": False, "output": str(output)})
+        sizes = {"episodes": n, "steps": episodes.n_steps, "horizon": episodes.horizon}
+        print_json({"world": name, **sizes, "discounted": False, "output": str(output)})
         return
-    out.print(f"Wrote {n:,} episodes of {source.name} ({episodes.n_steps:,} steps) to {output}.")
-    if world_options.is_pomdp(world):
+    out.print(f"Wrote {n:,} episodes of {name} ({episodes.n_steps:,} steps) to {output}.")
+    if not is_model and world_options.is_pomdp(world):
         out.print(world_options.UNDISCOUNTED)

@@ -59,7 +59,7 @@ def learn(
     log = _placed(episodes, client)
     options = Options.checked(log.alphabet, max_states, memory, effort, family, progress, of)
     if of == "actions":
-        check_has_choices(log, test)
+        check_has_choices(log, options, test)
     with open_shards(log) as shards:
         whole = Part(log, shards, EVERYTHING)
         if of == "actions":

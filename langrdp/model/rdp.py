@@ -15,6 +15,7 @@ from langrdp.episodes.episodes import Episodes
 from langrdp.model import file
 from langrdp.model.agent import Agent
 from langrdp.model.chooser.chooser import Chooser
+from langrdp.model.chooser.dfa import chooser_dfa
 from langrdp.model.chooser.imitation import Imitation
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.evidence import Evidence
@@ -147,6 +148,8 @@ class RDP(Drawable):
 
         A cyclic model has no horizon of its own, so there an episode may stop after any step.
         """
+        if isinstance(self.memory, Chooser):
+            return chooser_dfa(self.memory)
         return self.mdp.to_dfa(self.alphabet)
 
     def save(self, path: PathLike) -> None:

@@ -40,7 +40,8 @@ def test_parallel_steps_merge_into_one_edge(graph_of):
     assert sorted((int(a), int(b)) for a, b in graph.edges()) == sorted(pairs)
     state = rdp.start("cue_north")
     edge = graph.get_edge(state, rdp.step(state, "east", "wall0"))
-    assert lines(edge.attr["label"]) == ["east → wall0 | wall1"]
+    chances = [f"{seen} {p:.0%}" for (seen, _), p in rdp.predict(state, "east").items()]
+    assert lines(edge.attr["label"]) == [f"east → {' | '.join(chances)}"]
 
 
 def test_a_guard_names_only_moves_that_take_its_edge(graph_of):

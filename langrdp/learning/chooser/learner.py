@@ -9,7 +9,9 @@ import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import ArgumentError, LimitError
+from langrdp.core.labels import quoted
 from langrdp.episodes.log import Log
+from langrdp.languages import Family, family
 from langrdp.learning.baselines import LAST_OBSERVATION, MEMORYLESS
 from langrdp.learning.chooser.strategies import Reflex, Strategies
 from langrdp.learning.chooser.view import Recoder
@@ -35,12 +37,16 @@ from langrdp.model.hidden.predictor import BeliefTable
 from langrdp.model.rdp import RDP
 from langrdp.model.tabular.table import Table
 
+LONGEST_LAG = 16
 SKETCH_STATES = 5  # with the initial one: a picture that is taken in at a glance
 
 
-def check_has_choices(log: Log, test: object = None) -> None:
-    if test is not None:
-        raise ArgumentError('AdaCT-H models outcomes. Leave out test= (--method), or of="actions".')
+def check_has_choices(log: Log, options: Options, test: object = None) -> None:
+    if test is not None or options.extra is not None:
+        raise ArgumentError(
+            "test= (--method) and family= (--family) are for models of outcomes. Leave them out "
+            'with of="actions". To say what the chooser remembers, give memory= (--remember).'
+        )
     if log.alphabet.actions == (NO_ACTION,):
         raise ArgumentError(
             "The log has no actions, so there is no chooser to model. Name the column of choices "
@@ -78,8 +84,16 @@ def _learners(recoding: Recoding, options: Options) -> list[Learner]:
         return [Strategies(recoding, options, _given(recoding, options))]
     fewer = (options.max_states - 1) / len(recoding.alphabet.actions)
     inner = replace(options, max_states=fewer if fewer > FEW_STATES else MAX_STATES)
-    factored = Factored(inner)
+    factored = Factored(replace(inner, extra=_registers(recoding)))
     return [Strategies(recoding, options), factored, Unbounded(factored), Hidden(inner)]
+
+
+def _registers(recoding: Recoding) -> Family | None:
+    """The prelude's range over observations, and a recoded log has the feedback in its actions."""
+    columns = recoding.alphabet.schema.actions.columns
+    names = (f"A({quoted(columns[c].name)})" for c in [*recoding.observed, *recoding.rewarded])
+    kinds = [f"{{ first({c}) }} | {{ lag({c}, k) for k in 0 to {LONGEST_LAG} }}" for c in names]
+    return family(" | ".join(kinds)) if kinds else None
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def learn_mixture(
             f"k={k} is too many kinds: the log has {counted(n, noun)}, and the limit is "
             f"{MOST_KINDS}. Give a smaller k (--kinds), or none."
         )
-    Options.checked(log.alphabet, max_states, None, effort, family, progress, of)
+    options = Options.checked(log.alphabet, max_states, None, effort, family, progress, of)
     learner = partial(
         learn, max_states=max_states, of=of, effort=effort, family=family, progress=progress
     )
@@ -76,7 +76,7 @@ def learn_mixture(
 
     predicted = log
     if of == "actions":
-        check_has_choices(log)
+        check_has_choices(log, options)
         predicted = Recoding.of(log.alphabet, pair_counts(log)).recode(log)
     trial, gain = _best_trial(predicted, member, k, progress or quietly)
     reason = f"{counted(trial.k, 'kind').capitalize()} of {noun} were asked for."
