@@ -105,7 +105,8 @@ class Columns:
     def named(self, label: Label) -> Label:
         """One of this log's labels with its parts' names, by which another log can align it."""
         is_named = self.is_tuple and (self.names or self.shape.keys)
-        if not is_named or label is None or (leaves := self.shape.split(plain(label))) is None:
+        leaves = self.shape.split(plain(label)) if is_named else None
+        if leaves is None or all(leaf is None for leaf in leaves):
             return label
         parts = {column.name: leaf for column, leaf in zip(self.columns, leaves, strict=True)}
         return Named.of(as_tuple(plain(label)) or (), parts)
