@@ -14,7 +14,7 @@ from langrdp.counting.stream import Stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.keys import mix
 from langrdp.episodes.schema import Columns
-from langrdp.export.wording import number, spell, spell_history, spell_step
+from langrdp.export.wording import has_actions, number, spell, spell_history, spell_step
 
 LONGEST_WINDOW = 3  # steps
 
@@ -127,10 +127,11 @@ class Positions:
         steps = list(
             map(self.alphabet.step, self.log.events[position - min(back, time - 1) : position])
         )
+        acts = has_actions(self.alphabet)
         if back < time:
-            return f"after [{', '.join(map(spell_step, steps))}]"
+            return f"after [{', '.join(spell_step(step, acts) for step in steps)}]"
         first = self.alphabet.observations[self._seen[position - time]]
-        return f"after [{spell_history([first, *steps])}]"
+        return f"after [{spell_history([first, *steps], acts)}]"
 
 
 def _parts(

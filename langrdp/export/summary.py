@@ -6,15 +6,15 @@ from typing import Any
 from langrdp.core.wording import counted
 from langrdp.export.kinds import view_of
 from langrdp.export.view import View
-from langrdp.export.wording import number, percent
-from langrdp.model.evidence import ASSUMPTIONS
+from langrdp.export.wording import has_actions, number, percent
+from langrdp.model.evidence import ASSUMPTIONS, ASSUMPTIONS_OF_PREDICTION
 from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
 
 # The keys of the JSON that only a policy, or only some kinds of model, give a value.
 _BLANKS: dict[str, Any] = {
     **dict.fromkeys(["value", "value_interval", "thin_share", "warning"]),
-    **dict.fromkeys(["hidden_states", "memory", "dependencies"]),
+    **dict.fromkeys(["rival_values", "hidden_states", "memory", "dependencies"]),
     "busiest_states": [],
 }
 
@@ -44,7 +44,7 @@ def summary_facts(subject: RDP | Policy) -> dict[str, Any]:
         "history_matters": loss and loss.history_matters,
         "log_loss": loss and {**asdict(loss), "gain": loss.gain},
         "subjects_differ": loss and loss.subjects_differ,
-        "assumptions": ASSUMPTIONS,
+        "assumptions": _assumptions(rdp),
     }
     return facts | _BLANKS | view.facts() | (_policy_facts(view.policy) if view.policy else {})
 
@@ -87,9 +87,15 @@ def _history(rdp: RDP) -> list[str]:
     return [loss.finding, *loss.remarks]
 
 
+def _assumptions(rdp: RDP) -> str:
+    """Only a model of what actions do can be confounded."""
+    is_causal = has_actions(rdp.alphabet) and not rdp.is_chooser
+    return ASSUMPTIONS if is_causal else ASSUMPTIONS_OF_PREDICTION
+
+
 def _support(rdp: RDP) -> list[str]:
     size = f"{counted(rdp.n_episodes, 'episode')} ({counted(rdp.n_steps, 'step')})"
-    return [f"It rests on {size}.", ASSUMPTIONS]
+    return [f"It rests on {size}.", _assumptions(rdp)]
 
 
 def _earnings(policy: Policy) -> list[str]:
@@ -104,8 +110,13 @@ def _earnings(policy: Policy) -> list[str]:
 
 
 def _rivals(policy: Policy) -> list[str]:
-    values = [f"{number(value)} in {name}" for name, value in policy.rival_values.items()]
-    return [f"In models that the log cannot rule out it earns {'; '.join(values)}."] * bool(values)
+    """The report's evidence and the JSON say which models they are."""
+    if not (values := policy.rival_values.values()):
+        return []
+    span = " to ".join(dict.fromkeys(map(number, [min(values), max(values)])))
+    return [
+        f"It earns {span} in {counted(len(values), 'other model')} that the log cannot rule out."
+    ]
 
 
 def _confidence(policy: Policy) -> list[str]:

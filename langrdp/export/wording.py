@@ -1,11 +1,16 @@
 """Labels, steps and figures, spelled for people. The pictures and the text share them."""
 
 import re
+from collections.abc import Callable
 from itertools import groupby
 
+import numpy as np
+
+from langrdp.core.arrays import Floats, Ints
 from langrdp.core.labels import Label, quoted, text
 from langrdp.core.wording import counted
-from langrdp.episodes.alphabet import Step, Trace
+from langrdp.episodes.alphabet import Alphabet, Step, Trace
+from langrdp.logs.columns.labels import NO_ACTION
 
 FIRST_STEPS, LAST_STEPS = 2, 3  # of a history that is too long to show
 LONGEST_LABEL = 28  # in a picture
@@ -36,15 +41,45 @@ def spell_reward(reward: float) -> str:
     return f" ({'+' if reward > 0 else ''}{digits})" if reward else ""
 
 
-def spell_step(step: Step) -> str:
-    return f"{spell(step.action)} → {spell(step.observation)}{spell_reward(step.reward)}"
+def spell_outcome(
+    observation: Label, reward: float, speller: Callable[[Label], str] = spell
+) -> str:
+    """With no observation, as at a bandit, the reward stands alone."""
+    if observation is None:
+        return spell_reward(reward).strip() or "(0)"
+    return speller(observation) + spell_reward(reward)
 
 
-def spell_history(history: Trace) -> str:
+def mean_reward(rewards: Floats, weights: Floats | Ints) -> float:
+    """For a picture. That of unequal rewards is an estimate, and gets three digits."""
+    return float(f"{np.average(rewards, weights=weights):.3g}" if np.ptp(rewards) else rewards[0])
+
+
+def has_actions(alphabet: Alphabet) -> bool:
+    """A log of symbols has none, and its steps are spelled without."""
+    return alphabet.actions != (NO_ACTION,)
+
+
+def step_form(alphabet: Alphabet) -> str:
+    """For a caption: the parts of a step that this log has."""
+    seen = ["observation"] * (alphabet.observations != (None,))
+    outcome = " ".join(seen + ["(mean reward)"] * (any(alphabet.rewards) or not seen))
+    return (
+        f"action → {outcome}"
+        if has_actions(alphabet)
+        else outcome.replace("observation", "a symbol")
+    )
+
+
+def spell_step(step: Step, acts: bool = True) -> str:
+    return f"{spell(step.action)} → " * acts + spell_outcome(step.observation, step.reward)
+
+
+def spell_history(history: Trace, acts: bool = True) -> str:
     """A trace on one line, with repeats counted and a long middle left out."""
     first, *steps = history
     runs = [(step, len(list(run))) for step, run in groupby(steps)]
-    parts = [spell_step(step) + (f" ×{times}" if times > 1 else "") for step, times in runs]
+    parts = [spell_step(step, acts) + (f" ×{times}" if times > 1 else "") for step, times in runs]
     if len(middle := runs[FIRST_STEPS:-LAST_STEPS]) > 1:
         parts[FIRST_STEPS:-LAST_STEPS] = [f"({counted(sum(n for _, n in middle), 'more step')})"]
     return ", ".join(["start" if first is None else f"start at {spell(first)}", *parts])

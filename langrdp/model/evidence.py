@@ -13,6 +13,10 @@ ASSUMPTIONS = (
     "All this assumes that episodes are independent, that nothing unlogged drives both an action "
     "and its outcome, and that no state hides a difference which the log is too small to show."
 )
+ASSUMPTIONS_OF_PREDICTION = (
+    "All this assumes that episodes are independent, and that no state hides a difference which "
+    "the log is too small to show."
+)
 
 
 @dataclass(frozen=True)

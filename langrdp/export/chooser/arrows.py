@@ -10,6 +10,7 @@ from langrdp.model.chooser.strategy import Strategy
 from langrdp.solving.mdp import INITIAL
 
 MOST_VALUES = 4  # of one column, in one clause
+RARE = 0.01  # of a state's steps: not worth a line
 
 Asked = dict[int, tuple[int, ...]]  # the codes that pass, for some of a cue's columns
 
@@ -34,6 +35,10 @@ def guards(strategy: Strategy, state: int) -> list[Guard]:
         for asked, times in _joined(leaves)
     )
     return sorted(own, key=lambda guard: (-guard.times, guard.when))
+
+
+def is_common(strategy: Strategy, state: int, guard: Guard) -> bool:
+    return bool(guard.times >= RARE * strategy.traffic[state].sum())
 
 
 def spell_cue(recoding: Recoding, asked: Asked, *, is_first: bool = False) -> str:

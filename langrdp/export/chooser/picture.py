@@ -7,7 +7,7 @@ import numpy as np
 from pygraphviz import AGraph
 
 from langrdp.core.wording import counted
-from langrdp.export.chooser.arrows import Guard, guards
+from langrdp.export.chooser.arrows import Guard, guards, is_common
 from langrdp.export.chooser.records import chances
 from langrdp.export.graphs import CAPTION_WIDTH, GREY, INK, blank_graph, label
 from langrdp.export.states.excerpts import Edge
@@ -19,7 +19,6 @@ from langrdp.solving.mdp import INITIAL
 MOST_ACROSS = 6  # states; with more, the picture runs downward
 MOST_CHOICES, MOST_LINES = 3, 3  # in a state, and on an arrow
 LONGEST_LOOP = 20  # characters: Graphviz lets longer labels of loops run into others
-RARE = 0.01  # of a state's steps: not worth a line
 # Okabe and Ito's, which stay apart for the colour-blind. A state has that of its likeliest choice.
 HUES = (86, 180, 233), (230, 159, 0), (0, 158, 115), (204, 121, 167), (240, 228, 66), (213, 94, 0)
 
@@ -43,7 +42,7 @@ class StrategyPicture:
         return len(self._shown) > MOST_ACROSS
 
     def graph(self, *, captioned: bool = True) -> AGraph:
-        lines = [part for line in self.caption() for part in wrap(line, CAPTION_WIDTH)]
+        lines = wrap(" ".join(self.caption()), CAPTION_WIDTH)
         graph = blank_graph(self.is_tall, lines if captioned else [])
         graph.graph_attr.update(nodesep=0.3, ranksep=0.35, fontsize=10)
         graph.add_node(
@@ -61,7 +60,7 @@ class StrategyPicture:
 
     def caption(self) -> list[str]:
         lines = [
-            "A state gives the chance of each choice, and its share of all choices. An arrow is "
+            "A state gives its share of all choices, and the chance of each in it. An arrow is "
             "taken after a step that meets one of its lines."
             + " Any other step keeps the state."
             * (not self._has_loops)
@@ -90,7 +89,8 @@ class StrategyPicture:
 
     def _state_style(self, state: int) -> dict[str, object]:
         choices = self._strategy.choices(state)
-        words, share = chances(choices), self._visits[state] / self._visits.sum()
+        words = [f"chooses {word}" for word in chances(choices)]
+        share = self._visits[state] / self._visits.sum()
         words[MOST_CHOICES:] = ["…"] * (len(words) > MOST_CHOICES)
         title = f"state {name_of(state, self._is_sketch)} ({percent(share)})"
         odds = np.array(list(choices.values()))
@@ -115,8 +115,7 @@ def _arrows(strategy: Strategy, shown: list[int]) -> tuple[dict[Edge, list[Guard
     ways_in = {guard.next_state: (state, guard) for state, guard in exits}
     arrows, left_out = defaultdict(list), 0
     for state, guard in every:
-        is_common = guard.times >= RARE * strategy.traffic[state].sum()
-        if is_common or ways_in.get(guard.next_state) == (state, guard):
+        if is_common(strategy, state, guard) or ways_in.get(guard.next_state) == (state, guard):
             arrows[state, guard.next_state].append(guard)
         else:
             left_out += guard.times

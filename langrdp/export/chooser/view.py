@@ -9,7 +9,7 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import LimitError
 from langrdp.core.wording import counted, shortlist
-from langrdp.export.chooser.arrows import Asked, guards, spell_cue
+from langrdp.export.chooser.arrows import Asked, guards, is_common, spell_cue
 from langrdp.export.chooser.picture import StrategyPicture, name_of
 from langrdp.export.chooser.records import MOST_CHOICES, ChoiceExplanation, chances
 from langrdp.export.factored import sentences
@@ -19,9 +19,12 @@ from langrdp.export.view import Picture, View
 from langrdp.export.wording import percent, short
 from langrdp.model.chooser.chooser import Chooser
 from langrdp.model.chooser.reader import Reader
+from langrdp.model.chooser.recoding import Recoding
 from langrdp.model.chooser.strategy import Strategy
 from langrdp.model.factored.predictor import FactoredPredictor
 from langrdp.model.rdp import RDP
+from langrdp.patterns.memories import First, Lag, MemoryTerm
+from langrdp.patterns.terms import Column
 from langrdp.solving.mdp import INITIAL
 
 MOST_DESCRIBED, MOST_EXITS = 4, 3  # states in the summary, and ways out of each
@@ -41,10 +44,11 @@ class ChooserView(View):
             return (
                 "The chooser remembers by degrees: each step shifts the chances of later choices."
             )
-        outline = replace(machine.inner.outline, irrelevant=[])
+        outline = machine.inner.outline
         *causes, _ = sentences.dependencies(outline).values()
-        memory = f" {sentences.finding(outline)}" if outline.memories else ""
-        return f"The choice depends on {'; '.join(causes)}.{memory}"
+        memories = [_as_logged(term, machine.recoding) for term in outline.memories]
+        kept = sentences.finding(replace(outline, memories=memories, irrelevant=[]))
+        return f"{kept} " * bool(memories) + f"The choice depends on {'; '.join(causes)}."
 
     def details(self) -> list[str]:
         strategy, is_sketch = self._chooser.strategy, bool(self._chooser.sketch)
@@ -55,11 +59,12 @@ class ChooserView(View):
             share = percent(visits[state] / visits.sum())
             lines.append(f"State {name_of(state, is_sketch)} ({share} of choices) chooses {odds}")
             exits = [guard for guard in guards(strategy, state) if guard.next_state != state]
+            common = [guard for guard in exits[:MOST_EXITS] if is_common(strategy, state, guard)]
             lines += [
                 f"  {when or 'always'} → state {name_of(target, is_sketch)}"
-                for when, target, _ in exits[:MOST_EXITS]
+                for when, target, _ in (common or exits[:1])
             ]
-            if rest := exits[MOST_EXITS:]:
+            if rest := exits[len(common) or 1 :]:
                 lines.append(f"  and {counted(len(rest), 'rarer way')} out")
         if rest_of_states := strategy.n_states - 1 - len(described):
             lines.append(f"And {counted(rest_of_states, 'rarer state')}, which `explain` shows.")
@@ -126,6 +131,19 @@ def _finding(strategy: Strategy) -> str:
     if strategy.goes_by(list(range(len(recoding.names)))):
         return f"{moved} It remembers only the last step."
     return f"{moved} It remembers more than the last step."
+
+
+def _as_logged(term: MemoryTerm, recoding: Recoding) -> MemoryTerm:
+    """A register of a cue's column, as one of the log's. A cue is itself a step behind."""
+    if not isinstance(term, Lag | First):
+        return term
+    names = dict(zip(recoding.alphabet.action_names or (), recoding.names, strict=False))
+    name = term.column.name if isinstance(term.column, Column) else term.column
+    if not isinstance(name, str) or name not in names:
+        return term
+    return (
+        Lag(names[name], term.k + 1) if isinstance(term, Lag) else First(names[name], term.pattern)
+    )
 
 
 def _last_step(reader: Reader, state: int) -> str:

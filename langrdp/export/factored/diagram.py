@@ -7,7 +7,17 @@ from pygraphviz import AGraph
 
 from langrdp.core.wording import counted
 from langrdp.export.factored import phrases, sentences
-from langrdp.export.graphs import BLUE, GREY, INK, PALE, TINT, blank_graph, escape, label
+from langrdp.export.graphs import (
+    BLUE,
+    CAPTION_WIDTH,
+    GREY,
+    INK,
+    PALE,
+    TINT,
+    blank_graph,
+    escape,
+    label,
+)
 from langrdp.export.wording import number
 from langrdp.model.factored.outline import Outline
 from langrdp.patterns.memories import MemoryTerm, Stages
@@ -25,10 +35,15 @@ class FactoredPicture:
         self._outline, self._max_stages = outline, max_stages
 
     def graph(self, *, captioned: bool = True) -> AGraph:
-        lines = [part for line in self.caption() for part in wrap(line, 2 * LINE_WIDTH - 24)]
-        graph = blank_graph(self.is_tall, lines if captioned else [])
-        graph.graph_attr.update(nodesep=0.35, ranksep=0.45)
-        graph.add_node("dependencies", shape="plain", style="", label=self._table())
+        lines = wrap(" ".join(self.caption()), CAPTION_WIDTH)
+        graph = blank_graph(self.is_tall, [])
+        # As the graph's label the table stands centred below, and has no say in the layout.
+        parts = [self._table(), *[label((line, GREY) for line in lines)] * captioned]
+        rows = "".join(f"<tr><td>{part[1:-1]}</td></tr>" for part in parts)
+        footer = f'<<table border="0" cellspacing="8">{rows}</table>>'
+        graph.graph_attr.update(nodesep=0.35, ranksep=0.45, label=footer)
+        graph.node_attr.update(fontsize=12)
+        graph.edge_attr.update(fontsize=12)
         for place, term in reversed(list(enumerate(self._outline.memories))):
             self._add_memory(graph, place, term)
         return graph
@@ -46,8 +61,10 @@ class FactoredPicture:
             box = label([(title, GREY), *words])
             graph.add_node(f"memory {place}", label=box, color=BLUE, fillcolor=TINT, margin=0.1)
             return
-        part = graph.add_subgraph(name=f"cluster {place}", label=label([(title, GREY)]))
-        part.graph_attr.update(color=PALE, style="rounded", labeljust="l", margin=14)
+        part = graph
+        if len(self._outline.memories) > 1:
+            part = graph.add_subgraph(name=f"cluster {place}", label=label([(title, GREY)]))
+            part.graph_attr.update(color=PALE, style="rounded", labeljust="l", margin=14)
         part.add_node(f"{place} start", shape="point", color=GREY, fillcolor=GREY, width=0.06)
         for stage in range(phrases.n_stages(term)):
             pays = [(line, BLUE) for line in self._pays(term, stage)]
@@ -56,7 +73,7 @@ class FactoredPicture:
                 if pays
                 else {"color": GREY, "fillcolor": "white"}
             )
-            part.add_node(f"{place} {stage}", label=label([(str(stage), INK), *pays]), **look)
+            part.add_node(f"{place} {stage}", label=label([(f"stage {stage}", INK), *pays]), **look)
         part.add_edge(f"{place} start", f"{place} 0", color=GREY)
         events = defaultdict[tuple[int, int], list[str]](list)
         for source, target, pattern in term.arcs:
@@ -64,7 +81,7 @@ class FactoredPicture:
         for (source, target), names in events.items():
             if len(names) > MOST_EVENTS:
                 names[MOST_EVENTS - 1 :] = [f"and {len(names) - MOST_EVENTS + 1:,} more"]
-            text = label((name, INK) for name in names)
+            text = label((line, INK) for line in wrap(" | ".join(names), LINE_WIDTH // 2))
             part.add_edge(f"{place} {source}", f"{place} {target}", label=text, color=GREY)
 
     def _pays(self, term: MemoryTerm, stage: int) -> list[str]:
@@ -82,12 +99,12 @@ class FactoredPicture:
         if len(rows) > MOST_ROWS:
             rows[MOST_ROWS - 2 : -1] = [("…", counted(len(rows) - MOST_ROWS + 1, "more column"))]
 
-        def cell(text: str, colour: str) -> str:
-            lines = "".join(f'{escape(line)}<br align="left"/>' for line in wrap(text, LINE_WIDTH))
-            font = f'<font color="{colour}" point-size="11">{lines or " "}</font>'
-            return f'<td align="left">{font}</td>'
+        def cell(text: str, colour: str, side: str) -> str:
+            lines = (f'  {escape(line)}  <br align="{side}"/>' for line in wrap(text, LINE_WIDTH))
+            font = f'<font color="{colour}" point-size="11">{"".join(lines) or " "}</font>'
+            return f'<td align="{side}" valign="top">{font}</td>'
 
-        cells = [cell("column", GREY) + cell("depends on", GREY)]
-        cells += [cell(name, INK) + cell(causes, INK) for name, causes in rows]
+        cells = [cell("column", GREY, "right") + cell("depends on", GREY, "left")]
+        cells += [cell(name, BLUE, "right") + cell(causes, INK, "left") for name, causes in rows]
         body = "".join(f"<tr>{row}</tr>" for row in cells)
-        return f'<<table border="0" cellspacing="0" cellpadding="4">{body}</table>>'
+        return f'<<table border="0" cellspacing="0" cellpadding="2">{body}</table>>'

@@ -1,5 +1,7 @@
 """What a factored model remembers, and what depends on what, in sentences."""
 
+from dataclasses import replace
+
 from langrdp.core.labels import Label
 from langrdp.core.wording import counted, shortlist
 from langrdp.export.factored.phrases import column, n_stages, remembered, series
@@ -16,9 +18,14 @@ MOST_PAYOFFS = 3  # a reward with more best cases than this is not put into word
 
 
 def outline_of(rdp: RDP) -> Outline | None:
-    """None unless the model is factored."""
-    predictor = rdp.predictor
-    return predictor.outline if isinstance(predictor, FactoredPredictor) else None
+    """None unless the model is factored. That of a log without rewards says nothing of them."""
+    if not isinstance(rdp.predictor, FactoredPredictor):
+        return None
+    outline = rdp.predictor.outline
+    if any(rdp.alphabet.rewards):
+        return outline
+    columns = {name: asked for name, asked in outline.dependencies.items() if name != "reward"}
+    return replace(outline, dependencies=columns, irrelevant=[])
 
 
 def finding(outline: Outline) -> str:

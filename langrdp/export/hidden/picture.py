@@ -10,7 +10,7 @@ from langrdp.core.arrays import Ints
 from langrdp.core.wording import counted
 from langrdp.export.graphs import BLUE, GREY, INK, PALE, blank_graph, label
 from langrdp.export.hidden.states import either, hidden_states, overview
-from langrdp.export.wording import number, percent, short
+from langrdp.export.wording import has_actions, number, percent, short, step_form
 from langrdp.model.hidden.sketch import Sketch
 from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
@@ -48,7 +48,8 @@ class HiddenPicture:
         graph.node_attr.update(fontsize=11, color=PALE, fillcolor="white")
         for state in self._hidden:
             begins = f", and {percent(state.start)} of starts" * (state.start >= 0.005)
-            lines = [(state.title + begins, BLUE), *((line, INK) for line in state.lines())]
+            lines = [(line, INK) for line in state.lines(self._rdp.alphabet)]
+            lines.insert(0, (state.title + begins, BLUE))
             graph.add_node(state.name, id=f"hidden-{state.name}", label=label(lines))
         for source, target in self._arrows:
             share = self._flows[source, target] / self._flows.max()
@@ -65,8 +66,8 @@ class HiddenPicture:
     def caption(self) -> list[str]:
         lines = [
             *overview(self._rdp, self._sketch),
-            "A box reads action → observation (reward) and its chance in that hidden state.",
-            "An arrow gives the chance that an action changes the state so.",
+            f"A box gives {step_form(self._rdp.alphabet)} and its chance in that hidden state.",
+            "An arrow gives the chance that a step changes the state so.",
         ]
         if left_out := np.count_nonzero(self._flows) - len(self._arrows):
             lines[-1] += f" Not drawn: {counted(int(left_out), 'rarer arrow')}."
@@ -87,6 +88,8 @@ class HiddenPicture:
             chance = taken[action] / tries[action]
             words = percent(chance) if chance >= 0.02 else f"{chance:.1%}"
             actions[f"{seen}: {words}"].append(alphabet.actions[action])
+        if not has_actions(alphabet):
+            return [rest.removeprefix(" → ").removeprefix(": ") for rest in actions]
         lines = [either(labels) + rest for rest, labels in actions.items()]
         if len(lines) > MOST_LINES:
             lines[MOST_LINES - 1 :] = [f"and {len(lines) - MOST_LINES + 1:,} more"]

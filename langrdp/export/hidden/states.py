@@ -13,7 +13,7 @@ from langrdp.core.arrays import Ints
 from langrdp.core.labels import Label
 from langrdp.core.wording import counted, shortlist
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.export.wording import percent, short, spell_reward
+from langrdp.export.wording import has_actions, mean_reward, percent, short, spell_outcome
 from langrdp.model.hidden.predictor import BeliefTable
 from langrdp.model.hidden.sketch import Sketch
 from langrdp.model.rdp import RDP
@@ -41,11 +41,13 @@ class HiddenState:
     def title(self) -> str:
         return f"{self.name}: {percent(self.share)} of steps"
 
-    def lines(self) -> list[str]:
+    def lines(self, alphabet: Alphabet) -> list[str]:
         """Actions that do the same share a line."""
         actions = defaultdict(list)
         for chances in self.outcomes:
             actions[_spelled(chances)].append(chances[0].action)
+        if not has_actions(alphabet):
+            return list(actions)
         lines = [f"{either(labels)} → {outcomes}" for outcomes, labels in actions.items()]
         if rest := sum(map(len, list(actions.values())[MOST_ACTIONS:])):
             lines[MOST_ACTIONS:] = [f"and {counted(rest, 'rarer action')}"]
@@ -80,14 +82,13 @@ def hidden_states(alphabet: Alphabet, sketch: Sketch) -> list[HiddenState]:
 
 def overview(rdp: RDP, sketch: Sketch) -> list[str]:
     """What the model is, and how the states that are shown stand to it."""
-    averaged = f", in each of {sketch.fits} fits that are averaged" if sketch.fits > 1 else ""
     lines = [
-        f"The model keeps a belief about {sketch.size} hidden states{averaged}, "
-        f"rounded to one of {rdp.n_states - 1:,}."
+        f"The model keeps a belief about {sketch.size} hidden states, "
+        f"on a grid of {rdp.n_states - 1:,} points."
     ]
     if (shown := sketch.counts.shape[1]) < sketch.size or sketch.fits > 1:
         lines.append(
-            f"A fit with {shown} hidden states stands for it here. That keeps "
+            f"A single fit with {shown} stands for it here, and keeps "
             f"{percent(sketch.share)} of what the model gains over having no memory."
         )
     return lines
@@ -110,8 +111,13 @@ def _outcomes(alphabet: Alphabet, counts: Ints, actions: Ints) -> tuple[tuple[Ch
 
 
 def _spelled(chances: tuple[Chance, ...]) -> str:
-    outcomes = [
-        f"{short(observation)}{spell_reward(reward)} {percent(probability)}"
-        for _, observation, reward, probability in chances
-    ]
-    return shortlist(outcomes, MOST_OUTCOMES)
+    """Each observation with its mean reward, the likeliest first."""
+    alike = defaultdict(list)
+    for _, observation, reward, probability in chances:
+        alike[observation].append((reward, probability))
+    outcomes = []
+    for observation, pairs in alike.items():
+        rewards, weights = np.transpose(pairs)
+        words = spell_outcome(observation, mean_reward(rewards, weights), short)
+        outcomes.append((weights.sum(), words + f" {percent(weights.sum())}" * (len(alike) > 1)))
+    return shortlist([words for _, words in sorted(outcomes, reverse=True)], MOST_OUTCOMES)

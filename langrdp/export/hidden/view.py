@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from langrdp.core.wording import counted
 from langrdp.export.hidden.picture import HiddenPicture
 from langrdp.export.hidden.states import hidden_states, overview
 from langrdp.export.states.view import BUSIEST, StatesView
@@ -20,10 +21,15 @@ class HiddenView(StatesView):
         return "It remembers by degrees: each step is evidence about a state that is not seen."
 
     def details(self) -> list[str]:
-        lines = overview(self.rdp, self._sketch)
+        lines = []
         for state in self._hidden[:BUSIEST]:
-            lines += [f"Hidden state {state.title}", *(f"  {line}" for line in state.lines())]
-        return lines
+            lines += [
+                f"Hidden state {state.title}",
+                *(f"  {line}" for line in state.lines(self.rdp.alphabet)),
+            ]
+        if rest := self._hidden[BUSIEST:]:
+            lines.append(f"And {counted(len(rest), 'rarer hidden state')}, which a picture shows.")
+        return [*lines, *overview(self.rdp, self._sketch)]
 
     def picture(self, max_states: int | None) -> Picture:
         if max_states:

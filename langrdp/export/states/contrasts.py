@@ -8,7 +8,7 @@ from typing import NamedTuple
 from langrdp.core.labels import Label
 from langrdp.episodes.alphabet import Step
 from langrdp.export.states.traffic import Routes, busiest_first
-from langrdp.export.wording import spell, spell_step
+from langrdp.export.wording import has_actions, spell, spell_step
 from langrdp.model.rdp import RDP
 
 MOST_ALIKE = 6  # of the states that follow one observation, the busiest are compared
@@ -54,7 +54,12 @@ def turning_point(
     for place in reversed(range(len(steps) - 1)[-RECENT:]):
         for other in dict.fromkeys(others[-RECENT:]):
             if leads_there(first, [*steps[:place], other, *steps[place + 1 :]]):
-                return len(steps) - 1 - place, spell_step(steps[place]), spell_step(other)
+                acts = has_actions(rdp.alphabet)
+                return (
+                    len(steps) - 1 - place,
+                    spell_step(steps[place], acts),
+                    spell_step(other, acts),
+                )
     return None
 
 

@@ -1,13 +1,14 @@
 """The short text on an edge that stands for many steps."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 
-from langrdp.export.wording import percent, short, spell_reward
-from langrdp.logs.columns.labels import NO_ACTION
+from langrdp.core.labels import Label
+from langrdp.export.wording import has_actions, mean_reward, percent, short, spell_outcome
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 
@@ -21,18 +22,17 @@ def guard(rdp: RDP, transitions: Sequence[int]) -> list[str]:
     Every action of a line goes with every outcome of it.
     """
     if transitions and rdp.mdp.source[transitions[0]] == INITIAL:
-        return [] if (first := _outcomes(rdp, transitions)) == short(None) else [first]
+        first = _outcomes(rdp, transitions, lambda seen, _: short(seen))
+        return [] if first == short(None) else [first]
     by_action = [list(group) for _, group in groupby(transitions, lambda i: int(rdp.mdp.action[i]))]
     actions: dict[str, list[int]] = defaultdict(list)
     for group in sorted(by_action, key=lambda group: -rdp.mdp.count[group].sum()):
-        actions[_outcomes(rdp, group)].append(rdp.mdp.action[group[0]])
-    if not has_actions(rdp):
+        actions[_outcomes(rdp, group, partial(spell_outcome, speller=short))].append(
+            rdp.mdp.action[group[0]]
+        )
+    if not has_actions(rdp.alphabet):
         return list(actions)
     return [f"{_actions(rdp, codes)} → {outcomes}" for outcomes, codes in actions.items()]
-
-
-def has_actions(rdp: RDP) -> bool:
-    return rdp.alphabet.actions != (NO_ACTION,)
 
 
 def _actions(rdp: RDP, codes: list[int]) -> str:
@@ -42,12 +42,12 @@ def _actions(rdp: RDP, codes: list[int]) -> str:
     return _either([short(rdp.alphabet.actions[code]) for code in sorted(shown)], len(codes))
 
 
-def _outcomes(rdp: RDP, transitions: Sequence[int]) -> str:
+def _outcomes(rdp: RDP, transitions: Sequence[int], speller: Callable[[Label, float], str]) -> str:
     """The observations that follow one action, each with its mean reward and any chance."""
     codes, index = np.unique(rdp.mdp.observation[transitions], return_inverse=True)
     weights = rdp.mdp.probability[transitions]
     times = np.bincount(index, weights)
-    rewards = np.bincount(index, weights * rdp.mdp.reward[transitions]) / times
+    rewards = rdp.mdp.reward[transitions]
     shown = np.argsort(-times, kind="stable")
     if len(codes) > 2 and times.max() >= DOMINANT * times.sum():
         shown = shown[:1]
@@ -55,7 +55,8 @@ def _outcomes(rdp: RDP, transitions: Sequence[int]) -> str:
         shown = shown[: MOST_LABELS - 1]
     labels = rdp.alphabet.observations
     spelled = [
-        short(labels[codes[i]]) + spell_reward(rewards[i]) + _chance(times[i])
+        speller(labels[codes[i]], mean_reward(rewards[index == i], weights[index == i]))
+        + _chance(times[i])
         for i in sorted(shown)
     ]
     return _either(spelled, len(codes))

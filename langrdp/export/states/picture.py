@@ -20,9 +20,9 @@ from langrdp.export.graphs import (
     label,
 )
 from langrdp.export.states.excerpts import Edge, Excerpt, busiest_part
-from langrdp.export.states.guards import guard, has_actions
+from langrdp.export.states.guards import guard
 from langrdp.export.states.traffic import ending_shares, policy_actions, visits
-from langrdp.export.wording import number, percent, short
+from langrdp.export.wording import number, percent, short, step_form
 from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
 from langrdp.solving.mdp import INITIAL
@@ -70,10 +70,9 @@ class StatesPicture:
 
     def caption(self) -> list[str]:
         rdp, part = self._rdp, self._part
-        step = "action → observation" if has_actions(rdp) else "symbol"
         lines = [
-            f"{counted(rdp.n_states, 'state')}, {rdp.shape}. An arrow reads {step}"
-            f"{' (reward)' * any(rdp.alphabet.rewards)} and its chance. Its width shows traffic."
+            f"{counted(rdp.n_states, 'state')}, {rdp.shape}. An arrow gives "
+            f"{step_form(rdp.alphabet)} and its chance. Its width shows traffic."
         ]
         if self._policy:
             lines.append(

@@ -11,7 +11,7 @@ from langrdp.export.wording import (
     percent,
     spell,
     spell_history,
-    spell_reward,
+    spell_outcome,
     visible,
 )
 from langrdp.model.evidence import Separator
@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
     next_state: int
 
     def __str__(self) -> str:
-        return f"{spell(self.observation)}{spell_reward(self.reward)} {percent(self.probability)}"
+        return f"{spell_outcome(self.observation, self.reward)} {percent(self.probability)}"
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,15 @@ class Prediction:
     outcomes: tuple[Outcome, ...]
 
     def __str__(self) -> str:
-        action = "start" if self.action is None else spell(self.action)
-        outcomes = shortlist([str(outcome) for outcome in self.outcomes], MOST_OUTCOMES)
+        return self.spelled()
+
+    def spelled(self, acts: bool = True) -> str:
+        action, outcomes = f"{spell(self.action)} → " * acts, list(map(str, self.outcomes))
+        if self.action is None:
+            action = "start → "
+            outcomes = [f"{spell(o.observation)} {percent(o.probability)}" for o in self.outcomes]
         tries = "" if self.tries is None else f"  [{counted(self.tries, 'time')}]"
-        return f"{action} → {outcomes}{tries}"
+        return f"{action}{shortlist(outcomes, MOST_OUTCOMES)}{tries}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,6 +61,7 @@ class StateExplanation:
     actions: tuple[tuple[Label, float], ...]  # the policy's, with their takings in an episode
     separator: Separator | None
     memory: tuple[tuple[str, Label], ...] = ()  # what each of a factored model's memories holds
+    acts: bool = True  # whether the log has actions, to spell its steps with
 
     @property
     def title(self) -> str:
@@ -69,7 +75,8 @@ class StateExplanation:
         is_listed = self.visits is not None or not self.memory
         sections = {
             "memory": [f"{name}: {spell(held)}" for name, held in self.memory],
-            "history": [spell_history(self.history) if self.history else unreached] * is_listed,
+            "history": [spell_history(self.history, self.acts) if self.history else unreached]
+            * is_listed,
             "predicts": self._predicts() * is_listed,
             "policy": self._policy(),
             "differs": self._differs(),
@@ -83,7 +90,7 @@ class StateExplanation:
             for prediction in self.predictions
         ]
         return {
-            **vars(self),
+            **{name: value for name, value in vars(self).items() if name != "acts"},
             "predictions": predictions,
             "actions": [{"action": action, "per_episode": n} for action, n in self.actions],
             "separator": self.separator and asdict(self.separator),
@@ -93,7 +100,7 @@ class StateExplanation:
         return laid_out(self)
 
     def _predicts(self) -> list[str]:
-        lines = [str(prediction) for prediction in self.predictions[:MOST_ACTIONS]]
+        lines = [prediction.spelled(self.acts) for prediction in self.predictions[:MOST_ACTIONS]]
         if rest := self.predictions[MOST_ACTIONS:]:
             lines.append(
                 f"and {counted(len(rest), 'rarer action' if self.visits else 'more action')}"

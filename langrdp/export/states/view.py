@@ -14,7 +14,7 @@ from langrdp.export.states.predictions import predictions
 from langrdp.export.states.records import StateExplanation
 from langrdp.export.states.traffic import Routes, busiest_first, policy_actions, visits
 from langrdp.export.view import Picture, View
-from langrdp.export.wording import percent, spell, spell_history, spell_step
+from langrdp.export.wording import has_actions, percent, spell, spell_history, spell_step
 
 BUSIEST = 3  # states that the summary describes
 
@@ -36,7 +36,7 @@ class StatesView(View):
                     f"It remembers earlier steps, such as whether {counted(back, 'step')} before "
                     f"the last came {one} or {other}."
                 )
-        return "It remembers how it came to an observation, since that changes what follows."
+        return "It remembers how it came to where it is, since that changes what follows."
 
     def details(self) -> list[str]:
         return [*self._example(), self.size(), *([] if self.rdp.is_exact else self._busiest())]
@@ -55,6 +55,7 @@ class StatesView(View):
             rdp.end_probability(state),
             self._actions(state),
             rdp.memory.separator(state),
+            acts=has_actions(rdp.alphabet),
         )
 
     def states(self) -> list[int]:
@@ -91,11 +92,14 @@ class StatesView(View):
             state: mdp.probability[contrast.transition],
             contrast.other: contrast.other_probability,
         }
-        step = spell_step(mdp.step(contrast.transition))
+        acts = has_actions(self.rdp.alphabet)
+        step = spell_step(mdp.step(contrast.transition), acts)
+        given = f"with {spell(seen)} just seen, " * (seen is not None)
         return [
-            f"For example, with {spell(seen)} just seen, the chance of {step} is",
+            f"For example, {given}the chance of {step} is",
             *(
-                f"  {percent(chance)} in state {q}, as after: {spell_history(routes.history(q))}"
+                f"  {percent(chance)} in state {q}, as after: "
+                + spell_history(routes.history(q), acts)
                 for q, chance in sides.items()
             ),
         ]
@@ -113,6 +117,6 @@ class StatesView(View):
             does = f"; policy: {spell(record.actions[0][0])}" if record.actions else ""
             lines.append(
                 f"  state {record.state} ({percent(steps / self.rdp.n_steps)} of steps): "
-                f"{spell_history(record.history or [None])}{does}"
+                f"{spell_history(record.history or [None], record.acts)}{does}"
             )
         return lines
