@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from math import log10
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from langrdp.core.wording import counted
 
@@ -43,7 +45,8 @@ class Markov:
 class Stability:
     """How the model changes when it is learned again without some of the log."""
 
-    states: tuple[int, ...]  # in each such model; hidden states, where it has those
+    # In each such model; hidden states, where it has those.
+    states: Annotated[tuple[int, ...], Meta(min_length=1)]
     shift: float  # the mean change in the probability of a step that they were not learned from
 
     @property

@@ -16,13 +16,11 @@ import polars as pl
 import pytest
 
 import langrdp
-from langrdp.counting.stream import EVERYTHING
-from langrdp.counting.threads import open_shards
 from langrdp.learning.automata.learners import Cycles
 from langrdp.learning.factored.learner import Factored
 from langrdp.learning.hidden.learner import Hidden
-from langrdp.learning.learner import Part
 from langrdp.learning.options import Options
+from tests.learning.fitting import fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
 
@@ -50,9 +48,7 @@ def model(kind):
     episodes = langrdp.read_episodes(traces())
     learners = {"cyclic": Cycles, "factored": Factored, "beliefs": Hidden}
     if kind in learners:
-        with open_shards(episodes) as shards:
-            whole = Part(episodes, shards, EVERYTHING)
-            return learners[kind](Options(effort=0.1)).search(whole).fit(whole)
+        return fitted(learners[kind](Options(effort=0.1)), episodes)
     if kind == "mixture":
         return langrdp.Mixture((model("cyclic"), model("factored")), (0.7, 0.3))
     if kind == "exact":

@@ -165,7 +165,7 @@ def test_a_large_chooser_is_followed_scored_saved_and_shown(finding, graded, tmp
     langrdp.learn(log, of="actions", effort=0.1).save(tmp_path / "model.json")
     rdp, few = langrdp.load(tmp_path / "model.json"), log[:3]
     assert finding in summary_lines(rdp)[1]
-    assert "stands for the model" in " ".join(summary_lines(rdp))
+    assert ("stands for the model" in " ".join(summary_lines(rdp))) == (log is graded)
     frame = langrdp.annotate(rdp, few)
     steps = [(trace[:t], trace[t].action) for trace in few for t in range(1, len(trace))]
     assert frame["state"].to_list() == [state_after(rdp, before) for before, _ in steps]

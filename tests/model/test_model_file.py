@@ -16,6 +16,7 @@ from tests.core.logs import log_of, quiet_plan, saved
 SAVED = Path(__file__).parent / "saved"
 LAYERED, CYCLIC = SAVED / "v1-layered.json", SAVED / "v1-cyclic.json"
 ENDINGS = SAVED / "v2-endings.json"
+EVERY = sorted(SAVED.glob("*.json"))
 
 
 def test_a_layered_model_of_version_1():
@@ -42,7 +43,49 @@ def test_a_model_of_version_2():
     assert quiet_plan(rdp, 9).value == pytest.approx(4 * 2 / 3)
 
 
-@pytest.mark.parametrize("path", [LAYERED, CYCLIC, ENDINGS], ids=lambda path: path.stem)
+def test_a_factored_model():
+    """From the middle of five cells: coffee at the left end, and then the desk at the right."""
+    rdp = langrdp.load(SAVED / "v2-factored.json")
+    assert [quiet_plan(rdp, n).value for n in (5, 6, 14)] == pytest.approx([0, 1, 2], abs=0.05)
+
+
+def test_a_model_of_beliefs():
+    """The weather keeps its mood for twenty days or so, and shows it four times in five."""
+    rdp = langrdp.load(SAVED / "v2-beliefs.json")
+    state = rdp.start()
+    for seen in ["rain"] * 5 + ["sun"]:
+        state = rdp.step(state, "none", seen)
+    assert 0.55 < rdp.predict(state, "none")["rain", 0] < 0.75
+
+
+def test_choosers():
+    tit_for_tat = langrdp.load(SAVED / "v2-chooser.json")
+    assert tit_for_tat.choices(tit_for_tat.step(tit_for_tat.start(), "c", "d"))["d"] > 0.9
+    copier = langrdp.load(SAVED / "v2-chooser-factored.json").agent()  # of the 7th last reward
+    copier.reset()
+    choices = []
+    for reward in [1, 0, 1, 1, 0, 0, 0] * 2:
+        choices.append(copier.act())
+        copier.observe(None, reward)
+    assert choices[7:] == [1, 0, 1, 1, 0, 0, 0]
+
+
+def test_a_mixture():
+    """Of tit-for-tat and win-stay-lose-shift, which part ways when both have defected."""
+    mixture = langrdp.load(SAVED / "v2-mixture.json")
+    assert mixture.weights == (0.75, 0.25)
+    states = [m.step(m.step(m.start(), "c", "d", 0), "d", "d", 1) for m in mixture.models]
+    chances = [m.choices(q)["c"] for m, q in zip(mixture.models, states, strict=True)]
+    assert chances == pytest.approx([0, 1], abs=0.1)
+
+
+def test_an_exact_model():
+    lock = langrdp.load(SAVED / "v2-exact.json")
+    state = lock.step(lock.step(lock.start(), "card", "beep"), "pin", "click")
+    assert lock.predict(state, "push") == {("open", 0): 1}
+
+
+@pytest.mark.parametrize("path", EVERY, ids=lambda path: path.stem)
 def test_nothing_of_a_saved_file_is_lost(path, tmp_path):
     assert json.loads(saved(langrdp.load(path), tmp_path)) == json.loads(path.read_text("utf-8"))
 
@@ -97,7 +140,7 @@ def places(value):
 
 
 @settings(max_examples=300)
-@given(st.sampled_from([LAYERED, CYCLIC, ENDINGS]), st.data())
+@given(st.sampled_from(EVERY), st.data())
 def test_any_edit_is_refused_or_gives_a_usable_model(tmp_path_factory, original, data):
     model = json.loads(original.read_text("utf-8"))
     choices = list(places(model))
@@ -105,8 +148,13 @@ def test_any_edit_is_refused_or_gives_a_usable_model(tmp_path_factory, original,
     container[key] = data.draw(st.sampled_from([None, -1, 0, 1, 3, 10**6, 0.5, "x", [], {}]))
     (path := tmp_path_factory.getbasetemp() / "edited.json").write_text(json.dumps(model))
     with suppress(langrdp.LangRDPError):
-        rdp = langrdp.load(path)
-        assert quiet_plan(rdp).action(rdp.start(), 0) in rdp.alphabet.actions
+        loaded = langrdp.load(path)
+        for rdp in getattr(loaded, "models", [loaded]):
+            if rdp.is_chooser:
+                assert set(rdp.choices(rdp.start())) == set(rdp.alphabet.actions)
+            else:
+                policy = quiet_plan(rdp, min(rdp.horizon, 50))
+                assert policy.action(rdp.start(), 0) in rdp.alphabet.actions
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):

@@ -1,6 +1,5 @@
 """A chooser, by its strategy or by the one that stands for it."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,24 +9,23 @@ from langrdp.core.arrays import Ints
 from langrdp.core.errors import LimitError
 from langrdp.core.wording import counted, shortlist
 from langrdp.export.chooser.arrows import Asked, guards, is_common, spell_cue
+from langrdp.export.chooser.outline import outline_of_choices
 from langrdp.export.chooser.picture import StrategyPicture, name_of
 from langrdp.export.chooser.records import MOST_CHOICES, ChoiceExplanation, chances
 from langrdp.export.factored import sentences
+from langrdp.export.factored.diagram import FactoredPicture
 from langrdp.export.factored.phrases import series
 from langrdp.export.states.picture import MAX_STATES, USUAL_STATES
 from langrdp.export.view import Picture, View
 from langrdp.export.wording import percent, short
 from langrdp.model.chooser.chooser import Chooser
 from langrdp.model.chooser.reader import Reader
-from langrdp.model.chooser.recoding import Recoding
 from langrdp.model.chooser.strategy import Strategy
-from langrdp.model.factored.predictor import FactoredPredictor
 from langrdp.model.rdp import RDP
-from langrdp.patterns.memories import First, Lag, MemoryTerm
-from langrdp.patterns.terms import Column
 from langrdp.solving.mdp import INITIAL
 
 MOST_DESCRIBED, MOST_EXITS = 4, 3  # states in the summary, and ways out of each
+FAITHFUL = 0.5  # a sketch that keeps less of the gain says less than the small memories do
 PLAIN = {"observation": "what it sees", "reward": "the reward"}
 
 
@@ -35,22 +33,24 @@ class ChooserView(View):
     def __init__(self, rdp: RDP, chooser: Chooser) -> None:
         super().__init__(rdp, None)
         self._chooser, self._machine = chooser, chooser.machine
+        self._outline = outline_of_choices(chooser)
+        self._is_like_its_sketch = not chooser.sketch or chooser.sketch.share >= FAITHFUL
 
     def finding(self) -> str:
         machine = self._machine
         if isinstance(machine, Strategy):
             return _finding(machine)
-        if not isinstance(machine.inner, FactoredPredictor):
+        if not (outline := self._outline):
             return (
                 "The chooser remembers by degrees: each step shifts the chances of later choices."
             )
-        outline = machine.inner.outline
-        *causes, _ = sentences.dependencies(outline).values()
-        memories = [_as_logged(term, machine.recoding) for term in outline.memories]
-        kept = sentences.finding(replace(outline, memories=memories, irrelevant=[]))
-        return f"{kept} " * bool(memories) + f"The choice depends on {'; '.join(causes)}."
+        causes = "; ".join(sentences.dependencies(outline).values())
+        kept = f"{sentences.finding(outline)} " * bool(outline.memories)
+        return f"{kept}The choice depends on {causes}."
 
     def details(self) -> list[str]:
+        if self._outline and not self._is_like_its_sketch:
+            return [self.size()]
         strategy, is_sketch = self._chooser.strategy, bool(self._chooser.sketch)
         lines, visits = self._sketch_note(), strategy.visits()
         described = sorted(np.argsort(-visits[1:], kind="stable")[:MOST_DESCRIBED] + 1)
@@ -72,6 +72,8 @@ class ChooserView(View):
 
     def picture(self, max_states: int | None) -> Picture:
         most = min(max_states or USUAL_STATES, MAX_STATES)
+        if self._outline and not self._is_like_its_sketch:
+            return FactoredPicture(self._outline, most)
         return StrategyPicture(self._chooser, most, [*self._sketch_note(), *self.forgone()])
 
     def record(self, state: int) -> ChoiceExplanation:
@@ -131,19 +133,6 @@ def _finding(strategy: Strategy) -> str:
     if strategy.goes_by(list(range(len(recoding.names)))):
         return f"{moved} It remembers only the last step."
     return f"{moved} It remembers more than the last step."
-
-
-def _as_logged(term: MemoryTerm, recoding: Recoding) -> MemoryTerm:
-    """A register of a cue's column, as one of the log's. A cue is itself a step behind."""
-    if not isinstance(term, Lag | First):
-        return term
-    names = dict(zip(recoding.alphabet.action_names or (), recoding.names, strict=False))
-    name = term.column.name if isinstance(term.column, Column) else term.column
-    if not isinstance(name, str) or name not in names:
-        return term
-    return (
-        Lag(names[name], term.k + 1) if isinstance(term, Lag) else First(names[name], term.pattern)
-    )
 
 
 def _last_step(reader: Reader, state: int) -> str:

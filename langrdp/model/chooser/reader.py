@@ -17,7 +17,7 @@ from langrdp.model.chooser.strategy import cues_of
 from langrdp.model.factored.forest import dependencies
 from langrdp.model.factored.predictor import FactoredPredictor
 from langrdp.model.hidden.predictor import BeliefTable
-from langrdp.model.parts import Predictor, Replay, Resumed
+from langrdp.model.parts import LOSS_UNIT, Replay, Resumed
 from langrdp.solving.mdp import INITIAL
 
 
@@ -61,15 +61,14 @@ class Reader:
         return inner + 1, int(self._examples[kind])
 
     def choices(self, state: int) -> dict[Label, float]:
-        """Where the inner model knows of no such cue in its state, they go by the cue alone."""
-        alphabet, (inner, cue) = self.recoding.alphabet, self.split(state)
-        chances = np.zeros(len(alphabet.observations))
-        label = alphabet.actions[cue]
-        known = self.inner.outcomes(inner, label) or self._forgetful.outcomes(1, label)
-        for (choice, _), chance in known.items():
-            if (code := alphabet.observation_code(choice)) is not None:
-                chances[code] += chance
-        return self.recoding.by_action(chances)
+        """The chances that it is scored by. Those hold for any cue, even one never met there."""
+        pairs, (inner, cue) = self.recoding.every_pair, self.split(state)
+        width = len(pairs.observations)
+        trials = cue * width + self._choice_codes
+        events = np.array([pairs.first_event, *trials, pairs.cut_event], np.int32)
+        stream = Stream(events, np.array([0, len(events)]), events[:0])
+        losses = self._own_replayer(Resumed.of(stream, inner, 0)).outcome_loss[1:-1]
+        return self.recoding.by_action(np.exp(-LOSS_UNIT * losses))
 
     def visits(self) -> Ints:
         mdp = self.inner.compile()
@@ -100,8 +99,14 @@ class Reader:
         return np.asarray(1 + (inner.astype(np.int64) - 1) * len(self._examples) + self._kind[cues])
 
     @cached_property
-    def _forgetful(self) -> Predictor:
-        return self.inner.memoryless()
+    def _own_replayer(self) -> Callable[[Stream], Replay]:
+        return self.inner.replayer(self.recoding.every_pair)
+
+    @cached_property
+    def _choice_codes(self) -> Ints:
+        """In `every_pair`, for each observation of the recoded log."""
+        labels = self.recoding.alphabet.observations
+        return np.array(list(map(self.recoding.every_pair.observation_code, labels)))
 
     @cached_property
     def _kind(self) -> Ints:
