@@ -13,6 +13,7 @@ from langrdp.cli.log_options import LogArgument, reads_log
 from langrdp.cli.model_options import Model
 from langrdp.core.errors import ArgumentError, LangRDPError, LogError
 from langrdp.core.files import check_writable
+from langrdp.core.wording import counted
 
 if TYPE_CHECKING:
     from langrdp.model.monitor import Annotation, Monitor
@@ -29,34 +30,39 @@ def annotate(
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write the table, as CSV or Parquet."),
     ] = None,
+    by_episode: Annotated[
+        bool, typer.Option("--by-episode", help="A row for each episode, and not for each step.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Give each step of a log its state, probability and surprise, and show the most surprising."""
     from langrdp.export.wording import spell
+    from langrdp.learning import annotation
     from langrdp.logs.writing import write_table
 
     if output:
         check_writable(output, inputs=[model, *log.paths])
-    frame = langrdp.annotate(langrdp.load(model), log.read())
+    tabulate = annotation.annotate_episodes if by_episode else annotation.annotate
+    frame, noun = tabulate(langrdp.load(model), log.read()), "episode" if by_episode else "step"
     if output:
         write_table(frame, output)
     mean = float(frame["surprise"].to_numpy().mean())
     rows = frame.sort("surprise", descending=True, maintain_order=True).head(SHOWN)
     worst = json.loads(rows.write_json())
     if as_json:
-        facts = {"steps": len(frame), "mean_surprise": mean, "most_surprising": worst}
+        facts = {f"{noun}s": len(frame), "mean_surprise": mean, "most_surprising": worst}
         print_json({**facts, "output": output and str(output)})
         return
-    lines = [f"The mean surprise of {len(frame):,} steps is {mean:.3g} nats. The most surprising:"]
+    size = counted(len(frame), noun)
+    lines = [f"The mean surprise of {size} is {mean:.3g} nats. The most surprising:"]
     for row in worst:
-        surprise, _ = row.pop("surprise"), row.pop("probability")
+        surprise, _ = row.pop("surprise"), row.pop("probability", None)
         cells = (
             f"{spell(name)} {spell(value)}" for name, value in row.items() if value is not None
         )
         lines.append(f"  {surprise:5.1f}  {', '.join(cells)}")
-    out.print(
-        "\n".join([*lines, *([f"Wrote {output}, with a row for each step."] if output else [])])
-    )
+    lines += [f"Wrote {output}, with a row for each {noun}."] * bool(output)
+    out.print("\n".join(lines))
 
 
 def monitor(
@@ -75,7 +81,7 @@ def monitor(
     try:
         for number, line in enumerate(sys.stdin, 1):
             try:
-                found, is_open = _take(watcher, line.strip(), is_open)
+                found, is_open = _take(watcher, line.removeprefix("\ufeff").strip(), is_open)
             except (LangRDPError, ValueError, RecursionError) as error:
                 raise LogError(f"Line {number} of the input: {error}") from error
             if found and found.surprise >= above and as_json:

@@ -58,6 +58,16 @@ def annotate(model: RDP | Mixture, episodes: Log) -> pl.DataFrame:
     return beside([*keys, *columns], found)
 
 
+def annotate_episodes(model: RDP | Mixture, episodes: Log) -> pl.DataFrame:
+    """A row for each episode: its key, its steps, and its surprise in all."""
+    import polars as pl
+
+    log = in_memory(episodes, "annotate")
+    surprise = -by_episode(as_mixture(model, log), log)
+    found = pl.DataFrame({"steps": np.diff(log.offsets), "surprise": surprise})
+    return beside(list(log.key_frame()), found)
+
+
 def by_episode(mixture: Mixture, log: Log) -> Floats:
     """In the log's order. A mixture takes each episode alone, whatever its group."""
     judge = _Judge(mixture, log)

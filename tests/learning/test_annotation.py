@@ -8,7 +8,7 @@ import random
 from collections import Counter
 from dataclasses import asdict
 from functools import cache
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -135,6 +135,24 @@ def test_rows_keep_the_logs_keys_and_order():
     assert copy.by_episode == pytest.approx(score.by_episode)
 
 
+def test_it_flags_anomalies_that_have_no_unseen_pair_of_events():
+    """A session must end as it began. Swapping its ending makes no new pair."""
+    rng, endings = random.Random(0), {"open": "close", "lock": "unlock"}
+
+    def session(is_sound):
+        first, other = rng.sample(list(endings), 2)
+        work = rng.choices(["read", "write"], k=rng.randint(1, 6))
+        return [first, *work, endings[first if is_sound else other]]
+
+    usual, new = [session(True) for _ in range(300)], [session(i < 50) for i in range(100)]
+    pairs = [{pair for each in log for pair in pairwise(each)} for log in (usual, new)]
+    assert pairs[1] <= pairs[0]
+    rdp = langrdp.learn(langrdp.read_sequences(usual), effort=0.1)
+    frame = langrdp.annotate(rdp, langrdp.read_sequences(new))
+    worst = frame.group_by("episode", maintain_order=True).agg(pl.max("surprise"))["surprise"]
+    assert worst[:50].max() < worst[50:].min()
+
+
 def test_a_monitor_says_what_it_lacks():
     monitor = model("cyclic").monitor()
     with pytest.raises(langrdp.LangRDPError, match=r"monitor\.reset"):
@@ -153,6 +171,9 @@ def test_the_commands(cli, tmp_path, monkeypatch):
     worst = json.loads(cli("annotate", *new, "-o", "steps.csv").out)["most_surprising"][0]
     assert (worst["episode"], worst["step"], worst["observation"]) == (1, 2, "=cmd")
     assert pl.read_csv("steps.csv")["observation"][4] == "'=cmd"
+    odd, _ = json.loads(cli("annotate", *new, "--by-episode").out)["most_surprising"]
+    total = pl.read_csv("steps.csv").filter(episode=1)["surprise"].sum()
+    assert odd == {"episode": 1, "steps": 3, "surprise": pytest.approx(total)}
 
     monkeypatch.setattr("sys.stdin", io.StringIO("open\nread\nclose\n\nopen\n=cmd\n{\n"))
     watched = cli("monitor", "model.json", "--above", 3, "--json")

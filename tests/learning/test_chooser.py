@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
 
 @cache
 def chooser(name, noise=0.0):
-    return langrdp.learn(played(name, noise), of="actions", effort=0.3)
+    return langrdp.learn(played(name, noise), of="actions", effort=0.1)
 
 
 def bandit(choose, n=60, rounds=20):
@@ -57,7 +57,7 @@ def test_a_planted_strategy_comes_back_as_the_textbook_has_it(name, noise):
 def test_no_feedback_leaks_into_the_choice_that_caused_it():
     rng = random.Random(0)
     log = [[None, *((a, a, a) for a in rng.choices([0, 1], k=10))] for _ in range(100)]
-    rdp = langrdp.learn(episodes := langrdp.read_episodes(log), of="actions", effort=0.3)
+    rdp = langrdp.learn(episodes := langrdp.read_episodes(log), of="actions", effort=0.1)
     assert rdp.n_states == 2
     assert langrdp.score(rdp, episodes).log_loss == pytest.approx(math.log(2), abs=0.01)
 
@@ -66,7 +66,7 @@ def test_it_reads_rewards_and_asks_for_one_that_matters():
     def stay_if_paid(steps, rng):
         return "LR"[(steps[-1][0] == "R") == bool(steps[-1][2])] if steps else "L"
 
-    rdp = langrdp.learn(bandit(stay_if_paid), of="actions", effort=0.3)
+    rdp = langrdp.learn(bandit(stay_if_paid), of="actions", effort=0.1)
     assert rdp.choices(rdp.step(rdp.start(), "L", None, 1)) == {"L": 1, "R": 0}
     assert rdp.choices(rdp.step(rdp.start(), "L", None, reward=0)) == {"L": 0, "R": 1}
     with pytest.raises(langrdp.LangRDPError, match="depends on the reward"):
@@ -77,7 +77,7 @@ def test_it_reads_rewards_and_asks_for_one_that_matters():
 
 def test_a_choice_that_copies_an_old_reward_needs_no_gain_on_the_way():
     episodes = bandit(copying(3))
-    rdp = langrdp.learn(episodes, of="actions", effort=0.3)
+    rdp = langrdp.learn(episodes, of="actions", effort=0.1)
     assert langrdp.score(rdp, episodes).log_loss < 0.02
 
 
@@ -130,7 +130,7 @@ def test_shards_and_row_order_change_no_byte(tmp_path):
     whole, sharded = langrdp.read_episodes(log), langrdp.read_episodes(shuffled, memory="16KiB")
     assert not isinstance(sharded, langrdp.Episodes)
     for name, episodes in ("a", whole), ("b", sharded):
-        (rdp := langrdp.learn(episodes, of="actions", effort=0.3)).save(tmp_path / name)
+        (rdp := langrdp.learn(episodes, of="actions", effort=0.1)).save(tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     expected = langrdp.score(rdp, sharded[:]).by_episode
     assert langrdp.score(rdp, sharded).by_episode == pytest.approx(expected)
@@ -144,12 +144,12 @@ def graded():
         value = sum(0.8**k * (2 * r - 1) * (1 - 2 * a) for k, (a, _, r) in enumerate(steps[::-1]))
         return int(rng.random() > 1 / (1 + math.exp(-1.5 * value)))
 
-    return bandit(lean, n=200, rounds=25)
+    return bandit(lean, n=120, rounds=25)
 
 
 def test_a_small_size_says_what_it_costs(graded, tmp_path):
     with pytest.warns(langrdp.LangRDPWarning, match="predicts clearly better"):
-        rdp = langrdp.learn(graded, of="actions", max_states=3, effort=0.3)
+        rdp = langrdp.learn(graded, of="actions", max_states=3, effort=0.1)
     assert rdp.n_states == 3
     langrdp.draw(rdp, tmp_path / "small.dot")
     graph = pygraphviz.AGraph(str(tmp_path / "small.dot"))
@@ -192,7 +192,7 @@ def test_kinds_of_chooser_are_told_apart():
 def test_the_commands_speak_of_choices(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     langrdp.write_episodes(played("tit-for-tat"), "log.csv")
-    learned = cli("learn", "log.csv", "--of", "actions", "--effort", 0.3, "-o", "model.json")
+    learned = cli("learn", "log.csv", "--of", "actions", "--effort", 0.1, "-o", "model.json")
     assert "chooses d: 100%\n    sees c → state 1" in learned.out
     assert "policy" not in learned.out
     first = json.loads(cli("explain", "model.json", "--json").out)["states"][0]
