@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from math import prod
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -28,13 +28,25 @@ from langrdp.patterns.memories import MemoryTerm, memory_of
 from langrdp.patterns.printing import family_text
 from langrdp.patterns.source import error_at
 from langrdp.patterns.substitution import instances
-from langrdp.patterns.terms import Catalog, Column, Domain, Literal, Members, Span, Template, Term
+from langrdp.patterns.terms import (
+    Catalog,
+    Column,
+    Domain,
+    Kind,
+    Literal,
+    Members,
+    Span,
+    Template,
+    Term,
+)
 from langrdp.patterns.values import as_family
 
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA
 
 FamilyLike: TypeAlias = "str | Family | Language | DFA | Sequence[FamilyLike]"
+
+MOST_COMBINATIONS = 400  # of columns and events, in one kind of memory
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,20 +95,34 @@ class Family:
         return bool(self._members.kinds)
 
     def memories(self, alphabet: Alphabet | Log, events: Sequence[Term]) -> Iterator[MemoryTerm]:
-        """Each distinct memory of its kinds, one at a time. `Events` are the patterns given."""
+        """Each distinct memory of its kinds, one at a time. `Events` are the patterns given.
+
+        A kind that combines columns or events takes only the first few of each.
+        """
         labels = alphabet_of(alphabet)
         steps, seen = Steps.logged(labels), set[MemoryTerm]()
 
-        def values(domain: Domain | Column | Catalog) -> Iterable[Literal | Span | Term]:
+        def values(
+            kind: Kind, domain: Domain | Column | Catalog
+        ) -> Iterable[Literal | Span | Term]:
+            if not isinstance(domain, Catalog):
+                return steps.values(domain)
+            columns = list(map(Literal, steps.observations.names))
+            c, e = (
+                sum(x.domain is each for x in kind.variables)
+                for each in (Catalog.COLUMNS, Catalog.EVENTS)
+            )
+            if c + e > 1:
+                columns = columns[: int(MOST_COMBINATIONS ** (1 / (c + e)))]
             if domain is Catalog.COLUMNS:
-                return map(Literal, steps.observations.names)
-            return events if domain is Catalog.EVENTS else steps.values(domain)
+                return columns
+            return events[: int((MOST_COMBINATIONS / len(columns) ** c) ** (1 / max(e, 1)))]
 
         for kind in self._members.kinds:
             check_written(kind.body, labels)
             check_labels((body for inner in kind.families for body in _bodies(inner, set())), steps)
         for kind in self._members.kinds:
-            for memory in map(memory_of, instances(kind, values)):
+            for memory in map(memory_of, instances(kind, partial(values, kind))):
                 if memory not in seen:
                     seen.add(memory)
                     yield memory

@@ -4,7 +4,7 @@ import numpy as np
 
 from langrdp.learning.certainty import is_certain
 from langrdp.learning.factored.contexts import Contexts
-from langrdp.learning.factored.registers import candidates, promises
+from langrdp.learning.factored.registers import promises, usual_registers
 from langrdp.learning.factored.sample import Sample
 from langrdp.learning.learner import Part
 from langrdp.learning.options import Options
@@ -57,5 +57,5 @@ def _a_register_helps(model: RDP, part: Part, options: Options) -> bool:
         unsure = Contexts.of([steps]).divided(choices[steps]).varying(rows[:, column])
         if len(unsure.positions):
             contexts[column] = unsure.before(len(rows), int(MOST_QUERIES * options.effort))
-    found = promises(sample, candidates(sample, options.extra), contexts, [])
+    found = promises(sample, usual_registers(sample, options.extra), contexts, [])
     return any((each.gains > each.costs).any() for each in found.values())

@@ -64,11 +64,8 @@ def _clearest(search: ForestSearch) -> Proposal | None:
 
     options: list[tuple[Arcs, MemoryTerm | None, float]] = [(((0, FREE, 1),), None, 0.0)]
     options += [(((0, FREE, 1), (1, mark, 0)), None, 0.0) for mark in prior.marks]
-    number = {tests: event for event, tests in enumerate(events.tests)}
     for old in search.found.values():
-        known = [number.get(search.events.tests[event]) for _, event, _ in old.arcs]
-        if old.arcs and old.term in state.terms and None not in known:
-            arcs = tuple((s, e or 0, t) for (s, _, t), e in zip(old.arcs, known, strict=True))
+        if old.term in state.terms and (arcs := events.numbered(old.arcs)):
             options += [(edit, old.term, prior.cost(arcs)) for edit in edits(arcs)]
 
     found = []
@@ -82,10 +79,7 @@ def _clearest(search: ForestSearch) -> Proposal | None:
     for net, arcs, replaced in sorted(found, key=lambda each: -each[0])[:MOST_HABITS]:
         term = term_of(events, arcs)
         if net > 0 and term not in state.terms and search.loses_nothing(term, replaced):
-            number = {tests: event for event, tests in enumerate(search.events.tests)}
-            ours = tuple((s, number.get(events.tests[e], FREE), t) for s, e, t in arcs)
-            editable = all(event != FREE for _, event, _ in ours)
-            return Proposal(term, 0.0, ours if editable else (), replaced)
+            return Proposal(term, 0.0, events.named(arcs), replaced)
     return None
 
 

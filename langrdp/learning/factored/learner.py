@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import inf
 
 from langrdp.counting.stream import EVERYTHING
@@ -50,10 +51,14 @@ class Factored:
             options = self.options
             most = min(SAMPLE_STEPS, STEPS_PER_MOVE * part.log.alphabet.first_move)
             sample = Sample.of(part, most * max(options.effort, 1))
-            search = ForestSearch(
-                sample, options.given, options.extra, options.effort, options.progress
+            fresh = partial(
+                ForestSearch, sample, options.given, options.extra, options.effort, options.progress
             )
-            search.add_memories()
+            # The whole log need not be searched again, if a fold's memories leave no reward unsure.
+            folds = list(self._searches.values()) * (part.fold == EVERYTHING)
+            resumed = (fresh(dict(fold.found), set(fold.barred)) for fold in folds)
+            if not (search := next((each for each in resumed if each.foretells_rewards), None)):
+                (search := fresh()).add_memories()
             self._searches.clear()
             self._searches[part] = search
         return self._searches[part]

@@ -47,7 +47,7 @@ class OnTellingColumns:
         search = self.factored.searched(part)
         noise, form = search.noise(), search.sample.form
         telling = [column for column in form.observations if column not in noise]
-        rows = search.sample.rows[:, telling]
+        rows = search.sample.rows[:, telling or form.observations]
         kinds, kind = np.unique(rows, axis=0, return_inverse=True)
         if search.seen_in_full and len(kinds) > MANY_OBSERVATIONS:
             return None
@@ -58,7 +58,11 @@ class OnTellingColumns:
             projected = Part(log, shards, replace(EVERYTHING, by_group=False))
             found = self.learner.search(projected) if self.combines else None
             automaton = found and found.fit(projected).memory
-        if not isinstance(automaton, Automaton) or automaton.n_states > MOST_STATES:
+        if (
+            not isinstance(automaton, Automaton)
+            or automaton.n_states > MOST_STATES
+            or not automaton.remembers
+        ):
             return None
         names = column_names(alphabet)
 

@@ -36,22 +36,32 @@ class Promises(NamedTuple):
         return np.log(len(self.sizes) * self.sizes)
 
 
-def candidates(sample: Sample, extra: Family | None) -> list[MemoryTerm]:
-    """The prelude's kinds of register and the user's, on the columns with the fewest labels."""
+def candidates(sample: Sample, kinds: Family, first: Sequence[int] = ()) -> list[MemoryTerm]:
+    """Every register of some kinds.
+
+    Where there are too many events, those of the `first` columns are kept, and then those of the
+    columns with the fewest labels.
+    """
     form = sample.form
-    columns = sorted([*form.actions, *form.observations], key=form.size)
+    columns = sorted(
+        [*form.actions, *form.observations], key=lambda c: (c not in first, form.size(c))
+    )
     events = Events.of(sample, [(column,) for column in columns])
     patterns = list(map(events.pattern, range(min(len(events), MOST_EVENTS))))
-    own = list(extra.memories(form.alphabet, patterns)) if extra else []
+    return list(kinds.memories(form.alphabet, patterns))
+
+
+def usual_registers(sample: Sample, extra: Family | None) -> list[MemoryTerm]:
+    """The prelude's, and the user's own."""
+    own = candidates(sample, extra) if extra else []
     check_reads_no_reward(own, sample.compiler)
-    return list(dict.fromkeys([*family("Memories").memories(form.alphabet, patterns), *own]))
+    return list(dict.fromkeys([*candidates(sample, family("Memories")), *own]))
 
 
 def comparisons(sample: Sample, reading: Reading) -> list[int]:
     """The action's columns that a memory's value could be equal to."""
     form = sample.form
-    shared = [(codes_alike(reading, form, column) >= 0).sum() for column in form.actions]
-    return [column for column, n in zip(form.actions, shared, strict=True) if n > 1]
+    return [c for c in form.actions if (codes_alike(reading, form, c) >= 0).sum() > 1]
 
 
 def promises(

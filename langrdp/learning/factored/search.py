@@ -12,23 +12,28 @@ from math import log
 import numpy as np
 
 from langrdp.core.progress import Progress
-from langrdp.languages import Family
+from langrdp.languages import Family, family
 from langrdp.languages.memories import column_names
 from langrdp.learning.factored.contexts import Contexts, impure
-from langrdp.learning.factored.events import Events
+from langrdp.learning.factored.events import Events, NamedArcs
 from langrdp.learning.factored.fitting import Trees
 from langrdp.learning.factored.growing import Grown, grow, grow_sparing
-from langrdp.learning.factored.registers import candidates, comparisons, promises, smaller
+from langrdp.learning.factored.registers import (
+    candidates,
+    comparisons,
+    promises,
+    smaller,
+    usual_registers,
+)
 from langrdp.learning.factored.sample import Sample
-from langrdp.learning.factored.stage_edits import Arcs
 from langrdp.learning.factored.stage_runs import term_of
-from langrdp.learning.factored.stages import StageSearch
+from langrdp.learning.factored.stages import PATIENCE, StageSearch
 from langrdp.model.factored.features import Feature
 from langrdp.model.factored.memory import FactoredMemory
 from langrdp.patterns.memories import Count, Lag, MemoryTerm
 from langrdp.patterns.terms import ANY
 
-MEMORY_POSITIONS = 60_000  # of the sample, that memories are sought on. Trees see all of it.
+MEMORY_POSITIONS = 250_000  # of the sample, that memories are sought on. Trees see all of it.
 MOST_QUERIES = 4_000  # unsure steps of one column that a memory is screened on
 REGISTER_WORK = 6e6  # registers × rows, in one screening
 FINALISTS = 3  # registers that a tree is grown with
@@ -43,7 +48,7 @@ MOST_PAIRED = 8  # columns whose values are paired into events
 class Proposal:
     term: MemoryTerm
     cost: float
-    arcs: Arcs = ()  # of an automaton of stages
+    arcs: NamedArcs = ()  # of an automaton of stages
     replaces: MemoryTerm | None = None
 
 
@@ -117,17 +122,27 @@ class ForestSearch:
         asked = {feature.memory for column in self.order for feature in self.grown[column].gains}
         return not asked & set(self.found)
 
+    @property
+    def foretells_rewards(self) -> bool:
+        return _is_sure(self.grown[self.sample.form.reward])
+
     def add_memories(self) -> None:
         form = self.sample.form
         columns = [form.reward, form.ending, *self.order]
-        screened = self._screen(columns)
+        screened = self._screen(columns[:1]) | self._screen(columns[1:])
         rest = STAGE_WORK * self.effort / len(columns)
         for done, column in enumerate(columns):
             self.progress("seeking memories", done, len(columns))
-            budget = STAGE_WORK * self.effort if column == form.reward else rest
-            stages, registers = StageSearch(self.events, budget), screened.get(column, [])
+            work = (STAGE_WORK * self.effort, PATIENCE) if column == form.reward else (rest, 1)
+            stages, registers = StageSearch(self.events, *work), screened.get(column, [])
             for _ in range(MOST_MEMORIES):
-                if not self._add_best(column, [*registers, *self._automata(column, stages)]):
+                # A register that leaves nothing unsure needs no rival.
+                sure = any(
+                    _is_sure(self.grow(column, [*self.memories, each.term]))
+                    for each in registers[:1]
+                )
+                automata = [] if sure else self._automata(column, stages)
+                if not self._add_best(column, [*registers, *automata]):
                     break
                 registers = self._screen([column]).get(column, [])
         self._prune()
@@ -233,15 +248,18 @@ class ForestSearch:
 
     def _screen(self, columns: list[int]) -> dict[int, list[Proposal]]:
         """For each column, the registers that promise most."""
-        registers = self._registers
+        if all(_is_sure(self.grown[column]) for column in columns):
+            return {}
+        is_reward = columns == [self.sample.form.reward]
+        registers = self._reward_registers if is_reward else self._registers
         stop = int(max(REGISTER_WORK * self.effort / max(len(registers), 1), MOST_QUERIES))
         head = self.head.head(stop)
         contexts = {
             column: impure(self.grown[column]).before(
                 len(head.rows),
-                MOST_QUERIES if len(columns) == 1 or i < 2 else MOST_QUERIES // len(columns),
+                MOST_QUERIES if column == self.sample.form.ending else MOST_QUERIES // len(columns),
             )
-            for i, column in enumerate(columns)
+            for column in columns
         }
         contexts = {column: each for column, each in contexts.items() if len(each.positions)}
         if not contexts:
@@ -262,7 +280,7 @@ class ForestSearch:
         if not len(self.events):
             return
         asked = {feature.memory for feature in grown.gains}
-        old = [p for p in self.found.values() if p.arcs and p.term in asked]
+        old = [p for p in self.found.values() if self.events.numbered(p.arcs) and p.term in asked]
         attempts: list[tuple[Proposal | None, Contexts]] = [(p, impure(grown, p.term)) for p in old]
         leaves = impure(grown)
         if not len(leaves.positions):
@@ -285,11 +303,16 @@ class ForestSearch:
             if stages.budget > 0 and len((unsure := self._unsure(contexts)).positions):
                 kept = stages.budget * (0.3 if i + 1 < len(attempts) else 0)
                 stages.budget -= kept
-                net, gain, arcs = stages.best(unsure, column, start.arcs if start else ())
+                net, gain, arcs = stages.best(
+                    unsure, column, self.events.numbered(start.arcs) if start else ()
+                )
                 stages.budget += kept
                 if arcs and net > -1:
                     yield Proposal(
-                        term_of(self.events, arcs), gain - net, arcs, start.term if start else None
+                        term_of(self.events, arcs),
+                        gain - net,
+                        self.events.named(arcs),
+                        start.term if start else None,
                     )
 
     def _prune(self) -> None:
@@ -332,4 +355,14 @@ class ForestSearch:
 
     @cached_property
     def _registers(self) -> list[MemoryTerm]:
-        return candidates(self.head, self.extra)
+        return usual_registers(self.head, self.extra)
+
+    @cached_property
+    def _reward_registers(self) -> list[MemoryTerm]:
+        asked = set(self.grown[self.sample.form.reward].gains)
+        first = [c for c, term in self.latest.items() if {Feature(term), Feature(None, c)} & asked]
+        return [*self._registers, *candidates(self.head, family("RewardMemories"), first)]
+
+
+def _is_sure(grown: Grown) -> bool:
+    return not len(impure(grown).positions)

@@ -24,12 +24,14 @@ def canonical(arcs: Arcs) -> Arcs:
     for source, event, target in arcs:
         if source != target:
             leads.setdefault((source, event), target)
-    order, kept = [0], []
-    for stage in order:
-        for (source, event), target in sorted(leads.items(), key=lambda arc: -arc[0][1]):
+    ordered, number, kept = sorted(leads.items(), key=lambda arc: -arc[0][1]), {0: 0}, []
+    for stage in (reached := [0]):
+        for (source, event), target in ordered:
             if source == stage:
-                order += [target] * (target not in order)
-                kept.append((order.index(source), event, order.index(target)))
+                if target not in number:
+                    number[target] = len(number)
+                    reached.append(target)
+                kept.append((number[source], event, number[target]))
     return tuple(kept)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import lgamma, log
 
@@ -26,18 +26,23 @@ class StagePrior:
 
     events: Events
     positions: Ints  # of the unsure steps
+    _namings: dict[tuple[int, ...], float] = field(default_factory=dict)
 
     def cost(self, arcs: Arcs) -> float:
         """In nats."""
         n, used = n_stages(arcs), sorted({event for _, event, _ in arcs})
-        total, named = -lgamma(len(used) + 1) - lgamma(n), Counter[int]()  # any order will do
-        for event in used:
-            columns = self.events.column_set[event]
-            share = (named[columns] + self._set_shares[columns]) / (named.total() + 1)
-            total -= log(self._chance(event, share))
+        if (naming := self._namings.get(key := tuple(used))) is None:
+            naming = self._namings[key] = self._naming(used)
+        onward = sum(target > 0 for _, _, target in arcs)  # half of them lead back to the start
+        ends = (n > 2) * (len(arcs) * log(2) + onward * log(max(n - 1, 1)))
+        return naming - lgamma(n) + len(arcs) * log(n / ANOTHER) + ends
+
+    def _naming(self, events: list[int]) -> float:
+        total, named = -lgamma(len(events) + 1), Counter[int]()  # any order will do
+        for i, event in enumerate(events):
+            columns, mark, usual, each = self._by_event[event]
+            total -= log(mark + each * (named[columns] + usual) / (i + 1))
             named[columns] += 1
-        for _, _, target in arcs:  # half of them lead back to the start
-            total += log(n / ANOTHER) + (n > 2) * log(2 * (n - 1 if target else 1))
         return total
 
     @property
@@ -47,12 +52,19 @@ class StagePrior:
     @cached_property
     def event_costs(self) -> Floats:
         """Of each as the only event."""
-        sets = self.events.column_set
-        return -np.log(self._chance(np.arange(len(sets)), self._set_shares[sets]))
+        return np.array([self._naming([event]) for event in range(len(self.events))])
 
-    def _chance(self, events: int | Ints, set_share: float | Floats) -> Floats:
-        by_set = set_share / self._set_sizes[self.events.column_set[events]]
-        return np.asarray(self._marks[events] + (1 - self._marked) * by_set)
+    @cached_property
+    def _by_event(self) -> list[tuple[int, float, float, float]]:
+        """Its set of columns, its chance as a mark, its set's share, and its share of that."""
+        sets = self.events.column_set
+        parts = (
+            sets,
+            self._marks,
+            self._set_shares[sets],
+            (1 - self._marked) / self._set_sizes[sets],
+        )
+        return list(zip(*(part.tolist() for part in parts), strict=True))
 
     @cached_property
     def _marks(self) -> Floats:

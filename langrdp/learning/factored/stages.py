@@ -42,6 +42,7 @@ class _Scoring(NamedTuple):
 class StageSearch:
     events: Events
     budget: float  # in words and queries that are read
+    patience: int = PATIENCE  # while no automaton pays at all
 
     def best(self, contexts: Contexts, column: int, start: Arcs = ()) -> Found:
         """One-column events are always tried, and others once those have stalled."""
@@ -53,13 +54,13 @@ class StageSearch:
         top = next(iter(tried([start], every)), Found(-np.inf, 0.0, ()))
         beam, expanded, stale, widened = [top], set[float](), 0, set[Arcs]()
         while self.budget > 0:
-            if stale == PATIENCE or not beam:
+            if stale >= (PATIENCE if top.net > 0 else self.patience) or not beam:
                 if top.arcs in widened or len(active) == len(every):
                     break
                 widened.add(top.arcs)
                 found = tried(edits(top.arcs), every)
                 active |= {event for each in found[: 3 * BEAM] for _, event, _ in each.arcs}
-                stale = PATIENCE - 1
+                stale = (PATIENCE if top.net > 0 else self.patience) - 1
             else:
                 options = [edit for each in beam for edit in edits(each.arcs)]
                 if not expanded:  # a reward machine most often starts afresh where it pays
