@@ -12,6 +12,8 @@ from langrdp.export.wording import visible
 
 FORMATS = ("svg", "pdf", "png", "dot")
 CAPTION_WIDTH = 92  # characters
+# All have the same widths, so that a browser's text fits the boxes that were laid out here.
+FONT = "Helvetica,Arial,Liberation Sans,sans-serif"
 INK, GREY, PALE = "#1f2933", "#616e7c", "#aab4be"
 BLUE, SKY, TINT = "#0b62d6", "#7fb0f0", "#e3effd"
 
@@ -31,11 +33,11 @@ def label(lines: Iterable[tuple[str, str]]) -> str:
 def blank_graph(is_tall: bool, caption: list[str]) -> AGraph:
     """The style that the pictures of models share."""
     graph = AGraph(name="rdp", directed=True, strict=False, size="120,120")
-    graph.graph_attr.update(fontname="Helvetica", fontsize=11, nodesep=0.25, ranksep=0.3)
+    graph.graph_attr.update(fontname=FONT, fontsize=11, nodesep=0.25, ranksep=0.3)
     graph.graph_attr.update(rankdir="TB" if is_tall else "LR", pad=0.2, nslimit=20)
-    graph.node_attr.update(fontname="Helvetica", fontsize=13, shape="box", width=0.45)
+    graph.node_attr.update(fontname=FONT, fontsize=13, shape="box", width=0.45)
     graph.node_attr.update(style="rounded,filled", height=0.4, margin="0.04,0")
-    graph.edge_attr.update(fontname="Helvetica", fontsize=10, arrowsize=0.55)
+    graph.edge_attr.update(fontname=FONT, fontsize=10, arrowsize=0.55)
     if caption:
         graph.graph_attr["label"] = label((line, GREY) for line in [" ", *caption])
     return graph

@@ -10,6 +10,7 @@ from langrdp.patterns.terms import ANY, EVERY, Choice, Column, ColumnTests, Doma
 
 MOST_ARCS = 16  # of an automaton that is put into words
 LONGEST = 120  # characters of DSL text that stand in for words
+VAGUE = "true", "false", "yes", "off", "none", "low", "high"  # without the name of their column
 
 
 def series(items: Iterable[str], word: str = "and") -> str:
@@ -130,7 +131,7 @@ def _choice(choice: Choice) -> str | None:
     for name, test in option.tests:
         if not isinstance(name, Literal) or not (label := _choice(test)):
             return None
-        is_word = label.isalpha() and len(label) > 3 and label.lower() not in ("true", "false")
+        is_word = label.isalpha() and len(label) > 2 and label.lower() not in VAGUE
         parts.append(label if is_word else f"{column(name.text)}={label}")
     return parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
 

@@ -9,6 +9,8 @@ from langrdp.core.arrays import Ints
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, Stream, stream
 from langrdp.learning.holdout import Holdout
+from langrdp.model.chooser.chooser import Chooser
+from langrdp.model.chooser.reader import Reader
 from langrdp.model.evidence import Stability
 from langrdp.model.hidden.predictor import BeliefTable
 from langrdp.model.parts import LOSS_UNIT, Replay
@@ -32,6 +34,8 @@ def stability(model: RDP, folds: Sequence[tuple[Holdout, RDP]]) -> Stability:
 def _size(model: RDP) -> int:
     """A grid of beliefs is as fine as the budget allows, so its size tells nothing."""
     table = model.predictor
+    if isinstance(table, Chooser) and isinstance(table.machine, Reader):
+        table = table.machine.inner
     return table.sketch.size if isinstance(table, BeliefTable) else min(model.n_states, MOST_STATES)
 
 
