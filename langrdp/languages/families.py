@@ -94,9 +94,12 @@ class Family:
     def has_memories(self) -> bool:
         return bool(self._members.kinds)
 
-    def memories(self, alphabet: Alphabet | Log, events: Sequence[Term]) -> Iterator[MemoryTerm]:
-        """Each distinct memory of its kinds, one at a time. `Events` are the patterns given.
+    def memories(
+        self, alphabet: Alphabet | Log, events: Sequence[Term], names: Sequence[str] | None = None
+    ) -> Iterator[MemoryTerm]:
+        """Each distinct memory of its kinds, one at a time.
 
+        `Events` are the patterns given, and `Columns` those of the `names`, or all.
         A kind that combines columns or events takes only the first few of each.
         """
         labels = alphabet_of(alphabet)
@@ -107,7 +110,7 @@ class Family:
         ) -> Iterable[Literal | Span | Term]:
             if not isinstance(domain, Catalog):
                 return steps.values(domain)
-            columns = list(map(Literal, steps.observations.names))
+            columns = list(map(Literal, steps.observations.names if names is None else names))
             c, e = (
                 sum(x.domain is each for x in kind.variables)
                 for each in (Catalog.COLUMNS, Catalog.EVENTS)
@@ -116,7 +119,7 @@ class Family:
                 columns = columns[: int(MOST_COMBINATIONS ** (1 / (c + e)))]
             if domain is Catalog.COLUMNS:
                 return columns
-            return events[: int((MOST_COMBINATIONS / len(columns) ** c) ** (1 / max(e, 1)))]
+            return events[: int((MOST_COMBINATIONS / max(len(columns), 1) ** c) ** (1 / max(e, 1)))]
 
         for kind in self._members.kinds:
             check_written(kind.body, labels)

@@ -3,17 +3,15 @@
 from math import log
 
 from langrdp.learning.factored.search import ForestSearch
-from langrdp.model.factored.forest import dependencies
 from langrdp.model.factored.memory import FactoredMemory
 
 
 def shrink(search: ForestSearch, most_states: float) -> None:
     """Drop what tells least for its size, and last of all what bears on the reward."""
     form = search.sample.form
-    while (memory := FactoredMemory(form, tuple(search.used))).n_states > most_states:
-        trees = [grown.tree() for grown in search.grown.values()]
-        bearing = dependencies(memory, trees, [], {form.reward, form.ending})[1].terms
-        free = [term for term in memory.terms if term not in search.given]
+    while search.n_states > most_states:
+        bearing = search.bearing.terms
+        free = [term for term in search.used if term not in search.given]
         options = [term for term in free if term not in bearing] or free
         if not options:
             return

@@ -48,7 +48,9 @@ class Events:
             blocks.append(bits[:-1])
             tests += [tuple(zip(columns, row, strict=True)) for row in codes[firsts[kept]].tolist()]
         column_set = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
-        return cls(sample, tests, np.vstack(blocks), column_set)
+        return cls(
+            sample, tests, np.vstack([np.empty((0, n_words), np.uint64), *blocks]), column_set
+        )
 
     def __len__(self) -> int:
         return len(self.tests)

@@ -12,6 +12,7 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.learning.factored.sample import Sample
 from langrdp.learning.factored.splits import (
+    CONCENTRATIONS,
     EVERY_VALUE,
     ONE_VALUE,
     Examples,
@@ -81,10 +82,11 @@ def grow(sample: Sample, column: int, positions: Ints, features: Sequence[Featur
     """Split greedily for as long as it pays. Of equal splits, the earlier feature is taken."""
     examples = examples_of(sample, column, positions, list(features))
     n_features = len(features)
+    least_cost = log(max(n_features, 1) * len(CONCENTRATIONS))  # of naming a split
 
     def node_of(steps: Ints, concentration: float, depth: int) -> tuple[Node, float]:
         node = Node(positions[steps], _impurity(examples.outcomes[steps]), concentration)
-        if not node.impurity or depth == MAX_DEPTH or not n_features:
+        if node.impurity <= least_cost or depth == MAX_DEPTH or not n_features:
             return node, 0.0
         split = best_split(examples, steps, n_features, min(n_features, MOST_CROSSED))
         if split.promise <= 0:
@@ -131,7 +133,8 @@ def divide(sample: Sample, column: int, leaf: Node, feature: Feature) -> None:
 
 def _impurity(outcomes: Ints) -> float:
     counts = np.bincount(outcomes)
-    return float(counts[counts > 0] @ np.log(len(outcomes) / counts[counts > 0]))
+    counts = counts[counts.nonzero()]
+    return float(counts @ np.log(len(outcomes) / counts))
 
 
 def examples_of(sample: Sample, column: int, positions: Ints, features: list[Feature]) -> Examples:

@@ -21,7 +21,6 @@ from langrdp.learning.factored.stage_edits import FREE, Arcs, edits
 from langrdp.learning.factored.stage_prior import StagePrior
 from langrdp.learning.factored.stage_runs import Queries, closed, stage_counts, term_of
 from langrdp.model.factored.features import Feature
-from langrdp.model.factored.forest import dependencies, steers
 from langrdp.model.factored.memory import FactoredMemory
 from langrdp.patterns.memories import MemoryTerm
 
@@ -45,15 +44,13 @@ def add_habits(search: ForestSearch, most_states: float) -> list[MemoryTerm]:
 
 
 def _clearest(search: ForestSearch) -> Proposal | None:
-    logged, form = search.head, search.sample.form
+    logged = search.head
     n_logged = len(_successes(logged))
     if not 0 < n_logged < RARE * len(logged.rows):
         return None
-    trees = [grown.tree() for grown in search.grown.values()]
-    whole = FactoredMemory(form, tuple(search.used))
-    state = dependencies(whole, trees, [], {form.reward, form.ending})[1]
-    if not steers(state, trees):
+    if not search.is_steered:
         return None
+    state = search.bearing
     both = _beside_imitation(logged, list(state.terms))
     positions = _successes(both)
     if len(positions) == n_logged:

@@ -51,6 +51,8 @@ class OnTellingColumns:
         kinds, kind = np.unique(rows, axis=0, return_inverse=True)
         if search.seen_in_full and len(kinds) > MANY_OBSERVATIONS:
             return None
+        if search.foretells_rewards and search.bearing.remembers and not search.is_steered:
+            return None  # no automaton could lead to a better plan
         if not (noise and telling):
             return self.learner.search(part) if not start else None
         log = _projected(search.sample, kind.ravel(), len(kinds), part.log.horizon)

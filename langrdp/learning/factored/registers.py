@@ -12,6 +12,7 @@ import numpy as np
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import LimitError
 from langrdp.languages import Family, family
+from langrdp.languages.memories import column_names
 from langrdp.learning.factored.contexts import Contexts
 from langrdp.learning.factored.events import Events
 from langrdp.learning.factored.growing import examples_of
@@ -43,12 +44,14 @@ def candidates(sample: Sample, kinds: Family, first: Sequence[int] = ()) -> list
     columns with the fewest labels.
     """
     form = sample.form
-    columns = sorted(
-        [*form.actions, *form.observations], key=lambda c: (c not in first, form.size(c))
-    )
+    columns = [
+        column for column in [*form.actions, *form.observations] if not sample.is_thin(column)
+    ]
+    columns.sort(key=lambda column: (column not in first, form.size(column)))
+    names = [str(column_names(form.alphabet)[c]) for c in columns if c in form.observations]
     events = Events.of(sample, [(column,) for column in columns])
     patterns = list(map(events.pattern, range(min(len(events), MOST_EVENTS))))
-    return list(kinds.memories(form.alphabet, patterns))
+    return list(kinds.memories(form.alphabet, patterns, names))
 
 
 def usual_registers(sample: Sample, extra: Family | None) -> list[MemoryTerm]:
@@ -62,6 +65,12 @@ def comparisons(sample: Sample, reading: Reading) -> list[int]:
     """The action's columns that a memory's value could be equal to."""
     form = sample.form
     return [c for c in form.actions if (codes_alike(reading, form, c) >= 0).sum() > 1]
+
+
+def matching_actions(sample: Sample, term: MemoryTerm) -> int:
+    """How many of the actions' labels are values of a memory."""
+    (reading,) = sample.compiler.compile([term]).readings
+    return sum(int((codes_alike(reading, sample.form, c) >= 0).sum()) for c in sample.form.actions)
 
 
 def promises(

@@ -19,6 +19,8 @@ from langrdp.model.factored.memory import history_readings
 from langrdp.model.factored.rows import RowFormat
 from langrdp.patterns.memories import MemoryTerm
 
+MANY_LABELS, STEPS_PER_LABEL = 256, 20
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -52,6 +54,10 @@ class Sample:
         if bounds[-1] == len(events):
             return self
         return Sample(self.compiler, Stream(events[: bounds[-1]], bounds, none))
+
+    def is_thin(self, column: int) -> bool:
+        """Whether it has so many labels that there are too few steps of each to show a memory."""
+        return self.form.size(column) > max(MANY_LABELS, len(self.rows) / STEPS_PER_LABEL)
 
     def steps_with(self, column: int) -> Ints:
         """The positions of the steps whose value in a column is known."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import combinations
+from functools import cached_property, partial
+from itertools import combinations, dropwhile, filterfalse
 from math import log
 
 import numpy as np
@@ -21,6 +21,7 @@ from langrdp.learning.factored.growing import Grown, grow, grow_sparing
 from langrdp.learning.factored.registers import (
     candidates,
     comparisons,
+    matching_actions,
     promises,
     smaller,
     usual_registers,
@@ -29,7 +30,9 @@ from langrdp.learning.factored.sample import Sample
 from langrdp.learning.factored.stage_runs import term_of
 from langrdp.learning.factored.stages import PATIENCE, StageSearch
 from langrdp.model.factored.features import Feature
+from langrdp.model.factored.forest import dependencies, steers
 from langrdp.model.factored.memory import FactoredMemory
+from langrdp.model.factored.trees import Tree
 from langrdp.patterns.memories import Count, Lag, MemoryTerm
 from langrdp.patterns.terms import ANY
 
@@ -126,9 +129,25 @@ class ForestSearch:
     def foretells_rewards(self) -> bool:
         return _is_sure(self.grown[self.sample.form.reward])
 
+    @property
+    def bearing(self) -> FactoredMemory:
+        """The part of the memory that rewards and endings need."""
+        form = self.sample.form
+        whole = FactoredMemory(form, tuple(self.used))
+        return dependencies(whole, self._trees, [], {form.reward, form.ending})[1]
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether an action bears on more than its own reward."""
+        return steers(self.bearing, self._trees)
+
+    @property
+    def _trees(self) -> list[Tree]:
+        return [grown.tree() for grown in self.grown.values()]
+
     def add_memories(self) -> None:
         form = self.sample.form
-        columns = [form.reward, form.ending, *self.order]
+        columns = [form.reward, form.ending, *filterfalse(self.sample.is_thin, self.order)]
         screened = self._screen(columns[:1]) | self._screen(columns[1:])
         rest = STAGE_WORK * self.effort / len(columns)
         for done, column in enumerate(columns):
@@ -236,8 +255,10 @@ class ForestSearch:
         return True
 
     def _smallest(self, column: int, proposal: Proposal) -> Proposal:
-        """A counter needs to count no further than helps."""
-        if not (options := smaller(proposal.term)):
+        """A counter needs to count no further than helps, or than the actions that it may equal."""
+        matched = partial(matching_actions, self.head)
+        options = smaller(proposal.term)
+        if not (options := list(dropwhile(lambda x: matched(x) < matched(proposal.term), options))):
             return proposal
         contexts = {column: self._unsure(impure(self.grown[column]))}
         *gains, full = promises(self.head, [*options, proposal.term], contexts, self._partners)[
@@ -351,7 +372,8 @@ class ForestSearch:
         telling = sorted([column for column in self.order if column not in noise][:MOST_PAIRED])
         sets: list[tuple[int, ...]] = [(column,) for column in [*form.actions, *form.observations]]
         sets += combinations([*form.actions, *(telling or form.observations[:1])], 2)
-        return sets + [tuple(telling)] * (len(telling) > 2)
+        sets += [tuple(telling)] * (len(telling) > 2)
+        return [columns for columns in sets if not any(map(self.sample.is_thin, columns))]
 
     @cached_property
     def _registers(self) -> list[MemoryTerm]:

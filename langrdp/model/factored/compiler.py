@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import product
 from math import prod
 from typing import NamedTuple, cast
@@ -43,6 +43,7 @@ class Reading(NamedTuple):
     """The values that a memory can have."""
 
     labels: Sequence[Label]  # None for no value yet
+    texts: Sequence[str]  # of the labels, by which they match a column's
     is_ordered: bool
     depends_on_action: bool = False  # that is about to be taken
 
@@ -61,6 +62,17 @@ class Compiler:
         self.form = form
         self.classify = cache(partial(classify, alphabet=form.alphabet, flat=True))
         self.columns = cache(lambda name: tuple(columns_of(name, form.alphabet)))
+        self.of_columns = cache(self._of_columns)
+
+    def labels(self, columns: tuple[int, ...]) -> Sequence[Label]:
+        """Of some columns together."""
+        _check(prod(map(self.form.size, columns)))
+        each = [self.form.labels[column] for column in columns]
+        return each[0] if len(each) == 1 else list(product(*each))
+
+    def _of_columns(self, columns: tuple[int, ...]) -> Reading:
+        labels = [None, *self.labels(columns)]
+        return Reading(labels, list(map(text, labels)), is_ordered=False)
 
     def compile(self, terms: Sequence[MemoryTerm]) -> Compiled:
         return _Builder(self, terms).finished()
@@ -129,7 +141,7 @@ class _Builder:
         return [column for column in columns if column not in self._form.actions]
 
     def _lag_line(self, columns: tuple[int, ...], k: int) -> int:
-        first, stop = len(self._slots), len(self._labels(columns)) + 1
+        first, stop = len(self._slots), len(self._compiler.labels(columns)) + 1
         always_seen = columns[0] in self._form.observations
         self._add([Slot((columns, i), int(always_seen and not i), stop) for i in range(k + 1)])
         self._update(SHIFT, first, k + 1, NO_KEY, self._key(columns), [], np.full((2, 1), PUSH))
@@ -142,9 +154,7 @@ class _Builder:
             return None
         columns = self._compiler.columns(term.column)
         first = self._lags[columns]
-        return _Register(
-            first, 1, first + term.k, 0, Reading([None, *self._labels(columns)], False)
-        )
+        return _Register(first, 1, first + term.k, 0, self._compiler.of_columns(columns))
 
     def _register(
         self, term: MemoryTerm, name: Hashable, index: ColumnName | None = None
@@ -164,8 +174,10 @@ class _Builder:
                 raise PatternError(f"{term} is inside another per(...). Use one index.")
             inner = self._register(term.memory, name, term.column)
             written, read = map(self._compiler.columns, (term.column, term.read))
-            copy_of = {text(label): copy for copy, label in enumerate(self._labels(written))}
-            copies = [copy_of.get(text(label), -1) for label in self._labels(read)]
+            copy_of = {
+                text(label): copy for copy, label in enumerate(self._compiler.labels(written))
+            }
+            copies = [copy_of.get(text(label), -1) for label in self._compiler.labels(read)]
             reading = inner.reading._replace(depends_on_action=read[0] in self._form.actions)
             where = self._put("copies", copies)
             return inner._replace(reading=reading, key=self._key(read), copies=where)
@@ -173,7 +185,7 @@ class _Builder:
         first, width, offset = len(self._slots), 1, 0
         if isinstance(term, memories.Lag | memories.First | memories.Last):
             columns = self._compiler.columns(term.column)
-            reading = Reading([None, *self._labels(columns)], False)
+            reading = self._compiler.of_columns(columns)
             if isinstance(term, memories.Lag):
                 kind, width, pattern = SHIFT, term.k + 1, cast(Term, ANY)
             else:
@@ -185,10 +197,10 @@ class _Builder:
         else:
             classes, table, offset = self._automaton(term)
             is_ordered = isinstance(term, memories.Count | memories.Balance)
-            reading = Reading(range(-offset, len(table) - offset), is_ordered)
+            reading = _numbers(range(-offset, len(table) - offset), is_ordered)
             self._update(AUTOMATON, first, 1, key, NO_KEY, classes, table)
         n_slots = width * prod(map(self._form.size, indexed))
-        self._check(n_slots)
+        _check(n_slots)
         self._add([Slot((name, i), 0, len(reading.labels)) for i in range(n_slots)])
         return _Register(first, width, first + width - 1, offset, reading)
 
@@ -208,7 +220,7 @@ class _Builder:
         patterns = tuple(dict.fromkeys(pattern for _, _, pattern in term.arcs))
         classes, matches = self._compiler.classify(patterns)
         n_states = 1 + max((max(arc[:2]) for arc in term.arcs), default=0)
-        self._check(n_states)
+        _check(n_states)
         table = np.repeat(np.arange(n_states)[:, None], matches.shape[1], axis=1)
         matching = dict(zip(patterns, matches, strict=True))
         for source, target, pattern in reversed(term.arcs):
@@ -241,18 +253,19 @@ class _Builder:
     def _key(self, columns: tuple[int, ...]) -> int:
         return self._keys.setdefault(columns, len(self._keys))
 
-    def _labels(self, columns: tuple[int, ...]) -> Sequence[Label]:
-        self._check(prod(map(self._form.size, columns)))
-        each = [self._form.labels[column] for column in columns]
-        return each[0] if len(each) == 1 else list(product(*each))
-
     def _add(self, slots: list[Slot]) -> None:
         self._slots += slots
-        self._check(len(self._slots))
+        _check(len(self._slots))
 
-    def _check(self, size: int) -> None:
-        if size > MAX_SLOTS:
-            raise LimitError(
-                f"This memory needs {size:,} cells or values, and the limit is {MAX_SLOTS:,}. "
-                "Remember fewer columns, or fewer steps."
-            )
+
+def _check(size: int) -> None:
+    if size > MAX_SLOTS:
+        raise LimitError(
+            f"This memory needs {size:,} cells or values, and the limit is {MAX_SLOTS:,}. "
+            "Remember fewer columns, or fewer steps."
+        )
+
+
+@lru_cache(maxsize=256)
+def _numbers(values: range, is_ordered: bool) -> Reading:
+    return Reading(values, list(map(text, values)), is_ordered)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.labels import text
 from langrdp.model.factored.compiler import Reading
 from langrdp.model.factored.rows import RowFormat
 from langrdp.patterns.memories import MemoryTerm
@@ -39,8 +39,7 @@ def n_values(feature: Feature, form: RowFormat, reading: Reading | None) -> int:
 
 def codes_alike(reading: Reading, form: RowFormat, column: int) -> Ints:
     """For each of a memory's values, the code of the column's label with its text, or -3."""
-    codes = {text(label): code for code, label in enumerate(form.labels[column])}
-    return np.array([codes.get(text(label), -3) for label in reading.labels])
+    return np.fromiter(map(form.codes_by_text[column].get, reading.texts, repeat(-3)), np.int64)
 
 
 def compared(values: Ints, reading: Reading, alike: Ints, codes: Ints) -> Ints:

@@ -45,8 +45,10 @@ class _Tree(msgspec.Struct):
             feature = None if tree.split[i] == LEAF else int(tree.split[i])
             weight = float(tree.concentration[i])
             nodes.append(_Node(weight, feature, tuple(branches[i].tolist()), counts, means))
-        features = [(m and memory.terms.index(m), column) for m, column in tree.features]
-        return cls(tree.column, features, nodes)  # type: ignore[arg-type]
+        features = [
+            (None if m is None else memory.terms.index(m), column) for m, column in tree.features
+        ]
+        return cls(tree.column, features, nodes)
 
     def build(self, memory: FactoredMemory, known: set[int]) -> CountedTree:
         """`known` are the columns that it may ask about."""

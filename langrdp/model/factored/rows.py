@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.labels import Label
+from langrdp.core.labels import Label, text
 from langrdp.counting.stream import Stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.schema import UNKNOWN
@@ -58,6 +58,10 @@ class RowFormat:
     def names(self) -> list[str]:
         own = [column.name for side in self.alphabet.schema for column in side.columns]
         return [*own, "reward", "action", "ending"]
+
+    @cached_property
+    def codes_by_text(self) -> list[dict[str, int]]:
+        return [{text(label): code for code, label in enumerate(each)} for each in self.labels]
 
     def size(self, place: int) -> int:
         return len(self.labels[place])
