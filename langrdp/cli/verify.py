@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,7 @@ import typer
 import langrdp
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.family_options import LtlOption, PatternsOption, chosen_property
+from langrdp.cli.log_options import LogArgument, reads_log
 from langrdp.cli.policy_options import POLICY_HELP, Steps, in_json, open_policy
 from langrdp.cli.world_options import open_system
 from langrdp.core.errors import ArgumentError
@@ -24,7 +26,8 @@ AT_LEAST = {
     None: "Does not pass: the lower bound is below {}, though the upper bound is not.",
 }
 VERDICT_FIELDS = (
-    "holds reason counterexample counts probability bounds "
+    "holds reason counterexample counts origin episode rival_probabilities "
+    "probability bounds "
     "min_probability min_bounds max_probability max_bounds confidence horizon"
 )
 COMPARISON_FIELDS = (
@@ -38,9 +41,14 @@ System = Annotated[
 Horizon = Annotated[int | None, typer.Option(help="How many steps to check; by default the log's.")]
 
 
+@reads_log
 def verify(
     model: System,
     property: Annotated[str, typer.Argument(help="A pattern, or with --ltl a formula.")],
+    log: Annotated[
+        LogArgument,
+        typer.Option("--log", metavar="LOG", help="Check the verdict against these episodes."),
+    ] = None,  # type: ignore[assignment]
     policy: Annotated[
         bool, typer.Option("--policy", help="Check the planned policy, and not every policy.")
     ] = False,
@@ -63,6 +71,10 @@ def verify(
 
     if at_least is not None and not 0 <= at_least <= 1:
         raise ArgumentError(f"--at-least {at_least:g} must be a probability, such as 0.95.")
+    if log.flags and not log.paths:
+        raise ArgumentError(
+            f"--{min(log.flags).replace('_', '-')} says how to read a log. Give --log."
+        )
     system, planned = open_system(model, horizon), None
     if policy and under:
         raise ArgumentError("Give --policy for the model's own plan, or --under for another.")
@@ -82,10 +94,12 @@ def verify(
         horizon=horizon,
         confidence=confidence,
         definitions=patterns or "",
+        log=log.read() if log.paths else None,
     )
     passes = verdict.holds if at_least is None else _reaches(verdict, at_least)
     if as_json:
         facts = _fields(verdict, VERDICT_FIELDS) | {"horizon": in_json(verdict.horizon)}
+        facts["episode"] = json.loads(json.dumps(verdict.episode, default=str))  # it may be a date
         print_json({"passes": passes, "at_least": at_least, **facts})
     else:
         if at_least is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -21,14 +22,15 @@ from langrdp.solving.mdp import INITIAL, START
 class PlanAbroad:
     """An actor whose mind is its own model's state. It moves many at once, and so is quick."""
 
-    def __init__(self, rdp: RDP, plan: PlanTable, host: Model) -> None:
+    def __init__(
+        self, rdp: RDP, plan: PlanTable, host: Model, columns: Collection[int] = ()
+    ) -> None:
         self._memory, self._plan, self.steady_from = rdp.memory, plan, plan.steady_from
         self._alphabet = rdp.alphabet
         # A column that the plan ignores has only one label in its MDP.
         codes = plan.mdp.alphabet.schema.observations.codes[np.unique(plan.mdp.observation)]
-        self.mdp: LabelledMDP = host.predictor.compile(
-            np.flatnonzero(np.ptp(codes, axis=0)).tolist()
-        )
+        read = np.flatnonzero(np.ptp(codes, axis=0)).tolist()
+        self.mdp: LabelledMDP = host.predictor.compile({*read, *columns})
 
     def begin(self, observations: Ints) -> Ints:
         nothing = 0 * observations

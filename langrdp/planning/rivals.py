@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -52,12 +52,15 @@ def opinions(rdp: RDP, policy: Controller, horizon: Horizon, value: float) -> li
     return sorted(found, key=lambda opinion: opinion.value)
 
 
-def acting_in(model: RDP | Rival, policy: Controller) -> tuple[LabelledMDP, Actor]:
+def acting_in(
+    model: RDP | Rival, policy: Controller, columns: Collection[int] = ()
+) -> tuple[LabelledMDP, Actor]:
+    """The model's MDP, with these columns and those that the policy reads, and the policy in it."""
     if isinstance(policy, PlanController) and isinstance(policy.plan, PlanTable):
         is_akin = policy.rdp.alphabet == model.alphabet and policy.rdp.n_states < 2**31
         if is_akin and policy.rdp is not model:
-            return (abroad := PlanAbroad(policy.rdp, policy.plan, model)).mdp, abroad
-    return (mdp := compiled_for(model, policy)), actor_in(model, mdp, policy)
+            return (abroad := PlanAbroad(policy.rdp, policy.plan, model, columns)).mdp, abroad
+    return (mdp := compiled_for(model, policy, columns)), actor_in(model, mdp, policy)
 
 
 def course_in(mdp: LabelledMDP, actor: Actor, horizon: Horizon) -> Iterator[Flow]:

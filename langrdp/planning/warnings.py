@@ -35,7 +35,7 @@ def warning_of(
     allowed = MOST_DOUBT * abs(own.value) + MOST_DOUBT_OF_GAIN * abs(gain)
     is_thin, doubt = own.thin_share > MOST_THIN, own.value - low
     if not is_thin and doubt <= allowed:
-        return None
+        return _few_episodes(rdp, horizon)
     if opinions and own.value - opinions[0].value > max(doubt / 2, own.value - own.low):
         return _disagreement(own.value, opinions[0])
     if is_thin:
@@ -45,6 +45,17 @@ def warning_of(
     if own.mdp and (habit := _left_habit(own.mdp, own.traffic)):
         return f"This policy leaves the log's habits, and {cause}. {habit}"
     return f"The log is too small to trust this policy: {cause}. {_more(rdp, own, doubt, allowed)}"
+
+
+def _few_episodes(rdp: RDP, horizon: Horizon) -> str | None:
+    """However long they are, a few episodes cannot show what is drawn once for each."""
+    if rdp.is_exact or rdp.n_episodes >= FEW_SAMPLES or FEW_SAMPLES * horizon.steps <= rdp.n_steps:
+        return None
+    return (
+        f"The log is too small to trust this policy: {counted(rdp.n_episodes, 'episode')} cannot "
+        "show what differs from one episode to the next. Log more episodes: at least "
+        f"{FEW_SAMPLES - rdp.n_episodes} more."
+    )
 
 
 def _disagreement(value: float, opinion: Opinion) -> str:

@@ -47,7 +47,7 @@ def flows(mdp: MDP, actor: Actor, horizon: int, work: float) -> Iterator[Flow]:
         if not len(live) or time + 1 == horizon:
             return
         keys, index = np.unique((after * mdp.n_states + mdp.target[taken])[live], False, True)
-        mind, state = keys // mdp.n_states, keys % mdp.n_states
+        mind, state = np.divmod(keys.astype(np.int64), mdp.n_states)
         lotteries, action, which = actor.choose(state, mind, time + 1)
         place, entry = lotteries.spread(which)
         mass = np.bincount(index, (mass * going_on)[live])[place] * lotteries.probability[entry]

@@ -3,14 +3,25 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.special import betaincinv, gammainccinv
+from scipy.special import betaincinv, gammainccinv, lambertw
 
-from langrdp.core.arrays import Bools, Floats
+from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.solving.backup import Doubt, Objective, solve
 from langrdp.solving.occupancy import most_taken
 from langrdp.verification.monitoring import Monitored
 
 WORTH_A_PASS = 1e-4  # a smaller gain in a bound is not worth another value iteration
+
+
+def divergence_limit(outcomes: Ints, risk: float) -> Floats:
+    """What n times the divergence of n draws from the truth exceeds with at most that risk.
+
+    By Agrawal's bound, with d + 1 outcomes it is the x above d where exp(-x) (e x / d)^d = risk.
+    """
+    sizes, which = np.unique(outcomes, return_inverse=True)
+    freedom = np.maximum(sizes - 1, 1)
+    limits = -freedom * lambertw(-np.exp(np.log(risk) / freedom - 1), -1).real
+    return np.asarray(np.where(sizes > 1, limits, -np.log(risk))[which])
 
 
 class ConfidenceSets:
@@ -39,7 +50,8 @@ class ConfidenceSets:
 
     def _lower(self, goal: Bools, maximise: bool) -> float:
         mdp, product = self._monitored.mdp, self._monitored.product
-        radius = -np.log(self._set_risk) / mdp.choice_samples
+        outcomes = np.minimum(np.diff(mdp.first_transition), mdp.choice_samples)
+        radius = divergence_limit(outcomes, self._set_risk) / mdp.choice_samples
         lost = product.stuck if maximise else self._monitored.unlogged
         objective = Objective.of_probability(mdp, goal, lost, maximise)
         least, most = self._endings

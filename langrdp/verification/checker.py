@@ -9,6 +9,7 @@ from langrdp.core.errors import fraction, warn
 from langrdp.core.files import PathLike
 from langrdp.core.labels import quoted
 from langrdp.envs.world import World
+from langrdp.episodes.log import Log, checked_log
 from langrdp.languages import CodedDFA
 from langrdp.languages.steps.columns import columns_tested
 from langrdp.languages.vacuity import Setting, doubts_of_setting
@@ -19,7 +20,7 @@ from langrdp.model.policies.following import compiled_for
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 from langrdp.verification.bounds import ConfidenceSets
-from langrdp.verification.counterexamples import Counterexample, shortest_counterexample
+from langrdp.verification.findings import FEW_SAMPLES, Finding, finding
 from langrdp.verification.monitoring import Monitored, monitor
 from langrdp.verification.problem import (
     Property,
@@ -29,10 +30,10 @@ from langrdp.verification.problem import (
     tests_rewards,
     unlogged_actions,
 )
+from langrdp.verification.rivals import in_rivals
 from langrdp.verification.verdicts import Verdict
-from langrdp.verification.wording import percent, times
+from langrdp.verification.wording import chance, percent, times
 
-FEW_SAMPLES = 5  # no property holds on the word of a choice that was logged fewer times
 MAX_TITLE = 200
 
 
@@ -44,6 +45,7 @@ def verify(
     horizon: float | None = None,
     confidence: float = 0.95,
     definitions: PathLike = "",
+    log: Log | None = None,
 ) -> Verdict:
     """Whether every episode satisfies `property`, under `policy` or else under every policy.
 
@@ -51,13 +53,17 @@ def verify(
     automata-lib DFA. It holds if the model has no counterexample and the log shows, at
     `confidence`, that at least that share of real episodes satisfy it. A world, like a machine
     that was loaded, is exact and needs no log.
+
+    With `log`, a counterexample is looked for in those episodes first, and one that is only the
+    model's inference is a failure only if they bear it out.
     """
     joint_rewards = isinstance(rdp, World) and tests_rewards(property, definitions)
     rdp = checked_model("rdp", rdp, horizon, joint_rewards)
     steps, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
     language = checked_language(rdp, property, definitions)
     policy = None if policy is None else controller_of(policy)
-    mdp = compiled_for(rdp, policy, columns_tested(language.term, rdp.alphabet))
+    log = None if log is None else checked_log(log)
+    mdp = compiled_for(rdp, policy, columns := columns_tested(language.term, rdp.alphabet))
     monitored = monitor(rdp, mdp, language.coded(mdp.alphabet), steps, policy)
     monitored = replace(monitored, more_actions=unlogged_actions(rdp, language))
     for message in doubts_of_setting(language, _setting(rdp, mdp, steps, policy)):
@@ -69,14 +75,26 @@ def verify(
     min_bounds = _around(least, doubt.bounds(maximise=False))
     max_bounds = min_bounds if policy else _around(greatest, doubt.bounds(maximise=True))
 
-    found = shortest_counterexample(monitored)
-    holds, reason = _judge(monitored, found, min_bounds[0], confidence)
+    found = finding(monitored, language, steps, log, 1 - confidence)
+    rivals = dict(in_rivals(monitored, language, columns, steps))
+    found = found or Finding(*_judge(monitored, min_bounds[0], confidence, least, rivals))
+    min_bounds = _widened(least, min_bounds, [low for low, _ in rivals.values()])
+    max_bounds = _widened(greatest, max_bounds, [high for _, high in rivals.values()])
+    if (
+        found.origin and found.holds is None
+    ):  # the model's grounds for anything below 1 are in doubt
+        min_bounds, max_bounds = (min_bounds[0], 1.0), (max_bounds[0], 1.0)
+    if found.origin == "seen" and least == 1 and not mdp.is_exact:  # the model is plainly wrong
+        min_bounds, max_bounds = (0.0, 1.0), (0.0, 1.0)
     title = property if isinstance(property, str) else language.formula or str(language)
     return Verdict(
-        holds=holds,
-        reason=reason,
-        counterexample=found.trace if found else None,
-        counts=found.counts if found and not mdp.is_exact else None,
+        holds=found.holds,
+        reason=found.reason,
+        counterexample=found.trace,
+        counts=found.counts,
+        origin=found.origin,
+        episode=found.episode,
+        rival_probabilities=rivals,
         min_probability=least,
         max_probability=greatest,
         min_bounds=min_bounds,
@@ -103,21 +121,32 @@ def _around(value: float, bounds: tuple[float, float]) -> tuple[float, float]:
     return min(bounds[0], value), max(bounds[1], value)
 
 
+def _widened(value: float, bounds: tuple[float, float], rivals: list[float]) -> tuple[float, float]:
+    """A rival's probability is taken to be as uncertain as the model's."""
+    below, above = min([value, *rivals]) - value, max([value, *rivals]) - value
+    return max(bounds[0] + below, 0.0), min(bounds[1] + above, 1.0)
+
+
 def _judge(
-    monitored: Monitored, found: Counterexample | None, lower: float, confidence: float
+    monitored: Monitored,
+    lower: float,
+    confidence: float,
+    least: float,
+    rivals: dict[str, tuple[float, float]],
 ) -> tuple[bool | None, str]:
-    if found and found.is_prefix:
-        return False, "The model allows a start that nothing can repair."
-    if found:
-        return False, "The model allows a whole episode that does not match."
-    if monitored.may_never_satisfy:
-        return False, "The model allows an episode that never ends, and never comes to match."
+    """Where there is no counterexample. `lower` is the model's own bound on `least`."""
     if monitored.mdp.is_exact:
         return True, "The model is exact, and has no counterexample."
     if lower < 1 and (
         gap := _unlogged_move(monitored) or _thin_move(monitored, lower >= confidence)
     ):
         return None, f"The model has no counterexample, but {gap}"
+    for name, (theirs, _) in rivals.items():
+        if lower + theirs - least < confidence:
+            return None, (
+                f"The model has no counterexample, but the log cannot rule out {name}, in which "
+                f"the probability is as low as {chance(theirs)}. Log more episodes."
+            )
     return True, (
         "The model has no counterexample. If its states are right, the log shows that at least "
         f"{percent(confidence)} of real episodes satisfy the property."

@@ -11,6 +11,7 @@ class Counterexample(NamedTuple):
     trace: list[Any]
     counts: list[int]  # how often the log took each item of the trace, in that state
     is_prefix: bool  # nothing that follows can repair it
+    path: list[int]  # the MDP's transition behind each item
 
 
 def shortest_counterexample(monitored: Monitored) -> Counterexample | None:
@@ -24,7 +25,9 @@ def shortest_counterexample(monitored: Monitored) -> Counterexample | None:
     end = first[0] if product.graph.is_endless else first[product.state[first].argmin()]
     path = _path_to(monitored, int(end))
     start, *steps = map(mdp.step, path)
-    return Counterexample([start.observation, *steps], mdp.count[path].tolist(), bool(doomed.any()))
+    return Counterexample(
+        [start.observation, *steps], mdp.count[path].tolist(), bool(doomed.any()), path
+    )
 
 
 def _path_to(monitored: Monitored, end: int) -> list[int]:

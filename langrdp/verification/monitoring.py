@@ -14,6 +14,7 @@ from langrdp.model.compiled import LabelledMDP
 from langrdp.model.policies.controller import Controller
 from langrdp.model.policies.following import actor_in
 from langrdp.model.rdp import RDP
+from langrdp.solving.actor import Actor
 from langrdp.solving.backup import Doubt, Objective, Solution, solve
 from langrdp.solving.endless import Loop
 from langrdp.solving.product import Product, product
@@ -64,8 +65,15 @@ class Monitored:
 
 
 def monitor(
-    rdp: RDP, mdp: LabelledMDP, dfa: CodedDFA, horizon: float, policy: Controller | None
+    rdp: RDP,
+    mdp: LabelledMDP,
+    dfa: CodedDFA,
+    horizon: float,
+    policy: Controller | None,
+    actor: Actor | None = None,
+    most_edges: int | None = None,
 ) -> Monitored:
+    """`actor` is the policy in the MDP, if the caller has it already."""
     if mdp.layers is None and MAX_HORIZON < horizon < np.inf:
         raise LimitError(f"horizon={horizon:,} is past the limit of {MAX_HORIZON:,} steps.")
 
@@ -77,8 +85,8 @@ def monitor(
         mdp,
         horizon,
         advance,
-        actor=actor_in(rdp, mdp, policy) if policy else None,
+        actor=actor or (actor_in(rdp, mdp, policy) if policy else None),
         settled=dfa.doomed | dfa.safe,
-        most_edges=MAX_EDGES,
+        most_edges=most_edges or MAX_EDGES,
     )
     return Monitored(rdp, mdp, dfa, cells, policy)

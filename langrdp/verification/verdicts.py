@@ -8,6 +8,7 @@ from langrdp.core.arrays import Ints
 from langrdp.core.wording import counted
 from langrdp.model.agent import Agent
 from langrdp.verification.agents import attaining
+from langrdp.verification.findings import Origin
 from langrdp.verification.monitoring import Monitored
 from langrdp.verification.wording import Printable, chance, percent, trace_lines
 
@@ -21,7 +22,10 @@ class Verdict(Printable):
     holds: bool | None
     reason: str
     counterexample: list[Any] | None  # a trace
-    counts: list[int] | None  # how often the log took each item of the counterexample
+    counts: list[int] | None  # how often the log took each item of the counterexample, by itself
+    origin: Origin | None  # of the counterexample: the log, the model, or a model that is wrong
+    episode: Any  # the key of the logged episode that it is, if it was seen
+    rival_probabilities: dict[str, tuple[float, float]]  # the least and the greatest, by name
     min_probability: float
     max_probability: float
     min_bounds: tuple[float, float]

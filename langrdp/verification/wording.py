@@ -28,7 +28,7 @@ def trace_lines(trace: Sequence[Any], counts: Sequence[int] = ()) -> list[str]:
     """A trace in the DSL's spelling, an item to a line, without the middle of a long one."""
     items = [f"[start {quoted(trace[0])}]", *map(step_text, trace[1:])]
     width = max(map(len, items))
-    notes = [f"logged {times(count)}" for count in counts] or [""] * len(items)
+    notes = [f"this step alone: {times(count)}" for count in counts] or [""] * len(items)
     lines = [
         f"{t or '':>5}  {item:<{width}}  {note}".rstrip()
         for t, (item, note) in enumerate(zip(items, notes, strict=True))
@@ -40,7 +40,7 @@ def trace_lines(trace: Sequence[Any], counts: Sequence[int] = ()) -> list[str]:
 
 
 def times(count: int) -> str:
-    return "once" if count == 1 else f"{count:,} times"
+    return {0: "never", 1: "once"}.get(count, f"{count:,} times")
 
 
 def chance(probability: float) -> str:

@@ -116,7 +116,7 @@ def test_the_counterexample_is_the_first_step_past_repair():
     verdict = langrdp.verify(model(moves, horizon=50), SAFE)
     assert verdict.counterexample == ["start", ("go", "x", 0), ("go", "x", -1)]
     assert verdict.counts == [1000, 90, 7]
-    assert '["go" "x"/-1]' in str(verdict) and "logged 7 times" in str(verdict)
+    assert '["go" "x"/-1]' in str(verdict) and "this step alone: 7 times" in str(verdict)
 
 
 def test_an_action_that_was_never_logged_is_inconclusive(tmaze):

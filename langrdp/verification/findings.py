@@ -1,0 +1,97 @@
+"""Whether a property fails, given the model's counterexample and, if there is one, the log."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from langrdp.core.labels import quoted
+from langrdp.counting.threads import open_shards
+from langrdp.episodes.log import Log
+from langrdp.languages import Language
+from langrdp.verification.counterexamples import Counterexample, shortest_counterexample
+from langrdp.verification.monitoring import Monitored
+from langrdp.verification.recount import Recount, recount
+from langrdp.verification.witnesses import follows, witnesses
+from langrdp.verification.wording import times
+
+FEW_SAMPLES = 5  # no verdict rests on the word of a move that was logged fewer times
+
+Origin: TypeAlias = Literal["seen", "inferred", "refuted"]
+BREAKS = {True: "a start that nothing can repair", False: "a whole episode that does not match"}
+ENDLESS = "The model allows an episode that never ends, and never comes to match."
+
+
+class Finding(NamedTuple):
+    """A reason to think that a property fails."""
+
+    holds: bool | None
+    reason: str
+    origin: Origin | None = None
+    trace: list[Any] | None = None
+    counts: list[int] | None = None
+    episode: Any = None
+
+
+def finding(
+    monitored: Monitored, language: Language, horizon: float, log: Log | None, risk: float
+) -> Finding | None:
+    """None if neither the model nor the log has a counterexample."""
+    found = shortest_counterexample(monitored)
+    if log is None:
+        return _by_model(monitored, found)
+    dfa = language.coded(log.alphabet)
+    with open_shards(log) as shards:
+        seen = witnesses(shards, log.alphabet, dfa, horizon, monitored.policy)
+        for witness in seen:
+            if follows(monitored.policy, log.alphabet, witness.trace):
+                how = "does not match" if witness.is_whole else f"has {BREAKS[True]}"
+                reason = f"Seen in the log: episode {witness.key!r} {how}."
+                return Finding(False, reason, "seen", witness.trace, None, witness.key)
+        if monitored.mdp.is_exact:
+            return _by_model(monitored, found)
+        if found:
+            counts = recount(monitored, found.path, shards, log.alphabet, dfa)
+            return _weighed(monitored, found, counts, bool(seen), risk)
+    if monitored.may_never_satisfy:
+        return Finding(None, f"{ENDLESS} That is its own inference, which no log can show.")
+    return None
+
+
+def _by_model(monitored: Monitored, found: Counterexample | None) -> Finding | None:
+    if found is None:
+        return Finding(False, ENDLESS) if monitored.may_never_satisfy else None
+    reason = f"The model allows {BREAKS[found.is_prefix]}."
+    if monitored.mdp.is_exact:
+        return Finding(False, reason, "inferred", found.trace)
+    reason += (
+        " That is its own inference from single steps, which may never have come in a row. To "
+        "check it, give the log: log= (--log)."
+    )
+    return Finding(False, reason, "inferred", found.trace, found.counts)
+
+
+def _weighed(
+    monitored: Monitored, found: Counterexample, counts: Recount, can_break: bool, risk: float
+) -> Finding:
+    """`can_break` is whether the log breaks the property at all, though not under the policy."""
+    claim = f"The model allows {BREAKS[found.is_prefix]}"
+    by_luck = (1 - monitored.mdp.probability[found.path]) ** counts.tries
+    for step in np.flatnonzero((counts.agreed == 0) & (by_luck < risk / len(by_luck)))[:1]:
+        what = f"took {quoted(found.trace[step].action)} there" if step else "started an episode"
+        reason = (
+            f"{claim}, but the log speaks against step {step}. With the property at the same stage "
+            f"it {what} {times(counts.tries[step])}, and never had that outcome. So the model has "
+            "merged two states that differ."
+        )
+        return Finding(None, reason, "refuted", found.trace, found.counts)
+    reason = f"{claim}. That is its own inference: the log has no such episode, "
+    if can_break or counts.stretches.min() >= FEW_SAMPLES:
+        reason += "and nothing against it."
+        return Finding(False, reason, "inferred", found.trace, found.counts)
+    reason += (
+        f"and too little of the steps up to step {counts.stretches.argmin()} in a row to bear it "
+        "out. Try these actions on the system, and add the episode to the log."
+    )
+    return Finding(None, reason, "inferred", found.trace, found.counts)

@@ -1,0 +1,88 @@
+"""What a log says of a counterexample that a model has pieced together from several episodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from langrdp.core.arrays import Ints
+from langrdp.counting.runs import states
+from langrdp.counting.shards import Shard, Shards
+from langrdp.counting.stream import EVERYTHING, Stream, stream
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.schema import UNKNOWN
+from langrdp.languages import CodedDFA
+from langrdp.model.compiled import Abstraction, LabelledMDP
+from langrdp.model.parts import Replay
+from langrdp.verification.monitoring import Monitored
+from langrdp.verification.witnesses import by_event
+
+STRETCH = 3  # steps: a wrong merge joins the way into one state to the way out of another
+
+
+class Recount(NamedTuple):
+    """By item of the counterexample, how often the log has:"""
+
+    tries: Ints  # its action, in its state of the model and of the property
+    agreed: Ints  # and then its outcome
+    stretches: Ints  # it and the items just before, in a row and in their states of the model
+
+
+def recount(
+    monitored: Monitored, path: list[int], shards: Shards, alphabet: Alphabet, dfa: CodedDFA
+) -> Recount:
+    """`path` has the MDP's transitions. The alphabet and the DFA are the log's."""
+    mdp = monitored.mdp
+    event = mdp.event[path]
+    memory = states(by_event(mdp.alphabet, monitored.dfa), event)
+    items = np.transpose([memory, mdp.source[path], mdp.action[path], event])
+    replayer = monitored.rdp.predictor.replayer(alphabet)
+    tables = by_event(alphabet, dfa), *_codes_in(mdp, alphabet)
+    return Recount(*shards.ask(partial(_count, replayer, mdp.abstraction, *tables, items)))
+
+
+def _codes_in(mdp: LabelledMDP, theirs: Alphabet) -> tuple[Ints, Ints]:
+    """The MDP's action and event for each event of a log."""
+    ours, (acted, seen) = mdp.alphabet, theirs.schema
+    actions = [ours.action_code(acted.named(label)) for label in theirs.actions]
+    aligned = (ours.schema.observations.aligned(seen.named(label)) for label in theirs.observations)
+    observations = [ours.observation_code(mdp.abstraction.observation(each)) for each in aligned]
+    rewards = list(map(ours.reward_code, theirs.rewards))
+    known: dict[object, int] = {step: code for code, step in enumerate(ours.steps)}
+    action, event = np.full((2, theirs.n_events), UNKNOWN)
+    for code, (a, o, r) in enumerate(theirs.steps):
+        action[code] = UNKNOWN if actions[a] is None else actions[a]
+        event[code] = known.get((actions[a], observations[o], rewards[r]), UNKNOWN)
+    for code, first in enumerate(observations, theirs.first_event):
+        action[code], event[code] = (
+            mdp.action[0],
+            UNKNOWN if first is None else ours.first_event + first,
+        )
+    return action, event
+
+
+def _count(
+    replayer: Callable[[Stream], Replay],
+    abstraction: Abstraction,
+    table: Ints,
+    action: Ints,
+    event: Ints,
+    items: Ints,
+    shard: Shard,
+) -> Ints:
+    log = stream(shard, EVERYTHING)
+    context = replayer(log).context
+    assert context is not None
+    distinct, which = np.unique(context * (log.times() > 0), return_inverse=True)
+    state, memory = abstraction.states(distinct)[which], states(table, log.events)
+    action, event = action[log.events], event[log.events]
+    counts, runs = np.zeros((3, len(items)), np.int64), list[Ints]()
+    for i, (d, q, a, e) in enumerate(items.tolist()):
+        tried = np.flatnonzero((state == q) & (action == a))
+        taken = tried[event[tried] == e]
+        runs = [taken, *(np.intersect1d(run + 1, taken, True) for run in runs[: STRETCH - 1])]
+        counts[:, i] = (memory[tried] == d).sum(), (memory[taken] == d).sum(), len(runs[-1])
+    return counts

@@ -1,0 +1,34 @@
+"""A property's probability in the other models that a log cannot rule out."""
+
+from collections.abc import Collection, Iterator
+
+from langrdp.core.errors import LimitError, warn
+from langrdp.languages import Language
+from langrdp.model.rdp import RDP
+from langrdp.planning.rivals import acting_in
+from langrdp.verification.monitoring import Monitored, monitor
+
+MAX_EDGES = 2**23
+
+
+def in_rivals(
+    own: Monitored, language: Language, columns: Collection[int], horizon: float
+) -> Iterator[tuple[str, tuple[float, float]]]:
+    """Each one's name, with its least and its greatest probability."""
+    rdp, policy = own.rdp, own.policy
+    for rival in rdp.rivals:
+        model = RDP(rdp.alphabet, rdp.horizon, rival.memory, rival.predictor)
+        try:
+            if policy is None:
+                mdp, actor = model.predictor.compile(columns), None
+            else:
+                mdp, actor = acting_in(model, policy, columns)
+            dfa = language.coded(mdp.alphabet)
+            there = monitor(model, mdp, dfa, horizon, policy, actor, MAX_EDGES)
+        except LimitError:
+            warn(
+                f"The bounds leave out a model that the log cannot rule out, {rival.name}, as it "
+                "is too large to check. A shorter horizon may bring it in."
+            )
+        else:
+            yield rival.name, (there.exact(maximise=False).value, there.exact(maximise=True).value)

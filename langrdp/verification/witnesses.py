@@ -1,0 +1,90 @@
+"""Logged episodes that break a property, which no flaw of a model can explain away."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from langrdp.core.arrays import Ints
+from langrdp.counting.runs import run
+from langrdp.counting.shards import Shard, Shards
+from langrdp.counting.stream import Fold, stream
+from langrdp.episodes.alphabet import Alphabet
+from langrdp.languages import CodedDFA
+from langrdp.model.policies.controller import Controller
+
+MOST_TRIED = 5_000  # of the shortest violations, for one in which the log acts as a policy does
+
+
+class Witness(NamedTuple):
+    """They sort with the most telling first, in an order that owes nothing to the log's shards."""
+
+    is_whole: bool  # or else it is a start that nothing can repair
+    steps: int
+    rank: float
+    hash: int
+    trace: list[Any]
+    key: Any
+
+
+def witnesses(
+    shards: Shards, alphabet: Alphabet, dfa: CodedDFA, horizon: float, policy: Controller | None
+) -> list[Witness]:
+    most = MOST_TRIED if policy else 1
+    fold = Fold(steps=int(min(horizon, 2**62)))
+    found = shards.ask(partial(_violations, by_event(alphabet, dfa), dfa, fold, most))
+    return sorted(found, key=lambda witness: witness[:4])[:most]
+
+
+def follows(policy: Controller | None, alphabet: Alphabet, trace: list[Any]) -> bool:
+    """Whether the policy could have taken each of the trace's actions."""
+    if policy is None:
+        return True
+    acted, seen = (side.named if policy.alphabet else _as_it_is for side in alphabet.schema)
+    codes = (policy.alphabet or alphabet).action_code
+    memory = policy.start(seen(trace[0]))
+    for t, (action, observation, reward) in enumerate(trace[1:]):
+        code = codes(acted(action))
+        if code is None or all(codes(own) != code for own, _ in policy.choices(memory, t)):
+            return False
+        memory = policy.step(memory, acted(action), seen(observation), reward)
+    return True
+
+
+def by_event(alphabet: Alphabet, dfa: CodedDFA) -> Ints:
+    """The DFA as an automaton for a stream. An ending leads to state 0."""
+    table = np.zeros((len(dfa.next), alphabet.n_events), np.int32)
+    table[:, : alphabet.first_event] = dfa.next
+    table[:, alphabet.first_event : alphabet.end_event] = dfa.start
+    return table
+
+
+def _as_it_is(label: Any) -> Any:
+    return label
+
+
+def _violations(table: Ints, dfa: CodedDFA, fold: Fold, most: int, shard: Shard) -> list[Witness]:
+    episodes, log = shard.load(), stream(shard, fold)
+    after, times = table.ravel()[run(table, log.events)], log.times()
+    ends, lengths = log.bounds[1:] - 1, np.diff(log.bounds) - 2
+    is_doomed = dfa.doomed[after[ends - 1]]
+    is_over = (log.events[ends] == episodes.alphabet.end_event) | (lengths == fold.steps)
+    doomed_at = np.minimum.reduceat(np.where(dfa.doomed[after], times, len(times)), log.bounds[:-1])
+    steps = np.where(is_doomed, doomed_at, lengths)
+    broken = np.flatnonzero(is_doomed | is_over & ~dfa.accepting[after[ends - 1]])
+    order = ~is_doomed, steps, episodes.ranks, episodes.keys
+    chosen = broken[np.lexsort([column[broken] for column in order[::-1]])[:most]].tolist()
+    keys = episodes.key_frame()[chosen].to_dicts() if chosen else []
+    return [
+        Witness(
+            not is_doomed[i],
+            int(steps[i]),
+            float(episodes.ranks[i]),
+            int(episodes.keys[i]),
+            episodes[i][: steps[i] + 1],
+            key if len(key) > 1 else next(iter(key.values())),
+        )
+        for i, key in zip(chosen, keys, strict=True)
+    ]
