@@ -81,6 +81,10 @@ class LabelledMDP(MDP):
     def observation(self) -> Ints:
         return self.alphabet.move_observation[self.alphabet.event_move[self.event]]
 
+    def model_state(self, state: int) -> int:
+        """The number by which a user knows a state."""
+        return int(self.abstraction.model_states(np.array([state]))[0])
+
     def step(self, transition: int) -> Step:
         """A transition's labels, with its mean reward. A first observation's action is None."""
         alphabet, event = self.alphabet, self.event[transition]

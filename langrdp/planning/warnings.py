@@ -86,8 +86,9 @@ def _left_habit(mdp: LabelledMDP, traffic: Floats) -> str | None:
     state, action = mdp.choice_state[choice], mdp.alphabet.actions[mdp.choice_action[choice]]
     arrivals = np.where(mdp.target == state, traffic, -1)
     seen = mdp.step(int(arrivals.argmax())).observation
-    number = mdp.abstraction.model_states(np.array([state]))[0]
-    where = f"state {number}" + f", after seeing {quoted(seen)}" * (seen is not None)
+    where = f"state {mdp.model_state(state)}" + f", after seeing {quoted(seen)}" * (
+        seen is not None
+    )
     return (
         f"Above all it takes {quoted(action)} in {where}, as the log did in {tries[choice]:,.0f} "
         f"of {counted(int(visits[choice]), 'visit')}. More of the same episodes will hardly help: "

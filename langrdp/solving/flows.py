@@ -32,7 +32,8 @@ def flows(mdp: MDP, actor: Actor, horizon: int, work: float) -> Iterator[Flow]:
     mass, stuck = np.ones(1), 0.0
     for time in range(-1, horizon):
         starts, stops = mdp.first_transition[choice], mdp.first_transition[choice + 1]
-        taken, place = spans(starts, stops), np.repeat(np.arange(len(choice)), stops - starts)
+        place: Ints = np.repeat(np.arange(len(choice)), stops - starts)
+        taken = spans(starts, stops)
         kept, mass = _thinned(mass[place] * mdp.probability[taken], most, rng)
         taken, mind = taken[kept], mind[place[kept]]
         seen, after = mdp.observation[taken], mind
@@ -47,7 +48,7 @@ def flows(mdp: MDP, actor: Actor, horizon: int, work: float) -> Iterator[Flow]:
         if not len(live) or time + 1 == horizon:
             return
         keys, index = np.unique((after * mdp.n_states + mdp.target[taken])[live], False, True)
-        mind, state = np.divmod(keys.astype(np.int64), mdp.n_states)
+        mind, state = keys // mdp.n_states, keys % mdp.n_states
         lotteries, action, which = actor.choose(state, mind, time + 1)
         place, entry = lotteries.spread(which)
         mass = np.bincount(index, (mass * going_on)[live])[place] * lotteries.probability[entry]

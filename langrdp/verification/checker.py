@@ -20,7 +20,7 @@ from langrdp.model.policies.following import compiled_for
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 from langrdp.verification.bounds import ConfidenceSets
-from langrdp.verification.findings import FEW_SAMPLES, Finding, finding
+from langrdp.verification.findings import Finding, finding
 from langrdp.verification.monitoring import Monitored, monitor
 from langrdp.verification.problem import (
     Property,
@@ -34,6 +34,7 @@ from langrdp.verification.rivals import in_rivals
 from langrdp.verification.verdicts import Verdict
 from langrdp.verification.wording import chance, percent, times
 
+FEW_SAMPLES = 5  # no property holds on the word of a move that was logged fewer times
 MAX_TITLE = 200
 
 
@@ -54,8 +55,8 @@ def verify(
     `confidence`, that at least that share of real episodes satisfy it. A world, like a machine
     that was loaded, is exact and needs no log.
 
-    With `log`, a counterexample is looked for in those episodes first, and one that is only the
-    model's inference is a failure only if they bear it out.
+    With `log`, a counterexample is looked for in those episodes first. If none of them breaks the
+    property, it does not fail, whatever the model infers.
     """
     joint_rewards = isinstance(rdp, World) and tests_rewards(property, definitions)
     rdp = checked_model("rdp", rdp, horizon, joint_rewards)
@@ -80,9 +81,7 @@ def verify(
     found = found or Finding(*_judge(monitored, min_bounds[0], confidence, least, rivals))
     min_bounds = _widened(least, min_bounds, [low for low, _ in rivals.values()])
     max_bounds = _widened(greatest, max_bounds, [high for _, high in rivals.values()])
-    if (
-        found.origin and found.holds is None
-    ):  # the model's grounds for anything below 1 are in doubt
+    if found.origin and found.holds is None:  # its grounds for anything below 1 are in doubt
         min_bounds, max_bounds = (min_bounds[0], 1.0), (max_bounds[0], 1.0)
     if found.origin == "seen" and least == 1 and not mdp.is_exact:  # the model is plainly wrong
         min_bounds, max_bounds = (0.0, 1.0), (0.0, 1.0)
@@ -157,7 +156,9 @@ def _unlogged_move(monitored: Monitored) -> str | None:
     for cell in np.flatnonzero(monitored.unlogged)[:1]:
         mdp, product = monitored.mdp, monitored.product
         state = product.state[cell]
-        where = f"state {state}, which step {product.time[cell] + 1} can start from"
+        where = (
+            f"state {mdp.model_state(state)}, which step {product.time[cell] + 1} can start from"
+        )
         if product.stuck[cell]:
             return f"the log does not show what follows {where}. Log more episodes."
         untried = set(range(len(mdp.alphabet.actions)))
@@ -177,7 +178,7 @@ def _thin_move(monitored: Monitored, is_bounded: bool) -> str | None:
     move = "started an episode"
     if choice:
         action = quoted(mdp.alphabet.actions[mdp.choice_action[choice]])
-        move = f"took {action} in state {mdp.choice_state[choice]}"
+        move = f"took {action} in state {mdp.model_state(mdp.choice_state[choice])}"
     return (
         f"the log is too thin to rule one out: it {move} only {times(mdp.choice_samples[choice])}. "
         "Log more episodes."

@@ -16,8 +16,6 @@ from langrdp.verification.recount import Recount, recount
 from langrdp.verification.witnesses import follows, witnesses
 from langrdp.verification.wording import times
 
-FEW_SAMPLES = 5  # no verdict rests on the word of a move that was logged fewer times
-
 Origin: TypeAlias = Literal["seen", "inferred", "refuted"]
 BREAKS = {True: "a start that nothing can repair", False: "a whole episode that does not match"}
 ENDLESS = "The model allows an episode that never ends, and never comes to match."
@@ -86,12 +84,15 @@ def _weighed(
             "merged two states that differ."
         )
         return Finding(None, reason, "refuted", found.trace, found.counts)
-    reason = f"{claim}. That is its own inference: the log has no such episode, "
-    if can_break or counts.stretches.min() >= FEW_SAMPLES:
-        reason += "and nothing against it."
+    # A wrong merge can hide behind any number of well-logged steps. So unless some logged episode
+    # breaks the property, the system may have it, and nothing is called a failure.
+    reason = f"{claim}. That is its own inference: "
+    if can_break and counts.agreed.all():
+        reason += "the log has each step with the property at the same stage, though not in a row."
         return Finding(False, reason, "inferred", found.trace, found.counts)
-    reason += (
-        f"and too little of the steps up to step {counts.stretches.argmin()} in a row to bear it "
-        "out. Try these actions on the system, and add the episode to the log."
-    )
+    if can_break:
+        reason += f"the log lacks step {counts.agreed.argmin()} with the property at that stage."
+    else:
+        reason += "no logged episode breaks the property."
+    reason += " Try these actions on the system, and add the episode to the log."
     return Finding(None, reason, "inferred", found.trace, found.counts)

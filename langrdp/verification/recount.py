@@ -20,15 +20,12 @@ from langrdp.model.parts import Replay
 from langrdp.verification.monitoring import Monitored
 from langrdp.verification.witnesses import by_event
 
-STRETCH = 3  # steps: a wrong merge joins the way into one state to the way out of another
-
 
 class Recount(NamedTuple):
     """By item of the counterexample, how often the log has:"""
 
     tries: Ints  # its action, in its state of the model and of the property
     agreed: Ints  # and then its outcome
-    stretches: Ints  # it and the items just before, in a row and in their states of the model
 
 
 def recount(
@@ -79,10 +76,8 @@ def _count(
     distinct, which = np.unique(context * (log.times() > 0), return_inverse=True)
     state, memory = abstraction.states(distinct)[which], states(table, log.events)
     action, event = action[log.events], event[log.events]
-    counts, runs = np.zeros((3, len(items)), np.int64), list[Ints]()
+    counts = np.zeros((2, len(items)), np.int64)
     for i, (d, q, a, e) in enumerate(items.tolist()):
-        tried = np.flatnonzero((state == q) & (action == a))
-        taken = tried[event[tried] == e]
-        runs = [taken, *(np.intersect1d(run + 1, taken, True) for run in runs[: STRETCH - 1])]
-        counts[:, i] = (memory[tried] == d).sum(), (memory[taken] == d).sum(), len(runs[-1])
+        outcomes = event[(memory == d) & (state == q) & (action == a)]
+        counts[:, i] = len(outcomes), (outcomes == e).sum()
     return counts

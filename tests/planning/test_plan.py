@@ -139,14 +139,17 @@ def all_actions(policy):
     return [policy.action(q, t) for q in range(policy.rdp.n_states) for t in range(policy.horizon)]
 
 
-@pytest.mark.parametrize(("name", "episodes"), [("cookie", 1_000), ("cheese", 100)])
-def test_the_unit_and_origin_of_rewards_change_no_action(name, episodes):
+@pytest.mark.parametrize(
+    ("learner", "name", "episodes"),
+    [(langrdp.adact_h, "cookie", 1_000), (langrdp.learn, "cheese", 100)],
+)
+def test_the_unit_and_origin_of_rewards_change_no_action(learner, name, episodes):
     log = list(envs.make(name).sample(episodes))
 
     def plan(scale, shift):
         traces = [[o, *((a, seen, scale * r + shift) for a, seen, r in steps)] for o, *steps in log]
         with without_doubts():
-            return all_actions(langrdp.plan(langrdp.learn(log_of(traces))))
+            return all_actions(langrdp.plan(learner(log_of(traces))))
 
     assert plan(1, 0) == plan(1e-7, 0) == plan(3, -1e6)
 

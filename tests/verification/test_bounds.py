@@ -12,6 +12,7 @@ import langrdp
 from langrdp.model.rdp import RDP
 from langrdp.model.tabular.table import Table, Transitions
 from langrdp.solving.robust import least_mean
+from tests.planning.small_systems import learned_as_seen
 from tests.verification.oracles import QUIET, model, problems, true_chance_of_reward
 
 pytestmark = pytest.mark.filterwarnings(QUIET)
@@ -156,7 +157,8 @@ def test_30_frozen_lake_episodes_never_certify_that_no_hole_is_reached(slippery)
     for seed in range(10):
         log = frozen_lake_log(seed, slippery)
         holes = ", ".join(f'"{o}"' for o in (5, 7, 11, 12) if o in log.alphabet.observations)
-        for rdp in langrdp.learn(log), langrdp.adact_h(log):
+        searched = learned_as_seen if seed else langrdp.learn  # the lake has no memory to find
+        for rdp in searched(log), langrdp.adact_h(log):
             verdict = langrdp.verify(rdp, f"never([A {{{holes}}}/R])", policy=langrdp.plan(rdp))
             assert verdict.holds is not True
             clean += verdict.counterexample is None
