@@ -1,11 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench paper scale gym learner ablate honesty
+.PHONY: memories demo test lint bench paper scale gym learner ablate honesty
 
 demo: .venv/installed
-	$(BIN)/langrdp learn examples/tmaze.csv -o model.json
-	$(BIN)/langrdp evaluate model.json tmaze
+	$(BIN)/langrdp learn examples/errand.csv --observation x,y,here,weather,radio -o model.json
 	$(BIN)/langrdp report model.json -o report.html
 
 test: .venv/installed-dev
@@ -21,7 +20,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed
 
-paper scale gym learner honesty: .venv/installed-dev
+paper scale gym learner memories honesty: .venv/installed-dev
 	$(BIN)/python -m benchmarks.$@
 
 ablate: .venv/installed-dev

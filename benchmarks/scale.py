@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 
 import langrdp
-from benchmarks.measure import machine, timed
+from benchmarks.measure import machine, table, timed
 from langrdp.counting.connecting import connect
 from langrdp.counting.shards import StoredLog
 from langrdp.counting.threads import open_shards, thread_count
@@ -152,10 +152,6 @@ def extrapolation(one, two):
         counting = max(0, one.learning[name] - one.driver[name] - one.asks[name] * one.idle_ask)
         scheduling = f"{one.asks[name] * ask:.0f} s for {one.asks[name]} asks"
         yield f"`{name}`", f"{counting * growth:.0f} s", scheduling, f"{one.driver[name]:.1f} s"
-
-
-def table(header, rows):
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
 def page(steps, learners, rows, projected):

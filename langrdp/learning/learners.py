@@ -1,5 +1,6 @@
 """The two ways in: `learn`, and the paper's `adact_h`."""
 
+import logging
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from langrdp.learning.automata.deterministic import without_contradictions
 from langrdp.learning.automata.learners import Cycles, Layers
 from langrdp.learning.chooser.learner import check_has_choices, learn_chooser
 from langrdp.learning.diagnostics import doubts
-from langrdp.learning.factored.learner import Factored, Unbounded
+from langrdp.learning.factored.learner import SAMPLE_STEPS, Factored, Unbounded, is_narrow
 from langrdp.learning.factored.merged import OnTellingColumns
 from langrdp.learning.hidden.learner import Hidden
 from langrdp.learning.learner import Learner, Part
@@ -28,6 +29,7 @@ from langrdp.model.evidence import Evidence
 from langrdp.model.rdp import RDP
 
 FEW_STEPS = 100
+LONG_WORK = 1e6  # values that are searched, or counted fifty at a time: about a minute
 
 
 def learn(
@@ -60,6 +62,8 @@ def learn(
     options = Options.checked(log.alphabet, max_states, memory, effort, family, progress, of)
     if of == "actions":
         check_has_choices(log, options, test)
+    if test is None:
+        _say_if_long(log, options.effort)
     with open_shards(log) as shards:
         whole = Part(log, shards, EVERYTHING)
         if of == "actions":
@@ -112,6 +116,15 @@ def _learners(options: Options) -> list[Learner]:
         Unbounded(factored),
         Hidden(options.for_beliefs),
     ]
+
+
+def _say_if_long(log: Log, effort: float) -> None:
+    columns = len(log.alphabet.schema.observations.columns)
+    searched = 0 if is_narrow(log.alphabet) else min(log.n_steps, SAMPLE_STEPS) * (columns + 2)
+    if searched * effort + log.n_steps * columns / 50 > LONG_WORK:
+        logging.getLogger("langrdp").info(
+            "this log is large, and may take minutes; a lower effort (--effort 0.3) is quicker"
+        )
 
 
 def _with_test(whole: Part, learner: AdaCT) -> RDP:

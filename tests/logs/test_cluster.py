@@ -13,7 +13,8 @@ import polars as pl
 import pytest
 
 from benchmarks.scale import Metered
-from langrdp import LangRDPError, read_episodes
+from benchmarks.tasks import FETCH, Office
+from langrdp import LangRDPError, learn, read_episodes
 from langrdp.counting.cluster import on_cluster
 from langrdp.counting.connecting import connect
 from langrdp.counting.threads import open_shards
@@ -66,6 +67,11 @@ def test_shards_stay_on_the_workers_and_keep_their_work(client, maze, folder):
 def test_the_model_is_identical(client, maze, folder, learner):
     model = partial(model_file, LEARNERS[learner])
     assert model(read_episodes(folder, client=client)) == model(maze)
+
+
+def test_a_model_over_columns_is_identical(client):
+    log = Office(FETCH, horizon=40).log(60)
+    assert model_file(partial(learn, client=client), log) == model_file(learn, log)
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -164,7 +170,7 @@ def test_a_worker_killed_midway(client, maze, folder, learner, from_files):
 
 def test_the_command_line(client, cli, folder, tmp_path):
     client.wait_for_workers(2)
-    learn = "learn", folder / "part-*.parquet", "--method", "language", "-o"
-    assert cli(*learn, tmp_path / "here.json").status == 0
-    assert cli(*learn, tmp_path / "there.json", "--cluster", client.scheduler.address).status == 0
+    command = "learn", folder / "part-*.parquet", "--method", "language", "-o"
+    assert cli(*command, tmp_path / "here.json").status == 0
+    assert cli(*command, tmp_path / "there.json", "--cluster", client.scheduler.address).status == 0
     assert (tmp_path / "here.json").read_bytes() == (tmp_path / "there.json").read_bytes()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
 
+from langrdp.core.progress import quietly
 from langrdp.counting.stream import EVERYTHING
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.factored.budget import shrink
@@ -15,6 +16,7 @@ from langrdp.learning.factored.sample import Sample
 from langrdp.learning.factored.search import ForestSearch
 from langrdp.learning.learner import Part, Structure
 from langrdp.learning.options import Options
+from langrdp.model.rdp import RDP
 from langrdp.patterns.memories import MemoryTerm
 
 SAMPLE_STEPS, STEPS_PER_MOVE = 250_000, 2_000  # the most that trees are grown on
@@ -27,6 +29,16 @@ def is_narrow(alphabet: Alphabet) -> bool:
         len(alphabet.schema.observations.columns) == 1
         and len(alphabet.observations) <= MANY_OBSERVATIONS
     )
+
+
+def forgetful(part: Part) -> RDP:
+    """Trees that know only the last observation."""
+    return ForestSearch(_sample(part, 1), (), None, 1, quietly).trees(inf).fit(part)
+
+
+def _sample(part: Part, effort: float) -> Sample:
+    most = min(SAMPLE_STEPS, STEPS_PER_MOVE * part.log.alphabet.first_move)
+    return Sample.of(part, most * max(effort, 1))
 
 
 @dataclass(frozen=True)
@@ -49,8 +61,7 @@ class Factored:
         """With every memory that pays. Other learners consult it too, so it is made only once."""
         if part not in self._searches:
             options = self.options
-            most = min(SAMPLE_STEPS, STEPS_PER_MOVE * part.log.alphabet.first_move)
-            sample = Sample.of(part, most * max(options.effort, 1))
+            sample = _sample(part, options.effort)
             fresh = partial(
                 ForestSearch, sample, options.given, options.extra, options.effort, options.progress
             )
