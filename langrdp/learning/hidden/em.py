@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +16,21 @@ from langrdp.learning.hidden.hmm import COUNT_UNIT, HMM
 from langrdp.learning.learner import Part
 from langrdp.model.tabular.censoring import censored_forms
 
-UPDATES = 48  # after each growth
-STEP_SIZE = 0.9  # the share of the counts that a batch replaces
-LEAST_BATCH, BATCH_PER_PAIR = 2_000, 3  # in events; and for each pair of states
 STICKINESS = 3.0  # EM is slow to find a state that lasts, and quick to give one up
 LEAST_SURPRISE = 0.2  # nats a step: a state that predicts well may still hide what comes later
 IMPOSSIBLE = 1e-12
+
+
+class Schedule(NamedTuple):
+    updates: int
+    batch: int  # the fewest events in one
+    step: float  # the share of the counts that a batch replaces
+    averaged: int  # of the last updates, which stills the noise of the batches
+    noise: float = 0.0  # the share of made-up steps that each of the others adds
+
+    def scaled(self, effort: float) -> Schedule:
+        """By its root, since effort also buys restarts and larger samples."""
+        return self._replace(updates=max(round(self.updates * effort**0.5), self.averaged, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,23 +111,40 @@ class Fit:
         seen = np.append(alphabet.move_observation[alphabet.event_move], [0, 0])
         leaving, arriving = rng.gamma(8, size=(2, len(alphabet.observations), size))[:, seen]
         counts *= rng.gamma(4, size=counts.shape) * leaving[:, :, None] * arriving[:, None, :]
-        counts *= 1 + STICKINESS * np.eye(size)
-        counts[alphabet.first_event : alphabet.end_event, 1:] = 0
-        counts[alphabet.end_event :, :, 1:] = 0
+        return self._reshared(counts * (1 + STICKINESS * np.eye(size)))
+
+    def scattered(self, size: int, rng: np.random.Generator) -> Fit:
+        """The same events, shared at random among so many states."""
+        leaving, arriving = rng.exponential(size=(2, len(self.counts), size))
+        noise = rng.exponential(size=(len(self.counts), size, size))
+        return self._reshared(noise * leaving[:, :, None] * arriving[:, None, :])
+
+    def _reshared(self, counts: Floats) -> Fit:
+        """With each event's total spread as in `counts`, which it overwrites."""
+        counts[self.alphabet.first_event : self.alphabet.end_event, 1:] = 0
+        counts[self.alphabet.end_event :, :, 1:] = 0
         scale = self.counts.sum(axis=(1, 2)) / (counts.sum(axis=(1, 2)) + IMPOSSIBLE)
         return replace(self, counts=counts * scale[:, None, None])
 
-    def trained(self, events: Ints) -> Fit:
-        """Stepwise EM. The last pass is averaged, which stills the noise of the batches."""
-        count = len(events) // max(LEAST_BATCH, BATCH_PER_PAIR * self.size**2)
-        batches, fit = np.array_split(events, max(count, 1)), self
-        averaged = min(len(batches), UPDATES // 4)
-        for update in range(UPDATES):
-            batch = batches[(update + UPDATES * self.size) % len(batches)]
+    def trained(self, events: Ints, schedule: Schedule, first_batch: int = 0) -> Fit:
+        """Stepwise EM."""
+        batches, fit = np.array_split(events, max(len(events) // schedule.batch, 1)), self
+        averaged = min(len(batches), schedule.averaged)
+        for update in range(schedule.updates):
+            batch = batches[(first_batch + update) % len(batches)]
+            late = update + averaged + 1 - schedule.updates
+            fit = fit._shaken(schedule.noise) if schedule.noise and late <= 0 else fit
             counts = fit.hmm.expected_counts(batch) * (COUNT_UNIT * len(events) / len(batch))
-            step = STEP_SIZE / max(update + averaged + 1 - UPDATES, 1) if count > 1 else 1
+            step = 1 / (1 / schedule.step + max(late - 1, 0)) if len(batches) > 1 else 1
             fit = replace(self, counts=(1 - step) * fit.counts + step * counts)
         return fit
+
+    def _shaken(self, share: float) -> Fit:
+        """With that share of steps added, from every state to every other."""
+        counts, steps = self.counts.copy(), self.counts[: self.alphabet.first_event].sum(axis=2)
+        usual = np.outer(steps.sum(axis=1), steps.sum(axis=0)) / steps.sum()
+        counts[: len(steps)] += share / self.size * usual[:, :, None]
+        return replace(self, counts=counts)
 
     def refitted(self, part: Part) -> Fit:
         """One round of EM on all of a part."""

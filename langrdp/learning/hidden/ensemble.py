@@ -35,6 +35,10 @@ class Ensemble:
         weights = np.einsum("ifs,fst->ift", beliefs, operators)
         return np.asarray(weights / weights.sum(axis=2, keepdims=True))
 
+    def move_chances(self, beliefs: Singles, move: int) -> Singles:
+        chances = np.array([hmm.move_operators[move].sum(axis=1) for hmm in self.hmms])
+        return np.asarray(np.einsum("ifs,fs->i", beliefs, chances) / len(self.fits))
+
     def chances(self, beliefs: Singles, events: Ints) -> Floats:
         """Of one event in each belief."""
         emissions = np.stack([hmm.emissions for hmm in self.hmms], axis=1)[events]

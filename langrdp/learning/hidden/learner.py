@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle, islice
+from math import inf
 
 import numpy as np
 
@@ -15,8 +17,9 @@ from langrdp.episodes.log import Log
 from langrdp.learning.hidden.em import Fit
 from langrdp.learning.hidden.ensemble import Ensemble
 from langrdp.learning.hidden.grid import Grid, coarsest_grid
+from langrdp.learning.hidden.large import LEAST_STATES, affordable_size, improved, started
 from langrdp.learning.hidden.rehearsal import rehearse
-from langrdp.learning.hidden.sizes import Candidate, Validation, grow, last_observation
+from langrdp.learning.hidden.sizes import Candidate, Search, Validation, last_observation
 from langrdp.learning.hidden.structure import Beliefs
 from langrdp.learning.holdout import holdouts, subsample
 from langrdp.learning.learner import Part, Structure
@@ -27,13 +30,19 @@ from langrdp.model.hidden.sketch import MOST_SKETCHED, Sketch
 WEIGHTS = (40.0, 10.0, 160.0, 40.0)  # of the POMDP form, in each restart
 MOST_OBSERVATIONS, MOST_KINDS_OF_STEP = 64, 512  # past these, the states go on the last observation
 STEPS_PER_KIND = 20  # that the log must hold
+LAST_GROWN, STILL_GAINING = (
+    24,
+    0.003,
+)  # a size, and nats a step: then many states are fitted at once
 SKETCHED_SHARE = 0.9  # of the gain: enough for a picture
 HARMLESS, HARMLESS_TO_PLANS = 5e-4, 1e-4  # nats a step that a grid may lose; plans seek its errors
 
-# Budgets of work.
+# Budgets of work, which effort scales.
+RESTARTS = 4
 SAMPLE_STEPS, HELD_OUT_EVENTS, GRID_EVENTS = 250_000, 20_000, 60_000
 RESTARTED_EVENTS = 10_000  # a sample this small is worth restarts even in a fold
 REFIT_WORK, ROUNDS = 2**30, (4, 200)  # steps × pairs of states; the least and the most rounds
+ROUNDS_IF_LARGE = 2
 GRID_WORK, GRID_CELLS = 2**29, 2**24  # moves × pairs of beliefs; beliefs × horizon, to plan
 
 
@@ -46,51 +55,62 @@ class Hidden:
 
     def search(self, part: Part, start: Structure | None = None) -> Beliefs | None:
         alphabet, rng, thorough = part.log.alphabet, np.random.default_rng(0), start is not None
+        most_steps = SAMPLE_STEPS * max(self.options.effort, 1)
         if self.options.max_states < 3 or _is_wide(part.log):
             return None
-        if (holdout := next(holdouts(part, SAMPLE_STEPS), None)) is None:
+        if (holdout := next(holdouts(part, most_steps), None)) is None:
             return None
         sample = _gather(holdout.training, holdout.training.fold, rng)
         held_out = _first_episodes(alphabet, _gather(part, holdout.held_out, rng), HELD_OUT_EVENTS)
         validation = Validation(alphabet, held_out, holdout.after)
         seeds = [Fit.of_one_state(part, sample, weight) for weight in WEIGHTS]
-        candidates = grow(
-            seeds if thorough else seeds[:1], sample, validation, rng, self.options.progress
-        )
-        simple = min(
-            candidates[0].loss, validation.judge([last_observation(seeds[0], sample)]).loss
-        )
-        if (best := validation.smallest(candidates)).loss > simple - NEGLIGIBLE:
+        search = Search(sample, validation, rng, self.options)
+        if isinstance(start, Beliefs) and (fit := start.ensemble.fits[0]).size >= LEAST_STATES:
+            candidates = [*search.grown(seeds[:1], MOST_SKETCHED), improved(search, fit)]
+        else:
+            candidates = _candidates(search, seeds, thorough)
+        if not candidates:
             return None
-        # Where the last two fits disagree, one alone would undersell the mean of several.
-        lasts = [each.fits[0] for each in candidates[-2:]]
-        if (
-            not thorough
-            and len(sample) < RESTARTED_EVENTS
-            and validation.judge(lasts).averaging_helps
-        ):
-            others = grow(seeds[1:3], sample, validation, rng, self.options.progress)
-            pairs = zip(candidates, others, strict=False)
-            candidates = [validation.judge(a.fits + b.fits) for a, b in pairs]
-            best = validation.smallest(candidates[1:])
-
-        fits = _finished(validation.kept(best), part, len(sample) if thorough else np.inf)
+        best = validation.smallest(candidates[1:])
+        n_events = len(sample) if thorough else np.inf
+        fits = _finished(validation.kept(best), part, n_events, self.options.effort)
         grid = self._grid(Ensemble(fits), sample, part.log, thorough, rng)
         return Beliefs(Ensemble(fits), grid, _sketch(candidates, best, fits))
 
     def _grid(
         self, ensemble: Ensemble, sample: Ints, log: Log, thorough: bool, rng: np.random.Generator
     ) -> Grid:
-        alphabet = log.alphabet
-        events, tolerance = _first_episodes(alphabet, sample, GRID_EVENTS), HARMLESS
+        alphabet, effort = log.alphabet, self.options.effort
+        events = sample if thorough else _first_episodes(alphabet, sample, GRID_EVENTS)
+        tolerance, work = HARMLESS, effort * GRID_WORK * max(len(events) / GRID_EVENTS, 1)
         if thorough and len(alphabet.actions) > 1 and len(alphabet.rewards) > 1:
             events = np.append(events, rehearse(ensemble.fits[0], log.horizon, rng))
             tolerance = HARMLESS_TO_PLANS
-        work, cells = (GRID_WORK / alphabet.first_move) ** 0.5, GRID_CELLS / log.horizon
-        affordable = max(min(work, cells, len(events) / 4) / (1 if thorough else 3), 32)
+        limits = (work / alphabet.first_move) ** 0.5, GRID_CELLS / log.horizon, len(events) / 4
+        affordable = max(min(limits) / (1 if thorough else 3), 32)
         return coarsest_grid(
             ensemble, events, int(min(self.options.max_states, affordable)), tolerance, rng
         )
+
+
+def _candidates(search: Search, seeds: list[Fit], thorough: bool) -> list[Candidate]:
+    """One for each size that was tried, or none if the last observation does as well."""
+    sample, validation, _, options = search
+    may_be_large = affordable_size(seeds[0].alphabet, sample) > 0
+    restarts = max(round(RESTARTS * options.effort**0.5), 1) if thorough else 1
+    most = LAST_GROWN if may_be_large else inf
+    candidates = search.grown(list(islice(cycle(seeds), restarts)), most)
+    simple = min(candidates[0].loss, validation.judge([last_observation(seeds[0], sample)]).loss)
+    if validation.smallest(candidates).loss > simple - NEGLIGIBLE:
+        return []
+    if candidates[-1].size == most and candidates[-1].loss < candidates[-2].loss - STILL_GAINING:
+        return [*candidates, started(search, seeds[0])]
+    # Where the last two fits disagree, one alone would undersell the mean of several.
+    lasts = [each.fits[0] for each in candidates[-2:]]
+    if not thorough and len(sample) < RESTARTED_EVENTS and validation.judge(lasts).averaging_helps:
+        pairs = zip(candidates, search.grown(seeds[1:3]), strict=False)
+        return [validation.judge(a.fits + b.fits) for a, b in pairs]
+    return candidates
 
 
 def _is_wide(log: Log) -> bool:
@@ -116,11 +136,12 @@ def _first_episodes(alphabet: Alphabet, events: Ints, least_events: int) -> Ints
     return events[: endings[last] + 1]
 
 
-def _finished(fits: list[Fit], part: Part, n_events: float) -> list[Fit]:
+def _finished(fits: list[Fit], part: Part, n_events: float, effort: float) -> list[Fit]:
     """After EM on as much of a part as the budget allows. Small fits can afford to converge."""
-    pairs = len(fits) * fits[0].size ** 2
-    whole = subsample(part, max(REFIT_WORK / max(pairs, 256), SAMPLE_STEPS))
-    for _ in range(int(np.clip(REFIT_WORK / 32 / pairs / n_events, *ROUNDS))):
+    pairs = len(fits) * fits[0].size ** 2 / effort
+    whole = subsample(part, max(REFIT_WORK / max(pairs, 256 / effort), SAMPLE_STEPS))
+    rounds = np.clip(REFIT_WORK / 32 / pairs / n_events, *ROUNDS)
+    for _ in range(int(min(rounds, ROUNDS_IF_LARGE if fits[0].size >= LEAST_STATES else inf))):
         fits = [fit.refitted(whole) for fit in fits]
     return fits
 

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.core.progress import Progress
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.learning.hidden.em import Fit
+from langrdp.learning.hidden.em import Fit, Schedule
+from langrdp.learning.options import Options
 from langrdp.learning.scoring import NEGLIGIBLE
 
-SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)
+SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
+GROWING = Schedule(updates=48, batch=2_000, step=0.9, averaged=12)
+BATCH_PER_PAIR = 3  # events for each pair of states, if that is more
 PATIENCE = 2  # sizes in a row that gain nothing
 EVENTS_PER_PAIR = 8  # of states, that the sample must have
 MOST_HIDDEN = 128  # states, in all restarts together
@@ -63,24 +66,34 @@ class Validation:
         return candidate.fits if near and candidate.averaging_helps else candidate.fits[:1]
 
 
-def grow(
-    seeds: list[Fit],
-    sample: Ints,
-    validation: Validation,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> list[Candidate]:
-    """One for each size from 1. Larger sizes go on from only the best of the restarts."""
-    candidates, idle = [validation.judge(seeds)], 0
-    for done, size in enumerate(SIZES):
-        if idle == PATIENCE or (done and EVENTS_PER_PAIR * size**2 > len(sample)):
-            break
-        progress("fitting hidden states", done, len(SIZES))
-        fits = candidates[-1].fits[: MOST_HIDDEN // size]
-        grown = validation.judge([fit.split(size, rng).trained(sample) for fit in fits])
-        gains = grown.loss < min(each.loss for each in candidates) - SLIGHT
-        candidates, idle = [*candidates, grown], 0 if gains else idle + 1
-    return candidates
+class Search(NamedTuple):
+    sample: Ints
+    validation: Validation
+    rng: np.random.Generator
+    options: Options
+
+    def grown(self, seeds: list[Fit], most: float = inf) -> list[Candidate]:
+        """One for each size from 1. Larger sizes go on from only the best of the restarts."""
+        sample, validation, rng, options = self
+        candidates, idle = [validation.judge(seeds)], 0
+        for done, size in enumerate(SIZES):
+            if (
+                idle == PATIENCE
+                or size > most
+                or (done and EVENTS_PER_PAIR * size**2 > len(sample))
+            ):
+                break
+            options.progress("fitting hidden states", done, len(SIZES))
+            batch = max(GROWING.batch, BATCH_PER_PAIR * size**2)
+            schedule, first = (
+                GROWING._replace(batch=batch).scaled(options.effort),
+                GROWING.updates * size,
+            )
+            fits = (fit.split(size, rng) for fit in candidates[-1].fits[: MOST_HIDDEN // size])
+            grown = validation.judge([fit.trained(sample, schedule, first) for fit in fits])
+            gains = grown.loss < min(each.loss for each in candidates) - SLIGHT
+            candidates, idle = [*candidates, grown], 0 if gains else idle + 1
+        return candidates
 
 
 def last_observation(seed: Fit, sample: Ints) -> Fit:
