@@ -41,9 +41,11 @@ UNSETTLED = 1.5  # re-clustering finds a few spurious states even in a right aut
 THOROUGH = 1e9  # a second or two
 HASTY = 40  # for each step of a large log, so that its search costs about what reading it does
 MERGING = 2e9  # merges have their own budget, since an automaton is no use until they are done
+FIRST_MERGING = MERGING / 8  # in a large log's fold: the rest waits until the automaton has won
 BATCH = 128  # edits that are tried in one round trip to the shards
 PILOT_STEPS = 30_000  # or a fiftieth of the log: what a small world needs to show its states
 PILOT_REWARDS = 100  # a pilot with fewer of some reward cannot show what leads to it
+MANY_STATES = 40  # once a large log has given so many, fresh starts cost much and find no better
 
 # The sizes past which one trial would use up the budget.
 MAX_STATES = 2_000

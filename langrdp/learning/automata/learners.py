@@ -15,8 +15,10 @@ from langrdp.counting.stream import EVERYTHING
 from langrdp.languages import Family, family
 from langrdp.learning.adact.layers import learn_layers
 from langrdp.learning.automata.constants import (
+    FIRST_MERGING,
     HASTY,
     LAYER_STEPS,
+    MANY_STATES,
     MAX_MOVES,
     PILOT_REWARDS,
     PILOT_STEPS,
@@ -52,15 +54,16 @@ class Cycles:
         sample = _sample(part, extra)
         pilot_steps = max(PILOT_STEPS, part.log.n_steps / 50) * max(effort, 1)
         thorough = Search(THOROUGH * effort, progress)
-        hasty = Search(HASTY * effort * part.log.n_steps, progress)
+        hasty = partial(Search, HASTY * effort * part.log.n_steps, progress)
         if sample.steps.sum() <= 2 * pilot_steps:
             return Cyclic(thorough.explore(sample, *known), progress)
         if known:
-            return Cyclic(hasty.settle(sample.fit(*known).tidy())[0], progress)
+            return Cyclic(hasty().settle(sample.fit(*known).tidy())[0], progress)
         pilot = _sample(subsample(part, pilot_steps), extra)
         if np.bincount(part.log.alphabet.step_reward, pilot.steps).min() >= PILOT_REWARDS:
-            fit, proposal = hasty.settle(sample.fit(hasty.explore(pilot).moves).tidy())
-            if not unsettles(proposal, fit):
+            moves = hasty(FIRST_MERGING * effort).explore(pilot).moves
+            fit, proposal = hasty(FIRST_MERGING * effort).settle(sample.fit(moves).tidy())
+            if len(fit.moves) >= MANY_STATES or not unsettles(proposal, fit):
                 return Cyclic(fit, progress)
         moves = Search(THOROUGH * effort, progress).explore(pilot).moves
         return Cyclic(thorough.explore(sample, moves), progress)

@@ -73,9 +73,9 @@ class Budget:
 
 
 class Search:
-    def __init__(self, budget: float, progress: Progress) -> None:
+    def __init__(self, budget: float, progress: Progress, merging: float = MERGING) -> None:
         self._total, self._progress = budget, progress
-        self._budget, self._merging = Budget(budget), Budget(MERGING)
+        self._budget, self._merging = Budget(budget), Budget(merging)
         # The cheapest first.
         self._edits = [partial(self._sweep, kind) for kind in (merges, redirections, splits)]
         self._proposals: list[Proposal] = [*self._edits, self.climb, self._add_bit]

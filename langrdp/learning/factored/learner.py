@@ -21,6 +21,7 @@ from langrdp.patterns.memories import MemoryTerm
 
 SAMPLE_STEPS, STEPS_PER_MOVE = 250_000, 2_000  # the most that trees are grown on
 MANY_OBSERVATIONS = 40
+AMPLE = 5_000  # steps for each move: merging then finds any stages that the observations show
 
 
 def is_narrow(alphabet: Alphabet) -> bool:
@@ -69,7 +70,9 @@ class Factored:
             folds = list(self._searches.values()) * (part.fold == EVERYTHING)
             resumed = (fresh(dict(fold.found), set(fold.barred)) for fold in folds)
             if not (search := next((each for each in resumed if each.foretells_rewards), None)):
-                (search := fresh()).add_memories()
+                alphabet = part.log.alphabet
+                ample = is_narrow(alphabet) and part.log.n_steps > AMPLE * alphabet.first_move
+                (search := fresh()).add_memories(stages_for_all=bool(options.given) or not ample)
             self._searches.clear()
             self._searches[part] = search
         return self._searches[part]

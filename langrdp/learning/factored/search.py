@@ -145,11 +145,11 @@ class ForestSearch:
     def _trees(self) -> list[Tree]:
         return [grown.tree() for grown in self.grown.values()]
 
-    def add_memories(self) -> None:
+    def add_memories(self, *, stages_for_all: bool = True) -> None:
         form = self.sample.form
         columns = [form.reward, form.ending, *filterfalse(self.sample.is_thin, self.order)]
         screened = self._screen(columns[:1]) | self._screen(columns[1:])
-        rest = STAGE_WORK * self.effort / len(columns)
+        rest = STAGE_WORK * self.effort / len(columns) * stages_for_all
         for done, column in enumerate(columns):
             self.progress("seeking memories", done, len(columns))
             work = (STAGE_WORK * self.effort, PATIENCE) if column == form.reward else (rest, 1)
