@@ -15,6 +15,7 @@ from langrdp.counting.stream import Fold, Stream, buckets, stream
 from langrdp.model.parts import LOSS_UNIT, Replay
 
 NEGLIGIBLE = 1e-3  # nats a step: smoothing alone makes such differences, with no variance
+CHANCE_GAIN = 4.0  # nats on all the held-out steps, which a needless state can save by luck
 
 Term: TypeAlias = Literal["outcomes", "endings", "both"]
 

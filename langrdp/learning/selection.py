@@ -15,7 +15,8 @@ from langrdp.learning.learner import Learner, Part, Structure
 from langrdp.learning.options import Options
 from langrdp.learning.rivals import Entry, rivals_of
 from langrdp.learning.scoring import NEGLIGIBLE, Losses
-from langrdp.learning.statistics.examination import Round, examined
+from langrdp.learning.statistics.examination import Round, examined, trials_of
+from langrdp.learning.statistics.subjects import order_gain
 from langrdp.learning.sufficiency import suffices
 from langrdp.model.evidence import Evidence, Forgone, LogLoss
 from langrdp.model.hidden.predictor import BeliefTable
@@ -169,7 +170,8 @@ class Contest:
                     return False
             elif not gain.exceeds(DECISIVELY):
                 return False
-        return True
+        # A few subjects may fail to show that order matters, so it takes them all to deny it.
+        return order_gain(trials_of(self.rounds, leader, simple), losses, leader, simple) != 0
 
     def decisively_beaten(self) -> frozenset[int]:
         """The learners that more folds could hardly save."""

@@ -43,7 +43,7 @@ def subjects(n, sessions, steps=10):
 
 @pytest.fixture(scope="module")
 def echo():
-    return langrdp.learn(langrdp.read_sequences(echoes(2, 300).tolist()), effort=0.1)
+    return langrdp.learn(langrdp.read_sequences(echoes(2, 1000).tolist()), effort=0.1)
 
 
 def test_the_markov_rival_has_the_planted_order_and_entropy(echo):

@@ -46,7 +46,7 @@ def examined(
         loss = replace(loss, markov=best_markov(holdouts, losses, winner))
     if not model.memory.remembers:
         return loss
-    trials = [Trial(holdout, models[winner], models[baseline]) for holdout, models, _ in rounds]
+    trials = trials_of(rounds, winner, baseline)
     if has_trees:
         loss = _beside_columns(loss, trials)
     return replace(
@@ -64,3 +64,7 @@ def _beside_columns(loss: LogLoss, trials: Sequence[Trial]) -> LogLoss:
         return loss
     error = losses.gain(0, 1, "outcomes").error
     return replace(loss, last_observation=losses.loss(1), standard_error=error)
+
+
+def trials_of(rounds: Sequence[Round], winner: int, baseline: int) -> list[Trial]:
+    return [Trial(holdout, models[winner], models[baseline]) for holdout, models, _ in rounds]

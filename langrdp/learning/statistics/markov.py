@@ -14,7 +14,7 @@ from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.holdout import Holdout, subsample
-from langrdp.learning.scoring import NEGLIGIBLE, Gain, Losses, clusters_of
+from langrdp.learning.scoring import CHANCE_GAIN, NEGLIGIBLE, Gain, Losses, clusters_of
 from langrdp.model.evidence import Markov
 from langrdp.model.parts import LOSS_UNIT, loss_of
 
@@ -53,7 +53,7 @@ def best_markov(holdouts: Sequence[Holdout], losses: Losses, model: int) -> Mark
         )
         sums += LOSS_UNIT * found[np.minimum(np.arange(len(sums)), len(found) - 1)]
     totals = sums.sum(axis=1) / losses.steps
-    order = int(np.argmax(totals < totals.min() + NEGLIGIBLE / 2))
+    order = int(np.argmax(totals < totals.min() + max(NEGLIGIBLE / 2, CHANCE_GAIN / losses.steps)))
     gain = Gain.of(sums[order] - losses.by_cluster(model, "outcomes") * LOSS_UNIT, losses.sizes)
     return Markov(order, float(totals[order]), gain.error)
 
