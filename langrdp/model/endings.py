@@ -17,6 +17,7 @@ Features: TypeAlias = Mapping[str, Ints]
 """By name, a code for each of some transitions, such as its action or the state that it leaves."""
 
 TIME = "time"  # the feature that numbers an episode's steps from 1
+GRADE = "grade"  # one that is higher where a model of its own makes an ending likelier
 Code = Annotated[int, msgspec.Meta(ge=-2, lt=2**53)]
 
 

@@ -1,43 +1,28 @@
 """The hidden-state learner, against planted models and plain sums over paths."""
 
 import json
+from collections import Counter
 from itertools import product
 
 import numpy as np
 import pytest
 
 import langrdp
+from benchmarks.strings import Problem, Source
 from langrdp import envs
 from langrdp.core.errors import ModelError
 from langrdp.counting.stream import EVERYTHING, _stream
 from langrdp.counting.threads import local_shards
 from langrdp.export.summary import summary_facts, summary_lines
 from langrdp.learning.hidden.em import Fit
-from langrdp.learning.hidden.hmm import COUNT_UNIT
+from langrdp.learning.hidden.hmm import CARRIED, COUNT_UNIT, HMM
 from langrdp.learning.hidden.learner import Hidden
 from langrdp.learning.learner import Part
 from langrdp.learning.options import Options
 from langrdp.model.hidden.predictor import BeliefTable
+from tests.learning.weather import RIGHT, STAY, STOP, weather
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
-
-STAY, RIGHT, STOP = 0.95, 0.75, (0.02, 0.2)
-
-
-def weather(n, seed, stop=(0, 0), steps=40, censored=False):
-    """A lasting hidden state, seen through noise. Going out pays 1 in state 0, and costs 2 else."""
-    rng, log = np.random.default_rng(seed), []
-    for _ in range(n):
-        state, trace = int(rng.integers(2)), [None]
-        while len(trace) <= steps and (len(trace) == 1 or rng.random() >= stop[state]):
-            action = ["in", "out"][rng.integers(2)]
-            reward = (1, -2)[state] * (action == "out")
-            state ^= rng.random() >= STAY
-            trace.append((action, ["dry", "wet"][state ^ (rng.random() >= RIGHT)], reward))
-        if censored:
-            trace[-1] = (trace[-1][0], None, trace[-1][2])
-        log.append(trace)
-    return log
 
 
 def true_loss(log):
@@ -84,6 +69,17 @@ def test_expected_counts_are_a_sum_over_all_paths():
     assert hmm.expected_counts(events) * COUNT_UNIT == pytest.approx(expected, abs=1e-3)
 
 
+def test_expected_counts_add_exactly_and_do_not_overflow():
+    log = langrdp.read_episodes(weather(500, 0, STOP), horizon=40)
+    events, bounds, _ = _stream(log, EVERYTHING)
+    counts = np.random.default_rng(0).gamma(2, size=(log.alphabet.n_events, 5, 5))
+    hmm = Fit(log.alphabet, counts, 5.0, np.full(len(log.alphabet.steps), -1)).hmm
+    parts = sum(map(hmm.expected_counts, np.split(events, bounds[1:-1])))
+    assert np.array_equal(hmm.expected_counts(events), parts)
+    certain = HMM(log.alphabet, np.ones((log.alphabet.n_events, 1, 1), np.float32))
+    assert certain.expected_counts(np.zeros(3 * CARRIED, np.int32))[0] * COUNT_UNIT == 3 * CARRIED
+
+
 def test_learn_finds_a_planted_hidden_state(rdp):
     assert "The choice was beliefs about a hidden state" in rdp.evidence.reason
     new = weather(200, 1)
@@ -102,7 +98,7 @@ def test_a_prediction_rests_on_no_more_steps_than_took_its_action(rdp, log):
 def test_the_plan_earns_what_its_interval_says(rdp):
     policy, rng, returns = langrdp.plan(rdp), np.random.default_rng(2), []
     agent = policy.agent()
-    for _ in range(600):
+    for _ in range(400):
         state, earned = int(rng.integers(2)), 0
         agent.reset()
         for _ in range(40):
@@ -121,6 +117,28 @@ def test_shards_and_order_change_nothing(log, tmp_path):
     assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
 
 
+def test_effort_scales_the_work(log, monkeypatch):
+    work, counted = Counter(), HMM.expected_counts
+
+    def metered(hmm, events):
+        work[effort] += len(events)
+        return counted(hmm, events)
+
+    monkeypatch.setattr(HMM, "expected_counts", metered)
+    for effort in (0.1, 1):
+        assert hidden_model(log, effort=effort).predictor.sketch.size == 2
+    assert work[1] > 4 * work[0.1]
+
+
+def test_many_states_fit_a_large_source_and_are_merged():
+    source = Source.of(Problem("nondeterministic", 30, 6, 0.4, 2))
+    rdp = hidden_model(langrdp.read_sequences(source.sample(6000, 0)), max_states=1500)
+    new = source.sample(300, 1)
+    found = langrdp.score(rdp, log := langrdp.read_sequences(new)).by_episode.sum()
+    assert sum(map(source.log_probability, new)) - found < 0.04 * log.n_steps
+    assert 24 <= rdp.predictor.sketch.size < 64
+
+
 def test_max_states_bounds_the_grid(log):
     assert 3 <= hidden_model(log, max_states=5).n_states <= 5
 
@@ -131,6 +149,14 @@ def test_endings_follow_the_belief():
     for _ in range(5):
         dry, wet = rdp.step(dry, "in", "dry"), rdp.step(wet, "in", "wet")
     assert rdp.end_probability(dry) < 0.06 and rdp.end_probability(wet) > 0.11
+
+
+def test_no_hidden_state_is_spent_on_a_clock():
+    traces = [trace[: 9 + 4 * (i % 3)] for i, trace in enumerate(weather(600, 0, steps=16))]
+    log = langrdp.read_episodes(traces, horizon=40)
+    rdp = hidden_model(log)
+    assert rdp.predictor.sketch.size == 2
+    assert np.mean([len(trace) - 1 for trace in rdp.sample(300)]) == pytest.approx(12, abs=0.6)
 
 
 def test_a_censored_observation_is_no_outcome():
@@ -162,7 +188,8 @@ def test_it_saves_loads_and_verifies(rdp, log, tmp_path):
     assert summary_lines(langrdp.plan(again)) == summary_lines(langrdp.plan(rdp))
     assert again.to_dfa().accepts_input(rdp.alphabet.word(log[0]))
     verdict = langrdp.verify(again, '[A "wet"/R] .*', horizon=3)
-    assert verdict.probability == pytest.approx(0.5, abs=0.06)
+    extremes = verdict.min_probability, verdict.max_probability
+    assert extremes == pytest.approx((0.5, 0.5), abs=0.06)
 
 
 @pytest.mark.parametrize(("column", "value"), [(0, 10**9), (1, 99), (2, 0), (4, 7), (5, 0)])

@@ -1,6 +1,7 @@
 """`learn_mixture`, on logs whose kinds were planted."""
 
 import json
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -13,6 +14,7 @@ from langrdp.core.errors import ArgumentError, ModelError
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
 
+learn_mixture = partial(langrdp.learn_mixture, effort=0.1)
 REPEATS = (0.9, 0.1, 0.9)  # by subject, in turn: the chance that a symbol is the last one again
 
 
@@ -36,7 +38,7 @@ def kinds(log):
 
 @pytest.fixture(scope="module")
 def mixture():
-    return langrdp.learn_mixture(read(table(60, 1, 30, 0)))
+    return learn_mixture(read(table(60, 1, 30, 0)))
 
 
 def test_it_finds_the_kinds_and_their_weights(mixture):
@@ -59,31 +61,29 @@ def test_the_score_is_that_of_the_planted_mixture(mixture):
 
 def test_a_group_has_one_kind():
     log = read(table(24, 12, 4, 0), group="subject")
-    membership = langrdp.learn_mixture(log, k=2).membership(log)
+    membership = learn_mixture(log, k=2).membership(log)
     assert membership[:, 1] == pytest.approx(kinds(log), abs=0.01)
 
 
 def test_row_order_changes_nothing(mixture):
-    again = langrdp.learn_mixture(
-        read(table(60, 1, 30, 0).sample(fraction=1, shuffle=True, seed=0))
-    )
+    again = learn_mixture(read(table(60, 1, 30, 0).sample(fraction=1, shuffle=True, seed=0)))
     new = read(table(9, 1, 5, 1))
     assert np.array_equal(again.membership(new), mixture.membership(new))
 
 
 def test_it_invents_no_kinds():
     alike = read(table(120, 1, 30, 0).filter(pl.col("subject") % 3 == 0))
-    assert langrdp.learn_mixture(alike).weights == (1.0,)
+    assert learn_mixture(alike).weights == (1.0,)
 
 
 def test_a_remembered_cue_is_no_kind():
-    assert len(langrdp.learn_mixture(envs.make("tmaze").sample(300, seed=0)).models) == 1
+    assert len(learn_mixture(envs.make("tmaze").sample(300, seed=0)).models) == 1
 
 
 @pytest.mark.parametrize("k", [0, 2.5, "2", 7])
 def test_a_bad_number_of_kinds_is_refused(k):
     with pytest.raises(ArgumentError, match="k="):
-        langrdp.learn_mixture(read(table(6, 1, 5, 0)), k)
+        learn_mixture(read(table(6, 1, 5, 0)), k)
 
 
 def test_it_saves_and_loads(mixture, tmp_path):
@@ -100,7 +100,8 @@ def test_it_saves_and_loads(mixture, tmp_path):
 def test_the_command(cli, tmp_path):
     table(30, 1, 30, 0).write_csv(log := tmp_path / "log.csv")
     saved, rows, keys = tmp_path / "kinds.json", tmp_path / "rows.csv", "--episode=subject"
-    result = cli("mixture", log, keys, "--kinds", 2, "-o", saved, "--membership", rows, "--json")
+    flags = keys, "--kinds=2", "--effort=0.1"
+    result = cli("mixture", log, *flags, "-o", saved, "--membership", rows, "--json")
     assert [kind["episodes"] for kind in json.loads(result.out)["kinds"]] == [20, 10]
     written = pl.read_csv(rows)
     assert written["kind_2"].to_list() == pytest.approx(list(written["subject"] % 3 % 2), abs=0.01)

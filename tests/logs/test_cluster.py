@@ -14,10 +14,16 @@ import pytest
 
 from benchmarks.scale import Metered
 from benchmarks.tasks import FETCH, Office
-from langrdp import LangRDPError, learn, read_episodes
+from langrdp import Episodes, LangRDPError, learn, read_episodes
 from langrdp.counting.cluster import on_cluster
 from langrdp.counting.connecting import connect
+from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
+from langrdp.learning.hidden.learner import Hidden
+from langrdp.learning.learner import Part
+from langrdp.learning.options import Options
+from langrdp.learning.selection import best_model
+from tests.learning.weather import STOP, weather
 from tests.logs.learners import LEARNERS, maze_log, model_file
 from tests.logs.samples import contents, expected, in_files, transitions
 
@@ -72,6 +78,19 @@ def test_the_model_is_identical(client, maze, folder, learner):
 def test_a_model_over_columns_is_identical(client):
     log = Office(FETCH, horizon=40).log(60)
     assert model_file(partial(learn, client=client), log) == model_file(learn, log)
+
+
+def test_a_hidden_state_is_identical_here_out_of_core_and_there(client, tmp_path):
+    def hidden(log):
+        with open_shards(log) as shards:
+            options = Options(effort=0.1)
+            return best_model(Part(log, shards, EVERYTHING), [Hidden(options)], options)
+
+    model = partial(model_file, hidden)
+    folder = in_files(read_episodes(weather(400, 0, STOP)), tmp_path)
+    spilled, expected = read_episodes(folder, memory="100kB"), model(read_episodes(folder))
+    assert "The choice was beliefs" in expected and not isinstance(spilled, Episodes)
+    assert model(spilled) == model(read_episodes(folder, client=client)) == expected
 
 
 @pytest.mark.parametrize("learner", LEARNERS)

@@ -12,6 +12,7 @@ from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, stream
 from langrdp.episodes.alphabet import Alphabet
+from langrdp.learning.endings import ends_by_time
 from langrdp.learning.hidden.hmm import COUNT_UNIT, HMM
 from langrdp.learning.learner import Part
 from langrdp.model.tabular.censoring import censored_forms
@@ -41,13 +42,14 @@ class Fit:
     counts: Floats
     weight: float  # of the POMDP form, in steps, beside the counts of each state and action
     forms: Ints  # of each step: the censored step that it could have been logged as, or -1
+    is_timed: bool = False  # if so endings are taken as given, or states would be spent on a clock
 
     @classmethod
     def of_one_state(cls, part: Part, events: Ints, weight: float) -> Fit:
         alphabet = part.log.alphabet
         counts = np.bincount(events, minlength=alphabet.n_events).astype(float)
         forms = np.where(part.censored, censored_forms(alphabet)[: alphabet.first_event], -1)
-        return cls(alphabet, counts[:, None, None], weight, forms)
+        return cls(alphabet, counts[:, None, None], weight, forms, ends_by_time(part))
 
     @property
     def size(self) -> int:
@@ -84,6 +86,7 @@ class Fit:
         tries = self.tries[alphabet.step_action, :, None]
         ended, went_on = counts[alphabet.end_event, :, 0], self.tries.sum(axis=0)
         ending = (ended + ended.sum() / (ended.sum() + went_on.sum() + 1)) / (ended + went_on + 1)
+        ending *= not self.is_timed
 
         operators = np.zeros(counts.shape, np.float32)
         chances = (steps + self.weight * _pomdp_form(alphabet, steps)) / (tries + self.weight)
@@ -93,7 +96,7 @@ class Fit:
         np.add.at(operators, self.forms[known], operators[known])
         firsts = counts[starts, 0]
         operators[starts] = _smoothed(firsts, _smoothed(firsts.sum(axis=0), 1 / self.size))[:, None]
-        operators[alphabet.end_event, :, 0] = ending + IMPOSSIBLE
+        operators[alphabet.end_event, :, 0] = 1 if self.is_timed else ending + IMPOSSIBLE
         operators[alphabet.cut_event, :, 0] = 1
         return HMM(alphabet, operators)
 

@@ -48,7 +48,7 @@ class Futures:
         axes = axes[:, variances >= LEAST_VARIANCE * variances[-1]][:, -AXES:]
         return cls(odds, axes * RESOLUTION)
 
-    def locate(self, beliefs: Singles) -> Floats:
+    def locate(self, beliefs: Singles) -> Singles:
         points = [np.rint(np.sqrt(chunk @ self.odds) @ self.axes) for chunk in _chunks(beliefs)]
         return np.concatenate(points, dtype=np.float32)
 

@@ -15,7 +15,8 @@ from langrdp.episodes.alphabet import Alphabet
 
 Singles: TypeAlias = NDArray[np.float32]
 
-COUNT_UNIT = 2.0**-24  # expected counts are summed as integers, so that shards add exactly
+COUNT_UNIT = 2.0**-20  # expected counts are summed as integers, so that shards add exactly
+CARRIED = 4_000  # events whose counts fit in 32 bits, which are quicker to add
 # A state is skipped where it is less likely than this, given the past or the whole episode.
 UNLIKELY_BEFORE, UNLIKELY_AFTER = 1e-6, 1e-4
 
@@ -77,19 +78,24 @@ class HMM:
 @kernel
 def _forward(operators: Singles, events: Ints, beliefs: Singles, chances: Singles) -> None:
     size = operators.shape[1]
+    joint = np.empty(size, np.float32)
+    possible, weights = np.zeros(size + 4, np.uint32), np.zeros(size + 4, np.float32)
     for i in range(len(events)):
-        event, chance = events[i], np.float32(0)
-        for s in range(size):
-            belief = beliefs[i, s]
-            if belief > 0:
-                for t in range(size):
-                    beliefs[i + 1, t] += belief * operators[event, s, t]
-        for t in range(size):
-            chance += beliefs[i + 1, t]
-        for t in range(size):
-            belief = beliefs[i + 1, t] / chance
-            beliefs[i + 1, t] = belief if belief > np.float32(UNLIKELY_BEFORE) else np.float32(0)
-        chances[i] = chance
+        rows, n = operators[events[i]], np.uint32(0)
+        for s in range(size):  # listed without a branch, which would be mispredicted
+            possible[n], weights[n], joint[s] = s, beliefs[i, s], 0
+            n += np.uint32(beliefs[i, s] > 0)
+        for k in range(4):
+            weights[n + k] = 0
+        for k in range(0, n, 4):  # four rows at once, to load and store their sum less often
+            a, b, c, d = possible[k], possible[k + 1], possible[k + 2], possible[k + 3]
+            wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+            for t in range(size):
+                joint[t] += wa * rows[a, t] + wb * rows[b, t] + (wc * rows[c, t] + wd * rows[d, t])
+        chances[i] = chance = joint.sum()
+        least = chance * np.float32(UNLIKELY_BEFORE)
+        for t in range(size):  # a division, so that an ending leaves exactly 1 for the next episode
+            beliefs[i + 1, t] = joint[t] / chance if joint[t] > least else np.float32(0)
 
 
 @kernel
@@ -97,17 +103,29 @@ def _backward(
     operators: Singles, events: Ints, ending: int, beliefs: Singles, chances: Singles, counts: Ints
 ) -> None:
     """Its `operators` and `counts` go by event, target and source."""
-    size = operators.shape[1]
-    future, later = np.empty(size, np.float32), np.empty(size, np.float32)
+    size, recent = operators.shape[1], np.zeros(counts.shape, np.uint32)
+    future, units = np.ones(size, np.float32), np.empty(size, np.float32)
+    likely, weights = np.empty(size, np.uint32), np.empty(size, np.float32)
     for i in range(len(events) - 1, -1, -1):
-        event = events[i]
+        event, n, scale = np.uint32(events[i]), np.uint32(0), np.float32(1) / chances[i]
         for t in range(size):
-            later[t] = np.float32(1) if event >= ending or i == len(events) - 1 else future[t]
-            future[t] = 0
-        for t in range(size):
-            if later[t] * beliefs[i + 1, t] > np.float32(UNLIKELY_AFTER):
-                weight = later[t] / chances[i]
-                for s in range(size):
-                    path = operators[event, t, s] * weight
-                    future[s] += path
-                    counts[event, t, s] += np.int32(path * beliefs[i, s] / np.float32(COUNT_UNIT))
+            later = np.float32(1) if event >= ending else future[t]
+            likely[n], weights[n] = t, later * scale
+            n += np.uint32(later * beliefs[i + 1, t] > np.float32(UNLIKELY_AFTER))
+        for s in range(size):
+            future[s], units[s] = 0, beliefs[i, s] * np.float32(1 / COUNT_UNIT)
+        for k in range(n):
+            target, weight = likely[k], weights[k]
+            for s in range(size):
+                path = operators[event, target, s] * weight
+                future[s] += path
+                recent[event, target, s] += np.int32(path * units[s])
+        if i % CARRIED == 0:
+            _carry(recent.ravel(), counts.ravel())
+
+
+@kernel
+def _carry(recent: NDArray[np.uint32], counts: Ints) -> None:
+    for cell in range(len(counts)):
+        counts[cell] += recent[cell]
+        recent[cell] = 0

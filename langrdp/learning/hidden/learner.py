@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle, islice
 from math import inf
@@ -30,10 +30,8 @@ from langrdp.model.hidden.sketch import MOST_SKETCHED, Sketch
 WEIGHTS = (40.0, 10.0, 160.0, 40.0)  # of the POMDP form, in each restart
 MOST_OBSERVATIONS, MOST_KINDS_OF_STEP = 64, 512  # past these, the states go on the last observation
 STEPS_PER_KIND = 20  # that the log must hold
-LAST_GROWN, STILL_GAINING = (
-    24,
-    0.003,
-)  # a size, and nats a step: then many states are fitted at once
+# Where that size still gains so many nats a step, many states are fitted at once.
+LAST_GROWN, STILL_GAINING = 24, 0.003
 SKETCHED_SHARE = 0.9  # of the gain: enough for a picture
 HARMLESS, HARMLESS_TO_PLANS = 5e-4, 1e-4  # nats a step that a grid may lose; plans seek its errors
 
@@ -41,8 +39,7 @@ HARMLESS, HARMLESS_TO_PLANS = 5e-4, 1e-4  # nats a step that a grid may lose; pl
 RESTARTS = 4
 SAMPLE_STEPS, HELD_OUT_EVENTS, GRID_EVENTS = 250_000, 20_000, 60_000
 RESTARTED_EVENTS = 10_000  # a sample this small is worth restarts even in a fold
-REFIT_WORK, ROUNDS = 2**30, (4, 200)  # steps × pairs of states; the least and the most rounds
-ROUNDS_IF_LARGE = 2
+REFIT_WORK, LEAST_ROUNDS, MOST_ROUNDS = 2**30, 4, 200  # the work is in steps × pairs of states
 GRID_WORK, GRID_CELLS = 2**29, 2**24  # moves × pairs of beliefs; beliefs × horizon, to plan
 
 
@@ -63,7 +60,8 @@ class Hidden:
         sample = _gather(holdout.training, holdout.training.fold, rng)
         held_out = _first_episodes(alphabet, _gather(part, holdout.held_out, rng), HELD_OUT_EVENTS)
         validation = Validation(alphabet, held_out, holdout.after)
-        seeds = [Fit.of_one_state(part, sample, weight) for weight in WEIGHTS]
+        seed = Fit.of_one_state(holdout.training, sample, WEIGHTS[0])
+        seeds = [replace(seed, weight=weight) for weight in WEIGHTS]
         search = Search(sample, validation, rng, self.options)
         if isinstance(start, Beliefs) and (fit := start.ensemble.fits[0]).size >= LEAST_STATES:
             candidates = [*search.grown(seeds[:1], MOST_SKETCHED), improved(search, fit)]
@@ -72,8 +70,9 @@ class Hidden:
         if not candidates:
             return None
         best = validation.smallest(candidates[1:])
-        n_events = len(sample) if thorough else np.inf
-        fits = _finished(validation.kept(best), part, n_events, self.options.effort)
+        fits = validation.kept(best)
+        if thorough or best.size < LEAST_STATES:
+            fits = _finished(fits, part, len(sample) if thorough else inf, self.options.effort)
         grid = self._grid(Ensemble(fits), sample, part.log, thorough, rng)
         return Beliefs(Ensemble(fits), grid, _sketch(candidates, best, fits))
 
@@ -140,8 +139,8 @@ def _finished(fits: list[Fit], part: Part, n_events: float, effort: float) -> li
     """After EM on as much of a part as the budget allows. Small fits can afford to converge."""
     pairs = len(fits) * fits[0].size ** 2 / effort
     whole = subsample(part, max(REFIT_WORK / max(pairs, 256 / effort), SAMPLE_STEPS))
-    rounds = np.clip(REFIT_WORK / 32 / pairs / n_events, *ROUNDS)
-    for _ in range(int(min(rounds, ROUNDS_IF_LARGE if fits[0].size >= LEAST_STATES else inf))):
+    rounds = min(REFIT_WORK / 32 / pairs / n_events, MOST_ROUNDS * effort)
+    for _ in range(max(int(rounds), LEAST_ROUNDS)):
         fits = [fit.refitted(whole) for fit in fits]
     return fits
 

@@ -12,7 +12,7 @@ from langrdp.core.arrays import Floats, Ints
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.hidden.em import Fit, Schedule
 from langrdp.learning.options import Options
-from langrdp.learning.scoring import NEGLIGIBLE
+from langrdp.learning.scoring import CHANCE_GAIN, NEGLIGIBLE
 
 SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
 GROWING = Schedule(updates=48, batch=2_000, step=0.9, averaged=12)
@@ -20,7 +20,6 @@ BATCH_PER_PAIR = 3  # events for each pair of states, if that is more
 PATIENCE = 2  # sizes in a row that gain nothing
 EVENTS_PER_PAIR = 8  # of states, that the sample must have
 MOST_HIDDEN = 128  # states, in all restarts together
-CHANCE_GAIN = 4.0  # nats on all the held-out steps, which a needless state can save by luck
 SLIGHT = NEGLIGIBLE / 2
 
 

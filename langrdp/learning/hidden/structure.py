@@ -26,7 +26,7 @@ from langrdp.model.tabular.table import Transitions
 from langrdp.solving.mdp import INITIAL, START
 
 RARE = 0.01  # a step that is likelier than this is listed, however few its samples
-ENDING_GRADES = 4  # for each unit of the log-odds that a step is the last
+ENDING_GRADES = 8  # for each unit of the log-odds that a step is the last
 
 
 @dataclass(frozen=True, eq=False)

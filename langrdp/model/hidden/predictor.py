@@ -15,7 +15,7 @@ from langrdp.counting.stream import Stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.schema import UNKNOWN
 from langrdp.model.compiled import LabelledMDP
-from langrdp.model.endings import EndingRule, Features, Node
+from langrdp.model.endings import GRADE, EndingRule, Features, Node
 from langrdp.model.hidden.sketch import Sketch
 from langrdp.model.parts import Replay, Totals
 from langrdp.model.tabular.automaton import Automaton
@@ -85,7 +85,7 @@ class BeliefTable:
         event = self.transitions.event[transitions]
         return {
             **event_features(self.alphabet, self.censored, event),
-            "grade": self.grade[transitions],
+            GRADE: self.grade[transitions],
         }
 
     @cached_property
@@ -134,7 +134,7 @@ class _Replayer:
             "action": table.action[events],
             "observation": table.observation[events],
             "reward": table.reward[events],
-            "grade": self.grades[find(self.keys, keys)],
+            GRADE: self.grades[find(self.keys, keys)],
         }
         fates = stream.fates(len(table.action) - 2)
         return replay._replace(ending_loss=self.endings.losses(features, stream.times(), fates))
