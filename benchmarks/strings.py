@@ -153,6 +153,7 @@ def page(rows: list[Row]) -> str:
 # Strings from random automata
 
 `make strings` measures this and writes this page. Machine: {machine()}.
+The learner was tuned on four of these sources: the first, third, fifth and last.
 
 Each row is one random source, drawn much as those of the PAutomaC competition were. `learn` and
 AALpy's Alergia, at its default ε, get the same {LEARNED:,} strings. Times are of the processor.
