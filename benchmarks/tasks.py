@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
 import langrdp
+from langrdp.envs import World
 
 THINGS = ("coffee", "desk", "plant", "mail", "key", "lab", "shelf", "printer")
 WAYS = {"east": (1, 0), "north": (0, -1), "south": (0, 1), "west": (-1, 0)}
@@ -72,6 +74,32 @@ class Office:
     def log(self, n: int, seed: int = 0) -> langrdp.Episodes:
         return langrdp.read_episodes(self.frame(n, seed), observation=self.columns)
 
+    def world(self) -> World:
+        """The same task, for any policy to play in. Its own logging policy is random play."""
+        noises = list(product(*(labels.tolist() for labels in self._noise)))
+
+        def arrivals(chance, cell, stage):
+            seen = cell % self.width, cell // self.width, str(self._names[cell])
+            state, reward = (cell, max(stage, 0)), int(stage == PAID)
+            return [(chance / len(noises), state, (*seen, *noise), reward) for noise in noises]
+
+        def step(state, action):
+            cell, stage = state
+            ways = (SLIP, cell), (1 - SLIP, int(self._leads[cell, list(WAYS).index(action)]))
+            return [
+                each for p, to in ways for each in arrivals(p, to, int(self._stages[to, stage]))
+            ]
+
+        free = self._free.tolist()
+        start = [each[:3] for cell in free for each in arrivals(1 / len(free), cell, 0)]
+        return World(
+            name="office", actions=list(WAYS), start=start, step=step, horizon=self.horizon
+        )
+
+    @property
+    def optimal_return(self) -> float:
+        return float(self._best_returns[self._free, 0].mean())
+
     def share(self, policy: langrdp.Policy, n: int = 40) -> float:
         """Of the best return, in new episodes."""
         rng, total = np.random.default_rng(1), 0
@@ -94,13 +122,16 @@ class Office:
         return cell, np.maximum(stage, 0), 1 * (stage == PAID)
 
     def _seen(self, cell, rng):
-        noise = (WEATHER, np.array(["on", "off"]), *[np.arange(3)] * self.noise)
         values = [cell % self.width, cell // self.width, self._names[cell]]
-        values += [rng.choice(labels, len(cell)) for labels in noise[: self.noise]]
+        values += [rng.choice(labels, len(cell)) for labels in self._noise]
         return dict(zip(self.columns, values, strict=True))
 
     def _observations(self, cell, rng):
         return zip(*(values.tolist() for values in self._seen(cell, rng).values()), strict=True)
+
+    @property
+    def _noise(self):
+        return (WEATHER, np.array(["on", "off"]), *[np.arange(3)] * self.noise)[: self.noise]
 
     @cached_property
     def _places(self):

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from langrdp.model.mixture import Mixture as Mixture
     from langrdp.model.rdp import RDP as RDP
     from langrdp.planning.evaluation import evaluate as evaluate
+    from langrdp.planning.exploration import explore as explore
     from langrdp.planning.policy import Policy as Policy
     from langrdp.safety.planner import plan as plan
     from langrdp.verification.checker import verify as verify
@@ -68,6 +69,7 @@ _HOMES = {
     "draw": "export.picture",
     "evaluate": "planning.evaluation",
     "explain": "export.explanation",
+    "explore": "planning.exploration",
     "family": "languages.families",
     "language": "languages.single",
     "learn": "learning.learners",

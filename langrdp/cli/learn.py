@@ -45,6 +45,10 @@ def learn(
         typer.Option(metavar="DSL", help="What you know that the model must remember."),
     ] = None,
     effort: Effort = 1.0,
+    start: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL", help="A model of an earlier log, to keep what it had right."),
+    ] = None,
     family: FamilyOption = None,
     patterns: PatternsOption = None,
     delta: Annotated[
@@ -66,12 +70,16 @@ def learn(
         )
     if method in (Method.PREFIX, Method.SKETCH) and (family or patterns):
         raise ArgumentError(f"The {method} test uses no family. Use --method language or auto.")
-    options = {
+    options: dict[str, object] = {
         "memory": remember,
         "effort": effort,
         "max_states": state_limit(max_states),
         "of": of.value,
     }
+    if start:
+        from langrdp.machines.loading import load_rdp
+
+        options["start"] = load_rdp(start)
     with progress_bar() as progress:
         import langrdp.logs  # noqa: F401  (before the thread starts, as they share imports)
 

@@ -31,7 +31,9 @@ def edge_sizes(alphabet: Alphabet, times: Counts) -> Counts:
     return Counts.tally(edges, times.counts[moved])
 
 
-def assemble_moves(part: Part, leaving: Callable[[Ints], Ints], moves: Ints) -> RDP:
+def assemble_moves(
+    part: Part, leaving: Callable[[Ints], Ints], moves: Ints, layers: Ints | None = None
+) -> RDP:
     """From the next state by state and move. `leaving` gives the state that each event leaves."""
     alphabet = part.log.alphabet
     counts = part.shards.ask(partial(traffic, alphabet, leaving, part.fold))
@@ -44,7 +46,8 @@ def assemble_moves(part: Part, leaving: Callable[[Ints], Ints], moves: Ints) -> 
     tables = counts.times, counts.surplus
     counts = Traffic(*(Counts(renumbered(t.keys, alphabet.n_events), t.counts) for t in tables))
     targets = np.searchsorted(used, moves[np.divmod(edges, alphabet.n_moves)])
-    return assemble(part, counts, renumbered(edges, alphabet.n_moves), targets, None, {})
+    layers = None if layers is None else layers[used]
+    return assemble(part, counts, renumbered(edges, alphabet.n_moves), targets, layers, {})
 
 
 def assemble(

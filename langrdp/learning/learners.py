@@ -15,14 +15,15 @@ from langrdp.learning.adact.layers import learn_layers
 from langrdp.learning.adact.learner import AdaCT
 from langrdp.learning.adact.tests import LanguageTest, Test
 from langrdp.learning.automata.deterministic import without_contradictions
-from langrdp.learning.automata.learners import Cycles, Layers
+from langrdp.learning.automata.learners import Layers
 from langrdp.learning.chooser.learner import check_has_choices, learn_chooser
 from langrdp.learning.diagnostics import doubts
-from langrdp.learning.factored.learner import SAMPLE_STEPS, Factored, Unbounded, is_narrow
+from langrdp.learning.factored.learner import SAMPLE_STEPS, Unbounded, is_narrow
 from langrdp.learning.factored.merged import OnTellingColumns
 from langrdp.learning.hidden.learner import Hidden
 from langrdp.learning.learner import Learner, Part
 from langrdp.learning.options import MAX_STATES, Options
+from langrdp.learning.resuming import resumed
 from langrdp.learning.selection import FIRST_LEARNER, best_model, cross_validate, with_evidence
 from langrdp.learning.small.learner import Remembered, Small
 from langrdp.model.evidence import Evidence
@@ -39,6 +40,7 @@ def learn(
     memory: "MemoryLike | None" = None,
     of: str = "outcomes",
     effort: float = 1.0,
+    start: RDP | None = None,
     family: "FamilyLike | None" = None,
     test: Test | None = None,
     client: Any = None,
@@ -50,7 +52,8 @@ def learn(
     must remember. `effort` scales the work of every search. `family` adds questions, languages or
     kinds of memory to the learners' own. With `test`, the model is `adact_h`'s, and only the
     evidence is added. `client` is a Dask client to count on. With `of="actions"` it models the
-    chooser: the next action, given all that came before it.
+    chooser: the next action, given all that came before it. `start` is a model of an earlier log
+    of the same system, whose structure is kept unless this log speaks for another.
     """
     if family is not None and test is not None:
         raise ArgumentError(
@@ -58,8 +61,13 @@ def learn(
         )
     if memory is not None and test is not None:
         raise ArgumentError("Give memory= or test=, not both: the paper's method finds its own.")
+    if start is not None and (test is not None or of == "actions"):
+        raise ArgumentError(
+            "Only the default learner of outcomes starts from a model. Leave out start= (--start)."
+        )
     log = _placed(episodes, client)
     options = Options.checked(log.alphabet, max_states, memory, effort, family, progress, of)
+    options = options.starting_from(start, log.alphabet)
     if of == "actions":
         check_has_choices(log, options, test)
     if test is None:
@@ -102,10 +110,10 @@ def adact_h(
 
 def _learners(options: Options) -> list[Learner]:
     """The simplest kind first. Only trees can use a memory that is given."""
-    factored = Factored(options)
+    whole_cycles, factored, kept = resumed(options)
     if options.given:
         return [factored, Unbounded(factored)]
-    cycles = OnTellingColumns(Cycles(options), factored, combines=True)
+    cycles = OnTellingColumns(whole_cycles, factored, combines=True)
     merging: list[Learner] = [cycles]
     if options.max_states < MAX_STATES:  # what it finds may not fit, and then says what is lost
         merging = [Small(once := Remembered(cycles), options), once]
@@ -115,6 +123,7 @@ def _learners(options: Options) -> list[Learner]:
         factored,
         Unbounded(factored),
         Hidden(options.for_beliefs),
+        *kept,
     ]
 
 

@@ -15,6 +15,7 @@ from langrdp.languages.memories import MemoryLike, check_memory, parse_memory
 from langrdp.model.factored.compiler import Compiler
 from langrdp.model.factored.memory import FactoredMemory, check_reads_no_reward
 from langrdp.model.factored.rows import RowFormat
+from langrdp.model.rdp import RDP, check_model
 from langrdp.patterns.memories import MemoryTerm
 
 MAX_STATES, FEW_STATES = 100_000, 32
@@ -28,6 +29,7 @@ class Options:
     effort: float = 1.0  # a factor on every budget of work
     extra: Family | None = None  # the user's own questions, languages and kinds of memory
     progress: Progress = quietly
+    start: RDP | None = None  # a model that was learned before
 
     @property
     def for_beliefs(self) -> Options:
@@ -54,6 +56,21 @@ class Options:
         given = () if memory is None else _checked_memory(memory, alphabet, most, of)
         extra = None if family is None else languages.family(family)
         return cls(most, given, float(effort), extra, progress or quietly)
+
+    def starting_from(self, start: RDP | None, alphabet: Alphabet) -> Options:
+        if start is None:
+            return self
+        check_model("start", start)
+        if start.is_chooser:
+            raise ArgumentError("The model to start from is a chooser. Give one of outcomes.")
+        for own, other in zip(alphabet.schema, start.alphabet.schema, strict=True):
+            own.check_alike(other)
+        if all(code is None for code in start.alphabet.codes_of(alphabet)[0]):
+            raise ArgumentError(
+                "The model to start from has none of this log's actions. Give one that was learned "
+                "from the same system."
+            )
+        return replace(self, start=start)
 
 
 def check_of(of: object) -> None:

@@ -8,6 +8,7 @@ from popgym.envs.repeat_first import RepeatFirstEasy
 import langrdp
 from benchmarks.gym import frozen_lake, lake_return
 from langrdp.gym import AddState, collect, run
+from tests.planning.small_systems import learned_as_seen
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
 
@@ -42,7 +43,7 @@ class Copy(gymnasium.Env):
 
 def through_files(episodes, folder):
     langrdp.write_episodes(episodes, folder / "log.csv")
-    langrdp.learn(langrdp.read_episodes(folder / "log.csv")).save(folder / "model.json")
+    learned_as_seen(langrdp.read_episodes(folder / "log.csv")).save(folder / "model.json")
     return langrdp.load(folder / "model.json")
 
 
@@ -72,8 +73,8 @@ def test_repeat_first_is_solved(first_card):
     assert run(langrdp.plan(first_card), RepeatFirstEasy(), 50, seed=1).mean >= 0.95
 
 
-def test_the_route_through_files_earns_the_same(lake_log, lake_policy, tmp_path):
-    policies = lake_policy, langrdp.plan(through_files(lake_log, tmp_path))
+def test_the_route_through_files_earns_the_same(lake_log, tmp_path):
+    policies = map(langrdp.plan, [learned_as_seen(lake_log), through_files(lake_log, tmp_path)])
     direct, indirect = (run(policy, frozen_lake(), 200).returns for policy in policies)
     assert direct.any()
     assert direct.tolist() == indirect.tolist()
@@ -83,6 +84,22 @@ def test_the_route_through_files_earns_the_same(lake_log, lake_policy, tmp_path)
 def test_actions_go_back_in_the_environments_own_type(space, tmp_path):
     rdp = through_files(collect(Copy(space), 600), tmp_path)
     assert run(langrdp.plan(rdp), Copy(space), 20).mean == 1
+
+
+class Masked(Copy):
+    """It forbids the action that pays."""
+
+    def reset(self, *, seed=None, options=None):
+        shown, _ = super().reset(seed=seed)
+        return shown, {"action_mask": 1 * (np.arange(3) != shown)}
+
+
+def test_every_kind_of_policy_keeps_to_a_mask():
+    rdp = learned_as_seen(collect(Copy(spaces.Discrete(3)), 200))
+    lottery = dict.fromkeys(range(3), 1 / 3)
+    for policy in [None, langrdp.plan(rdp), langrdp.explore(rdp), lambda _: lottery]:
+        log = collect(Masked(spaces.Discrete(3)), 30, behaviour=policy)
+        assert all(step.action != shown for shown, step in log)
 
 
 def test_a_log_holds_what_happened():

@@ -72,10 +72,16 @@ class Factored:
             if not (search := next((each for each in resumed if each.foretells_rewards), None)):
                 alphabet = part.log.alphabet
                 ample = is_narrow(alphabet) and part.log.n_steps > AMPLE * alphabet.first_move
-                (search := fresh()).add_memories(stages_for_all=bool(options.given) or not ample)
+                for each in (searches := self.begun(fresh())):
+                    each.add_memories(stages_for_all=bool(options.given) or not ample)
+                search = max(searches, key=_net_score)
             self._searches.clear()
             self._searches[part] = search
         return self._searches[part]
+
+    def begun(self, search: ForestSearch) -> list[ForestSearch]:
+        """The searches to make, given one that has found nothing yet."""
+        return [search]
 
     def around(self, search: ForestSearch, memory: MemoryTerm) -> Trees | None:
         """Trees that use a memory from another learner, in place of those that were found."""
@@ -88,6 +94,11 @@ class Factored:
             if search.n_states <= self.options.max_states
             else None
         )
+
+
+def _net_score(search: ForestSearch) -> float:
+    costs = (search.found[term].cost for term in search.used if term in search.found)
+    return sum(grown.score for grown in search.grown.values()) - sum(costs)
 
 
 @dataclass(frozen=True)
