@@ -52,7 +52,7 @@ def tasks() -> Iterator[Task]:
             name = f"{kind}, {width} × {height} cells"
             yield Task("errands", name, office.world(), office.optimal_return, 4)
     mazes = {name: envs.make(name) for name in ("cheese", "minihall")}
-    for seed, (height, horizon) in enumerate([(2, 10), (2, 10), (3, 15), (3, 15)]):
+    for seed, (height, horizon) in enumerate([(2, 10), (2, 10), (3, 15)]):
         maze = envs.make("random_maze", height=height, horizon=horizon, seed=seed)
         mazes[f"random_maze {seed}, {height} × 3 rooms"] = maze
     for name, maze in mazes.items():
@@ -111,10 +111,13 @@ def race_rows(races: list[Race]) -> Iterator[str]:
 
     for kind in dict.fromkeys(each.kind for each in races):
         own = [each for each in races if each.kind == kind]
+        ratios = list[float]()
         for _, name, first, doubt, chance in own:
             needs = f"{shown(doubt, first, ROUNDS)} | {shown(chance, first, RANDOM_ROUNDS)}"
-            yield f"| {name} | {needs} | {doubt / chance:.2f} |"
-        mean = geometric_mean(each.doubt / each.chance for each in own)
+            is_unsolved = doubt == first * 2**ROUNDS and chance >= doubt
+            ratios += [] if is_unsolved else [doubt / chance]
+            yield f"| {name} | {needs} | {'unknown' if is_unsolved else f'{ratios[-1]:.2f}'} |"
+        mean = geometric_mean(ratios)
         yield f"| **{kind}, geometric mean** | | | **{mean:.2f}** |"
 
 

@@ -62,7 +62,8 @@ class _Explorer(StateController):
             mdp = rdp.predictor.compile(())
         self._abstraction, self._horizon = mdp.abstraction, horizon
         self._chart = Chart(mdp, _stakes(mdp, horizon))
-        self._worths, self._due = np.zeros(0), 0  # and the time of its next plan
+        self._worths: Floats = np.zeros(0)  # by place and action
+        self._due = 0  # the time of its next plan
 
     def first_note(self, observation: Label) -> int:
         self._chart.lately[:], self._due = 0, 0
@@ -135,4 +136,5 @@ def _stakes(mdp: LabelledMDP, horizon: int) -> Floats:
     variance = np.bincount(mdp.choice, mdp.probability * (slope - mean[mdp.choice]) ** 2)
     variance[variance < (ROUNDING * mean) ** 2] = 0  # mere rounding, which must not be scaled up
     taken[0] = variance[0] = 0  # no explorer can choose where an episode starts
-    return np.asarray(variance / (variance.mean() or 1) + taken / (taken.mean() or 1)) * STAKE / 2
+    shares = variance / (variance.mean() or 1) + taken / (taken.mean() or 1)
+    return np.asarray(STAKE * shares / 2)

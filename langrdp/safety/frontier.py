@@ -142,7 +142,8 @@ class Frontier:
 
     @cached_property
     def _fading(self) -> Floats:
-        return self._discounted.discount ** np.maximum(np.arange(len(self._graph.base)) - 1.0, 0)
+        times = np.maximum(np.arange(len(self._graph.base)) - 1.0, 0)
+        return np.asarray(self._discounted.discount**times)
 
     @cached_property
     def _best_values(self) -> Floats:

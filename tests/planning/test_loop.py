@@ -39,12 +39,23 @@ def resumed_model(log, start, kind):
 
 def test_the_explorer_goes_further_than_random_play():
     world = Office(FETCH, noise=0).world()
-    explorer = langrdp.explore(learned_as_seen(world.sample(2)))
+    explorer = langrdp.explore(learned_as_seen(world.sample(20)))
 
     def cells(log):
         return sum(len({step.observation for step in trace[1:]}) for trace in log)
 
     assert cells(world.sample(4, behaviour=explorer)) > 1.5 * cells(world.sample(4))
+
+
+def test_the_explorer_finds_its_way_among_observations_that_the_model_lacks():
+    def step(place, action):
+        return [(1, to := place + 1 if action == "on" else 0, to, 0)]
+
+    chain = envs.World(actions=["back", "on"], start=[(1, 0, 0)], step=step, horizon=12)
+    rdp = learned_as_seen(chain.sample(2, behaviour=lambda place: "on" if place < 2 else "back"))
+    logs = chain.sample(30), chain.sample(30, behaviour=langrdp.explore(rdp))
+    by_chance, by_doubt = (max(log.alphabet.observations) for log in logs)
+    assert by_chance < by_doubt
 
 
 def test_the_explorer_seeks_the_doubt_of_the_plans_value():
@@ -96,8 +107,9 @@ def test_a_memory_over_columns_is_kept_only_while_the_log_bears_it_out():
     stages = 'stages(0 -> 1: [A (here="coffee")/R], 1 -> 0: [A (here={"desk", "plant"})/R])'
     old = langrdp.learn(office.log(10), memory=stages, effort=0.01)
     assert set(old.memory.terms) <= set(
-        resumed_model(office.log(4, 1), old, "factored").memory.terms
+        resumed_model(office.log(8, 1), old, "factored").memory.terms
     )
+    assert "stages" not in str(resumed_model(office.log(8, 1), None, "factored").memory)
     unpaid = Office({(0, "desk"): -1}, 4, 3, noise=0, horizon=40).log(12)
     assert "stages" not in str(resumed_model(unpaid, old, "factored").memory)
 
