@@ -100,7 +100,8 @@ not measured again here. The last row is `learn_mixture`'s, and the others are `
 Each log's subjects are split at random into halves, which `differ` tests: {HALVINGS} splits for the
 outcomes and {HALVINGS} for the actions. An alarm is p ≤ {LEVEL}. In the long run at most
 {LEVEL:.0%} of such tests raise one, and the mean p-value is at least 0.5. The six mice are left
-out, as three a side cannot give so small a p-value.
+out, as three a side cannot give so small a p-value. With so few tests, one log's share has a
+standard error of about three points.
 
 | log | subjects | tests | alarms | share | mean p-value |
 |---|--:|--:|--:|--:|--:|
