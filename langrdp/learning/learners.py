@@ -129,7 +129,7 @@ def _learners(options: Options) -> list[Learner]:
 
 def _say_if_long(log: Log, effort: float) -> None:
     columns = len(log.alphabet.schema.observations.columns)
-    searched = 0 if is_narrow(log.alphabet) else min(log.n_steps, SAMPLE_STEPS) * (columns + 2)
+    searched = 0 if is_narrow(log) else min(log.n_steps, SAMPLE_STEPS) * (columns + 2)
     if searched * effort + log.n_steps * columns / 50 > LONG_WORK:
         logging.getLogger("langrdp").info(
             "this log is large, and may take minutes; a lower effort (--effort 0.3) is quicker"

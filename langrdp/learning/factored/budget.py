@@ -1,21 +1,33 @@
 """Bring a memory within `max_states`."""
 
+from collections import Counter
 from math import log
 
 from langrdp.learning.factored.search import ForestSearch
 from langrdp.model.factored.memory import FactoredMemory
+from langrdp.patterns.memories import MemoryTerm
 
 
 def shrink(search: ForestSearch, most_states: float) -> None:
     """Drop what tells least for its size, and last of all what bears on the reward."""
-    form = search.sample.form
-    while search.n_states > most_states:
-        bearing = search.bearing.terms
-        free = [term for term in search.used if term not in search.given]
-        options = [term for term in free if term not in bearing] or free
-        if not options:
-            return
-        trials = {term: search.without(term) for term in options}
-        sizes = {term: FactoredMemory(form, (term,)).n_states for term in options}
-        worst = min(options, key=lambda term: trials[term][0] / log(sizes[term]))
-        search.drop(worst, trials[worst][1])
+    # Trees that lose a memory may turn to another, so this can take a few rounds.
+    while search.n_states > most_states and (needless := _least_needed(search, most_states)):
+        search.drop(needless, search.without(needless)[1])
+
+
+def _least_needed(search: ForestSearch, most_states: float) -> list[MemoryTerm]:
+    """Those that are left, once the most needed have filled the room."""
+    form, bearing, gains = search.sample.form, search.bearing.terms, Counter[MemoryTerm | None]()
+    for grown in search.grown.values():
+        for feature, gain in grown.gains.items():
+            gains[feature.memory] += gain
+
+    def need(term: MemoryTerm) -> tuple[bool, float]:
+        return term in bearing, gains[term] / log(FactoredMemory(form, (term,)).n_states)
+
+    kept = [term for term in search.used if term in search.given]
+    dropped = []
+    for term in sorted((each for each in search.used if each not in kept), key=need, reverse=True):
+        fits = FactoredMemory(form, (*kept, term)).n_states <= most_states
+        (kept if fits else dropped).append(term)
+    return dropped

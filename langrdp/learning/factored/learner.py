@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from math import inf
+from math import inf, prod
 
 from langrdp.core.progress import quietly
 from langrdp.counting.stream import EVERYTHING
-from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.log import Log
 from langrdp.learning.factored.budget import shrink
 from langrdp.learning.factored.fitting import Trees
 from langrdp.learning.factored.habits import add_habits
-from langrdp.learning.factored.sample import Sample
+from langrdp.learning.factored.sample import STEPS_PER_LABEL, Sample
 from langrdp.learning.factored.search import ForestSearch
 from langrdp.learning.learner import Part, Structure
 from langrdp.learning.options import Options
+from langrdp.model.factored.compiler import MAX_LISTED
+from langrdp.model.factored.rows import RowFormat
 from langrdp.model.rdp import RDP
 from langrdp.patterns.memories import MemoryTerm
 
@@ -24,12 +26,17 @@ MANY_OBSERVATIONS = 40
 AMPLE = 5_000  # steps for each move: merging then finds any stages that the observations show
 
 
-def is_narrow(alphabet: Alphabet) -> bool:
-    """Whether observations are one column with few labels, and so as well learned whole."""
-    return (
-        len(alphabet.schema.observations.columns) == 1
-        and len(alphabet.observations) <= MANY_OBSERVATIONS
-    )
+def is_narrow(log: Log) -> bool:
+    """Whether observations are as well learned whole: one column with few labels, or an image."""
+    columns, n = log.alphabet.schema.observations.columns, len(log.alphabet.observations)
+    return (len(columns) == 1 and n <= MANY_OBSERVATIONS) or is_image(log)
+
+
+def is_image(log: Log) -> bool:
+    """Whether its columns could make countless observations, and only spell a few that recur."""
+    form = RowFormat(log.alphabet)
+    recur = STEPS_PER_LABEL * len(log.alphabet.observations) <= log.n_steps
+    return recur and prod(map(form.size, form.observations)) > MAX_LISTED
 
 
 def forgetful(part: Part) -> RDP:
@@ -52,7 +59,7 @@ class Factored:
         search = self.searched(part).copy()
         shrink(search, self.options.max_states)
         forgets = set(search.used) <= set(search.latest.values()) and not search.given
-        if forgets and start is None and is_narrow(part.log.alphabet):
+        if forgets and start is None and is_narrow(part.log):
             return None  # a table says as much
         # Habits matter only to a plan, and so only in the model of the whole log.
         habits = add_habits(search, self.options.max_states) if part.fold == EVERYTHING else []
@@ -70,10 +77,13 @@ class Factored:
             folds = list(self._searches.values()) * (part.fold == EVERYTHING)
             resumed = (fresh(dict(fold.found), set(fold.barred)) for fold in folds)
             if not (search := next((each for each in resumed if each.foretells_rewards), None)):
-                alphabet = part.log.alphabet
-                ample = is_narrow(alphabet) and part.log.n_steps > AMPLE * alphabet.first_move
+                log = part.log
+                ample = is_narrow(log) and log.n_steps > AMPLE * log.alphabet.first_move
                 for each in (searches := self.begun(fresh())):
-                    each.add_memories(stages_for_all=bool(options.given) or not ample)
+                    each.add_memories(
+                        for_observations=not is_image(log),
+                        stages_for_all=bool(options.given) or not ample,
+                    )
                 search = max(searches, key=_net_score)
             self._searches.clear()
             self._searches[part] = search

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
 from langrdp.core.arrays import Ints
+from langrdp.core.errors import LimitError
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.categorical import Categorical
@@ -21,6 +23,7 @@ from langrdp.learning.learner import Learner, Part, Structure
 from langrdp.model.tabular.automaton import Automaton
 from langrdp.patterns.terms import Domain, Term
 
+MOST_COMBINATIONS = 2**12  # of the telling columns' labels, for such a memory to be a table
 MOST_STATES = 500  # of an automaton that is used as a memory
 
 
@@ -42,7 +45,7 @@ class OnTellingColumns:
 
     def search(self, part: Part, start: Structure | None = None) -> Structure | None:
         alphabet = part.log.alphabet
-        if (start and not isinstance(start, Trees)) or is_narrow(alphabet):
+        if (start and not isinstance(start, Trees)) or is_narrow(part.log):
             return self.learner.search(part, start)
         search = self.factored.searched(part)
         noise, form = search.noise(), search.sample.form
@@ -53,7 +56,8 @@ class OnTellingColumns:
             return None
         if search.foretells_rewards and search.bearing.remembers and not search.is_steered:
             return None  # no automaton could lead to a better plan
-        if not (noise and telling):
+        has_noise = any(form.size(column) > 1 for column in noise)
+        if not (has_noise and telling) or prod(map(form.size, telling)) > MOST_COMBINATIONS:
             return self.learner.search(part) if not start else None
         log = _projected(search.sample, kind.ravel(), len(kinds), part.log.horizon)
         with open_shards(log) as shards:
@@ -77,7 +81,10 @@ class OnTellingColumns:
                 labels[Domain.A] = alphabet.actions[automaton.alphabet.actions[action]]
             return step_pattern(labels, alphabet)
 
-        return self.factored.around(search, automaton.as_stages(pattern))
+        try:
+            return self.factored.around(search, automaton.as_stages(pattern))
+        except LimitError:
+            return None
 
 
 def _projected(sample: Sample, kind: Ints, n_kinds: int, horizon: int) -> Episodes:

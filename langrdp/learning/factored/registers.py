@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from langrdp.learning.factored.contexts import Contexts
 from langrdp.learning.factored.events import Events
 from langrdp.learning.factored.growing import examples_of
 from langrdp.learning.factored.sample import Sample
-from langrdp.learning.factored.splits import Examples, promise_of
+from langrdp.learning.factored.splits import Examples, promises_of
 from langrdp.model.factored.compiler import Reading
 from langrdp.model.factored.features import EQUALS, Feature, codes_alike, compared
 from langrdp.model.factored.memory import check_reads_no_reward
@@ -81,27 +81,30 @@ def promises(
 ) -> dict[int, Promises]:
     """For each column, about what each register would gain: alone, or crossed with a partner."""
     form, n_values = sample.form, np.ones(len(registers))
-    found = {column: Promises(np.zeros(len(registers)), n_values) for column in contexts}
-    known = {c: examples_of(sample, c, each.positions, partners) for c, each in contexts.items()}
-    for i, reading, values in _run(sample, registers):
-        n_values[i] = len(reading.labels)
-        own = [values] + [
-            compared(values, reading, codes_alike(reading, form, column), sample.rows[:, column])
-            for column in comparisons(sample, reading)
-        ]
-        sizes = [len(reading.labels)] + [EQUALS + 1] * (len(own) - 1)
-        ordered = [reading.is_ordered] + [False] * (len(own) - 1)
-        for column, (positions, bounds) in contexts.items():
-            others = known[column]
-            examples = Examples(
-                np.vstack([*(each[positions] for each in own), others.values]),
-                np.append(sizes, others.sizes),
-                np.append(ordered, others.ordered),
-                others.outcomes,
-                others.n_outcomes,
-            )
-            found[column].gains[i] = promise_of(examples, bounds, len(own), len(examples.sizes))
-    return found
+    gains = np.zeros((len(contexts), len(registers)))
+    # Every column's contexts in one row, so that a register costs one call however many there are.
+    runs = [np.diff(each.bounds) for each in contexts.values()]
+    owner = np.repeat(np.arange(len(runs)), list(map(len, runs)))
+    positions = np.concatenate([np.empty(0, int), *(each.positions for each in contexts.values())])
+    bounds = np.cumsum([0, *chain(*runs)])
+    outcomes = sample.rows[positions, np.repeat(np.array([*contexts], int)[owner], np.diff(bounds))]
+    known = examples_of(sample, form.reward, positions, partners)
+    n_outcomes = int(outcomes.max(initial=0)) + 1
+    for i, reading, values in _run(sample, registers if contexts else []):
+        n_values[i], own = len(reading.labels), [values[positions]]
+        for column in comparisons(sample, reading):
+            alike = codes_alike(reading, form, column)
+            own.append(compared(own[0], reading, alike, sample.rows[positions, column]))
+        examples = Examples(
+            np.vstack([*own, known.values]),
+            np.append([len(reading.labels)] + [EQUALS + 1] * (len(own) - 1), known.sizes),
+            np.append([reading.is_ordered] + [False] * (len(own) - 1), known.ordered),
+            outcomes,
+            n_outcomes,
+        )
+        each = promises_of(examples, bounds, len(own), len(examples.sizes))
+        gains[:, i] = np.bincount(owner, each, len(contexts))
+    return {column: Promises(each, n_values) for column, each in zip(contexts, gains, strict=True)}
 
 
 def smaller(term: MemoryTerm) -> list[MemoryTerm]:

@@ -42,6 +42,7 @@ REGISTER_WORK = 6e6  # registers × rows, in one screening
 FINALISTS = 3  # registers that a tree is grown with
 MOST_MEMORIES = 6  # that are added for one column
 STAGE_WORK = 1.5e9  # for the reward, and as much again for all other columns together
+TREES, TREES_PER_COLUMN = 60, 4  # that may be grown before the search stops, and its pruning too
 LONGEST_CLOCK = 4_000
 SLACK = 3.0  # nats
 MOST_PAIRED = 8  # columns whose values are paired into events
@@ -64,6 +65,7 @@ class ForestSearch:
     progress: Progress
     found: dict[MemoryTerm, Proposal] = field(default_factory=dict)
     barred: set[MemoryTerm] = field(default_factory=set)
+    n_grown: int = 0
 
     @cached_property
     def order(self) -> list[int]:
@@ -107,7 +109,7 @@ class ForestSearch:
         return features
 
     def grow(self, column: int, memories: Iterable[MemoryTerm]) -> Grown:
-        features = self.features(column, memories)
+        features, self.n_grown = self.features(column, memories), self.n_grown + 1
         return grow_sparing(self.sample, column, self.sample.steps_with(column), features)
 
     def noise(self) -> list[int]:
@@ -145,9 +147,10 @@ class ForestSearch:
     def _trees(self) -> list[Tree]:
         return [grown.tree() for grown in self.grown.values()]
 
-    def add_memories(self, *, stages_for_all: bool = True) -> None:
+    def add_memories(self, *, for_observations: bool, stages_for_all: bool) -> None:
         form = self.sample.form
-        columns = [form.reward, form.ending, *filterfalse(self.sample.is_thin, self.order)]
+        columns = [form.reward, form.ending]
+        columns += filterfalse(self.sample.is_thin, self.order if for_observations else [])
         screened = self._screen(columns[:1]) | self._screen(columns[1:])
         rest = STAGE_WORK * self.effort / len(columns) * stages_for_all
         for done, column in enumerate(columns):
@@ -155,6 +158,8 @@ class ForestSearch:
             work = (STAGE_WORK * self.effort, PATIENCE) if column == form.reward else (rest, 1)
             stages, registers = StageSearch(self.events, *work), screened.get(column, [])
             for _ in range(MOST_MEMORIES):
+                if done and self.n_grown > self._most_grown:
+                    break
                 # A register that leaves nothing unsure needs no rival.
                 sure = any(
                     _is_sure(self.grow(column, [*self.memories, each.term]))
@@ -177,10 +182,12 @@ class ForestSearch:
                 new = self.grow(column, self.memories)
                 self.grown[column] = new if stale or new.score > old.score else old
 
-    def without(self, term: MemoryTerm) -> tuple[float, dict[int, Grown]]:
-        """What the trees that use a memory would lose without it, and what they would become."""
-        others = [other for other in self.memories if other != term]
-        users = [c for c, grown in self.grown.items() if term in {f.memory for f in grown.gains}]
+    def without(self, terms: Sequence[MemoryTerm]) -> tuple[float, dict[int, Grown]]:
+        """What the trees would lose without some memories, and what they would become."""
+        others = [other for other in self.memories if other not in terms]
+        users = [
+            c for c, grown in self.grown.items() if any(f.memory in terms for f in grown.gains)
+        ]
         regrown = {column: self.grow(column, others) for column in users}
         return sum(self.grown[c].score - new.score for c, new in regrown.items()), regrown
 
@@ -189,8 +196,8 @@ class ForestSearch:
         memories, reward = [*(m for m in self.memories if m != old), term], self.sample.form.reward
         return old is None or self.grow(reward, memories).score > self.grown[reward].score - SLACK
 
-    def drop(self, term: MemoryTerm, regrown: dict[int, Grown]) -> None:
-        self.barred.add(term)
+    def drop(self, terms: Sequence[MemoryTerm], regrown: dict[int, Grown]) -> None:
+        self.barred.update(terms)
         self.grown.update(regrown)
 
     @property
@@ -339,9 +346,15 @@ class ForestSearch:
     def _prune(self) -> None:
         """A later memory may have made an earlier one needless."""
         for term, proposal in list(self.found.items())[:-1]:
-            loss, regrown = self.without(term)
+            if self.n_grown > 2 * self._most_grown:
+                break
+            loss, regrown = self.without([term])
             if loss <= proposal.cost:
-                self.drop(term, regrown)
+                self.drop([term], regrown)
+
+    @property
+    def _most_grown(self) -> float:
+        return (TREES + TREES_PER_COLUMN * len(self.grown)) * self.effort
 
     def _may_help(self, column: int, term: MemoryTerm) -> bool:
         contexts = impure(self.grown[column], None).before(len(self.sample.rows), 10 * MOST_QUERIES)

@@ -88,13 +88,13 @@ def best_split(examples: Examples, steps: Ints, focus: int, partners: int) -> Sp
 
 
 @kernel
-def promise_of(examples: Examples, bounds: Ints, focus: int, partners: int) -> float:
-    """What splitting each run of steps once more would gain in all."""
-    total = 0.0
+def promises_of(examples: Examples, bounds: Ints, focus: int, partners: int) -> Floats:
+    """What splitting each run of steps once more would gain."""
+    promises = np.zeros(len(bounds) - 1)
     for run in range(len(bounds) - 1):
         steps = np.arange(bounds[run], bounds[run + 1])
-        total += max(best_split(examples, steps, focus, partners).promise, 0.0)
-    return total
+        promises[run] = max(best_split(examples, steps, focus, partners).promise, 0.0)
+    return promises
 
 
 @kernel

@@ -18,7 +18,7 @@ from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.schema import UNKNOWN
 from langrdp.languages.memories import any_of, step_pattern
 from langrdp.model.evidence import Separator
-from langrdp.patterns.memories import ColumnName, Stages
+from langrdp.patterns.memories import ColumnName, Lag, Stages
 from langrdp.patterns.terms import Domain, Term
 from langrdp.solving.mdp import INITIAL, START
 
@@ -62,6 +62,10 @@ class Automaton:
         return self.separators.get(state)
 
     def __str__(self) -> str:
+        n = len(np.unique(self.observation))
+        if self.layers is None and not self.remembers and self.n_states == 1 + n > 2:
+            return str(Lag(Domain.O, 0))
+
         def pattern(action: int, observation: int) -> Term:
             labels: dict[ColumnName, Label] = {Domain.O: self.alphabet.observations[observation]}
             if action != START:
