@@ -2,22 +2,41 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
 import gymnasium
-from popgym.envs.repeat_first import RepeatFirstEasy
-from popgym.envs.repeat_previous import RepeatPreviousEasy
+import popgym.envs
+from minigrid.wrappers import ImgObsWrapper
 
 import langrdp
-from benchmarks.measure import machine, timed
+from benchmarks.measure import machine, table
 from langrdp.gym import collect, run
 
 PAGE = Path(__file__).parents[1] / "docs" / "figures" / "gymnasium.md"
-LAKE_STEPS, LAKE_OPTIMUM, LAKE_SEEDS = 20, 0.1991, range(5)
-CARD_GAMES = {RepeatFirstEasy: (100, 1000), RepeatPreviousEasy: (100, 1000, 3000)}
-TRIALS, TRIAL_SEED = 200, 1000
+LAKE_STEPS, LAKE_OPTIMUM, LAKE_SEEDS = 20, 0.1991, range(3)
+POPGYM = {  # and the episodes of each
+    "RepeatFirstEasy": 10,
+    "RepeatFirstHard": 10,
+    "RepeatPreviousEasy": 10,
+    "RepeatPreviousHard": 10,
+    "CountRecallEasy": 10,
+    "CountRecallMedium": 10,
+    "CountRecallHard": 10,
+    "AutoencodeEasy": 30,
+    "HigherLowerEasy": 30,
+    "BattleshipEasy": 30,
+    "MineSweeperEasy": 300,
+    "MultiarmedBanditEasy": 30,
+    "ConcentrationEasy": 10,
+}
+GRIDS = "MiniGrid-DoorKey-5x5-v0", "MiniGrid-MemoryS7-v0"
+EPISODES, TRIALS, TRIAL_SEED = 300, 40, 1000
+
+
+def grid(name: str) -> gymnasium.Env:
+    return ImgObsWrapper(gymnasium.make(name, agent_view_size=3, max_steps=60))
 
 
 def frozen_lake(**options: object) -> gymnasium.Env:
@@ -38,66 +57,60 @@ def lake_return(policy: langrdp.Policy) -> float:
     return total
 
 
-def memoryless(log: langrdp.Episodes) -> Callable[[int], int]:
-    """The action that paid most after each observation: the best, where actions steer nothing."""
-    rewards = defaultdict(list)
-    for seen, *steps in log:
-        for action, observation, reward in steps:
-            rewards[seen, action].append(reward)
-            seen = observation
-    means = {choice: fmean(earned) for choice, earned in rewards.items()}
-    return lambda seen: max(log.alphabet.actions, key=lambda action: means[seen, action])
-
-
-def lake_row(n: int) -> str:
+def lake_row(n: int) -> list[str]:
     models = [langrdp.learn(collect(frozen_lake(), n, seed=seed)) for seed in LAKE_SEEDS]
-    returns = [lake_return(langrdp.plan(rdp)) for rdp in models]
-    shares = ", ".join(f"{earned / LAKE_OPTIMUM:.0%}" for earned in returns)
-    states = median(rdp.n_states for rdp in models)
-    return f"| {n:,} | {states} | {fmean(returns):.4f} | {shares} |"
+    shares = (f"{lake_return(langrdp.plan(rdp)) / LAKE_OPTIMUM:.0%}" for rdp in models)
+    return [f"{n:,}", f"{median(rdp.n_states for rdp in models)}", ", ".join(shares)]
 
 
-def card_row(game: type[gymnasium.Env], n: int) -> str:
-    log = collect(game(), n)
-    rdp, seconds = timed(lambda: langrdp.learn(log))
-    result = run(langrdp.plan(rdp), game(), TRIALS, seed=TRIAL_SEED)
-    baseline = collect(game(), TRIALS, seed=TRIAL_SEED, behaviour=memoryless(log))
-    forgetful = fmean(sum(step.reward for step in episode[1:]) for episode in baseline)
-    return (
-        f"| {game.__name__} | {n:,} | {rdp.n_states:,} | "
-        f"{result.mean:.3f} ± {result.standard_error:.3f} | {forgetful:.3f} | {seconds:.1f} |"
-    )
+def row(name, make, n, **options) -> list[str]:
+    rdp = langrdp.learn(collect(make(), n), **options)
+    policy = langrdp.plan(rdp)
+    result, (low, high) = run(policy, make(), TRIALS, seed=TRIAL_SEED), policy.value_interval
+    cells = [
+        *(name, f"{n:,}", f"{rdp.logged_return:.2f}"),
+        f"{result.mean:.2f} ± {result.standard_error:.2f}",
+        f"{low:.2f} to {high:.2f}" + ", with a warning" * bool(policy.warning),
+    ]
+    print(*cells, flush=True)
+    return cells
 
 
 def main() -> None:
     warnings.simplefilter("ignore", langrdp.LangRDPWarning)  # some logs are small on purpose
-    lines = [
-        "# Gymnasium and POPGym",
-        "",
-        "Each model is `langrdp.learn` on episodes of random play. `python -m benchmarks.gym`",
-        f"wrote this page, on {machine()}.",
-        "",
-        "## FrozenLake-v1",
-        "",
-        f"With `max_episode_steps={LAKE_STEPS}` the optimum is {LAKE_OPTIMUM}. Returns are exact.",
-        "",
-        "| episodes | median states | mean return | share of the optimum, by seed |",
-        "|---|---|---|---|",
-        *map(lake_row, (1000, 5000, 20_000)),
-        "",
-        "## POPGym",
-        "",
-        f"The optimum is 1. Returns are means of {TRIALS} new episodes, with their standard error,",
-        "from one log each. The memoryless policy takes the action that paid most after the last",
-        "observation in the same log.",
-        "",
-        "| environment | episodes | states | return | memoryless | seconds to learn |",
-        "|---|---|---|---|---|---|",
-        *(card_row(game, n) for game, sizes in CARD_GAMES.items() for n in sizes),
-    ]
-    PAGE.parent.mkdir(exist_ok=True)
-    PAGE.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    print(f"Wrote {PAGE}.")
+    header = ["environment", "episodes", "random play", "the policy", "its interval"]
+    cards = [row(e, getattr(popgym.envs, e), n, max_states=None) for e, n in POPGYM.items()]
+    others = [row("Taxi-v4", partial(gymnasium.make, "Taxi-v4"), EPISODES)]
+    others += [row(name, partial(grid, name), EPISODES) for name in GRIDS]
+    lake = table(["episodes", "median states", "by seed"], map(lake_row, (1000, 5000)))
+    page = f"""# Gymnasium, POPGym and MiniGrid
+
+`make gym` wrote this page, on {machine()}.
+Each model is `learn` on one log of random play. The policy's return is a mean of {TRIALS} new
+episodes, with its standard error.
+
+## POPGym
+
+These are its discrete games, learned with `max_states=None`. No return can pass 1, and in the last
+five no policy reaches it. The prelude's registers were written with the first seven in view. They
+have no stack, which Autoencode needs, and no pairing of cards, which Concentration needs.
+
+{table(header, cards)}
+
+## Taxi and MiniGrid
+
+Taxi's optimum is about 7.9. MiniGrid is seen as an image of 3 × 3 cells, for at most 60 steps, and
+its optimum is over 0.8.
+
+{table(header, others)}
+
+## FrozenLake-v1
+
+With `max_episode_steps={LAKE_STEPS}` the optimum is {LAKE_OPTIMUM}. These are exact shares of it.
+
+{lake}
+"""
+    PAGE.write_text(page, encoding="utf-8")
 
 
 if __name__ == "__main__":

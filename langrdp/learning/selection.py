@@ -174,10 +174,13 @@ class Contest:
         return order_gain(trials_of(self.rounds, leader, simple), losses, leader, simple) != 0
 
     def decisively_beaten(self) -> frozenset[int]:
-        """The learners that more folds could hardly save."""
+        """The learners that more folds could hardly save, or that are too large and no better."""
         learners = range(FIRST_LEARNER, len(self.entrants))
-        behind = (i for i in learners if self.losses.gain(self.leader, i).exceeds(DECISIVELY))
-        return self.beaten.union(behind)
+        leads = {i: self.losses.gain(self.leader, i) for i in learners}
+        behind = [i for i in learners if leads[i].exceeds(DECISIVELY)]
+        return self.beaten.union(
+            behind, (i for i in self.too_large if i in leads and leads[i].mean > 0)
+        )
 
     def winner(self) -> int:
         """The leader, unless a baseline predicts better and is as safe to plan on."""
