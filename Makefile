@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: memories demo test lint bench paper scale learner ablate honesty strings behaviour control
+.PHONY: memories demo test lint bench paper scale gym learner ablate honesty strings behaviour control
 
 demo: .venv/installed
 	$(BIN)/langrdp learn examples/errand.csv --observation x,y,here,weather,radio -o model.json
@@ -22,6 +22,10 @@ bench: .venv/installed-dev
 
 paper scale learner memories honesty strings behaviour control: .venv/installed-dev
 	$(BIN)/python -m benchmarks.$@
+
+gym: .venv/installed-dev
+	$(BIN)/python -m pip install --quiet minigrid
+	$(BIN)/python -m benchmarks.gym
 
 ablate: .venv/installed-dev
 	$(BIN)/python -m benchmarks.ablate $(ABLATE)

@@ -1,1 +1,1 @@
-"""The hidden-state learner. docs/method-hidden.md gives the method."""
+"""The hidden-state learner. docs/method/hidden.md gives the method."""

@@ -1,1 +1,1 @@
-"""Kinds of episode or of subject. docs/method-hidden.md gives the method."""
+"""Kinds of episode or of subject. docs/method/hidden.md gives the method."""
