@@ -16,6 +16,8 @@ def is_certain(alphabet: Alphabet, source: Ints, event: Ints, target: Ints, coun
     If the reward never varies, they must fix every observation.
     """
     steps = event < alphabet.first_event
+    if count[~steps].min() < LEAST_SAMPLES:  # few episodes cannot show what a beginning leads to
+        return False
     source, event, target, count = source[steps], event[steps], target[steps], count[steps]
     outcome = alphabet.step_reward[event] if len(alphabet.rewards) > 1 else event
     # States that chance alone sets apart are one class, and must then agree in all that follows.

@@ -16,6 +16,7 @@ from langrdp.model.parts import LOSS_UNIT, Replay
 
 NEGLIGIBLE = 1e-3  # nats a step: smoothing alone makes such differences, with no variance
 CHANCE_GAIN = 4.0  # nats on all the held-out steps, which a needless state can save by luck
+LARGE = 0.1  # nats a step: more than any difference in smoothing
 
 Term: TypeAlias = Literal["outcomes", "endings", "both"]
 
@@ -91,6 +92,15 @@ class Losses:
     def gain(self, model: int, rival: int, of: Term = "both") -> Gain:
         saved = self.by_cluster(rival, of) - self.by_cluster(model, of)
         return Gain.of(saved * LOSS_UNIT, self.sizes)
+
+    def dominates(self, model: int, rival: int) -> bool:
+        """Whether it saves much in some clusters and loses next to nothing in the others.
+
+        Such a gain has a large standard error, though there is no doubt of its sign.
+        """
+        saved = self.by_cluster(rival, "both") - self.by_cluster(model, "both")
+        is_large = saved.sum() * LOSS_UNIT > LARGE * self.steps
+        return bool(is_large and -saved[saved < 0].sum() < saved.sum() / 10)
 
     def by_cluster(self, model: int, of: Term) -> Ints:
         outcomes, endings, _ = self.sums[:, model].T

@@ -144,12 +144,17 @@ class Contest:
         allowed = sorted(set(range(len(self.entrants))) - {*self.too_large, *self.beaten})
         leader, *rivals = [place for place in allowed if place >= FIRST_LEARNER] or allowed[-1:]
         for rival in rivals:
-            gain = self.losses.gain(rival, leader)
-            better = gain.exceeds(CLEARLY) and gain.mean * self.losses.steps > LEAST_NATS
-            worse = self.losses.gain(leader, rival).exceeds(CLEARLY)
+            saved = self.losses.gain(rival, leader).mean * self.losses.steps
+            better, worse = (
+                self._beats(rival, leader) and saved > LEAST_NATS,
+                self._beats(leader, rival),
+            )
             if better or (not worse and _is_staircase(self.models[leader], self.models[rival])):
                 leader = rival
         return leader
+
+    def _beats(self, one: int, other: int) -> bool:
+        return self.losses.gain(one, other).exceeds(CLEARLY) or self.losses.dominates(one, other)
 
     @property
     def settled(self) -> bool:
