@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import kernel, subkernel
 
 
 class Rows(NamedTuple):
@@ -60,7 +60,7 @@ class Counts:
         return Rows(bounds, self.keys % max(width, 1), self.counts)
 
 
-@kernel
+@subkernel
 def slot_of(slots: Ints, key: int) -> int:
     """Where a hash table, whose size is a power of two, holds the key or has room for it."""
     mask = np.uint64(len(slots) - 1)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import kernel, subkernel
 from langrdp.counting.counts import Counts
 from langrdp.counting.layers import Traffic
 from langrdp.counting.shards import Shard
@@ -23,7 +23,13 @@ def event_counts(automata: Ints, events: Ints) -> Counts:
     A key is a place in the flattened argument.
     """
     stack = automata.reshape(-1, *automata.shape[-2:])
-    return Counts(*_event_counts(stack, events))
+    n, n_states, width = stack.shape
+    firsts = np.arange(n) * n_states * width
+    row_of = (stack * width + firsts[:, None, None]).ravel().astype(np.uint32)
+    counts = np.zeros(stack.size, np.uint32)
+    _count_events(row_of, firsts, events, counts)
+    keys = np.flatnonzero(counts.astype(bool))
+    return Counts(keys, counts[keys].astype(np.int64))
 
 
 def traffic(
@@ -52,25 +58,21 @@ def run(automaton: Ints, events: Ints) -> Ints:
 
 
 @kernel
-def _event_counts(automata: Ints, events: Ints) -> tuple[Ints, Ints]:
-    n, n_states, width = automata.shape
-    firsts = np.arange(n) * n_states * width
-    row_of = (automata * width + firsts.reshape(n, 1, 1)).ravel().astype(np.uint32)
-    counts = np.zeros(automata.size, np.uint32)
-    for first in firsts[: n - n % 4 : 4]:  # four at once, since each waits on its own last lookup
-        size = n_states * width
-        a, b, c, d = first, first + size, first + 2 * size, first + 3 * size
+def _count_events(row_of: Ints, firsts: Ints, events: Ints, counts: Ints) -> None:
+    """`row_of` gives each cell's next row, and `firsts` each automaton's first."""
+    n = len(firsts)
+    for i in range(0, n - n % 4, 4):  # four at once, since each waits on its own last lookup
+        a, b, c, d = firsts[i], firsts[i + 1], firsts[i + 2], firsts[i + 3]
         for event in events:
             a, b = _take(counts, row_of, a + event), _take(counts, row_of, b + event)
             c, d = _take(counts, row_of, c + event), _take(counts, row_of, d + event)
-    for row in firsts[n - n % 4 :]:
+    for i in range(n - n % 4, n):
+        row = firsts[i]
         for event in events:
             row = _take(counts, row_of, row + event)
-    keys = np.flatnonzero(counts)
-    return keys, counts[keys].astype(np.int64)
 
 
-@kernel
+@subkernel
 def _take(counts: Ints, row_of: Ints, cell: int) -> int:
     counts[np.uint64(cell)] += np.uint32(1)
     return int(row_of[np.uint64(cell)])

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import subkernel
 from langrdp.counting.counts import Counts
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, stream
@@ -24,7 +24,7 @@ def withheld(taken: Floats | Ints, due: Floats) -> Bools:
     return np.asarray((taken == 0) & (due >= PLAINLY + np.log(max(due.size, 1))))
 
 
-@kernel
+@subkernel
 def actions_differ(ours: Floats, theirs: Floats) -> float:
     """The evidence, in nats, in the actions that one sample took and the other withheld.
 

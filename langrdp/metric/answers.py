@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import kernel, stable_order, subkernel
 from langrdp.counting.counts import Counts, bucket, find
 from langrdp.counting.layers import Suffixes
 from langrdp.counting.runs import run
@@ -224,7 +224,7 @@ def _count(
     return keys[:size].copy(), counts[:size].copy()
 
 
-@kernel
+@subkernel
 def _note(
     events: Ints, prompt: Ints, stops: Ints, pending: Ints, positions: Ints, noted: Ints
 ) -> int:
@@ -246,6 +246,9 @@ def _note(
     return n
 
 
-@kernel
+@subkernel
 def _sorted(columns: Ints) -> Ints:
-    return np.sort(columns.astype(np.int64))
+    found = stable_order(columns.astype(np.float64))
+    for i in range(len(found)):
+        found[i] = columns[found[i]]
+    return found

@@ -9,14 +9,14 @@ from math import ceil, e, log
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints, Words
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import kernel, subkernel
 from langrdp.counting.counts import Counts
 from langrdp.counting.layers import Suffixes
 from langrdp.counting.stream import by_time, stream
 from langrdp.episodes.keys import mix
 
 
-@kernel
+@subkernel
 def _extend(prefix: np.uint64, step: int) -> np.uint64:
     prefix = (prefix + np.uint64(step + 1)) * np.uint64(0x9E3779B97F4A7C15)
     prefix = (prefix ^ (prefix >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -79,7 +79,7 @@ class CountMin:
         return _cells(prefixes.astype(np.uint64), self.salts, self.width)
 
 
-@kernel
+@subkernel
 def _cell(prefix: np.uint64, salt: np.uint64, width: int) -> np.uint64:
     hashed = _extend((prefix & np.uint64(2**63 - 1)) ^ salt, 0)
     return (hashed >> np.uint64(32)) * np.uint64(width) >> np.uint64(32)

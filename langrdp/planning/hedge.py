@@ -9,7 +9,7 @@ difference at all, it does what pays in other states with the same last observat
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import kernel, subkernel
 from langrdp.model.compiled import LabelledMDP
 from langrdp.solving.backup import NO_CHOICE, ROUNDING, Doubt, Objective, Solution, backup
 from langrdp.solving.unrolling import Unrolled
@@ -33,7 +33,7 @@ def hedge(
     return _forward(graph, objective, doubt, *solution, group, weight, margin, unpaid)
 
 
-@kernel
+@subkernel
 def _pooled(
     graph: Unrolled, reward: Floats, group: Ints, weight: Floats, layer: int, values: Floats
 ) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import ArgumentError, LimitError
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import kernel, subkernel
 from langrdp.solving.endless import Loop
 from langrdp.solving.mdp import MDP
 from langrdp.solving.robust import least_mean
@@ -246,7 +246,7 @@ def backup(
         values[cell] = max(best, least)
 
 
-@kernel
+@subkernel
 def _worst_sequel(graph: Unrolled, objective: Objective, layer: int, values: Floats) -> float:
     """The least that can follow a step of this layer: an ending, or a state that the log knows."""
     worst = 0.0 if graph.ending[:, graph.period[layer]].any() else np.inf
@@ -257,7 +257,7 @@ def _worst_sequel(graph: Unrolled, objective: Objective, layer: int, values: Flo
     return worst if worst < np.inf else 0.0
 
 
-@kernel
+@subkernel
 def _gains(
     graph: Unrolled,
     objective: Objective,

@@ -3,12 +3,12 @@
 import numpy as np
 
 from langrdp.core.arrays import Floats
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import subkernel
 
 BISECTIONS = 10
 
 
-@kernel
+@subkernel
 def least_mean(values: Floats, weights: Floats, radius: float, surprises: bool) -> float:
     """The least mean of `values` under any p with KL(weights, p) <= radius.
 

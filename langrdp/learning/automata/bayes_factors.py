@@ -10,12 +10,12 @@ from math import exp, lgamma, log, log1p
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import kernel, subkernel
 from langrdp.learning.automata.constants import CONCENTRATIONS, NEW_STATE
 from langrdp.learning.offers import actions_differ
 
 
-@kernel
+@subkernel
 def log_rising(x: float, n: float) -> float:
     """ln x(x + 1)...(x + n - 1), of which Dirichlet-multinomial likelihoods are made."""
     if n > 8:
@@ -111,7 +111,7 @@ def likeliest(
     return best
 
 
-@kernel
+@subkernel
 def _alone(
     columns: Ints, counts: Ints, question: Ints, share: Floats, priors: Floats
 ) -> tuple[Ints, Floats, Floats, float]:
@@ -133,7 +133,7 @@ def _alone(
     return stops[:n], asked, alone, most_agreement
 
 
-@kernel
+@subkernel
 def _prior(by_move: Floats, by_observation: Floats) -> Floats:
     """A state is likelier if edges with the same move, or the same observation, lead there."""
     prior, n_move, n_observation = np.empty(len(by_move)), by_move.sum(), by_observation.sum()

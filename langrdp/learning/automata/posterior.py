@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import kernel, stable_order, subkernel
 from langrdp.counting.counts import Counts
 from langrdp.counting.stream import CUT, ENDS
 from langrdp.learning import offers
@@ -82,14 +82,17 @@ def _log_posterior(
     traffic = np.zeros(n_states, np.int64)
     for i in range(n):
         traffic[edges[i, 2]] += edges[i, 3]
-    # Ties go by move and by the source's traffic, so that the states' numbers hardly matter.
-    ties = (edges[:n, 1] + 1 / (2 + traffic[edges[:n, 0]])) / len(observation)
-    edges = edges[np.argsort(ties - edges[:n, 3], kind="mergesort")]
+    edges = _busiest_first(edges[:n], traffic, len(observation))
     usual = np.full(n_states, -1)  # each state's usual last observation
     for i in range(n - 1, -1, -1):
         usual[edges[i, 2]] = observation[edges[i, 1]]
-    states = np.argsort(usual * (traffic.max() + 1) - traffic, kind="mergesort")
-    bounds = np.searchsorted(source, np.arange(n_states + 1))
+    keys, bounds = np.zeros(n_states), np.zeros(n_states + 1, np.int64)
+    for state in source:
+        bounds[state + 1] += 1
+    for state in range(n_states):
+        keys[state] = usual[state] * 2.0**36 - traffic[state]
+        bounds[state + 1] += bounds[state]
+    states = stable_order(keys)
     tries = np.zeros((n_states, withheld.shape[1]))
     for i in range(len(event)):
         if event[i] < len(action):
@@ -103,19 +106,32 @@ def _log_posterior(
     return fit, _transition_prior(edges, usual, observation)
 
 
-@kernel
+@subkernel
+def _busiest_first(edges: Ints, traffic: Ints, n_moves: int) -> Ints:
+    """Ties go by move and by the source's traffic, so that the states' numbers hardly matter."""
+    keys, ordered = np.zeros(len(edges)), np.zeros(edges.shape, np.int64)
+    for i in range(len(edges)):
+        keys[i] = (edges[i, 1] + 1 / (2 + traffic[edges[i, 0]])) / n_moves - edges[i, 3]
+    for i, edge in enumerate(stable_order(keys)):
+        for field in range(4):
+            ordered[i, field] = edges[edge, field]
+    return ordered
+
+
+@subkernel
 def _by_event(marks: Ints, marked: Ints, event_of: Ints) -> tuple[Ints, Ints, Ints]:
     """Each (state, event, count), from the counts by state and mark."""
-    source, event, counts, n = marks // len(event_of), marks % len(event_of), marked.copy(), 0
+    source, event, counts, n = marks.copy(), marks.copy(), marked.copy(), 0
     for i in range(len(marks)):
-        if n and source[n - 1] == source[i] and event[n - 1] == event_of[event[i]]:
+        state, mark = divmod(marks[i], len(event_of))
+        if n and source[n - 1] == state and event[n - 1] == event_of[mark]:
             counts[n - 1] += marked[i]
         else:
-            source[n], event[n], counts[n], n = source[i], event_of[event[i]], marked[i], n + 1
+            source[n], event[n], counts[n], n = state, event_of[mark], marked[i], n + 1
     return source[:n], event[:n], counts[:n]
 
 
-@kernel
+@subkernel
 def _endings(marks: Ints, marked: Ints, base: BaseRates) -> float:
     """The likelihood of the endings after each choice, at the log's rates or one of its own."""
     n_marks, n_actions, total = len(base.event), base.withheld.shape[1], 0.0
@@ -135,7 +151,7 @@ def _endings(marks: Ints, marked: Ints, base: BaseRates) -> float:
     return total
 
 
-@kernel
+@subkernel
 def _withheld_actions(edges: Ints, tries: Floats, withheld: Bools, observation: Ints) -> float:
     """How often the states' habits would take an action that is withheld after the observation.
 
@@ -151,7 +167,7 @@ def _withheld_actions(edges: Ints, tries: Floats, withheld: Bools, observation: 
     return total
 
 
-@kernel
+@subkernel
 def _outcomes(
     states: Ints,
     usual: Ints,
@@ -203,21 +219,21 @@ def _outcomes(
         for a in range(n_actions):
             n_earlier[a] += tries[state, a] > 0
     for row in fits[:n]:
-        top = row.max()
+        top = max(row)
         total += top
         for k in range(len(row)):
             row[k] = exp(row[k] - top)
     return total + _mixture(fits[:n])
 
 
-@kernel
+@subkernel
 def _transition_prior(edges: Ints, usual: Ints, observation: Ints) -> float:
     """The prior of the edges' targets, as a mixture of four guesses.
 
     An edge leads to the state that its source is already linked with by that observation (a wall,
     a way back), or where its move leads elsewhere, or where its observation does, or anywhere.
     """
-    n_states, n_observations = np.count_nonzero(usual >= 0), observation.max() + 1
+    n_states, n_observations = np.count_nonzero(usual >= 0), max(observation) + 1
     by_move = np.zeros((len(observation), len(usual) + 1), np.int32)  # the last column is the total
     by_observation = np.zeros((n_observations, len(usual) + 1), np.int32)
     linked = np.full((len(usual), n_observations + 1), -1, np.int32)
@@ -242,7 +258,7 @@ def _transition_prior(edges: Ints, usual: Ints, observation: Ints) -> float:
     return _mixture(guesses) + lgamma(n_states + 1)  # any numbering of the states will do
 
 
-@kernel
+@subkernel
 def _mixture(chances: Floats) -> float:
     """The log-likelihood of rows that each come from one column, with the weights fitted by EM."""
     kinds = chances.shape[1]
@@ -256,5 +272,9 @@ def _mixture(chances: Floats) -> float:
             mixed[i], scale = chance, 1 / chance
             for k in range(kinds):
                 members[k] += weights[k] * chances[i, k] * scale
-        weights[:] = members / members.sum()
-    return np.log(mixed).sum()  # type: ignore[no-any-return]
+        for k in range(kinds):
+            weights[k] = members[k] / (len(chances) + 0.25 * kinds)
+    total = 0.0
+    for chance in mixed:
+        total += log(chance)
+    return total

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import kernel, subkernel
 
 CONCENTRATIONS = (0.1, 0.7, 5.0, 35.0, 250.0, 2000.0)  # from all but certain to all but the same
 EVERY_VALUE, ONE_VALUE, THRESHOLD = 0, 1, 2  # a child for each; for it and the rest; up to it, past
@@ -97,7 +97,7 @@ def promises_of(examples: Examples, bounds: Ints, focus: int, partners: int) -> 
     return promises
 
 
-@kernel
+@subkernel
 def _recoded(values: Ints, steps: Ints, size: int) -> tuple[Ints, Ints]:
     """The steps' values, numbered among those that occur; and those, ascending."""
     number, codes = np.zeros(size, np.int32), np.empty(len(steps), np.int32)
@@ -113,7 +113,7 @@ def _recoded(values: Ints, steps: Ints, size: int) -> tuple[Ints, Ints]:
     return codes, present[:n]
 
 
-@kernel
+@subkernel
 def _tabulated(first: Ints, second: Ints, n: int, m: int, outcome: Ints, kinds: int) -> Floats:
     """The outcomes' counts for each pair of values. With `m` 1, the second is ignored."""
     counts = np.zeros((n * m, kinds))
@@ -122,7 +122,7 @@ def _tabulated(first: Ints, second: Ints, n: int, m: int, outcome: Ints, kinds: 
     return counts
 
 
-@kernel
+@subkernel
 def _log_likelihood(counts: Floats) -> float:
     """Under their own frequencies."""
     total = n = 0.0
@@ -131,7 +131,7 @@ def _log_likelihood(counts: Floats) -> float:
     return total - n * log(max(n, 1.0))
 
 
-@kernel
+@subkernel
 def _misfit(counts: Floats, logs: Floats) -> float:
     """The most that a child could gain."""
     total = _log_likelihood(counts)
@@ -140,7 +140,7 @@ def _misfit(counts: Floats, logs: Floats) -> float:
     return total
 
 
-@kernel
+@subkernel
 def _add_gains(counts: Floats, share: Floats, gains: Floats) -> None:
     """One child's log Bayes factor, under each concentration."""
     n = counts.sum()
@@ -153,7 +153,7 @@ def _add_gains(counts: Floats, share: Floats, gains: Floats) -> None:
                 gains[i] += lgamma(prior + counts[k]) - lgamma(prior) - counts[k] * log(share[k])
 
 
-@kernel
+@subkernel
 def _multiway(counts: Floats, share: Floats, least: float) -> tuple[float, float]:
     """The gain and its concentration; or -inf, where it plainly falls short of `least`."""
     logs, most, gains = np.log(share), 0.0, np.zeros(len(CONCENTRATIONS))
@@ -166,7 +166,7 @@ def _multiway(counts: Floats, share: Floats, least: float) -> tuple[float, float
     return gains.max(), CONCENTRATIONS[gains.argmax()]
 
 
-@kernel
+@subkernel
 def _binary(
     first: Floats, totals: Floats, share: Floats, least: float
 ) -> tuple[float, float, float]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from langrdp.core.arrays import Ints
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import kernel, subkernel
 from langrdp.episodes.alphabet import Alphabet
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -124,7 +124,7 @@ def _backward(
             _carry(recent.ravel(), counts.ravel())
 
 
-@kernel
+@subkernel
 def _carry(recent: NDArray[np.uint32], counts: Ints) -> None:
     for cell in range(len(counts)):
         counts[cell] += recent[cell]

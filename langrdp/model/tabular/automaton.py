@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.kernels import kernel
+from langrdp.core.kernels import kernel, subkernel
 from langrdp.core.labels import Label
 from langrdp.counting.counts import hashed, slot_of
 from langrdp.episodes.alphabet import Alphabet
@@ -138,7 +138,7 @@ class _Lookup(NamedTuple):
     targets: Ints
 
 
-@kernel
+@subkernel
 def _target(lookup: _Lookup, state: int, action: int, observation: int) -> int:
     strides, layer, slots, targets = lookup
     for i in range(len(strides)):
