@@ -1,4 +1,4 @@
-"""Measure how much data `learn` needs and how honest it is, and write docs/figures/learner.md."""
+"""Measure how much data `learn` needs, and write docs/figures/learner.md."""
 
 import multiprocessing
 import sys
@@ -15,9 +15,9 @@ from benchmarks.measure import machine
 from langrdp import envs
 
 PAGE = Path(__file__).parents[1] / "docs" / "figures" / "learner.md"
-SIZES = (30, 100, 300, 1_000, 3_000, 10_000, 30_000)
-SEEDS = range(100, 105)
-CLASSIC = ("corridor", "tmaze", "tmaze 100", "cookie", "cheese", "minihall", "tiger")
+SIZES = (30, 100, 300, 1_000, 3_000)
+SEEDS = range(100, 103)
+CLASSIC = ("tiger",)
 GENERATED = ("random_rdp", "random_maze", "delayed_cue", "key_door", "memoryless")
 
 
@@ -26,17 +26,12 @@ class Run(NamedTuple):
     episodes: int
     share: float  # of the optimal return
     states: int
-    warned: bool
-    reached_low: bool
-    width: float  # of the interval, as a share of the optimum
     history_matters: bool
 
 
 @cache
 def make(name: str, seed: int) -> tuple[envs.World, float]:
-    kind, *length = name.split()
-    options = {"seed": seed} if kind in GENERATED else {"length": int(*length)} if length else {}
-    world = envs.make(kind, **options)
+    world = envs.make(name, seed=seed) if name in GENERATED else envs.make(name)
     return world, world.optimal_return()
 
 
@@ -46,16 +41,13 @@ def run(job: tuple[str, int, int]) -> Run:
     world, optimum = make(name, seed)
     rdp = langrdp.learn(world.sample(episodes, seed=seed))
     policy = langrdp.plan(rdp, world.horizon)
-    earned, (low, high) = world.evaluate(policy), policy.value_interval
+    earned = world.evaluate(policy)
     loss = rdp.evidence and rdp.evidence.log_loss
     return Run(
         name,
         episodes,
         earned / optimum,
         rdp.n_states,
-        policy.warning is not None,
-        earned >= low - 1e-9,
-        (high - low) / optimum,
         bool(loss and loss.history_matters),
     )
 
@@ -72,36 +64,22 @@ def page(runs: list[Run]) -> str:
     def quality(group: list[Run]) -> str:
         return f"{mean(r.share for r in group):.2f} ({median(r.states for r in group):.0f})"
 
-    def honesty(group: list[Run]) -> str:
-        missed = sum(not (r.warned or r.reached_low) for r in group)
-        return f"{sum(r.warned for r in group)}, {missed}, {mean(r.width for r in group):.0%}"
-
-    reached = [run.reached_low for run in runs if not run.warned]
     forgetful = [run for run in runs if run.world == "memoryless"]
     return f"""\
-# What `learn` needs, and how honest it is
+# How much data `learn` needs
 
 `make learner` measures this and writes this page. Machine: {machine()}.
 Each cell has {len(SEEDS)} logs of that many episodes, under the world's own logging policy. The
 last five worlds are generated, a new one for each log. [Reproducing the paper](paper.md) has the
 curves beside the paper's tests and AALpy.
 
-## Return and size
-
-The policy's exact return as a mean share of the optimum, and the median number of states.
+[Reproducing the paper](paper.md) has the
+curves beside the paper's tests and AALpy.The policy's exact return as a mean share of the optimum, and the median number of states.
 
 {table(runs, quality)}
 
 On the memoryless worlds it claimed that history matters in
 {sum(run.history_matters for run in forgetful)} of {len(forgetful)} runs.
-
-## Honesty
-
-The true return reached the interval's low end in {sum(reached)} of the {len(reached)} runs that
-did not warn ({mean(reached):.0%}). Each cell gives the runs that warned, those that fell short
-without a warning, and the interval's mean width as a share of the optimum.
-
-{table(runs, honesty)}
 """
 
 

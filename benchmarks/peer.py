@@ -1,7 +1,6 @@
-"""The baseline: AALpy's IOAlergia, with a policy planned on the MDP that it learns."""
+"""The baseline: AALpy's IOAlergia, whose states get the same planner as ours."""
 
-from collections import Counter
-from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,9 +8,13 @@ import numpy as np
 from aalpy.learning_algs import run_Alergia
 
 from benchmarks.measure import timed
-from langrdp import Episodes
-from langrdp.core.labels import Label
-from langrdp.episodes.alphabet import Alphabet
+from langrdp import RDP, Episodes
+from langrdp.counting import runs
+from langrdp.counting.stream import EVERYTHING
+from langrdp.counting.threads import open_shards
+from langrdp.learning.assembly import assemble_moves
+from langrdp.learning.automata.hypothesis import by_event, by_majority
+from langrdp.learning.learner import Part
 
 EPSILONS = (0.05, "auto")  # AALpy's default, and its rule that tightens with the log's size
 BEGIN = -1  # AALpy wants one common first output, so this action draws the first observation
@@ -42,65 +45,24 @@ def timed_learning(episodes: Episodes, epsilon: float | str = 0.05) -> tuple[Any
     return timed(lambda: learn(data, epsilon))
 
 
-class Memory:
-    """Follows the MDP on actions and observations, as an RDP does.
+def as_model(mdp: Any, episodes: Episodes) -> RDP:
+    """AALpy's states with the log's counts, so that the same planner can plan on them.
 
-    A move that the state never saw goes where that move, or else that observation, most often
-    leads from the other states: otherwise one surprise would lose the rest of the episode.
+    A move that a state never saw goes where it most often leads from the others, as in our models.
     """
-
-    def __init__(self, moves: Sequence[tuple[int, int, Output, int, float]], alphabet: Alphabet):
-        self._alphabet = alphabet
-        weights: Counter[tuple[tuple[int, ...], int]] = Counter()
-        for state, action, (seen, _), target, chance in moves:
-            for key in [(state, action, seen), (action, seen), (seen,)]:
-                weights[key, target] += chance
-        self._next = {key: target for (key, target), _ in reversed(weights.most_common())}
-
-    def start(self, observation: Label) -> int:
-        return self._follow(0, BEGIN, observation)
-
-    def step(self, state: int, action: Label, observation: Label) -> int:
-        return self._follow(state, self._alphabet.action_code(action), observation)
-
-    def _follow(self, state: int, action: int | None, observation: Label) -> int:
-        seen = self._alphabet.observation_code(observation)
-        keys = [(state, action, seen), (action, seen), (seen,)]
-        return next((self._next[key] for key in keys if key in self._next), state)
-
-
-class Policy:
-    """The best policy of the MDP over the log's horizon, which `world.evaluate` can score."""
-
-    def __init__(self, mdp: Any, episodes: Episodes) -> None:
-        states = dict.fromkeys([mdp.initial_state, *mdp.states])
-        number = {state: index for index, state in enumerate(states)}
-        moves = [
-            (number[state], action, target.output, number[target], chance)
-            for state in states
-            for action, outcomes in state.transitions.items()
-            for target, chance in outcomes
-        ]
-        self.rdp = Memory(moves, episodes.alphabet)
-        self._labels = episodes.alphabet.actions
-        self._choices = _planned(moves, (len(states), len(self._labels)), episodes.horizon)
-
-    def action(self, state: int, time: int) -> Label:
-        return self._labels[self._choices[min(time, len(self._choices) - 1)][state]]
-
-
-def _planned(
-    moves: Sequence[tuple[int, int, Output, int, float]], shape: tuple[int, int], horizon: int
-) -> list[list[int]]:
-    """Backward induction, over the actions that each state has seen: [time][state]."""
-    steps = [(s, a, output.reward, t, p) for s, a, output, t, p in moves if a != BEGIN]
-    source, action, reward, target, chance = map(np.array, zip(*steps, strict=True))
-    untried = np.full(shape, -np.inf)
-    untried[source, action] = 0
-    values, choices = np.zeros(shape[0]), []
-    for _ in range(horizon):
-        returns = untried.copy()
-        np.add.at(returns, (source, action), chance * (reward + values[target]))
-        choices.append(returns.argmax(axis=1).tolist())
-        values = np.nan_to_num(returns.max(axis=1), neginf=0)
-    return choices[::-1]
+    alphabet, states = episodes.alphabet, dict.fromkeys([mdp.initial_state, *mdp.states])
+    number = {state: index for index, state in enumerate(states)}
+    actions = np.full(alphabet.n_moves, BEGIN)
+    actions[alphabet.step_move] = alphabet.step_action
+    pairs = zip(actions.tolist(), alphabet.move_observation.tolist(), strict=True)
+    move_of = {pair: move for move, pair in enumerate(pairs)}
+    arrows = [
+        (number[state], move_of[action, target.output.observation], number[target], 1 + 1000 * p)
+        for state in states
+        for action, outcomes in state.transitions.items()
+        for target, p in outcomes
+    ]
+    moves = by_majority(alphabet, *np.array(arrows, np.int64).T)
+    with open_shards(episodes) as shards:
+        leaving = partial(runs.states, by_event(alphabet, moves))
+        return assemble_moves(Part(episodes, shards, EVERYTHING), leaving, moves)

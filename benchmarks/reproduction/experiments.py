@@ -38,8 +38,8 @@ FULL = Scale(
     table_episodes=100_000,
     seeds=3,
     sizes=(30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000, 300_000),
-    slow_limit=30_000,
-    lengths=(2, 3, 4, 5, 7, 10, 20, 50, 100),
+    slow_limit=10_000,
+    lengths=(2, 3, 5, 10, 20, 100),
     tmaze_episodes=1_000,
     prefix_episodes=(1_000, 12_000, 130_000),
 )

@@ -44,4 +44,6 @@ def run_ours(learn: Callable[[], langrdp.RDP], world: World, repeats: int = 1) -
 
 def _run_peer(learn: Callable[[], object], world: World, episodes: langrdp.Episodes) -> Run:
     mdp, seconds = timed(learn)
-    return Run(len(mdp.states), world.evaluate(peer.Policy(mdp, episodes)), seconds, learn)
+    return Run(
+        len(mdp.states), world.evaluate(langrdp.plan(peer.as_model(mdp, episodes))), seconds, learn
+    )

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+import langrdp
 from benchmarks import measure, paper, peer
 from benchmarks.reproduction import experiments
 from langrdp import envs
@@ -15,7 +16,9 @@ def test_the_baseline_is_optimal_where_the_memory_is_short(name):
     world = envs.make(name)
     episodes = world.sample(3000)
     mdp, _ = peer.timed_learning(episodes)
-    assert world.evaluate(peer.Policy(mdp, episodes)) == pytest.approx(world.optimal_return())
+    assert world.evaluate(langrdp.plan(peer.as_model(mdp, episodes))) == pytest.approx(
+        world.optimal_return()
+    )
 
 
 def test_the_peak_includes_memory_that_was_freed():
