@@ -70,11 +70,10 @@ def page(runs: list[Run]) -> str:
 
 `make learner` measures this and writes this page. Machine: {machine()}.
 Each cell has {len(SEEDS)} logs of that many episodes, under the world's own logging policy. The
-last five worlds are generated, a new one for each log. [Reproducing the paper](paper.md) has the
-curves beside the paper's tests and AALpy.
+last five worlds are generated, a new one for each log. The learner was developed with all of them
+in view. [The paper's five worlds](paper.md#learning-curves) have their own curves, beside AALpy's.
 
-[Reproducing the paper](paper.md) has the
-curves beside the paper's tests and AALpy.The policy's exact return as a mean share of the optimum, and the median number of states.
+The policy's exact return as a mean share of the optimum, and the median number of states.
 
 {table(runs, quality)}
 

@@ -24,6 +24,7 @@ import numpy as np
 
 import langrdp
 from benchmarks.measure import machine, table, timed
+from benchmarks.tasks import FETCH, Office
 from langrdp.counting.connecting import connect
 from langrdp.counting.shards import StoredLog
 from langrdp.counting.threads import open_shards, thread_count
@@ -31,6 +32,7 @@ from langrdp.episodes.keys import mix
 
 WORLD = "minihall"
 FILES = 100
+OFFICE, ERRANDS = Office(FETCH), 30_000
 LEARNERS = ("adact_h", "learn")
 PAGE = Path(__file__).parents[1] / "docs" / "figures" / "scale.md"
 HUGE_STEPS, HUGE_WORKERS = 10**10, 100
@@ -99,6 +101,39 @@ def learn_from(files, learners, **options):
         idle_ask,
         resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT,
     )
+
+
+def errand_model(files, **options):
+    """Its file's bytes, the seconds that it took, this process's peak memory, and its share."""
+    warnings.simplefilter("ignore", langrdp.LangRDPWarning)
+    log = langrdp.read_episodes(files, observation=OFFICE.columns, **options)
+    rdp, seconds = timed(partial(langrdp.learn, log))
+    rdp.save(path := files[0].with_name("model.json"))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT
+    return path.read_bytes(), seconds, peak, OFFICE.share(langrdp.plan(rdp))
+
+
+def errand_on_workers(files):
+    with connect("local") as client:
+        return errand_model(files, client=client)
+
+
+def errand_rows(folder):
+    files, n = [folder / f"errand-{i}.parquet" for i in range(10)], ERRANDS // 10
+    for i, path in enumerate(files):
+        OFFICE.frame(n, seed=i, first_episode=i * n).write_parquet(path)
+    runs = {
+        "in memory": apart(errand_model, files, memory="8GiB"),
+        "within a budget of 32 MiB": apart(errand_model, files, memory="32MiB"),
+        "on Dask": apart(errand_on_workers, files),
+    }
+    for where, (model, seconds, peak, share) in runs.items():
+        same = "the same" if model == runs["in memory"][0] else "**another**"
+        yield (
+            f"`learn` on {ERRANDS * OFFICE.horizon:,} steps of an errand, {where}",
+            "the same model to the byte",
+            f"{same}, earning {share:.0%} of the optimum ({seconds:.0f} s, {peak / 2**30:.2f} GiB)",
+        )
 
 
 def learn_on_workers(files, learners, workers):
@@ -189,7 +224,11 @@ def main():
         small = apart(learn_from, few, learners, memory="8GiB")
         large = apart(learn_from, files, learners, memory=min(2**30, 6 * steps))
         one, two = (apart(learn_on_workers, half, learners, workers) for workers in (1, 2))
-        rows = [*out_of_core_rows(small, large), *cluster_rows(small, one, two)]
+        rows = [
+            *out_of_core_rows(small, large),
+            *cluster_rows(small, one, two),
+            *errand_rows(folder),
+        ]
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
     arguments.output.write_text(
         text := page(steps, learners, rows, extrapolation(one, two)), "utf-8"
