@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: memories demo test lint bench paper scale gym learner ablate honesty strings behaviour control
+.PHONY: demo test scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control
 
 demo: .venv/installed
 	$(BIN)/langrdp learn examples/errand.csv --observation x,y,here,weather,radio -o model.json
@@ -9,6 +9,12 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto --dist loadfile
+
+# The independent scoreboards and cases in ../shared, which take most of an hour.
+scoreboards: .venv/installed-dev
+	$(BIN)/python -m pytest -p no:cacheprovider ../shared/cases
+	$(BIN)/python ../shared/judge/scoreboard.py
+	$(BIN)/python ../shared/judge/outside.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -29,7 +29,7 @@ POPGYM = {  # and the episodes of each
     "BattleshipEasy": 30,
     "MineSweeperEasy": 300,
     "MultiarmedBanditEasy": 30,
-    "ConcentrationEasy": 10,
+    "ConcentrationEasy": 5,
 }
 GRIDS = "MiniGrid-DoorKey-5x5-v0", "MiniGrid-MemoryS7-v0"
 EPISODES, TRIALS, TRIAL_SEED = 300, 40, 1000

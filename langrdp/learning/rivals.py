@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from langrdp.learning.learner import Part, Structure
 from langrdp.learning.scoring import Losses
+from langrdp.learning.sufficiency import foretells_rewards
 from langrdp.model.parts import Rival
 from langrdp.model.rdp import RDP
 
@@ -28,7 +29,8 @@ def rivals_of(
 ) -> Iterator[Rival]:
     """The best first, fitted to the whole log. `entries` go by their places in `losses`.
 
-    The winner's own entry is one if the rest of the log changed its states.
+    The winner's own entry is one if the rest of the log changed its states, unless both
+    foretell every reward.
     """
     kept = [winner]
     for place in sorted(entries, key=lambda place: losses.loss(place, "both")):
@@ -36,7 +38,8 @@ def rivals_of(
         is_new = all(gain.standard_error * losses.steps > ALIKE for gain in gains)
         if is_new and not losses.gain(winner, place).exceeds(RULED_OUT):
             kept.append(place)
-    if entries[winner].model.n_states == model.n_states:
+    own = entries[winner].model
+    if own.n_states == model.n_states or all(map(foretells_rewards, (own, model))):
         kept.remove(winner)
     for place in kept[:MOST_RIVALS]:
         name, structure, _ = entries[place]

@@ -19,18 +19,18 @@ def suffices(model: RDP, part: Part, options: Options) -> bool:
     """Another learner can do better only by needing fewer samples, or by remembering more."""
     if not isinstance(model.predictor, Table) or model.n_states > options.max_states:
         return False
-    if _is_certain(model):
+    if foretells_rewards(model):
         return True
     return _is_ample(model) and _is_crisp(model) and not _a_register_helps(model, part, options)
 
 
-def _is_certain(model: RDP) -> bool:
+def foretells_rewards(model: RDP) -> bool:
     """Thanks to its memory: a reward that needs none says nothing of what else might."""
+    if not isinstance(model.predictor, Table) or not model.memory.remembers:
+        return False
     mdp = model.mdp
-    return (
-        model.memory.remembers
-        and bool(np.isin(mdp.endings.rate, (0, 1)).all())
-        and is_certain(model.alphabet, mdp.source, mdp.event, mdp.target, mdp.count)
+    return bool(np.isin(mdp.endings.rate, (0, 1)).all()) and is_certain(
+        model.alphabet, mdp.source, mdp.event, mdp.target, mdp.count
     )
 
 

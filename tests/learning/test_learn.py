@@ -1,8 +1,5 @@
 """The default learner, on worlds whose answers are known."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -28,13 +25,6 @@ def test_worlds_beyond_the_scoreboard(name, episodes):
     policy = langrdp.plan(langrdp.learn(world.sample(episodes, seed=7)))
     assert world.evaluate(policy) >= 0.95 * world.optimal_return()
     assert policy.rdp.evidence.log_loss.history_matters
-
-
-def test_the_scoreboard_is_met(shared):
-    board = subprocess.run(
-        [sys.executable, shared / "judge" / "scoreboard.py"], capture_output=True, text=True
-    )
-    assert board.returncode == 0, board.stdout + board.stderr
 
 
 def logging_policies(rng, shape):

@@ -23,7 +23,6 @@ from langrdp.patterns.memories import MemoryTerm
 
 SAMPLE_STEPS, STEPS_PER_MOVE = 250_000, 2_000  # the most that trees are grown on
 MANY_OBSERVATIONS = 40
-AMPLE = 5_000  # steps for each move: merging then finds any stages that the observations show
 
 
 def is_narrow(log: Log) -> bool:
@@ -77,12 +76,10 @@ class Factored:
             folds = list(self._searches.values()) * (part.fold == EVERYTHING)
             resumed = (fresh(dict(fold.found), set(fold.barred)) for fold in folds)
             if not (search := next((each for each in resumed if each.foretells_rewards), None)):
-                log = part.log
-                ample = is_narrow(log) and log.n_steps > AMPLE * log.alphabet.first_move
                 for each in (searches := self.begun(fresh())):
                     each.add_memories(
-                        for_observations=not is_image(log),
-                        stages_for_all=bool(options.given) or not ample,
+                        for_observations=not is_image(part.log),
+                        beside_merging=is_narrow(part.log) and not options.given,
                     )
                 search = max(searches, key=_net_score)
             self._searches.clear()

@@ -42,6 +42,7 @@ REGISTER_WORK = 6e6  # registers × rows, in one screening
 FINALISTS = 3  # registers that a tree is grown with
 MOST_MEMORIES = 6  # that are added for one column
 STAGE_WORK = 1.5e9  # for the reward, and as much again for all other columns together
+BESIDE_MERGING = 0.25  # of that, and for the reward alone
 TREES, TREES_PER_COLUMN = 60, 4  # that may be grown before the search stops, and its pruning too
 LONGEST_CLOCK = 4_000
 SLACK = 3.0  # nats
@@ -147,15 +148,17 @@ class ForestSearch:
     def _trees(self) -> list[Tree]:
         return [grown.tree() for grown in self.grown.values()]
 
-    def add_memories(self, *, for_observations: bool, stages_for_all: bool) -> None:
+    def add_memories(self, *, for_observations: bool, beside_merging: bool) -> None:
+        """Where state merging runs too, it finds most automata, and they get less work here."""
         form = self.sample.form
         columns = [form.reward, form.ending]
         columns += filterfalse(self.sample.is_thin, self.order if for_observations else [])
         screened = self._screen(columns[:1]) | self._screen(columns[1:])
-        rest = STAGE_WORK * self.effort / len(columns) * stages_for_all
+        most = STAGE_WORK * self.effort * (BESIDE_MERGING if beside_merging else 1)
+        rest = 0 if beside_merging else most / len(columns)
         for done, column in enumerate(columns):
             self.progress("seeking memories", done, len(columns))
-            work = (STAGE_WORK * self.effort, PATIENCE) if column == form.reward else (rest, 1)
+            work = (most, PATIENCE) if column == form.reward else (rest, 1)
             stages, registers = StageSearch(self.events, *work), screened.get(column, [])
             for _ in range(MOST_MEMORIES):
                 if done and self.n_grown > self._most_grown:
