@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.kernels import kernel, stable_order, subkernel
+from langrdp.core.kernels import kernel, subkernel
+from langrdp.core.sorting import stable_order
 from langrdp.counting.counts import Counts, bucket, find
 from langrdp.counting.layers import Suffixes
 from langrdp.counting.runs import run

@@ -14,8 +14,8 @@ COMPILE = """
 import logging, numba.core.caching
 logging.basicConfig(level=logging.INFO)
 {}
-from langrdp.learning.automata.bayes_factors import log_rising
-print(round(log_rising(1.0, 3.0), 3), round(log_rising(1, 3), 3))
+from langrdp.core.kernels import warm_up
+print(warm_up(), len(warm_up.signatures))
 """
 
 
@@ -41,7 +41,7 @@ def test_compiling_is_announced_once_and_then_cached(tmp_path):
 
 def test_it_works_with_nowhere_to_cache():
     read_only = "numba.core.caching.CacheImpl._locator_classes = []"
-    assert python(COMPILE.format(read_only)).stdout.split() == ["1.792", "1.792"]
+    assert python(COMPILE.format(read_only)).stdout.split() == ["None", "1"]
 
 
 def test_a_terminal_shows_progress_and_ctrl_c_leaves_no_file(tmp_path):

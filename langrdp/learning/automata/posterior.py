@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.core.kernels import kernel, stable_order, subkernel
+from langrdp.core.kernels import kernel, subkernel
+from langrdp.core.sorting import stable_order
 from langrdp.counting.counts import Counts
 from langrdp.counting.stream import CUT, ENDS
 from langrdp.learning import offers
@@ -72,7 +73,8 @@ def _log_posterior(
     action, outcome_share, withheld, move, observation = base[:5]
     n_states = len(automaton)
     source, event, counts = _by_event(marks, marked, base.event)
-    edges, n = np.zeros((len(event), 4), np.int64), 0  # source, move, target, times
+    edges: Ints = np.zeros((len(event), 4), np.int64)  # source, move, target, times
+    n = 0
     for i in range(len(event)):
         if event[i] < len(move):
             n += n == 0 or edges[n - 1, 0] != source[i] or edges[n - 1, 1] != move[event[i]]

@@ -26,7 +26,7 @@ def _least_needed(search: ForestSearch, most_states: float) -> list[MemoryTerm]:
         return term in bearing, gains[term] / log(FactoredMemory(form, (term,)).n_states)
 
     kept = [term for term in search.used if term in search.given]
-    dropped = []
+    dropped: list[MemoryTerm] = []
     for term in sorted((each for each in search.used if each not in kept), key=need, reverse=True):
         fits = FactoredMemory(form, (*kept, term)).n_states <= most_states
         (kept if fits else dropped).append(term)
