@@ -8,7 +8,6 @@ from statistics import median
 
 import gymnasium
 import popgym.envs
-from minigrid.wrappers import ImgObsWrapper
 
 import langrdp
 from benchmarks.measure import machine, table
@@ -36,6 +35,8 @@ EPISODES, TRIALS, TRIAL_SEED = 300, 40, 1000
 
 
 def grid(name: str) -> gymnasium.Env:
+    from minigrid.wrappers import ImgObsWrapper  # which only `make gym` installs
+
     return ImgObsWrapper(gymnasium.make(name, agent_view_size=3, max_steps=60))
 
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# A log is cut into batches by the number of threads, and the tests' budgets of memory are tiny.
+os.environ["NUMBA_NUM_THREADS"] = "2"
 
 
 @pytest.fixture(scope="session")

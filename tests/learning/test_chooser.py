@@ -127,7 +127,7 @@ def test_shards_and_row_order_change_no_byte(tmp_path):
     header, *rows = log.read_text().splitlines()
     rows.sort(key=lambda row: int(row.split(",")[0]) % 7)
     (shuffled := tmp_path / "shuffled.csv").write_text("\n".join([header, *rows]))
-    whole, sharded = langrdp.read_episodes(log), langrdp.read_episodes(shuffled, memory="16KiB")
+    whole, sharded = langrdp.read_episodes(log), langrdp.read_episodes(shuffled, memory="48KiB")
     assert not isinstance(sharded, langrdp.Episodes)
     for name, episodes in ("a", whole), ("b", sharded):
         (rdp := langrdp.learn(episodes, of="actions", effort=0.1)).save(tmp_path / name)

@@ -119,7 +119,7 @@ class _Builder:
         ]
         parts = (np.concatenate([np.empty(0), *part]) for part in self._parts.values())
         tests = np.reshape(self._tests, (-1, 2))
-        arrays = np.reshape(self._updates, (-1, 9)), np.reshape(reads, (-1, 6)), keys, tests
+        arrays = np.reshape(self._updates, (-1, 10)), np.reshape(reads, (-1, 6)), keys, tests
         rest = self._latest, self._digits()
         program = Program(*(np.array(x, np.int32, order="C") for x in (*arrays, *parts, *rest)))
         columns_read = {column for columns in self._keys for column in columns}
@@ -142,9 +142,10 @@ class _Builder:
 
     def _lag_line(self, columns: tuple[int, ...], k: int) -> int:
         first, stop = len(self._slots), len(self._compiler.labels(columns)) + 1
-        always_seen = columns[0] in self._form.observations
-        self._add([Slot((columns, i), int(always_seen and not i), stop) for i in range(k + 1)])
-        self._update(SHIFT, first, k + 1, NO_KEY, self._key(columns), [], np.full((2, 1), PUSH))
+        # No state is without an observation, so one that the log never held counts as the first.
+        least, pushes = int(columns[0] in self._form.observations), np.full((2, 1), PUSH)
+        self._add([Slot((columns, i), 0 if i else least, stop) for i in range(k + 1)])
+        self._update(SHIFT, first, k + 1, NO_KEY, self._key(columns), [], pushes, least)
         if len(columns) == 1 and columns[0] not in self._form.actions:
             self._latest[columns] = first
         return first
@@ -236,6 +237,7 @@ class _Builder:
         pushed: int,
         classes: Sequence[Ints],
         table: Ints,
+        least: int = 0,
     ) -> None:
         begin, weight = len(self._tests), 1
         for column in reversed(range(len(classes))):
@@ -244,7 +246,7 @@ class _Builder:
                 self._tests.append((column, self._put("classes", shares) + 2))
                 weight *= size + 1
         tests, where = (begin, len(self._tests)), (self._put("tables", table.ravel()), weight)
-        self._updates.append((kind, first, width, key, pushed, *tests, *where))
+        self._updates.append((kind, first, width, key, pushed, *tests, *where, least))
 
     def _put(self, part: str, values: Sequence[int] | Ints) -> int:
         self._parts[part].append(np.asarray(values))

@@ -20,7 +20,7 @@ NO_KEY = -1
 class Program(NamedTuple):
     """A *key* numbers the labels of some columns, and a *symbol* the classes of a row's codes."""
 
-    updates: Ints  # kind, first slot, slots, key of the copy, key to push, its tests, its table
+    updates: Ints  # kind, first slot, slots, key of the copy, key to push, tests, table, least
     reads: Ints  # first slot, slots of a copy, key of the copy, its `copies`, offset, values
     keys: Ints  # by key and column: its weight
     tests: Ints  # column, and where its `classes` begin
@@ -79,5 +79,5 @@ def run(program: Program, states: Ints, bounds: Ints, rows: Ints, move: bool) ->
                 elif what == PUSH and (kind == SHIFT or written[updates[u, 4]] >= 0):
                     for slot in range(first + width - 1, first, -1):
                         states[i, slot] = states[i, slot - 1]
-                    states[i, first] = max(written[updates[u, 4]] + 1, 0)
+                    states[i, first] = max(written[updates[u, 4]] + 1, updates[u, 9])
     return readings
