@@ -28,10 +28,14 @@ def plan(rdp: RDP, horizon: float | None = None, discount: float = 1.0) -> Polic
 
 
 def best_plan(rdp: RDP, horizon: Horizon) -> Plan:
+    ahead = None
+    if isinstance(rdp.predictor, FactoredPredictor):
+        ahead = Lookahead(rdp.predictor.dynamics(), *horizon)
     try:
         graph = horizon.unroll(mdp := rdp.predictor.compile(()))
     except LimitError:
-        if not isinstance(rdp.predictor, FactoredPredictor):
+        if ahead is None:
             raise
-        return Lookahead(rdp.predictor.dynamics(), *horizon)
-    return compromise(rdp, PlanTable(mdp, horizon.steps, graph, choose(mdp, graph)), horizon)
+        return ahead
+    table = PlanTable(mdp, horizon.steps, graph, choose(mdp, graph), beyond=ahead)
+    return compromise(rdp, table, horizon)

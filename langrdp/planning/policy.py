@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from langrdp.core.arrays import Floats, Ints
+from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.display import Drawable
 from langrdp.core.errors import LimitError, whole_number
 from langrdp.core.labels import Label
@@ -45,6 +45,7 @@ class PlanTable:
     horizon: float
     graph: Unrolled
     choices: Ints  # by cell; -1 where the log has none
+    beyond: Plan | None = None  # for the states that a model can predict in, and never reaches
 
     @property
     def base(self) -> Ints:
@@ -65,17 +66,38 @@ class PlanTable:
         times = self._times(states, t)
         planned = (states != INITIAL) & (times < len(self.base) - 1)
         choices = self.choices[(self.base[times * planned] + states) * planned]
-        return np.where(
+        actions = np.where(
             planned & (choices >= 0), self.mdp.choice_action[choices], self._usual_actions[states]
         )
+        for i in np.flatnonzero(self._is_beyond[states]):
+            if (worths := self._worths_beyond(states[i])).max() > worths[actions[i]]:
+                actions[i] = worths.argmax()
+        return actions
 
     def ranked(self, state: int, t: int) -> Floats:
         mdp, states = self.mdp, self.mdp.abstraction.states(state_array([state]))
+        if self._is_beyond[states[0]]:
+            return self._worths_beyond(states[0])
         (time,), choices = self._times(states, t), mdp.choices(states[0])
         worths = np.full(len(mdp.alphabet.actions), -np.inf)
         if 0 <= time < len(self.base) - 1:
             worths[mdp.choice_action[choices]] = self._choice_values(int(time) + 1)[choices]
         return worths
+
+    @cached_property
+    def _is_beyond(self) -> Bools:
+        unreached = np.full(self.mdp.n_states, self.beyond is not None)
+        unreached[INITIAL] = unreached[self.mdp.target] = False
+        return unreached
+
+    def _worths_beyond(self, state: int) -> Floats:
+        if self.beyond and state not in self._known_beyond:
+            self._known_beyond[state] = self.beyond.ranked(self.mdp.model_state(state), 0)
+        return self._known_beyond[state]
+
+    @cached_property
+    def _known_beyond(self) -> dict[int, Floats]:
+        return {}
 
     def _times(self, states: Ints, t: int) -> Ints:
         # Past the horizon, with no end in sight, act as if much time were left.

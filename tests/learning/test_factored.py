@@ -88,6 +88,19 @@ def test_it_finds_a_register(kind):
     assert quiz.share(langrdp.plan(rdp), 5) > 0.97
 
 
+def test_a_plan_follows_a_cue_that_no_logged_episode_began_with():
+    rng = np.random.default_rng(0)
+    actions, cards = rng.integers(5, size=(12, 80)), rng.integers(5, size=(12, 81))
+    cards[:, 0] = np.arange(12) % 3
+    log = langrdp.Episodes.from_arrays(actions, cards, (actions == cards[:, :1]).astype(float))
+    agent = langrdp.plan(langrdp.learn(log)).agent()
+    for cue in range(5):
+        agent.reset(cue)
+        for card in (1, 4, 0):
+            assert agent.act() == agent.act(allowed=range(5)) == cue
+            agent.observe(card)
+
+
 def test_max_states_holds_and_says_what_it_costs():
     log = (quiz := Quiz("a value by its key", n_columns=2)).log(30)
     with pytest.warns(langrdp.LangRDPWarning, match="raise max_states"):
