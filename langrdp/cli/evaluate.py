@@ -95,13 +95,13 @@ def _off_policy(rdp: "RDP", other: str, horizon: float | None, discount: float) 
     from langrdp.planning.horizon import Horizon
 
     horizon = rdp.horizon if horizon is None else horizon
-    policy = open_policy(other, rdp.alphabet.actions, horizon, discount)
+    policy = open_policy(other, rdp, horizon, discount)
     result = langrdp.evaluate(rdp, policy, horizon, discount)
     low, high = result.value_interval
     return asdict(result) | {"horizon": in_json(horizon)}, [
         f"By the model, the policy earns {result.value:.4g} (between {low:.4g} and {high:.4g}) "
         f"{Horizon(horizon, discount)}.",
-        f"The log does not cover {result.uncovered_share:.1%} of its steps.",
+        f"The log covers {1 - result.uncovered_share:.1%} of the policy's steps.",
     ]
 
 
@@ -117,7 +117,7 @@ def _in_world(
     if other is None:
         expected = policy = langrdp.plan(rdp, horizon, discount)
     else:
-        policy = open_policy(other, world.actions, horizon, discount)
+        policy = open_policy(other, world, horizon, discount)
         expected = langrdp.evaluate(rdp, policy, horizon, discount)  # type: ignore[assignment]
     earned, (low, high) = world.evaluate(policy, horizon, discount), expected.value_interval
     optimum = None

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import math
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from langrdp.core.errors import ArgumentError, did_you_mean
-from langrdp.core.files import read_text
+from langrdp.core.errors import ArgumentError
 
 if TYPE_CHECKING:
-    from langrdp.core.labels import Label
+    from langrdp.envs import World
     from langrdp.model.policies.adapters import AnyPolicy
+    from langrdp.model.rdp import RDP
 
-ANY_OTHER = "*"
 POLICY_HELP = "A saved model, whose plan is meant; a JSON table by observation; or random."
 
 
@@ -55,41 +52,25 @@ def in_json(horizon: float) -> float | None:
 
 
 def open_policy(
-    argument: str, actions: Sequence[Label], horizon: float | None = None, discount: float = 1.0
+    argument: str, system: RDP | World, horizon: float | None = None, discount: float = 1.0
 ) -> AnyPolicy:
     """A policy that sees only observations. A model's is planned for this horizon and discount."""
     import langrdp
+    from langrdp.cli.policy_table import PolicyTable
+    from langrdp.episodes.schema import Columns
     from langrdp.machines.dialects import is_dot
     from langrdp.machines.loading import load_rdp
     from langrdp.model.policies.adapters import controller_of
 
+    if isinstance(system, langrdp.RDP):
+        actions, observations = system.alphabet.actions, system.alphabet.observations
+        columns = system.alphabet.schema.observations
+    else:
+        actions, observations = tuple(system.actions), tuple(system.tables.observations)
+        columns = Columns.of(observations, "observation")
     if argument == "random":
         return controller_of(lambda _: dict.fromkeys(actions, 1 / len(actions)))
-    if not is_dot(argument) and (table := _table(Path(argument))) is not None:
-        return controller_of(lambda observation: _entry(table, observation, argument))
+    if not is_dot(argument) and (table := PolicyTable.read(Path(argument), columns)):
+        table.doubt_keys(observations)
+        return controller_of(table)
     return langrdp.plan(load_rdp(argument), horizon, discount)
-
-
-def _table(path: Path) -> dict[str, Any] | None:
-    """None if it is a model's file."""
-    try:
-        table = json.loads(read_text(path))
-    except (ValueError, RecursionError):
-        table = None
-    if not isinstance(table, dict):
-        raise ArgumentError(
-            f"{path} is neither a saved model nor a JSON object such as "
-            '{"hall": "east", "*": {"north": 0.5, "south": 0.5}}.'
-        )
-    return None if table.get("format") == "langrdp" else table
-
-
-def _entry(table: dict[str, Any], observation: Label, path: str) -> object:
-    from langrdp.core.labels import text
-
-    if (key := text(observation)) not in table and ANY_OTHER not in table:
-        raise ArgumentError(
-            f"{path} has no action for the observation {key!r}.{did_you_mean(key, table)} "
-            f'Add it, or an entry "{ANY_OTHER}" for all others.'
-        )
-    return table[key if key in table else ANY_OTHER]

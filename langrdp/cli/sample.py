@@ -1,8 +1,7 @@
 """`langrdp sample`: draw a log from a world or a model."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +11,10 @@ from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.policy_options import OtherPolicy, open_policy
 from langrdp.core.errors import ArgumentError
 from langrdp.core.files import check_writable
+
+if TYPE_CHECKING:
+    from langrdp.envs import World
+    from langrdp.model.rdp import RDP
 
 
 def sample(
@@ -41,10 +44,10 @@ def sample(
     given = map(str, filter(None, [world, policy, explore]))
     check_writable(output, inputs=[name for name in given if Path(name).is_file()])
 
-    def behaviour(actions: Sequence[object], steps: int | None) -> object:
+    def behaviour(system: "RDP | World", steps: int | None) -> object:
         if explore:
             return langrdp.explore(load_rdp(explore), steps)
-        return open_policy(policy, actions, steps) if policy else None
+        return open_policy(policy, system, steps) if policy else None
 
     is_model = Path(world).suffix.lower() == ".json"
     if is_model:
@@ -53,13 +56,13 @@ def sample(
                 "--length, --world-seed and --normalize are for worlds, not models."
             )
         model = langrdp.load(world)
-        acting = behaviour(getattr(model, "models", [model])[0].alphabet.actions, horizon)
+        acting = behaviour(getattr(model, "models", [model])[0], horizon)
         name, episodes = world, model.sample(n, seed, acting, horizon=horizon)
     else:
         source = world_options.open_world(
             world, horizon=horizon, length=length, seed=world_seed, normalize=normalize
         )
-        acting = behaviour(source.actions, source.horizon)
+        acting = behaviour(source, source.horizon)
         name, episodes = source.name, source.sample(n, seed, behaviour=acting)
     langrdp.write_episodes(episodes, output)
     if as_json:

@@ -80,9 +80,8 @@ def verify(
         raise ArgumentError("Give --policy for the model's own plan, or --under for another.")
     if policy or under:
         system = checked_model("MODEL", system, horizon)
-        actions = system.alphabet.actions
         planned = (
-            open_policy(under, actions, horizon, discount)
+            open_policy(under, system, horizon, discount)
             if under
             else langrdp.plan(system, horizon, discount)
         )
@@ -103,7 +102,8 @@ def verify(
         print_json({"passes": passes, "at_least": at_least, **facts})
     else:
         if at_least is not None:
-            out.print(f"{AT_LEAST[passes].format(at_least)}\n\nAs for every single episode:")
+            out.print(AT_LEAST[passes].format(at_least))
+            out.print("\nWhether it holds in every episode is another question:")
         out.print(str(verdict))
     raise typer.Exit(STATUS[passes])
 

@@ -23,7 +23,7 @@ from langrdp.counting.executor import (
     Outline,
     ShardedLog,
     Work,
-    without_key_columns,
+    codes_only,
 )
 from langrdp.counting.shards import Reply, Shard, Shards
 from langrdp.counting.spill import DEFAULT_MEMORY, Scratch
@@ -113,7 +113,7 @@ class DaskExecutor:
             return held.result()
 
     def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle]) -> Log:
-        coded = self.map(partial(without_key_columns, encode), drafts)
+        coded = self.map(partial(codes_only, encode), drafts)
         self.get(self.total(len, coded))
         return ClusterLog(outline, self, coded)
 

@@ -93,8 +93,9 @@ class ShardedLog(StoredLog):
         return joined(parts).take(np.argsort(np.argsort(shards, kind="stable")))
 
 
-def without_key_columns(encode: Work, draft: Any) -> Coded:
-    return {name: value for name, value in encode(draft).items() if name != "key_columns"}
+def codes_only(encode: Work, draft: Any) -> Coded:
+    as_logged = "key_columns", "step_numbers"
+    return {name: value for name, value in encode(draft).items() if name not in as_logged}
 
 
 class Executor(Protocol):

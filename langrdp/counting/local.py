@@ -20,7 +20,7 @@ from langrdp.counting.executor import (
     Outline,
     ShardedLog,
     Work,
-    without_key_columns,
+    codes_only,
 )
 from langrdp.counting.shards import Shards
 from langrdp.counting.spill import Scratch, Spilled
@@ -59,7 +59,7 @@ class LocalExecutor:
         size = step_bytes * outline.n_steps + 25 * outline.n_episodes
         with self._threads() as apply:
             if self._spill and size > self._memory / 8:
-                shards = apply(lambda draft: without_key_columns(encode, self.get(draft)), drafts)
+                shards = apply(lambda draft: codes_only(encode, self.get(draft)), drafts)
                 return _LogInFiles(outline, shards, self._memory)
             coded = list(apply(lambda draft: encode(self.get(draft)), drafts))
         whole = joined(list(map(outline.episodes, coded)))

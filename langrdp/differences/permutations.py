@@ -21,6 +21,7 @@ class Permutations:
     unit: Ints  # of each episode of the first log and then of the second; -1 if it is left out
     in_first: Bools  # by permutation and unit; the first row is the logs' own
     least_p_value: float
+    chance: Floats  # by unit: of being dealt to the first
 
     @classmethod
     def of(cls, first: Words, second: Words, *, may_pair: bool) -> Permutations:
@@ -44,15 +45,20 @@ class Permutations:
         ways = 2**n_pairs * comb(a + b, a)
         # Where the two sides could trade places whole, that would show the same difference.
         least = min((1 + (a == b)) / ways, 1.0)
-        return cls(np.concatenate(units), np.hstack([stays, ~stays, dealt]), least)
+        chance = np.repeat([0.5, a / max(a + b, 1)], [2 * n_pairs, a + b])
+        return cls(np.concatenate(units), np.hstack([stays, ~stays, dealt]), least, chance)
 
     @property
     def n_units(self) -> int:
         return len(self.in_first[0])
 
     def squared_scores(self, residuals: Floats) -> Floats:
-        """By permutation and column: the first side's sum, in standard deviations, squared."""
-        return standardised(self.in_first @ residuals) ** 2
+        """By permutation and column: the first side's sum, in standard deviations, squared.
+
+        It is centred on its exact mean, so that a deal ties with its mirror image.
+        """
+        squares = ((self.in_first - self.chance) @ residuals) ** 2
+        return np.asarray(squares / (squares.mean(axis=0) + 1e-12))
 
 
 def standardised(columns: Floats) -> Floats:

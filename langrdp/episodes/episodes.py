@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _BY_EPISODE = "first", "ended", "keys", "groups", "ranks"
-_BY_STEP = "steps", "exact_rewards"
+_BY_STEP = "steps", "exact_rewards", "step_numbers"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +48,9 @@ class Episodes(Log):
     # For each episode, the share of the log that comes before it in the order of their keys.
     ranks: Floats = field(default_factory=lambda: np.empty(0))
     key_columns: pl.DataFrame | None = None  # each episode's key and group, as the log had them
+    step_numbers: Ints | None = None  # by step and column: the log's own, such as a trial's
+    step_names: tuple[str, ...] = ()  # of those columns
+    observed_before: bool = False  # whether the log's rows held what was seen before the action
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n_episodes", len(self.first))
@@ -186,7 +189,9 @@ class Episodes(Log):
         """A part of a log as a log of its own, with only the labels that it holds."""
         edges = [least for least, _ in (self.alphabet.reward_bins or ())[1:]]
         ranks = np.sort(self.ranks).searchsorted(self.ranks) / len(self)
-        return replace(_recoded([self], self.horizon, edges), groups=self.groups, ranks=ranks)
+        names = "groups", "step_numbers", "step_names", "observed_before"
+        kept = {name: getattr(self, name) for name in names}
+        return replace(_recoded([self], self.horizon, edges), **kept, ranks=ranks)
 
     def arrays(self) -> dict[str, Any]:
         """What the episodes are beside their alphabet and horizon, by the names of the fields."""
@@ -219,7 +224,12 @@ def joined(parts: Sequence[Episodes]) -> Episodes:
     if len(parts) == 1:
         return parts[0]
     each = [part.arrays() for part in parts]
-    arrays = {name: np.concatenate([part[name] for part in each]) for name in each[0]}
+    arrays = {
+        name: np.concatenate([part[name] for part in each])
+        if all(name in part for part in each)
+        else None
+        for name in each[0]
+    }
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
     key_columns = None
     if any(part.key_columns is not None for part in parts):

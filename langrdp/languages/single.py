@@ -46,7 +46,7 @@ class CodedDFA:
     start: Ints  # [first observation]
     next: Ints  # [state, step]
     accepting: Bools
-    doomed: Bools  # nothing can repair it
+    doomed: Bools  # it fails whatever follows
     safe: Bools  # nothing can spoil it
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.core.errors import ArgumentError
+from langrdp.core.errors import ArgumentError, warn
 from langrdp.core.labels import Label, text
 from langrdp.counting.executor import ShardedLog
 from langrdp.counting.stream import Stream, stream_of
@@ -20,11 +20,13 @@ from langrdp.model.monitor import probability_of
 from langrdp.model.parts import LOSS_UNIT
 from langrdp.model.rdp import RDP, check_model
 from langrdp.model.tabular.replay import translate
+from langrdp.solving.mdp import INITIAL
 
 if TYPE_CHECKING:
     import polars as pl
 
 PART_STEPS = 2**20  # that are replayed at once
+FIRSTS = 100  # first observations that are tried on the model
 
 
 def annotate(model: RDP | Mixture, episodes: Log) -> pl.DataFrame:
@@ -41,9 +43,8 @@ def annotate(model: RDP | Mixture, episodes: Log) -> pl.DataFrame:
     kind, state, surprise = map(np.concatenate, parts)
     rewards = np.array(alphabet.rewards)[alphabet.step_reward[log.steps]]
     columns = [
-        pl.Series("step", np.arange(log.n_steps) - np.repeat(log.offsets[:-1], lengths) + 1),
-        *_labels(alphabet.schema.actions, alphabet.step_action[log.steps]),
-        *_labels(alphabet.schema.observations, alphabet.step_observation[log.steps]),
+        *_numbers(log),
+        *_actions_and_observations(log),
         pl.Series("reward", rewards if log.exact_rewards is None else log.exact_rewards),
     ]
     found = pl.DataFrame(
@@ -105,7 +106,22 @@ def as_mixture(model: RDP | Mixture, log: Log) -> Mixture:
             f"The log shares no step with the model: it has {tuple(log.alphabet.step(0))}, and the "
             f"model {tuple(own.step(0))}. Check which of its columns are read."
         )
+    if isinstance(log, Episodes):
+        _doubt_starts(model, log)
     return model
+
+
+def _doubt_starts(mixture: Mixture, log: Episodes) -> None:
+    """A log that is read a row apart from the model's own shares its steps, but not its starts."""
+    firsts = [log.alphabet.observations[code] for code in np.unique(log.first)[:FIRSTS]]
+    own = mixture.models[0].alphabet
+    if own.observation_code(None) is None and firsts != [None]:
+        return
+    if not any(rdp.follow(INITIAL, None, first)[1] for rdp in mixture.models for first in firsts):
+        warn(
+            f"No episode starts as those of the model's log did: one starts with {firsts[0]!r}. "
+            "Read both logs with the same observed= (--observed)."
+        )
 
 
 class _Steps(NamedTuple):
@@ -151,6 +167,32 @@ class _Judge:
 
 def _parts(episodes: Episodes) -> list[Episodes]:
     return episodes.split(1 + episodes.n_steps // PART_STEPS)
+
+
+def _numbers(log: Episodes) -> list[pl.Series]:
+    """Each step's place in its episode, and the log's own numbers for it."""
+    import polars as pl
+
+    place = np.arange(log.n_steps) - np.repeat(log.offsets[:-1], np.diff(log.offsets)) + 1
+    own = () if log.step_numbers is None else zip(log.step_names, log.step_numbers.T, strict=False)
+    return [
+        pl.Series("step", place),
+        *(pl.Series(name, n, pl.Int64) for name, n in own if name != "step" or (n != place).any()),
+    ]
+
+
+def _actions_and_observations(log: Episodes) -> list[pl.Series]:
+    """A column means what it did in the log, so that a stimulus stands beside its choice."""
+    alphabet = log.alphabet
+    actions = _labels(alphabet.schema.actions, alphabet.step_action[log.steps])
+    seen = alphabet.step_observation[log.steps]
+    after = _labels(alphabet.schema.observations, seen)
+    if not log.observed_before:
+        return [*actions, *after]
+    earlier, acts = np.roll(seen, 1), np.diff(log.offsets) > 0
+    earlier[log.offsets[:-1][acts]] = log.first[acts]
+    before = _labels(alphabet.schema.observations, earlier)
+    return [*before, *actions, *(column.alias(f"next_{column.name}") for column in after)]
 
 
 def _labels(side: Columns, codes: Ints) -> list[pl.Series]:

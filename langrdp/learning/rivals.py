@@ -44,5 +44,5 @@ def rivals_of(
     for place in kept[:MOST_RIVALS]:
         name, structure, _ = entries[place]
         rival = structure.fit(whole)
-        name = "the same learner's model of a part of the log" if place == winner else name
+        name = "a model of only part of the log" if place == winner else name
         yield Rival(name, rival.alphabet, rival.memory, rival.predictor)

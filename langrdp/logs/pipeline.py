@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -19,6 +19,7 @@ from langrdp.core.wording import counted
 from langrdp.counting.executor import PLACES, Coded, Executor, Handle, Outline
 from langrdp.episodes.coding import Census, Codebook
 from langrdp.episodes.discreteness import FEW_LABELS, why_not_labels, why_too_many
+from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import unmix
 from langrdp.episodes.log import Log
 from langrdp.episodes.schema import Schema
@@ -65,6 +66,7 @@ class _Findings:
     census: Census
     doubts: dict[str, str]
     observation_changes: bool
+    observed_before: bool
     was_sorted: bool
     is_spelled: bool
     discarded: Counter[str]
@@ -76,6 +78,7 @@ class _Findings:
             census,
             assembled.doubts,
             assembled.observation_changes,
+            assembled.observed_before,
             assembled.was_sorted,
             assembled.is_spelled,
             assembled.discarded,
@@ -86,6 +89,7 @@ class _Findings:
             self.census + other.census,
             other.doubts | self.doubts,
             self.observation_changes or other.observation_changes,
+            self.observed_before or other.observed_before,
             self.was_sorted or other.was_sorted,
             self.is_spelled or other.is_spelled,
             self.discarded + other.discarded,
@@ -109,7 +113,11 @@ def build_log(batches: Sequence[Any], options: Options, executor: Executor) -> L
     _report_discards(findings, source, options)
     by_number = findings.was_sorted and not findings.is_spelled
     outline = Outline(alphabet, codebook.horizon, census.n_episodes, census.n_steps)
-    return executor.log(outline, partial(_encode, codebook, steps, by_number), drafts)
+    log = executor.log(outline, partial(_encode, codebook, steps, by_number), drafts)
+    if isinstance(log, Episodes):
+        step_names = tuple(layout.roles.get("step", ()))
+        return replace(log, step_names=step_names, observed_before=findings.observed_before)
+    return log
 
 
 def _rows(
@@ -121,7 +129,8 @@ def _rows(
     rows = [held for held, overview in zip(every, overviews, strict=True) if overview.n_rows]
     if not rows:
         raise LogError(overviews[0].why_empty)
-    if n_filtered := sum(overview.n_filtered for overview in overviews):
+    n_filtered = sum(overview.n_filtered for overview in overviews)
+    if n_filtered and not options.complete:  # whole sequences are counted by their own reader
         total = n_filtered + sum(overview.n_rows for overview in overviews)
         _NOTES.info(f"the filter leaves out {n_filtered:,} of {counted(total, 'row')}")
     overviews = [overview for overview in overviews if overview.n_rows]
@@ -212,4 +221,5 @@ def _encode(codebook: Codebook, steps: Ints, by_number: bool, assembled: Assembl
     """Episodes keep the log's order, unless it needed sorting and their keys are numbers."""
     places = unmix(assembled.draft.keys).view(np.int64) if by_number else assembled.places
     coded = codebook.encode(assembled.draft, steps)
-    return coded | {PLACES: places, "key_columns": assembled.key_columns}
+    as_logged = {"key_columns": assembled.key_columns, "step_numbers": assembled.step_numbers}
+    return coded | as_logged | {PLACES: places}

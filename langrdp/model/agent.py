@@ -61,10 +61,11 @@ class StateController(Controller):
 class Agent(Tracker):
     """Follows a policy through one episode at a time: `reset`, then `act` and `observe` in turn."""
 
-    def __init__(self, controller: StateController, seed: int = 0) -> None:
+    def __init__(self, controller: StateController, seed: int | None = None) -> None:
         super().__init__(controller.rdp)
         self._given, self._controller = controller, controller.live()
-        self._seed = whole_number("seed", seed, least=0)
+        # With a fixed default, an agent made for each episode would draw the same lot in them all.
+        self._seed = None if seed is None else whole_number("seed", seed, least=0)
         self._rng: np.random.Generator | None = None  # until a choice is left to chance
         self._note: Hashable = None
         self._chosen: tuple[Label, ...] = ()  # in this step

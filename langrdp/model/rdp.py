@@ -112,7 +112,7 @@ class RDP(Drawable):
         """A chooser's {action: probability}; {} in state 0, where nothing is chosen yet."""
         return self._chooser("choices").choices(self.checked(state))
 
-    def agent(self, seed: int = 0) -> Agent:
+    def agent(self, seed: int | None = None) -> Agent:
         """An agent that chooses as the chooser does: `reset`, then `act` and `observe` in turn."""
         return Agent(Imitation(self, self._chooser("agent")), seed)
 

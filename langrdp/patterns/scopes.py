@@ -14,6 +14,8 @@ from langrdp.patterns.syntax import Definition, Node, parse_definitions
 from langrdp.patterns.terms import Domain, Members, Term
 from langrdp.patterns.values import Builtin, Mistake, Value
 
+TEMPORAL = "G", "F", "U"  # operators of LTLf, which are no names here
+
 
 @cache
 def prelude() -> Mapping[str, Definition]:
@@ -44,6 +46,8 @@ class Scope:
                 return table[name]
         hint = did_you_mean(name, [known for table in tables for known in table])
         cure = f'Define it or, if it is a label or a column, quote it: "{name}".'
+        if name in TEMPORAL:
+            hint = " For a formula of LTLf, use langrdp.ltl (--ltl)."
         raise Mistake(f"{name} is not defined.{hint} {cure}")
 
     def binding(self, name: str, value: Value) -> Scope:

@@ -165,7 +165,7 @@ class Policy(Drawable):
     def controller(self) -> StateController:
         return PlanController(self.rdp, self.plan)
 
-    def agent(self, seed: int = 0) -> PolicyAgent:
+    def agent(self, seed: int | None = None) -> PolicyAgent:
         return PolicyAgent(self, seed)
 
     def __repr__(self) -> str:
@@ -175,7 +175,7 @@ class Policy(Drawable):
 
 
 class PolicyAgent(Agent):
-    def __init__(self, policy: Policy, seed: int = 0) -> None:
+    def __init__(self, policy: Policy, seed: int | None = None) -> None:
         super().__init__(policy.controller, seed)
         self.policy = policy
 

@@ -96,6 +96,8 @@ class _Course(NamedTuple):
         """Where the rival does not know an action, the episode goes on as the model's do."""
         later = np.cumsum(self.earned[::-1])[::-1] / np.maximum(self.acting, 1e-300)
         gap = theirs.earned.sum() + theirs.stuck @ later - self.earned.sum()
+        if not self.paid and not theirs.paid:
+            return Opinion(rival, value + float(gap))
         action, reward = key = max(
             sorted({*self.paid, *theirs.paid}),
             key=lambda key: (theirs.paid[key] - self.paid[key]) * key[1] * np.sign(gap),

@@ -15,7 +15,7 @@ class Counterexample(NamedTuple):
 
 
 def shortest_counterexample(monitored: Monitored) -> Counterexample | None:
-    """The shortest prefix that nothing can repair, else the shortest whole episode that fails."""
+    """The shortest prefix that fails whatever follows, else the shortest episode that fails."""
     mdp, product = monitored.mdp, monitored.product
     doomed = monitored.dfa.doomed[product.memory] & (product.time >= 0)
     culprits = np.flatnonzero(doomed if doomed.any() else ~monitored.accepting & product.may_end)

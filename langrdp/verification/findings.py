@@ -17,7 +17,7 @@ from langrdp.verification.witnesses import follows, witnesses
 from langrdp.verification.wording import times
 
 Origin: TypeAlias = Literal["seen", "inferred", "refuted"]
-BREAKS = {True: "a start that nothing can repair", False: "a whole episode that does not match"}
+BREAKS = {True: "a start that fails whatever follows", False: "a whole episode that does not match"}
 ENDLESS = "The model allows an episode that never ends, and never comes to match."
 
 

@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from langrdp.core.arrays import Ints
-from langrdp.core.wording import counted
+from langrdp.core.wording import counted, shortlist
 from langrdp.model.agent import Agent
 from langrdp.verification.agents import attaining
 from langrdp.verification.findings import Origin
@@ -68,7 +68,15 @@ class Verdict(Printable):
         ]
         if self.counterexample:
             lines += trace_lines(self.counterexample, self.counts or ())
+            lines += self._idle_columns() if self.origin != "seen" else []
         return "\n".join(lines)
+
+    def _idle_columns(self) -> list[str]:
+        mdp = self._monitored.mdp
+        columns, kept = mdp.alphabet.schema.observations.columns, mdp.abstraction.columns
+        idle = [] if kept is None else [c.name for i, c in enumerate(columns) if i not in kept]
+        note = "The trace shows a usual value for each, and its counts take in any"
+        return [f"These columns make no difference: {shortlist(idle, 6)}. {note}."] if idle else []
 
     def _chance(self, value: float) -> str:
         """A counterexample can be too unlikely to show in a float."""

@@ -21,7 +21,7 @@ MOST_TRIED = 5_000  # of the shortest violations, for one in which the log acts 
 class Witness(NamedTuple):
     """They sort with the most telling first, in an order that owes nothing to the log's shards."""
 
-    is_whole: bool  # or else it is a start that nothing can repair
+    is_whole: bool  # or else it is a start that fails whatever follows
     steps: int
     rank: float
     hash: int

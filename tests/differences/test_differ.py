@@ -91,11 +91,13 @@ def test_a_group_in_both_logs_trades_only_with_itself():
 
 
 def test_many_episodes_are_dealt_in_blocks():
-    a, b, c = (
+    *alike, other = (
         langrdp.read_sequences((1 * (RNG(seed).random((3000, 3)) < p)).tolist())
-        for seed, p in enumerate([0.5, 0.5, 0.54])
+        for seed, p in enumerate([0.5] * 10 + [0.54])
     )
-    assert langrdp.differ(a, b).p_value > 0.05 > langrdp.differ(a, c).p_value
+    pairs = zip(alike[::2], alike[1::2], strict=True)
+    assert sum(langrdp.differ(a, b).p_value <= 0.05 for a, b in pairs) <= 1
+    assert langrdp.differ(alike[0], other).p_value < 0.05
 
 
 def test_the_order_of_rows_changes_nothing(usual):
@@ -134,3 +136,9 @@ def test_the_command(cli, tmp_path):
     tables[1].write_csv(three)
     assert cli("differ", two, three, *flags).status == 1
     assert "--by COLUMN" in cli("differ", two, *flags).err
+
+
+def test_a_deal_ties_with_its_mirror_image_so_three_and_three_cannot_go_far_below_a_tenth():
+    first, second = (read(players(range(k, k + 3), k, pay=pay)) for k, pay in [(0, 0), (3, 1)])
+    with pytest.warns(langrdp.LangRDPWarning, match="below 0.1"):
+        assert langrdp.differ(first, second).p_value == pytest.approx(0.1, abs=0.025)

@@ -16,6 +16,7 @@ import polars as pl
 import pytest
 
 import langrdp
+from langrdp.export.summary import summary_lines
 from langrdp.learning.automata.learners import Cycles
 from langrdp.learning.factored.learner import Factored
 from langrdp.learning.hidden.learner import Hidden
@@ -183,3 +184,43 @@ def test_the_commands(cli, tmp_path, monkeypatch):
 
     assert cli("sample", "model.json", "-n", 50, "-o", "drawn.csv").status == 0
     assert {trace[1].observation for trace in langrdp.read_episodes("drawn.csv")} == {"open"}
+
+
+def stimuli(**options):
+    """A chooser that names the colour that it is shown, in trials that are numbered from 101."""
+    rng = random.Random(0)
+    rows = [
+        {"subject": s, "trial": 101 + t, "colour": (c := rng.choice("rg")), "said": c.upper()}
+        for s in range(20)
+        for t in range(10)
+    ]
+    roles = {"episode": "subject", "step": "trial", "action": "said", "observation": "colour"}
+    return pl.DataFrame(rows), langrdp.read_episodes(rows, **roles, reward=None, **options)
+
+
+def test_the_table_keeps_the_logs_own_trial_numbers_and_each_stimulus_beside_its_choice():
+    rows, log = stimuli(observed="before")
+    chooser = langrdp.learn(log, of="actions")
+    table = langrdp.annotate(chooser, log)
+    assert table.select(rows.columns).equals(rows)
+    assert table["next_colour"][:10].to_list() == [*rows["colour"][1:10], None]
+    assert langrdp.annotate(chooser, log[3:5]).select(rows.columns).equals(rows[30:50])
+
+
+@pytest.mark.parametrize("of", ["actions", "outcomes"])
+@pytest.mark.parametrize(("learned", "given"), [("before", "after"), ("after", "before")])
+def test_a_log_that_is_read_a_row_apart_from_the_models_draws_a_warning(of, learned, given):
+    rdp = langrdp.learn(stimuli(observed=learned)[1], of=of)
+    with pytest.warns(langrdp.LangRDPWarning, match="same observed="):
+        langrdp.annotate(rdp, stimuli(observed=given)[1])
+
+
+def test_a_chooser_that_seems_to_heed_nothing_names_the_other_way_to_read_a_stimulus():
+    chooser = langrdp.learn(stimuli(observed="after")[1], of="actions")
+    assert "--observed before" in " ".join(summary_lines(chooser))
+
+
+def test_a_factored_model_without_its_memory_still_knows_the_action():
+    log = langrdp.read_episodes(traces())
+    tabular, factored = (langrdp.score(model(k), log).memoryless for k in ("cyclic", "factored"))
+    assert factored == pytest.approx(tabular, abs=0.02)

@@ -83,7 +83,7 @@ def test_a_choice_that_copies_an_old_reward_needs_no_gain_on_the_way():
 
 def test_the_agent_imitates_and_is_a_policy():
     rdp = chooser("win-stay-lose-shift")
-    agent = rdp.agent()
+    agent = rdp.agent(0)
     for first, *steps in games("win-stay-lose-shift", n=5, seed=1):
         agent.reset(first)
         for action, observation, reward in steps:

@@ -61,7 +61,7 @@ def test_a_model_of_beliefs():
 def test_choosers():
     tit_for_tat = langrdp.load(SAVED / "v2-chooser.json")
     assert tit_for_tat.choices(tit_for_tat.step(tit_for_tat.start(), "c", "d"))["d"] > 0.9
-    copier = langrdp.load(SAVED / "v2-chooser-factored.json").agent()  # of the 7th last reward
+    copier = langrdp.load(SAVED / "v2-chooser-factored.json").agent(0)  # of the 7th last reward
     copier.reset()
     choices = []
     for reward in [1, 0, 1, 1, 0, 0, 0] * 2:

@@ -112,3 +112,21 @@ def test_the_commands(ample, cli, tmp_path):
     ]:
         result = cli("evaluate", model, *arguments)
         assert result.status == 2 and message in result.err
+
+
+def test_an_agent_made_for_each_episode_draws_its_own_lot():
+    world = envs.World(
+        actions=["creep", "run"],
+        start=[(1, 0, "road")],
+        step=lambda _, action: [(1, 0, "hazard", 1) if action == "run" else (1, 0, "road", 0)],
+        horizon=1,
+    )
+    policy = langrdp.plan(exact(world), subject_to=SAFE, at_least=0.5)
+
+    def first_action(*seed):
+        agent = policy.agent(*seed)
+        agent.reset("road")
+        return agent.act()
+
+    assert {first_action() for _ in range(60)} == {"creep", "run"}
+    assert len({first_action(7) for _ in range(60)}) == 1

@@ -48,3 +48,12 @@ def test_a_log_confirms_or_refutes_it(rdp):
     never_paid = [[o, *((a, seen, r - (r == best)) for a, seen, r in steps)] for o, *steps in log]
     verdict = langrdp.verify(rdp, unpaid(rdp), log=langrdp.read_episodes(never_paid))
     assert (verdict.holds, verdict.origin) == (None, "refuted")
+
+
+def test_a_counterexample_names_the_columns_that_it_only_fills_in():
+    log = langrdp.read_episodes(
+        SAVED.parents[2] / "examples" / "errand.csv",
+        observation=["x", "y", "here", "weather", "radio"],
+    )
+    verdict = langrdp.verify(langrdp.learn(log), "never([A O/1])")
+    assert "These columns make no difference: weather, radio." in str(verdict)

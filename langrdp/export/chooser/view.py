@@ -27,6 +27,10 @@ from langrdp.solving.mdp import INITIAL
 MOST_DESCRIBED, MOST_EXITS = 4, 3  # states in the summary, and ways out of each
 FAITHFUL = 0.5  # a sketch that keeps less of the gain says less than the small memories do
 PLAIN = {"observation": "what it sees", "reward": "the reward"}
+STIMULUS = (
+    " If a row's observation was shown before its choice, read the log with observed='before' "
+    "(--observed before)."
+)
 
 
 class ChooserView(View):
@@ -119,7 +123,10 @@ class ChooserView(View):
 def _finding(strategy: Strategy) -> str:
     recoding, size = strategy.recoding, counted(strategy.n_states - 1, "state")
     if strategy.n_states == 2:
-        return "The chooser remembers nothing: its chances are the same whatever came before."
+        logged = recoding.logged
+        starts_blind = logged.observation_code(None) is not None and len(logged.observations) > 2
+        nothing = "The chooser remembers nothing: its chances are the same whatever came before."
+        return nothing + STIMULUS * starts_blind
     columns = [*recoding.observed, *recoding.rewarded]
     own = np.delete(strategy.heeded, columns).any()
     names = ["its own choice"] * bool(own) + [

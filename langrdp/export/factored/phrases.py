@@ -34,7 +34,7 @@ def events(pattern: Term) -> list[str]:
     if isinstance(pattern, terms.Step) and pattern.reward == EVERY and pattern != ANY:
         sides = [_choice(choice) for choice in (pattern.action, pattern.observation)]
         if None not in sides:
-            return [" → ".join(filter(None, sides))]
+            return [f"({sides[0]} → {sides[1]})" if all(sides) else "".join(filter(None, sides))]
     return [_text(language_text(pattern))]
 
 
@@ -102,7 +102,7 @@ def _stages(term: Stages) -> str:
     if needs and n == 2 ** len(needs):
         return f"which of {series(needs)} it has seen{afresh}"
     moves = (phrase for _, _, pattern in arcs for phrase in events(pattern))
-    return f"which of {n} stages it is in, as {series(moves)} move it on"
+    return f"which of {n} stages it is in (the stage changes at {series(moves, 'or')})"
 
 
 def _needs(arcs: Sequence[tuple[int, int, Term]]) -> list[str]:

@@ -33,7 +33,9 @@ class Assembled:
     draft: Draft
     doubts: dict[str, str]  # at most one of each kind
     observation_changes: bool  # within any episode
+    observed_before: bool
     key_columns: pl.DataFrame
+    step_numbers: Ints | None
     places: Ints  # of each episode's first row in the log
     was_sorted: bool
     is_spelled: bool  # whether any key is more than a number
@@ -60,11 +62,30 @@ def assemble(options: Options, given: Rows) -> Assembled:
         rows, opens, discarded["gaps"] = whole, openings(whole), len(rows) - len(whole)
         acts = _acts(rows, opens)
     who = identities(rows, opens)
-    draft, changes = _Episodes(rows, options, opens, acts, doubts).draft(who)
+    episodes = _Episodes(rows, options, opens, acts, doubts)
+    draft, changes = episodes.draft(who)
     was_sorted, is_spelled = ordered is not given, rows.episodes.is_spelled or not restarts
     return Assembled(
-        draft, doubts, changes, who.key_columns, who.places, was_sorted, is_spelled, discarded
+        draft,
+        doubts,
+        changes,
+        episodes.before,
+        who.key_columns,
+        _step_numbers(rows, acts),
+        who.places,
+        was_sorted,
+        is_spelled,
+        discarded,
     )
+
+
+def _step_numbers(rows: Rows, acts: Bools) -> Ints | None:
+    """In the smallest type that holds them, since only `annotate` wants them."""
+    ticks = rows.clock.ticks
+    if set(rows.clock.kinds) != {NUMBERS} or any(each.dtype.kind != "i" for each in ticks):
+        return None
+    widest = max(int(np.abs(each).max(initial=0)) for each in ticks)
+    return np.column_stack([each.astype(np.min_scalar_type(-widest - 1))[acts] for each in ticks])
 
 
 def _after_ends(rows: Rows, opens: Bools, follows: Bools | None, options: Options) -> Bools:
@@ -98,10 +119,11 @@ class _Episodes:
         self.closes = np.roll(opens, -1)
         self.starts, self.stops = np.flatnonzero(opens), np.flatnonzero(self.closes)
         self.doubts = doubts
+        self.before = self._is_observed_before()
 
     def draft(self, who: Identities) -> tuple[Draft, bool]:
         """The episodes, and whether the observation changes within any."""
-        before = self._is_observed_before()
+        before = self.before
         self._refuse_idle_rows(before)
         first, observations = self._observed_before() if before else self._observed_after()
         idle = ~self.acts[self.stops if before else self.starts]
@@ -143,7 +165,9 @@ class _Episodes:
         self.rows.refuse(
             ~(self.acts | (self.closes if before else self.opens)),
             f"the action is blank, as only an episode's {'last' if before else 'first'} row's may "
-            f"be. Fill it in, or check {flag('episode')} and {flag('observed')}.",
+            f"be. Fill it in, or check {flag('episode')} and {flag('observed')}. For a missed "
+            f"trial, write a label such as 'missed', or delete the row and use "
+            f"{flag('gaps', 'join')}.",
         )
 
     def _observed_after(self) -> tuple[Categorical, Categorical]:

@@ -215,10 +215,11 @@ class _Header:
             if role in absent and needed and not stand_ins.get(role, set()) & set(roles):
                 flags = f", or a column that flags last steps with {flag('terminated')}"
                 paid = " If rewards are all that was seen, name their column here too."
+                lines = " If each line is a whole sequence, use read_sequences (--sequences)."
                 raise LogError(
                     f"{self._lacks(role, spare)} Name the {role}'s column with {flag(role)}"
                     f"{flags * (role == 'episode')}.{paid * (role == 'observation')} If there is "
-                    f"none, use {flag(role, None)}."
+                    f"none, use {flag(role, None)}.{lines * (role == 'episode')}"
                 )
         outcomes = {"action": "there is one action, 'none'", "reward": "every reward is 0"}
         if spare:

@@ -1,5 +1,6 @@
 """`read_sequences`."""
 
+import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ import polars as pl
 from langrdp.core.errors import ArgumentError, FileError, LogError, warn
 from langrdp.core.labels import Label, plain, text
 from langrdp.core.progress import quietly
+from langrdp.core.wording import counted
 from langrdp.counting.local import LocalExecutor
 from langrdp.episodes.episodes import Episodes
 from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, series_of
@@ -100,9 +102,11 @@ def read_sequences(
         LazyChunk(0, partial(_as_rows, part, None if keys else first, are_pairs))
         for part, first in zip(parts, firsts, strict=False)
     ]
-    return cast(
-        Episodes, build_log([chunks], options, LocalExecutor(options.memory, quietly, False))
-    )
+    log = build_log([chunks], options, LocalExecutor(options.memory, quietly, False))
+    if (total := sum(len(part.symbols) for part in parts)) > log.n_episodes:
+        left_out = f"{total - log.n_episodes:,} of {counted(total, 'sequence')}"
+        logging.getLogger("langrdp").info(f"the filter leaves out {left_out}")
+    return cast(Episodes, log)
 
 
 def _names(option: str, given: object) -> list[str]:

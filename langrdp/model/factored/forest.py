@@ -46,7 +46,11 @@ class Forest:
         return [*self.starts, *self.steps, self.ending, self.behaviour]
 
     def leaves(self, counted: CountedTree, rows: Ints, readings: Ints) -> Ints:
-        return counted.tree.leaves(self._features[counted.tree](rows, readings))
+        return counted.tree.leaves(self.values(counted, rows, readings))
+
+    def values(self, counted: CountedTree, rows: Ints, readings: Ints) -> Ints:
+        """Of a tree's features, by feature and row."""
+        return self._features[counted.tree](rows, readings)
 
     def start(self) -> Expansion:
         none = np.zeros((len(self.memory.terms) + 1, 1), np.int32)

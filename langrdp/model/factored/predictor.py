@@ -34,6 +34,7 @@ class FactoredPredictor:
     ending_rule: EndingRule | None  # over the time and the leaves of the forest's tree of endings
     moves: Moves | None  # if its states can be listed
     habits: tuple[MemoryTerm, ...] = ()  # the memories that only the logged behaviour speaks for
+    forgets: bool = False  # whether it replays as though it knew no memory's value
 
     @property
     def memory(self) -> FactoredMemory:
@@ -77,12 +78,11 @@ class FactoredPredictor:
         return Dynamics(self.forest, self._endings)
 
     def replayer(self, alphabet: Alphabet) -> Callable[[Stream], Replay]:
-        return partial(_replay, self.forest, self.ending_rule, self.memory.form.of_events(alphabet))
+        events = self.memory.form.of_events(alphabet)
+        return partial(_replay, self.forest, self.ending_rule, self.forgets, events)
 
     def memoryless(self) -> FactoredPredictor:
-        forest = self.forest
-        steps = tuple(map(_pooled, forest.steps))
-        return replace(self, forest=replace(forest, steps=steps))
+        return replace(self, forgets=True)
 
     @cached_property
     def _compiled(self) -> dict[frozenset[int] | None, LabelledMDP]:
@@ -108,13 +108,9 @@ def _ending_leaves(forest: Forest, rows: Ints, readings: Ints) -> Ints:
     )
 
 
-def _pooled(counted: CountedTree) -> CountedTree:
-    """Only the root has counts, and so every leaf falls back on it."""
-    root = counted.counts.where(counted.counts.keys < counted.n_outcomes)
-    return CountedTree(counted.tree, counted.n_outcomes, root)
-
-
-def _replay(forest: Forest, rule: EndingRule | None, events: Ints, stream: Stream) -> Replay:
+def _replay(
+    forest: Forest, rule: EndingRule | None, forgets: bool, events: Ints, stream: Stream
+) -> Replay:
     form = forest.memory.form
     rows = form.of_stream(events, stream)
     if isinstance(stream, Resumed):
@@ -123,11 +119,16 @@ def _replay(forest: Forest, rule: EndingRule | None, events: Ints, stream: Strea
         readings = history_readings(forest.memory.compiled, rows, stream.bounds)
 
     def chances(counted: CountedTree, at: Ints | slice = slice(None)) -> tuple[Ints, Bools]:
-        leaves = forest.leaves(counted, rows[at], readings[:, at])
-        outcomes = rows[at, counted.tree.column]
+        values = forest.values(counted, rows[at], readings[:, at])
+        leaves, outcomes = counted.tree.leaves(values), rows[at, counted.tree.column]
+        chance = (
+            counted.without_memory(values, outcomes)
+            if forgets
+            else counted.smoothed(leaves, outcomes)
+        )
         keys = leaves * counted.n_outcomes + np.maximum(outcomes, 0)
         unseen, known = (counted.at_leaves[keys] == 0) | (outcomes < 0), outcomes != NONE
-        return loss_of(counted.smoothed(leaves, outcomes)) * known, unseen & known
+        return loss_of(chance) * known, unseen & known
 
     losses, unseen = zip(*map(chances, forest.steps), strict=True)
     loss, firsts = np.sum(losses, axis=0), stream.bounds[:-1]

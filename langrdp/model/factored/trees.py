@@ -110,6 +110,26 @@ class CountedTree:
             nodes[live], live = self.tree.parent[node], live[node > 0]
         return np.asarray((chance + weight / (self.n_outcomes + 1))[index])
 
+    def without_memory(self, values: Ints, outcomes: Ints) -> Floats:
+        """`smoothed`, where a row takes each branch on a memory as often as the log did."""
+        tree = self.tree
+        is_memory = np.array([feature.memory is not None for feature in tree.features], bool)
+        rows = np.vstack([values * ~is_memory[:, None], outcomes])
+        rows, index = np.unique(rows, axis=1, return_inverse=True)
+        chance, waiting = np.zeros(rows.shape[1]), [(0, np.arange(rows.shape[1]), 1.0)]
+        while waiting:
+            node, at, weight = waiting.pop()
+            if (feature := tree.split[node]) == LEAF or not self.samples[node]:
+                chance[at] += weight * self.smoothed(np.full(len(at), node), rows[-1, at])
+            elif is_memory[feature]:
+                children = np.flatnonzero((tree.parent == node) & (self.samples > 0))
+                shares = weight * self.samples / self.samples[node]
+                waiting += [(child, at, shares[child]) for child in children[children > 0]]
+            else:
+                child = tree.branches[tree.first_branch[node] + rows[feature, at]]
+                waiting += [(each, at[child == each], weight) for each in np.unique(child)]
+        return chance[index.ravel()]
+
     def _upward(self, counts: Ints) -> Counts:
         return Counts.sum([Counts.tally(keys, counts[kept]) for keys, kept in self._ancestry()])
 
