@@ -104,7 +104,7 @@ def _log_posterior(
     )
     fit -= _withheld_actions(edges, tries, withheld, observation)
     if base.ending.any():
-        fit += _endings(marks, marked, base)
+        fit += _endings(automaton, marks, marked, base)
     return fit, _transition_prior(edges, usual, observation)
 
 
@@ -134,23 +134,31 @@ def _by_event(marks: Ints, marked: Ints, event_of: Ints) -> tuple[Ints, Ints, In
 
 
 @subkernel
-def _endings(marks: Ints, marked: Ints, base: BaseRates) -> float:
-    """The likelihood of the endings after each choice, at the log's rates or one of its own."""
-    n_marks, n_actions, total = len(base.event), base.withheld.shape[1], 0.0
-    # By state and action: the steps that went on, those that ended, and their usual likelihood.
-    sums = np.zeros((marks[-1] // n_marks + 1, n_actions, 3))
+def _endings(automaton: Ints, marks: Ints, marked: Ints, base: BaseRates) -> float:
+    """The likelihood of the endings, at the log's rates or at one for each group of steps.
+
+    Steps are grouped by their choice, or else by the state that they reach, as a DFA's words are.
+    """
+    n_marks, n_actions = len(base.event), base.withheld.shape[1]
+    # By grouping and group: the steps that went on, those that ended, and their usual likelihood.
+    sums = np.zeros((2, len(automaton) * n_actions, 3))
     for i in range(len(marks)):
         state, mark = divmod(marks[i], n_marks)
-        rate, fate = base.ending[mark], base.fate[mark]
+        rate, fate, event = base.ending[mark], base.fate[mark], base.event[mark]
         if fate != CUT and 0 < rate < 1:
-            action = base.action[base.event[mark]]
-            sums[state, action, fate] += marked[i]
-            sums[state, action, 2] += marked[i] * log(rate if fate == ENDS else 1 - rate)
-    for no, yes, usual in sums.reshape(-1, 3):
-        if no + yes > 0:
-            own = log_rising(0.5, yes) + log_rising(0.5, no) - lgamma(1 + yes + no)
-            total += max(usual, own - OWN_RATE - log(n_marks))
-    return total
+            usual = marked[i] * log(rate if fate == ENDS else 1 - rate)
+            for way in range(2):
+                group = automaton[state, event] if way else state * n_actions + base.action[event]
+                sums[way, group, fate] += marked[i]
+                sums[way, group, 2] += usual
+    totals = np.zeros(2)
+    for way in range(2):
+        for no, yes, usual in sums[way]:
+            if no + yes > 0:
+                own = log_rising(0.5, yes) + log_rising(0.5, no) - lgamma(1 + yes + no)
+                totals[way] += max(usual, own - OWN_RATE - log(n_marks))
+    # A censored step would give its ending away, by leading to a state of its own.
+    return float(totals[0] if max(base.censored) >= 0 else max(totals))
 
 
 @subkernel
