@@ -32,6 +32,7 @@ LEARNING: dict[str, tuple[str, Any]] = {
     "redirections": (f"{SEARCH}.redirections", lambda _: iter(())),
     "splits": (f"{SEARCH}.splits", lambda _: iter(())),
     "bits of memory": (f"{SEARCH}.Search._add_bit", lambda _, fit: fit),
+    "annealing": (f"{SEARCH}.annealed", lambda *_: ()),
     "the tempered prior": ("langrdp.learning.automata.posterior.TEMPER", 1.0),
     "layers": ("langrdp.learning.automata.learners.Layers.search", lambda *_: None),
 }

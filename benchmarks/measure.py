@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from langrdp.core.wording import counted
 from langrdp.counting.threads import thread_count
 
 Result = TypeVar("Result")
@@ -46,7 +47,7 @@ def machine() -> str:
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     processor = next(names, platform.processor() or platform.machine())
     return (
-        f"{processor}, {thread_count()} threads, {platform.system()}, "
+        f"{processor}, {counted(thread_count(), 'thread')}, {platform.system()}, "
         f"Python {platform.python_version()}"
     )
 

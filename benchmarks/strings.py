@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.special import log_softmax, softmax
 
 import langrdp
-from benchmarks.measure import machine
+from benchmarks.measure import machine, table
 
 PAGE = Path(__file__).parents[1] / "docs" / "figures" / "strings.md"
 LEARNED, SCORED, DISTINCT = 20_000, 5_000, 1_000  # strings
+WORDS, STOP, RANDOM_DFAS = (300, 3_000), 0.3, 5
 START, END = -2, -1  # symbols, for AALpy
 
 
@@ -64,6 +66,14 @@ class Source(NamedTuple):
             for symbol, chance in zip(chosen, outcomes, strict=False):
                 moves[state, symbol] = chance * (shared if kind == "HMM" else sparse(n, successors))
         return cls(sparse(n, successors), moves, stop)
+
+    @classmethod
+    def of_dfa(cls, targets: list[list[int]], accepting: list[int]) -> "Source":
+        """Symbols come evenly, and a word may stop wherever the DFA accepts."""
+        n, symbols = np.shape(targets)
+        stop = STOP * np.isin(np.arange(n), accepting)
+        moves = np.eye(n)[targets] * ((1 - stop) / symbols)[:, None, None]
+        return cls(np.eye(n)[0], moves, stop)
 
     def sample(self, count: int, seed: int) -> list[list[int]]:
         rng, n = np.random.default_rng(seed), len(self.first)
@@ -146,9 +156,48 @@ def run(problem: Problem) -> Row:
     return Row(problem, log.n_steps, seconds, (excess(true, ours, new), excess(true, theirs, new)))
 
 
+def random_dfa(n: int, seed: int) -> Source:
+    """Over three symbols. Every state can reach every other."""
+    rng = np.random.default_rng([n, seed])
+    while True:
+        source = Source.of_dfa(rng.integers(0, n, (n, 3)).tolist(), list(range(0, n, 2)))
+        if connected_components(source.moves.sum(axis=1), connection="strong")[0] == 1:
+            return source
+
+
+def languages() -> dict[str, list[Source]]:
+    named = {
+        "even counts of both symbols (Tomita 5)": [[1, 2], [0, 3], [3, 0], [2, 1]],
+        "equal counts modulo 3 (Tomita 6)": [[1, 2], [2, 0], [0, 1]],
+        "a count modulo 5": [[state, (state + 1) % 5] for state in range(5)],
+    }
+    return {name: [Source.of_dfa(targets, [0])] for name, targets in named.items()} | {
+        f"random, {n} states": [random_dfa(n, seed) for seed in range(RANDOM_DFAS)]
+        for n in (4, 8, 12, 20)
+    }
+
+
+def language_row(name: str, sources: list[Source]) -> list[str]:
+    cells = []
+    for count in WORDS:
+        gaps = []
+        for source in sources:
+            old, new = source.sample(count, 0), source.sample(SCORED, 1)
+            rdp = langrdp.learn(langrdp.read_sequences(old))
+            ours = langrdp.score(rdp, langrdp.read_sequences(new)).by_episode
+            theirs = alergias_log_probabilities(alergia(old), new, source.moves.shape[1])
+            true = np.array(list(map(source.log_probability, new)))
+            gaps.append([(true - found).mean() for found in (ours, theirs)])
+        for low, high in zip(np.min(gaps, axis=0), np.max(gaps, axis=0), strict=True):
+            cells.append(f"{max(low, 0):.2f}" + f" to {high:.2f}" * (len(sources) > 1))
+    print(line := [name, *cells], flush=True)
+    return line
+
+
 def page(rows: list[Row]) -> str:
     ours, theirs = np.sum([row.seconds for row in rows], axis=0)
-    table = "\n".join(map(str, rows))
+    lines = "\n".join(map(str, rows))
+    header = ["language", *(f"{who}, {n:,} words" for n in WORDS for who in ("`learn`", "AALpy"))]
     return f"""\
 # Strings from random automata
 
@@ -165,9 +214,18 @@ whichever of three smoothings serves them best.
 
 | source | states | symbols | steps | `learn` | a symbol | PAutomaC | AALpy | a symbol | PAutomaC |
 |---|--:|--:|--:|--:|--:|--:|--:|--:|--:|
-{table}
+{lines}
 
 In sum `learn` took {ours:.0f} s and Alergia {theirs:.0f} s, a ratio of {ours / theirs:.1f}.
+
+## Languages, from their words alone
+
+Symbols come evenly, and a word stops with chance {STOP} wherever a DFA accepts, so only the endings
+show the states. A figure is the loss on a new word, in nats above the true model's. Under 0.05 or
+so, the DFA has been found. A random row gives the range over {RANDOM_DFAS} DFAs on three symbols.
+The search was developed with the first three rows in view.
+
+{table(header, [language_row(*each) for each in languages().items()])}
 """
 
 

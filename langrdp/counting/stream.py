@@ -61,10 +61,6 @@ def stream(shard: Shard, fold: Fold) -> Stream:
     return Stream(*shard.cached(("stream", fold), lambda: _stream(shard.load(), fold)))
 
 
-def whole_stream(episodes: Episodes) -> Stream:
-    return Stream(*_stream(episodes, EVERYTHING))
-
-
 def stream_of(episodes: Episodes) -> Stream:
     return Stream(*_stream(episodes, EVERYTHING))
 

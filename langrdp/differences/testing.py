@@ -11,7 +11,7 @@ import numpy as np
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError, warn
 from langrdp.counting.counts import Counts, find
-from langrdp.counting.stream import whole_stream
+from langrdp.counting.stream import stream_of
 from langrdp.differences.histories import Feature, Positions, Target
 from langrdp.differences.permutations import Permutations, p_value, standardised
 from langrdp.episodes.keys import mix
@@ -72,7 +72,7 @@ def differ(
             f"With so few {'episodes' if a.groups is None else 'groups'}, no difference can give "
             f"a p-value much below {permutations.least_p_value:.2g}. Log more of them."
         )
-    positions = Positions(log.alphabet, whole_stream(log))
+    positions = Positions(log.alphabet, stream_of(log))
     lengths = np.diff(positions.log.bounds)
     table = partial(_table, permutations, np.repeat(permutations.unit, lengths))
     targets = list(positions.actions() if of == "actions" else positions.outcomes())

@@ -10,7 +10,7 @@ import numpy as np
 
 from langrdp.core.arrays import Bools, Ints
 from langrdp.counting.shards import Lightly, Shard
-from langrdp.counting.stream import Fold, bucket_sizes, length_counts
+from langrdp.counting.stream import Fold, bucket_sizes, length_counts, stream
 from langrdp.learning.learner import Part
 from langrdp.learning.scoring import Losses, count_losses
 from langrdp.model.rdp import RDP
@@ -81,6 +81,17 @@ def subsample(part: Part, most_steps: float) -> Part:
     """About so many of a part's steps, or all of them."""
     buckets = _Buckets.of(part)
     return buckets.part_with(buckets.steps >= 0, most_steps)[0]
+
+
+def episodes_of(part: Part) -> list[Ints]:
+    """A small part's episodes as events, in an order that owes nothing to its rows or shards."""
+    listed = sorted(part.shards.ask(partial(_listed, part.fold)))
+    return [np.frombuffer(episode, np.int32) for episode in listed]
+
+
+def _listed(fold: Fold, shard: Shard) -> list[bytes]:
+    events, bounds, _ = stream(shard, fold)
+    return [episode.tobytes() for episode in np.split(events, bounds[1:])[:-1]]
 
 
 def _by_bucket(buckets: _Buckets, most_steps: float) -> Iterator[Holdout]:

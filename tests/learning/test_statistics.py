@@ -10,7 +10,7 @@ import pytest
 
 import langrdp
 from langrdp import envs
-from langrdp.counting.stream import whole_stream
+from langrdp.counting.stream import stream_of
 from langrdp.learning.statistics.subjects import shuffle
 from tests.core.logs import saved
 
@@ -76,7 +76,7 @@ def test_the_evidence_is_saved_whole_in_version_1(tmp_path):
 
 def test_a_shuffle_keeps_what_follows_each_observation():
     log = langrdp.read_sequences([RNG(n).integers(3, size=n).tolist() for n in range(40)])
-    before = whole_stream(log)
+    before = stream_of(log)
     after = shuffle(log.alphabet, before, np.arange(40, dtype=np.uint64))
     episodes = [np.split(each.events, each.bounds[1:-1]) for each in (before, after)]
     for old, new in zip(*episodes, strict=True):

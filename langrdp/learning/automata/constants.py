@@ -37,6 +37,13 @@ FINALISTS = 3  # bits of memory that are polished, as polishing costs as much as
 BETTER = 0.01  # nats: a smaller gain is rounding, and could make the search circle
 UNSETTLED = 1.5  # re-clustering finds a few spurious states even in a right automaton
 
+# Annealing.
+NEIGHBOURS = 2_000  # states² × moves: the redirections of the largest table that it can search
+ANNEALED_STATES = 6, 16  # the edits find fewer, and more are seldom found
+TRIALS = 15_000  # for each table: a tenth of a second
+ANNEALED_HISTORIES = 2_000  # deeper ones are thin, and wrong until all that leads there is right
+COOLING = 0.05, 0.015  # the first and last temperature, over the root of the steps, as noise is
+
 # The work, in events run through an automaton.
 THOROUGH = 1e9  # a second or two
 HASTY = 40  # for each step of a large log, so that its search costs about what reading it does

@@ -17,7 +17,7 @@ from langrdp.learning.automata.hypothesis import Hypothesis, by_majority
 from langrdp.learning.automata.learners import Cycles, Cyclic
 from langrdp.learning.automata.prefix_tree import PrefixTree
 from langrdp.learning.automata.search import Search, best, improves, is_small
-from langrdp.learning.holdout import subsample
+from langrdp.learning.holdout import episodes_of, subsample
 from langrdp.learning.learner import Part, Structure
 from langrdp.learning.options import Options
 from langrdp.learning.selection import FIRST_LEARNER, cross_validate, with_evidence
@@ -85,7 +85,7 @@ def _consistent(guide: Hypothesis, options: Options) -> Hypothesis | None:
         return guide
     sample, alphabet = guide.sample, guide.alphabet
     most_states = min(options.max_states - 1, MAX_STATES)
-    episodes = _episodes(subsample(sample, min(TREE_STEPS, TREE_CELLS / len(alphabet.actions))))
+    episodes = episodes_of(subsample(sample, min(TREE_STEPS, TREE_CELLS / len(alphabet.actions))))
     for _ in range(ROUNDS):
         if (tree := PrefixTree.of(alphabet, sample.inputs, episodes)) is None:
             return None
@@ -101,7 +101,9 @@ def _consistent(guide: Hypothesis, options: Options) -> Hypothesis | None:
         known = np.zeros(fit.automaton.shape, bool)
         known[source, event] = known[:, alphabet.end_event :] = True
         unfitted = sample.shards.ask(partial(_unfitted, fit.automaton, known, sample.fold))
-        episodes += _arrays(sorted(set(unfitted))[:ADDED_EPISODES])
+        episodes += [
+            np.frombuffer(each, np.int32) for each in sorted(set(unfitted))[:ADDED_EPISODES]
+        ]
     return None
 
 
@@ -109,7 +111,7 @@ def _is_deterministic(whole: Part) -> bool:
     pilot = subsample(whole, PILOT_STEPS)
     if len(pilot.log.alphabet.actions) * PILOT_STEPS > TREE_CELLS:
         return False
-    tree = PrefixTree.of(pilot.log.alphabet, whole.inputs, _episodes(pilot))
+    tree = PrefixTree.of(pilot.log.alphabet, whole.inputs, episodes_of(pilot))
     return tree is not None and tree.repeats >= REPEATS
 
 
@@ -127,20 +129,6 @@ def _contradictions(model: RDP) -> int:
 
 def _gain(loss: LogLoss) -> float:
     return loss.memoryless - loss.model
-
-
-def _episodes(part: Part) -> list[Ints]:
-    """In an order that owes nothing to the log's rows or shards."""
-    return _arrays(sorted(part.shards.ask(partial(_all, part.fold))))
-
-
-def _arrays(episodes: list[bytes]) -> list[Ints]:
-    return [np.frombuffer(episode, np.int32) for episode in episodes]
-
-
-def _all(fold: Fold, shard: Shard) -> list[bytes]:
-    events, bounds, _ = stream(shard, fold)
-    return [episode.tobytes() for episode in np.split(events, bounds[1:])[:-1]]
 
 
 def _unfitted(automaton: Ints, known: Bools, fold: Fold, shard: Shard) -> list[bytes]:

@@ -56,17 +56,17 @@ class Cycles:
         thorough = Search(THOROUGH * effort, progress)
         hasty = partial(Search, HASTY * effort * part.log.n_steps, progress)
         if sample.steps.sum() <= 2 * pilot_steps:
-            return Cyclic(thorough.explore(sample, *known), progress)
+            return Cyclic(thorough.explore(sample, effort, *known), progress)
         if known:
             return Cyclic(hasty().settle(sample.fit(*known).tidy())[0], progress)
         pilot = _sample(subsample(part, pilot_steps), extra)
         if np.bincount(part.log.alphabet.step_reward, pilot.steps).min() >= PILOT_REWARDS:
-            moves = hasty(FIRST_MERGING * effort).explore(pilot).moves
+            moves = hasty(FIRST_MERGING * effort).explore(pilot, effort).moves
             fit, proposal = hasty(FIRST_MERGING * effort).settle(sample.fit(moves).tidy())
             if len(fit.moves) >= MANY_STATES or not unsettles(proposal, fit):
                 return Cyclic(fit, progress)
-        moves = Search(THOROUGH * effort, progress).explore(pilot).moves
-        return Cyclic(thorough.explore(sample, moves), progress)
+        moves = Search(THOROUGH * effort, progress).explore(pilot, effort).moves
+        return Cyclic(thorough.explore(sample, effort, moves), progress)
 
 
 @dataclass(frozen=True)

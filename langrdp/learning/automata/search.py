@@ -6,9 +6,12 @@ from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
+import numpy as np
+
 from langrdp.core.arrays import Ints
 from langrdp.core.progress import Progress
 from langrdp.episodes.alphabet import Alphabet
+from langrdp.learning.automata.annealing import annealed
 from langrdp.learning.automata.clustering import grow, recluster
 from langrdp.learning.automata.constants import (
     BATCH,
@@ -80,7 +83,7 @@ class Search:
         self._edits = [partial(self._sweep, kind) for kind in (merges, redirections, splits)]
         self._proposals: list[Proposal] = [*self._edits, self.climb, self._add_bit]
 
-    def explore(self, sample: Sample, *known: Ints) -> Hypothesis:
+    def explore(self, sample: Sample, effort: float, *known: Ints) -> Hypothesis:
         """The best of several starts, improved for as long as that works."""
         starts = [sample.remembering(0), *map(sample.fit, known)]
         n = len(sample.log.alphabet.observations)
@@ -94,7 +97,8 @@ class Search:
         starts.append(self.climb(grow(sample, GROWTH_ROUNDS)))
         starts.append(best(*starts, *map(sample.remembering, windows[1:])))
         distinct = {round(fit.score, 6): fit for fit in starts}.values()
-        return self.polish(best(*map(self._merged, distinct)))
+        anneal = partial(self._anneal, effort, np.random.default_rng(0))
+        return improve(best(*map(self._merged, distinct)), [*self._proposals, anneal])
 
     def polish(self, fit: Hypothesis) -> Hypothesis:
         return improve(fit, self._proposals)
@@ -150,6 +154,10 @@ class Search:
         by_likelihood = {round(trial.scores[0], 6): edit for edit, trial in trials}
         finalists = [by_likelihood[key](fit.moves) for key in sorted(by_likelihood)[-FINALISTS:]]
         return best(fit, *(improve(fit.sample.fit(moves), self._edits) for moves in finalists))
+
+    def _anneal(self, effort: float, rng: np.random.Generator, fit: Hypothesis) -> Hypothesis:
+        tables = annealed(fit, effort, rng)
+        return best(fit, *(self._merged(fit.sample.fit(moves)) for moves in tables))
 
     def _report(self) -> None:
         self._progress("searching", int(self._total - max(self._budget.left, 0)), int(self._total))
