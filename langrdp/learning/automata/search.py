@@ -24,6 +24,7 @@ from langrdp.learning.automata.constants import (
     MERGING,
     MOST_ROUNDS,
     PATIENCE,
+    TEMPER,
     UNSETTLED,
 )
 from langrdp.learning.automata.edits import Edit, bits, merges, redirections, splits
@@ -156,8 +157,9 @@ class Search:
         return best(fit, *(improve(fit.sample.fit(moves), self._edits) for moves in finalists))
 
     def _anneal(self, effort: float, rng: np.random.Generator, fit: Hypothesis) -> Hypothesis:
-        tables = annealed(fit, effort, rng)
-        return best(fit, *(self._merged(fit.sample.fit(moves)) for moves in tables))
+        """The best of so many tables would fit noise, unless it paid the whole of its prior."""
+        rivals = (self._merged(fit.sample.fit(moves)) for moves in annealed(fit, effort, rng))
+        return max([fit, *rivals], key=lambda each: each.scores[0] + each.scores[1] / TEMPER)
 
     def _report(self) -> None:
         self._progress("searching", int(self._total - max(self._budget.left, 0)), int(self._total))
