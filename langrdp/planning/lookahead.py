@@ -71,7 +71,7 @@ class Lookahead:
         choices = after.place * self.dynamics.n_actions + after.action
         worths = np.full(len(vectors) * self.dynamics.n_actions, -np.inf)
         worths[choices] = np.bincount(choices, after.probability * gains)[choices]
-        return worths.reshape(len(vectors), -1)
+        return worths.reshape(-1, self.dynamics.n_actions)
 
     @cached_property
     def _branching(self) -> float:
