@@ -22,6 +22,7 @@ from langrdp.learning.factored.stage_edits import FREE, canonical
 from langrdp.learning.factored.stage_runs import Queries, stage_counts
 from langrdp.learning.learner import Part
 from langrdp.model.factored.memory import FactoredMemory
+from langrdp.planning.lookahead import Lookahead
 from tests.core.logs import Sharded, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
@@ -80,12 +81,42 @@ def test_a_given_memory_is_kept_and_what_is_missing_is_added():
     assert {*parse_memory(f'{{count([A (here="mail")/R], 1), {STAGES}}}')} <= {*rdp.memory.terms}
 
 
-@pytest.mark.parametrize("kind", ["a latch", "which count leads", "a count with a reset"])
-def test_it_finds_a_register(kind):
+@pytest.mark.parametrize(
+    ("kind", "registers"),
+    [
+        ("a latch", 1),
+        ("which count leads", 1),
+        ("a count with a reset", 1),
+        ("two lags together", 2),
+    ],
+)
+def test_it_finds_a_register(kind, registers):
     quiz = Quiz(kind, seed=len(kind))
     rdp = langrdp.learn(quiz.log(30))
-    assert len(rdp.memory.terms) == 1
+    assert len(rdp.memory.terms) == registers
     assert quiz.share(langrdp.plan(rdp), 5) > 0.97
+
+
+def test_it_finds_the_lag_of_a_balanced_n_back_task_among_columns_of_noise():
+    rng, n, steps = np.random.default_rng(0), 60, 40
+    seen, actions = rng.integers(3, size=(n, steps + 1, 4)), rng.integers(2, size=(n, steps))
+    letters, repeats = seen[..., 0], rng.random((n, steps + 1)) < 0.5
+    letters[:, :3], repeats[:, :3] = rng.integers(6, size=(n, 3)), False
+    for t in range(3, steps + 1):
+        letters[:, t] = (letters[:, t - 3] + rng.integers(1, 6, n) * ~repeats[:, t]) % 6
+    log = langrdp.Episodes.from_arrays(actions, seen, (actions == repeats[:, :-1]).astype(float))
+    rdp = langrdp.learn(log)
+    assert 'lag("0", 3)' in str(rdp.memory)
+    assert langrdp.plan(rdp).value > 0.97 * steps
+
+
+def test_looking_ahead_stops_where_the_log_offers_no_action():
+    log = langrdp.read_episodes(
+        [["a", ("go", "b", 0), ("go", "exit", 1)], ["a", ("stay", "a", 0), ("go", "b", 0)]] * 50
+    )
+    rdp = langrdp.learn(log, memory='lag("observation", 0)')
+    ahead = Lookahead(rdp.predictor.dynamics(), horizon=5, discount=1)
+    assert ahead.depth > 3 and ahead.ranked(rdp.start("a"), 0).argmax() == 0
 
 
 def test_a_plan_follows_a_cue_that_no_logged_episode_began_with():

@@ -24,6 +24,7 @@ from langrdp.model.factored.trees import LEAF, Tree
 
 MAX_DEPTH = 32
 MOST_CROSSED = 24  # features that are tried in pairs
+FEW_ACTIONS = 8  # so many are each searched for a pair of features
 DOUBTFUL_SHARE = 0.1  # of a tree's gain: a feature that brings less may be standing in for others
 
 
@@ -81,7 +82,7 @@ class Grown:
 def grow(sample: Sample, column: int, positions: Ints, features: Sequence[Feature]) -> Grown:
     """Split greedily for as long as it pays. Of equal splits, the earlier feature is taken."""
     examples = examples_of(sample, column, positions, list(features))
-    n_features = len(features)
+    n_features, alike = len(features), CONCENTRATIONS[-1]
     least_cost = log(max(n_features, 1) * len(CONCENTRATIONS))  # of naming a split
 
     def node_of(steps: Ints, concentration: float, depth: int) -> tuple[Node, float]:
@@ -90,7 +91,12 @@ def grow(sample: Sample, column: int, positions: Ints, features: Sequence[Featur
             return node, 0.0
         split = best_split(examples, steps, n_features, min(n_features, MOST_CROSSED))
         if split.promise <= 0:
-            return node, 0.0
+            if column != sample.form.reward or features[0].column != sample.form.action:
+                return node, 0.0
+            if not 1 < np.count_nonzero(np.bincount(examples.values[0, steps])) <= FEW_ACTIONS:
+                return node, 0.0
+            # Which answer pays may rest on a pair, as on whether a cue matches an earlier one.
+            split = Split(-least_cost, 0, EVERY_VALUE, 0, alike, alike, 0.0)
         values = examples.values[split.feature, steps]
         branches = _branches(split, values, examples.sizes[split.feature])
         child = branches[values]

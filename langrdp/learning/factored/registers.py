@@ -25,6 +25,7 @@ from langrdp.patterns.memories import Balance, Count, MemoryTerm, Per, Since
 
 BATCH = 64  # registers that run side by side
 MOST_EVENTS = 100  # that kinds of register range over
+MOST_PAIRED = 64  # registers that are tried two at a time
 
 
 class Promises(NamedTuple):
@@ -105,6 +106,26 @@ def promises(
         each = promises_of(examples, bounds, len(own), len(examples.sizes))
         gains[:, i] = np.bincount(owner, each, len(contexts))
     return {column: Promises(each, n_values) for column, each in zip(contexts, gains, strict=True)}
+
+
+def best_pair(sample: Sample, contexts: Contexts) -> tuple[list[MemoryTerm], float]:
+    """Two registers that promise much for the reward, if there are any, and what they cost."""
+    registers, reward = candidates(sample, family("Paired"))[:MOST_PAIRED], sample.form.reward
+
+    def best(
+        among: list[MemoryTerm], partners: list[MemoryTerm]
+    ) -> tuple[MemoryTerm, float, float]:
+        found = promises(sample, among, {reward: contexts}, list(map(Feature, partners)))[reward]
+        place = int(np.argmax(found.gains - found.costs))
+        return among[place], found.gains[place], found.costs[place]
+
+    if len(registers) < 2:
+        return [], 0.0
+    one, gain, cost = best(registers, registers)
+    if gain <= cost:
+        return [], 0.0
+    other, _, other_cost = best([each for each in registers if each != one], [one])
+    return [one, other], cost + other_cost
 
 
 def smaller(term: MemoryTerm) -> list[MemoryTerm]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import combinations, dropwhile, filterfalse
 from math import log
@@ -17,8 +17,9 @@ from langrdp.languages.memories import column_names
 from langrdp.learning.factored.contexts import Contexts, impure
 from langrdp.learning.factored.events import Events, NamedArcs
 from langrdp.learning.factored.fitting import Trees
-from langrdp.learning.factored.growing import Grown, grow, grow_sparing
+from langrdp.learning.factored.growing import FEW_ACTIONS, Grown, grow, grow_sparing
 from langrdp.learning.factored.registers import (
+    best_pair,
     candidates,
     comparisons,
     matching_actions,
@@ -55,6 +56,11 @@ class Proposal:
     cost: float
     arcs: NamedArcs = ()  # of an automaton of stages
     replaces: MemoryTerm | None = None
+    partner: MemoryTerm | None = None  # without which it tells nothing
+
+    @property
+    def terms(self) -> list[MemoryTerm]:
+        return [self.term] if self.partner is None else [self.term, self.partner]
 
 
 @dataclass(eq=False)
@@ -169,19 +175,20 @@ class ForestSearch:
                     for each in registers[:1]
                 )
                 automata = [] if sure else self._automata(column, stages)
-                if not self._add_best(column, [*registers, *automata]):
+                pairs = [] if sure or column != form.reward else self._pairs()
+                if not self._add_best(column, [*registers, *automata, *pairs]):
                     break
                 registers = self._screen([column]).get(column, [])
         self._prune()
 
-    def adopt(self, proposal: Proposal) -> None:
-        """Let every tree use a new memory."""
+    def adopt(self, proposal: Proposal, helped: int | None = None) -> None:
+        """Let every tree use a new memory. It is known to help one column's."""
         self.found.pop(proposal.replaces or proposal.term, None)
         self.found[proposal.term] = proposal
         self.barred.discard(proposal.term)
         for column, old in self.grown.items():
             stale = any(feature.memory not in (None, *self.memories) for feature in old.gains)
-            if stale or self._may_help(column, proposal.term):
+            if stale or column == helped or self._may_help(column, proposal.term):
                 new = self.grow(column, self.memories)
                 self.grown[column] = new if stale or new.score > old.score else old
 
@@ -250,18 +257,20 @@ class ForestSearch:
 
         def net(proposal: Proposal) -> float:
             memories = [term for term in self.memories if term != proposal.replaces]
-            score = self.grow(column, [*memories, *free, proposal.term]).score
+            score = self.grow(column, [*memories, *free, *proposal.terms]).score
             # A tree pays to name a feature, and a new memory has been named already.
             refund = self.found[proposal.replaces].cost if proposal.replaces else naming
             return score - before.score - proposal.cost - margin + refund
 
-        fresh = {p.term: p for p in proposals if p.term not in {*self.memories, *self.barred}}
+        known = {*self.memories, *self.barred}
+        fresh = {tuple(p.terms): p for p in proposals if not known.intersection(p.terms)}
         gain, best = max(
             ((net(p), p) for p in fresh.values()), key=lambda x: x[0], default=(0, None)
         )
         if best is None or gain <= 1e-6:
             return False
-        self.adopt(self._smallest(column, best))
+        for term in best.terms:
+            self.adopt(self._smallest(column, replace(best, term=term, partner=None)), column)
         return True
 
     def _smallest(self, column: int, proposal: Proposal) -> Proposal:
@@ -304,6 +313,17 @@ class ForestSearch:
             ]
             for column, it in found.items()
         }
+
+    def _pairs(self) -> list[Proposal]:
+        """The two registers that together say most about which action pays."""
+        form = self.sample.form
+        contexts = self._unsure(impure(self.grown[form.reward]))
+        if not len(contexts.positions) or form.size(form.action) > FEW_ACTIONS:
+            return []
+        contexts = contexts.divided(self.sample.rows[contexts.positions, form.action])
+        pair, cost = best_pair(self.head.head(contexts.positions.max() + 1), contexts)
+        new = [term for term in pair if term not in self.memories]
+        return [Proposal(new[0], cost, partner=new[1] if new[1:] else None)] if new else []
 
     def _automata(self, column: int, stages: StageSearch) -> Iterator[Proposal]:
         """Better versions of the automata that the tree uses, and new ones."""
