@@ -110,6 +110,22 @@ def test_it_finds_the_lag_of_a_balanced_n_back_task_among_columns_of_noise():
     assert langrdp.plan(rdp).value > 0.97 * steps
 
 
+def test_feedback_that_restates_the_reward_is_searched_as_the_reward_is():
+    """In this card sorting task, the column to sort by changes after three right answers."""
+
+    def step(state, action):
+        rule, run, card = state
+        right = action == card[rule]
+        after = (1 - rule, 0) if right and run == 2 else (rule, (run + 1) * right)
+        said = "right" if right else "wrong"
+        return [(1 / 9, (*after, card), (*card, said), int(right)) for card in cards]
+
+    cards = list(np.ndindex(3, 3))
+    start = [(1 / 9, (0, 0, card), (*card, "-")) for card in cards]
+    world = langrdp.envs.World(actions=range(3), start=start, step=step, horizon=40)
+    assert world.evaluate(langrdp.plan(langrdp.learn(world.sample(200)))) == pytest.approx(40)
+
+
 def test_looking_ahead_stops_where_the_log_offers_no_action():
     log = langrdp.read_episodes(
         [["a", ("go", "b", 0), ("go", "exit", 1)], ["a", ("stay", "a", 0), ("go", "b", 0)]] * 50

@@ -91,7 +91,7 @@ def grow(sample: Sample, column: int, positions: Ints, features: Sequence[Featur
             return node, 0.0
         split = best_split(examples, steps, n_features, min(n_features, MOST_CROSSED))
         if split.promise <= 0:
-            if column != sample.form.reward or features[0].column != sample.form.action:
+            if column != sample.goal or features[0].column != sample.form.action:
                 return node, 0.0
             if not 1 < np.count_nonzero(np.bincount(examples.values[0, steps])) <= FEW_ACTIONS:
                 return node, 0.0

@@ -108,14 +108,14 @@ def promises(
     return {column: Promises(each, n_values) for column, each in zip(contexts, gains, strict=True)}
 
 
-def best_pair(sample: Sample, contexts: Contexts) -> tuple[list[MemoryTerm], float]:
-    """Two registers that promise much for the reward, if there are any, and what they cost."""
-    registers, reward = candidates(sample, family("Paired"))[:MOST_PAIRED], sample.form.reward
+def best_pair(sample: Sample, column: int, contexts: Contexts) -> tuple[list[MemoryTerm], float]:
+    """Two registers that promise much for a column, if there are any, and what they cost."""
+    registers = candidates(sample, family("Paired"))[:MOST_PAIRED]
 
     def best(
         among: list[MemoryTerm], partners: list[MemoryTerm]
     ) -> tuple[MemoryTerm, float, float]:
-        found = promises(sample, among, {reward: contexts}, list(map(Feature, partners)))[reward]
+        found = promises(sample, among, {column: contexts}, list(map(Feature, partners)))[column]
         place = int(np.argmax(found.gains - found.costs))
         return among[place], found.gains[place], found.costs[place]
 

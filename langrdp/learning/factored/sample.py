@@ -20,6 +20,7 @@ from langrdp.model.factored.rows import RowFormat
 from langrdp.patterns.memories import MemoryTerm
 
 MANY_LABELS, STEPS_PER_LABEL = 256, 20
+FEEDBACK_LABELS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,22 @@ class Sample:
     @cached_property
     def rows(self) -> Ints:
         return self.form.of_stream(self.form.of_events(self.form.alphabet), self.stream)
+
+    @cached_property
+    def goal(self) -> int:
+        """The reward's column, or one that only restates it, as "right" and "wrong" do.
+
+        A column that is the whole observation is left to state merging.
+        """
+        form = self.form
+        rows = self.rows[self.steps_with(form.reward)]
+        for column in form.observations if len(form.observations) > 1 else ():
+            known = rows[rows[:, column] >= 0] if form.size(column) <= FEEDBACK_LABELS else rows[:0]
+            pairs = np.unique(known[:, column] * form.size(form.reward) + known[:, form.reward])
+            labels, rewards = np.divmod(pairs, form.size(form.reward))
+            if 1 < len(pairs) == len(set(labels)) == len(set(rewards)):
+                return column
+        return form.reward
 
     def head(self, positions: int) -> Sample:
         """The first episodes, up to about so many positions."""

@@ -136,7 +136,7 @@ class ForestSearch:
 
     @property
     def foretells_rewards(self) -> bool:
-        return _is_sure(self.grown[self.sample.form.reward])
+        return _is_sure(self.grown[self.sample.goal])
 
     @property
     def bearing(self) -> FactoredMemory:
@@ -156,15 +156,15 @@ class ForestSearch:
 
     def add_memories(self, *, for_observations: bool, beside_merging: bool) -> None:
         """Where state merging runs too, it finds most automata, and they get less work here."""
-        form = self.sample.form
-        columns = [form.reward, form.ending]
-        columns += filterfalse(self.sample.is_thin, self.order if for_observations else [])
+        form, goal = self.sample.form, self.sample.goal
+        observed = filterfalse(self.sample.is_thin, self.order if for_observations else [])
+        columns = list(dict.fromkeys([goal, form.reward, form.ending, *observed]))
         screened = self._screen(columns[:1]) | self._screen(columns[1:])
         most = STAGE_WORK * self.effort * (BESIDE_MERGING if beside_merging else 1)
         rest = 0 if beside_merging else most / len(columns)
         for done, column in enumerate(columns):
             self.progress("seeking memories", done, len(columns))
-            work = (most, PATIENCE) if column == form.reward else (rest, 1)
+            work = (most, PATIENCE) if column == goal else (rest, 1)
             stages, registers = StageSearch(self.events, *work), screened.get(column, [])
             for _ in range(MOST_MEMORIES):
                 if done and self.n_grown > self._most_grown:
@@ -175,7 +175,7 @@ class ForestSearch:
                     for each in registers[:1]
                 )
                 automata = [] if sure else self._automata(column, stages)
-                pairs = [] if sure or column != form.reward else self._pairs()
+                pairs = [] if sure or column != goal else self._pairs()
                 if not self._add_best(column, [*registers, *automata, *pairs]):
                     break
                 registers = self._screen([column]).get(column, [])
@@ -203,7 +203,7 @@ class ForestSearch:
 
     def loses_nothing(self, term: MemoryTerm, old: MemoryTerm | None) -> bool:
         """Whether the reward is predicted about as well with one memory in place of another."""
-        memories, reward = [*(m for m in self.memories if m != old), term], self.sample.form.reward
+        memories, reward = [*(m for m in self.memories if m != old), term], self.sample.goal
         return old is None or self.grow(reward, memories).score > self.grown[reward].score - SLACK
 
     def drop(self, terms: Sequence[MemoryTerm], regrown: dict[int, Grown]) -> None:
@@ -246,7 +246,7 @@ class ForestSearch:
 
     def _add_best(self, column: int, proposals: Sequence[Proposal]) -> bool:
         # With many columns, one of them is bound to seem to have a memory.
-        margin = log(len(self.grown)) * (column != self.sample.form.reward)
+        margin = log(len(self.grown)) * (column != self.sample.goal)
 
         naming = log(len(self.features(column, self.memories)))
 
@@ -290,7 +290,7 @@ class ForestSearch:
         """For each column, the registers that promise most."""
         if all(_is_sure(self.grown[column]) for column in columns):
             return {}
-        is_reward = columns == [self.sample.form.reward]
+        is_reward = columns == [self.sample.goal]
         registers = self._reward_registers if is_reward else self._registers
         stop = int(max(REGISTER_WORK * self.effort / max(len(registers), 1), MOST_QUERIES))
         head = self.head.head(stop)
@@ -317,11 +317,13 @@ class ForestSearch:
     def _pairs(self) -> list[Proposal]:
         """The two registers that together say most about which action pays."""
         form = self.sample.form
-        contexts = self._unsure(impure(self.grown[form.reward]))
+        contexts = self._unsure(impure(self.grown[self.sample.goal]))
         if not len(contexts.positions) or form.size(form.action) > FEW_ACTIONS:
             return []
         contexts = contexts.divided(self.sample.rows[contexts.positions, form.action])
-        pair, cost = best_pair(self.head.head(contexts.positions.max() + 1), contexts)
+        pair, cost = best_pair(
+            self.head.head(contexts.positions.max() + 1), self.sample.goal, contexts
+        )
         new = [term for term in pair if term not in self.memories]
         return [Proposal(new[0], cost, partner=new[1] if new[1:] else None)] if new else []
 
@@ -417,7 +419,7 @@ class ForestSearch:
 
     @cached_property
     def _reward_registers(self) -> list[MemoryTerm]:
-        asked = set(self.grown[self.sample.form.reward].gains)
+        asked = set(self.grown[self.sample.goal].gains)
         first = [c for c, term in self.latest.items() if {Feature(term), Feature(None, c)} & asked]
         return [*self._registers, *candidates(self.head, family("RewardMemories"), first)]
 
