@@ -1,6 +1,7 @@
 """Small memories over columns, on tasks whose right answers are known."""
 
 import logging
+import re
 from functools import cache
 from itertools import product
 from math import log
@@ -124,6 +125,14 @@ def test_feedback_that_restates_the_reward_is_searched_as_the_reward_is():
     start = [(1 / 9, (0, 0, card), (*card, "-")) for card in cards]
     world = langrdp.envs.World(actions=range(3), start=start, step=step, horizon=40)
     assert world.evaluate(langrdp.plan(langrdp.learn(world.sample(200)))) == pytest.approx(40)
+
+
+def test_it_finds_the_cells_that_matter_where_no_column_names_them():
+    frame = Office(FETCH, 12, 9, seed=1).frame(200)
+    rdp = langrdp.learn(langrdp.read_episodes(frame, observation=["x", "y"]))
+    things = frame.filter(frame["here"].is_in(["coffee", "desk", "plant"]))
+    named = {(int(x), int(y)) for x, y in re.findall(r"x=(\d+), y=(\d+)", str(rdp.memory))}
+    assert named == set(things.select("x", "y").rows())
 
 
 def test_looking_ahead_stops_where_the_log_offers_no_action():

@@ -45,12 +45,14 @@ class StageSearch:
     patience: int = PATIENCE  # while no automaton pays at all
 
     def best(self, contexts: Contexts, column: int, start: Arcs = ()) -> Found:
-        """One-column events are always tried, and others once those have stalled."""
+        """Events of one column or of a mark's are always tried, and others after a stall."""
         prior = StagePrior(self.events, contexts.positions)
         tried = partial(self._tried, *self._prepared(contexts, column), prior)
         every = np.arange(len(self.events))
         active = {e for e, tests in enumerate(self.events.tests) if len(tests) == 1}
         active |= {event for _, event, _ in start}
+        sets = self.events.column_set
+        active |= set(np.flatnonzero(np.isin(sets, sets[prior.marks])).tolist())
         top = next(iter(tried([start], every)), Found(-np.inf, 0.0, ()))
         beam, expanded, stale, widened = [top], set[float](), 0, set[Arcs]()
         while self.budget > 0:
