@@ -128,7 +128,7 @@ def test_feedback_that_restates_the_reward_is_searched_as_the_reward_is():
 
 
 def test_it_finds_the_cells_that_matter_where_no_column_names_them():
-    frame = Office(FETCH, 12, 9, seed=1).frame(200)
+    frame = Office(FETCH, 12, 9, seed=2).frame(200)
     rdp = langrdp.learn(langrdp.read_episodes(frame, observation=["x", "y"]))
     things = frame.filter(frame["here"].is_in(["coffee", "desk", "plant"]))
     named = {(int(x), int(y)) for x, y in re.findall(r"x=(\d+), y=(\d+)", str(rdp.memory))}
