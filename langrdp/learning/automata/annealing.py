@@ -1,7 +1,6 @@
 """Small automata by simulated annealing, for memories that no part of them gives away.
 
 A counter modulo five predicts nothing until all its states are in place, so no edit leads there.
-Lucas and Reynolds search a DFA's table of transitions in much the same way.
 """
 
 from collections.abc import Iterator
