@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control
+.PHONY: demo test test-slow scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control
 
 demo: .venv/installed
 	$(BIN)/langrdp learn examples/errand.csv --observation x,y,here,weather,radio -o model.json
 	$(BIN)/langrdp report model.json -o report.html
 
+# Each core has a worker, so threads for linear algebra would only wait for each other.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile
+
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n auto --dist loadfile
+	$(PYTEST) -m 'not slow'
+
+test-slow: .venv/installed-dev
+	$(PYTEST) -m slow
 
 # The independent scoreboards and cases in ../shared, which take most of an hour.
 scoreboards: .venv/installed-dev

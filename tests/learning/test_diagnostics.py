@@ -28,6 +28,7 @@ def bandit(chances, *, seen=False):
     return langrdp.Episodes.from_arrays(arms, np.pad(paid * seen, ((0, 0), (1, 0))), paid)
 
 
+@pytest.mark.slow
 def test_rewards_that_predict_are_named_and_the_cure_works():
     chances = np.random.default_rng(1).permuted([[0.9, 0.1]] * 400, axis=1)
     assert "--observation" in heard(bandit(chances))

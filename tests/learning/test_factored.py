@@ -98,6 +98,7 @@ def test_it_finds_a_register(kind, registers):
     assert quiz.share(langrdp.plan(rdp), 5) > 0.97
 
 
+@pytest.mark.slow
 def test_it_finds_the_lag_of_a_balanced_n_back_task_among_columns_of_noise():
     rng, n, steps = np.random.default_rng(0), 60, 40
     seen, actions = rng.integers(3, size=(n, steps + 1, 4)), rng.integers(2, size=(n, steps))
@@ -111,6 +112,7 @@ def test_it_finds_the_lag_of_a_balanced_n_back_task_among_columns_of_noise():
     assert langrdp.plan(rdp).value > 0.97 * steps
 
 
+@pytest.mark.slow
 def test_feedback_that_restates_the_reward_is_searched_as_the_reward_is():
     """In this card sorting task, the column to sort by changes after three right answers."""
 
@@ -157,6 +159,7 @@ def test_a_plan_follows_a_cue_that_no_logged_episode_began_with():
             agent.observe(card)
 
 
+@pytest.mark.slow
 def test_max_states_holds_and_says_what_it_costs():
     log = (quiz := Quiz("a value by its key", n_columns=2)).log(30)
     with pytest.warns(langrdp.LangRDPWarning, match="raise max_states"):

@@ -130,6 +130,7 @@ def test_effort_scales_the_work(log, monkeypatch):
     assert work[1] > 4 * work[0.1]
 
 
+@pytest.mark.slow
 def test_many_states_fit_a_large_source_and_are_merged():
     source = Source.of(Problem("nondeterministic", 30, 6, 0.4, 2))
     rdp = hidden_model(langrdp.read_sequences(source.sample(6000, 0)), max_states=1500)
@@ -175,6 +176,7 @@ def test_it_offers_nothing_where_nothing_is_hidden():
     assert hidden_model(langrdp.Episodes.from_arrays(nothing, wide, nothing)) is None
 
 
+@pytest.mark.slow
 def test_the_crisp_model_wins_where_it_predicts_as_well():
     rdp = langrdp.learn(envs.make("cheese").sample(600, seed=0))
     assert "for beliefs about a hidden state" in rdp.evidence.reason

@@ -84,6 +84,7 @@ def test_a_shuffle_keeps_what_follows_each_observation():
     assert np.mean(before.events != after.events) > 0.3
 
 
+@pytest.mark.slow
 def test_subjects_that_merely_differ_have_no_memory():
     biased = RNG(0).random((150, 20)) < RNG(1).beta(1, 1, (150, 1))
     sticky = np.cumsum(RNG(0).random((150, 20)) < RNG(1).choice([0.1, 0.9], (150, 1)), axis=1) % 2
@@ -101,6 +102,7 @@ def test_a_clock_is_memory():
     assert evidence(np.tile([0, 0, 0, 1], (50, 5))).history_matters
 
 
+@pytest.mark.slow
 def test_shuffled_answers_of_real_students_have_no_memory(shared):
     table = pl.read_csv(shared / "data/choices/tutoring.csv").filter(pl.col("student") <= 400)
     lot = pl.Series(RNG(0).random(len(table)))
@@ -117,6 +119,7 @@ def test_shuffled_answers_of_real_students_have_no_memory(shared):
     assert "other groups" in real.reason
 
 
+@pytest.mark.slow
 def test_error_bars_go_by_group():
     table, keys = subjects(12, 40), ["subject", "session"]
     by_episode, by_group = (

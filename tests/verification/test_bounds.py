@@ -49,6 +49,7 @@ def test_every_policy_is_certified_where_every_action_is_logged():
     assert langrdp.verify(rdp, SAFE).holds is True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "name"),
     [
