@@ -2,14 +2,13 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 from numba.extending import register_jitable
 
-from langrdp.core.kernel_cache import PackageCache
+from langrdp.core.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,8 +18,7 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and let threads run it side by side."""
     compiled: Any = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # neither the installation nor the user's cache can be written to
-        compiled._cache = PackageCache(function)  # type: ignore[no-untyped-call]
+    compiled._cache = KernelCache(function, _OPTIONS)
     return cast(Function, compiled)
 
 
