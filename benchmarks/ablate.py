@@ -22,7 +22,7 @@ import langrdp
 from langrdp import envs
 
 ROOT = Path(__file__).parents[1]
-SEARCH, PLANNER = "langrdp.learning.automata.search", "langrdp.planning.pessimism"
+SEARCH, PLANNER = "langrdp.learning.automata.search", "langrdp.planning.plans.pessimism"
 
 # What each heuristic is replaced with.
 LEARNING: dict[str, tuple[str, Any]] = {

@@ -1,4 +1,4 @@
-"""Safe plans, and collecting by doubt, on generated worlds: `python -m benchmarks.control`."""
+"""Safe plans, and exploring, on generated worlds: `python -m benchmarks.control`."""
 
 import warnings
 from collections.abc import Iterator
@@ -124,7 +124,7 @@ def race_rows(races: list[Race]) -> Iterator[str]:
 def page(safe: dict[int, list[SafeRun]], races: list[Race]) -> str:
     safe_rows = "\n".join(safe_row(n, runs) for n, runs in safe.items())
     rows = "\n".join(race_rows(races))
-    return f"""# Safe plans, and collecting by doubt
+    return f"""# Safe plans, and exploring
 
 `make control` measures this and writes this page. [The how-to](../how-to/policies.md) shows the
 calls.
@@ -140,18 +140,18 @@ states. The constrained optimum comes from a linear program on the true world.
 |--:|--:|--:|--:|--:|
 {safe_rows}
 
-## Collecting by doubt
+## Exploring
 
-The episodes until a plan's exact return first reaches {ENOUGH:.0%} of the optimum. By doubt, a few
+The episodes until a plan's exact return first reaches {ENOUGH:.0%} of the optimum. A few
 episodes of random play come first, and they count. Each round then doubles the log with `explore`,
-and learns with `start=`. Random play is tried at the size that doubt needed, and then at twice or
+and learns with `start=`. Random play is tried at the size that this needed, and then at twice or
 half of it until the answer turns.
 
 An errand is a floor that is seen in full, with a column of noise and a hidden task, for 100 steps.
 A maze shows only the walls around the agent. Each row is one run, and its sizes are known only to a
 factor of two, so go by the means. A size that is "over" counts as twice that.
 
-| world | by doubt | by random play | ratio |
+| world | by exploring | by random play | ratio |
 |---|--:|--:|--:|
 {rows}
 """

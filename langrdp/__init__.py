@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from langrdp.model.mixture import Mixture as Mixture
     from langrdp.model.rdp import RDP as RDP
     from langrdp.planning.evaluation import evaluate as evaluate
-    from langrdp.planning.exploration import explore as explore
+    from langrdp.planning.exploration.explorer import explore as explore
     from langrdp.planning.policy import Policy as Policy
     from langrdp.safety.planner import plan as plan
     from langrdp.verification.checker import verify as verify
@@ -69,7 +69,7 @@ _HOMES = {
     "draw": "export.picture",
     "evaluate": "planning.evaluation",
     "explain": "export.explanation",
-    "explore": "planning.exploration",
+    "explore": "planning.exploration.explorer",
     "family": "languages.families",
     "language": "languages.single",
     "learn": "learning.learners",

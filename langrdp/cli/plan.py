@@ -57,8 +57,8 @@ def plan(
         )
     else:
         span = Horizon(policy.horizon, policy.discount)
-        doubt = "" if policy.rdp.is_exact else f" (between {low:.4g} and {high:.4g})"
-        out.print(f"The policy earns {policy.value:.4g}{doubt} {span}.")
+        interval = "" if policy.rdp.is_exact else f" (between {low:.4g} and {high:.4g})"
+        out.print(f"The policy earns {policy.value:.4g}{interval} {span}.")
         if safety:
             out.print(str(safety))
     raise typer.Exit(STATUS[safety is None or safety.is_met])

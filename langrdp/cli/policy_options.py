@@ -56,21 +56,21 @@ def open_policy(
 ) -> AnyPolicy:
     """A policy that sees only observations. A model's is planned for this horizon and discount."""
     import langrdp
-    from langrdp.cli.policy_table import PolicyTable
+    from langrdp.cli.policy_table import PolicyTable, read_entries
     from langrdp.episodes.schema import Columns
     from langrdp.machines.dialects import is_dot
     from langrdp.machines.loading import load_rdp
     from langrdp.model.policies.adapters import controller_of
 
+    labels = system.alphabet if isinstance(system, langrdp.RDP) else system.tables
+    if argument == "random":
+        return controller_of(lambda _: dict.fromkeys(labels.actions, 1 / len(labels.actions)))
+    if is_dot(argument) or (entries := read_entries(Path(argument))) is None:
+        return langrdp.plan(load_rdp(argument), horizon, discount)
     if isinstance(system, langrdp.RDP):
-        actions, observations = system.alphabet.actions, system.alphabet.observations
         columns = system.alphabet.schema.observations
     else:
-        actions, observations = tuple(system.actions), tuple(system.tables.observations)
-        columns = Columns.of(observations, "observation")
-    if argument == "random":
-        return controller_of(lambda _: dict.fromkeys(actions, 1 / len(actions)))
-    if not is_dot(argument) and (table := PolicyTable.read(Path(argument), columns)):
-        table.doubt_keys(observations)
-        return controller_of(table)
-    return langrdp.plan(load_rdp(argument), horizon, discount)
+        columns = Columns.of(tuple(labels.observations), "observation")
+    table = PolicyTable(Path(argument), entries, columns)
+    table.warn_of_unknown_keys(labels.observations)
+    return controller_of(table)

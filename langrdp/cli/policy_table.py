@@ -17,6 +17,20 @@ from langrdp.episodes.schema import Columns
 ANY_OTHER = "*"
 
 
+def read_entries(path: Path) -> dict[str, Any] | None:
+    """A table's entries, or None if the file is a model's."""
+    try:
+        entries = json.loads(read_text(path))
+    except (ValueError, RecursionError):
+        entries = None
+    if not isinstance(entries, dict):
+        raise ArgumentError(
+            f"{path} is neither a saved model nor a JSON object such as "
+            '{"hall": "east", "*": {"north": 0.5, "south": 0.5}}.'
+        )
+    return None if entries.get("format") == "langrdp" else entries
+
+
 @dataclass(frozen=True)
 class PolicyTable:
     """A key is a whole observation, or `column=value`. Of the latter, the first that fits wins."""
@@ -24,20 +38,6 @@ class PolicyTable:
     path: Path
     entries: dict[str, Any]
     columns: Columns
-
-    @classmethod
-    def read(cls, path: Path, columns: Columns) -> PolicyTable | None:
-        """None if it is a model's file."""
-        try:
-            entries = json.loads(read_text(path))
-        except (ValueError, RecursionError):
-            entries = None
-        if not isinstance(entries, dict):
-            raise ArgumentError(
-                f"{path} is neither a saved model nor a JSON object such as "
-                '{"hall": "east", "*": {"north": 0.5, "south": 0.5}}.'
-            )
-        return None if entries.get("format") == "langrdp" else cls(path, entries, columns)
 
     def __call__(self, observation: Label) -> object:
         whole, codes = text(observation), self.columns.encode(observation)
@@ -50,7 +50,7 @@ class PolicyTable:
             f'{did_you_mean(whole, self.entries)} Add it, or an entry "{ANY_OTHER}" for all others.'
         )
 
-    def doubt_keys(self, observations: Sequence[Label]) -> None:
+    def warn_of_unknown_keys(self, observations: Sequence[Label]) -> None:
         """A mistyped key would leave its observation to the entry for all others, unseen."""
         known = dict.fromkeys([*map(text, observations), *self._parts, ANY_OTHER])
         if unknown := [key for key in self.entries if key not in known]:

@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from langrdp.core.errors import LimitError, warn
-from langrdp.envs.actors import RuleActor, rule_table
+from langrdp.envs.rules import batched_rule, rule_table
 from langrdp.envs.tables import Tables
 from langrdp.episodes.episodes import Episodes
-from langrdp.model.policies.actors import ControllerActor, Labels
 from langrdp.model.policies.adapters import AnyPolicy, controller_of, is_function
+from langrdp.model.policies.batching import Batched, Labels
 from langrdp.model.policies.following import play
-from langrdp.solving.backup import Doubt, Objective, solve
+from langrdp.solving.backup import Objective, Uncertainty, solve
+from langrdp.solving.mdp import MDP
 from langrdp.solving.product import product
 from langrdp.solving.simulation import MDPSimulator, Rollouts, returns, roll_out, simulation_size
-from langrdp.solving.unrolling import unroll
+from langrdp.solving.unrolling import Unrolled, unroll
 
 MAX_EDGES = 2**26
 MAX_CALLS = 5_000_000
@@ -34,39 +35,40 @@ def episodes(tables: Tables, policy: AnyPolicy, n: int, horizon: int, seed: int)
 
 
 def expected_return(tables: Tables, policy: AnyPolicy, horizon: float, discount: float) -> float:
+    try:
+        mdp, graph = _listed(tables, policy, horizon, discount)
+    except LimitError as error:
+        n, steps = simulation_size(horizon, discount)
+        earned = returns(_played(tables, policy, n, steps, 0), discount)
+        warn(
+            f"The return is the mean of {n:,} episodes, with standard error "
+            f"{earned.std(ddof=1) / n**0.5:.2g}, as it cannot be worked out exactly. {error}"
+        )
+        return float(earned.mean())
+    nowhere = np.zeros(len(graph.low), bool)
+    objective = Objective.of_return(mdp.reward, nowhere, np.array([-np.inf]))
+    return solve(graph, objective, Uncertainty.none(mdp)).value
+
+
+def _listed(
+    tables: Tables, policy: AnyPolicy, horizon: float, discount: float
+) -> tuple[MDP, Unrolled]:
     mdp = tables.mdp
     if is_function(policy):  # it has no memory, so the world becomes a Markov chain
         chances = rule_table(tables, policy)[tables.source, tables.action]
         chances = np.append(np.ones(mdp.first_transition[1]), chances)
         mdp = replace(mdp, action=np.minimum(mdp.action, 0), probability=mdp.probability * chances)
-        graph = unroll(mdp, horizon, discount, forget=horizon < np.inf)
-    else:
-        try:
-            actor = ControllerActor(controller_of(policy), _labels(tables), MAX_CALLS)
-            graph = product(
-                mdp, horizon, actor=actor, discount=discount, most_edges=MAX_EDGES
-            ).graph
-        except LimitError:
-            return _simulated_return(tables, policy, horizon, discount)
-    nowhere = np.zeros(len(graph.low), bool)
-    objective = Objective.of_return(mdp.reward, nowhere, np.array([-np.inf]))
-    return solve(graph, objective, Doubt.none(mdp)).value
-
-
-def _simulated_return(tables: Tables, policy: AnyPolicy, horizon: float, discount: float) -> float:
-    n, steps = simulation_size(horizon, discount)
-    earned = returns(_played(tables, policy, n, steps, 0), discount)
-    warn(
-        "The policy leaves something to chance, or remembers too much to be listed. Its return is"
-        f" the mean of {n:,} episodes, with standard error {earned.std(ddof=1) / n**0.5:.2g}."
-    )
-    return float(earned.mean())
+        return mdp, unroll(mdp, horizon, discount, forget=horizon < np.inf)
+    batched = Batched(controller_of(policy), _labels(tables), MAX_CALLS)
+    cells = product(mdp, horizon, controller=batched, discount=discount, most_edges=MAX_EDGES)
+    return mdp, cells.graph
 
 
 def _played(tables: Tables, policy: AnyPolicy, n: int, horizon: int, seed: int) -> Rollouts:
     system = MDPSimulator(tables.mdp)
     if is_function(policy):
-        return roll_out(system, RuleActor(tables, policy), n, horizon, np.random.default_rng(seed))
+        rng = np.random.default_rng(seed)
+        return roll_out(system, batched_rule(tables, policy), n, horizon, rng)
     return play(system, _labels(tables), controller_of(policy), n, horizon, seed)
 
 

@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 
 from langrdp.core.errors import whole_number
-from langrdp.envs.exploring import check_size
 from langrdp.envs.mazes import COMPASS, maze
 from langrdp.envs.tables import Outcome
+from langrdp.envs.tabulation import check_size
 from langrdp.envs.world import World
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import WorldError, did_you_mean
 from langrdp.core.labels import Label, text
-from langrdp.solving.lotteries import Lotteries
+from langrdp.solving.distributions import Distributions
 from langrdp.solving.mdp import INITIAL, MDP, START, Endings
 
 State: TypeAlias = Any
@@ -51,10 +51,10 @@ class Tables:
     states: Sequence[State]
     actions: Sequence[Label]
     observations: Sequence[Label]
-    starts: Lotteries
+    starts: Distributions
     start_state: Ints
     start_observation: Ints
-    outcomes: Lotteries
+    outcomes: Distributions
     target: Ints
     observation: Ints
     reward: Floats
@@ -89,13 +89,13 @@ class Tables:
         )
 
     @cached_property
-    def _action_codes(self) -> dict[str, int]:
+    def action_codes(self) -> dict[str, int]:
         return {text(action): code for code, action in enumerate(self.actions)}
 
     def action_code(self, action: Label) -> int:
-        if text(action) not in self._action_codes:
+        if text(action) not in self.action_codes:
             raise WorldError(
                 f"The policy takes the action {action!r}, and the world has only "
-                f"{', '.join(self._action_codes)}.{did_you_mean(text(action), self._action_codes)}"
+                f"{', '.join(self.action_codes)}.{did_you_mean(text(action), self.action_codes)}"
             )
-        return self._action_codes[text(action)]
+        return self.action_codes[text(action)]

@@ -10,9 +10,9 @@ import cloudpickle
 from langrdp.core.errors import LimitError, WorldError, horizon_and_discount, whole_number
 from langrdp.core.labels import Label, plain, text
 from langrdp.envs import beliefs, evaluation
-from langrdp.envs.actors import Rule
-from langrdp.envs.exploring import tabulate
+from langrdp.envs.rules import Rule
 from langrdp.envs.tables import Outcome, Start, State, Tables
+from langrdp.envs.tabulation import tabulate
 from langrdp.episodes.episodes import Episodes
 from langrdp.model.policies.adapters import AnyPolicy
 
@@ -61,7 +61,10 @@ class World:
         vars(self).update(cloudpickle.loads(state))
 
     def sample(self, n: int, seed: int = 0, *, behaviour: AnyPolicy = None) -> Episodes:
-        """`n` episodes under `behaviour`, by default the world's own."""
+        """Draw a log of `n` episodes, which the same `seed` repeats.
+
+        `behaviour` is a function of the hidden state or any other policy; by default the world's.
+        """
         n, seed = whole_number("n", n), whole_number("seed", seed, least=0)
         if n * self.horizon > MAX_STEPS:
             raise LimitError(
@@ -74,7 +77,17 @@ class World:
     def evaluate(
         self, policy: AnyPolicy = None, horizon: float | None = None, discount: float = 1.0
     ) -> float:
-        """The exact expected return of `policy`, by default of the world's own behaviour."""
+        """Compute a policy's expected return.
+
+        Args:
+            policy: A function of the hidden state, or any other policy; by default the world's.
+            horizon: The number of steps, or `math.inf`; by default the world's.
+            discount: The factor on each later step's reward. With no horizon it must be below 1.
+
+        Returns:
+            The exact return or, with a warning, the mean over simulated episodes if the policy's
+            choices cannot be listed.
+        """
         steps, discount = horizon_and_discount(
             self.horizon if horizon is None else horizon, discount
         )

@@ -60,12 +60,10 @@ class _Writer:
     ) -> None:
         self._nonnegative = nonnegative
         self._monitored, self._horizon, self._has_property = monitored, horizon, has_property
-        self._mdp, self._product, alphabet = (
-            monitored.mdp,
-            monitored.product,
-            monitored.mdp.alphabet,
-        )
-        self._has_mind, self._has_lots = self._product.mind.any(), self._product.graph.arms.any()
+        self._mdp, self._product = monitored.mdp, monitored.product
+        alphabet = self._mdp.alphabet
+        self._has_controller = bool(self._product.controller_state.any())
+        self._has_draws = bool(self._product.graph.arms.any())
         spelled = [text(r).replace("-", "minus_").replace(".", "_point_") for r in alphabet.rewards]
         self._labels: dict[str, Sequence[Label]] = {
             "action": alphabet.actions,
@@ -98,10 +96,11 @@ class _Writer:
         if self._has_property:
             yield f"  memory : [0..{len(self._monitored.dfa.accepting)}] init 0; // the property's"
             yield "  accepting : bool init false;"
-        if self._has_mind:
-            yield f"  mind : [0..{self._product.mind.max()}] init 0; // the policy's memory"
-        if self._has_lots:
-            yield f"  lot : [0..{self._product.graph.arms.max()}] init 0; // the action drawn"
+        if self._has_controller:
+            last = self._product.controller_state.max()
+            yield f"  controller : [0..{last}] init 0; // the policy's memory"
+        if self._has_draws:
+            yield f"  draw : [0..{self._product.graph.arms.max()}] init 0; // the action drawn"
         yield ""
         for cell in self._distinct_cells():
             yield from self._commands(cell)
@@ -170,7 +169,7 @@ class _Writer:
         return np.stack([bounds[period] - 1, bounds[period + 1] - 2])
 
     @cached_property
-    def _lots(self) -> Ints:
+    def _arms(self) -> Ints:
         """For each cell that is an arm, which it is, from 1."""
         return np.arange(len(self._product.time)) - self._product.drawn_at
 
@@ -178,7 +177,9 @@ class _Writer:
         """A cell for each guard."""
         product = self._product
         cells = np.flatnonzero(~product.final)
-        guards = np.stack([self._spans[0], product.state, product.memory, product.mind, self._lots])
+        guards = np.stack(
+            [self._spans[0], product.state, product.memory, product.controller_state, self._arms]
+        )
         return list(cells[np.unique(guards[:, cells], axis=1, return_index=True)[1]].tolist())
 
     def _commands(self, cell: int) -> Iterator[str]:
@@ -186,8 +187,8 @@ class _Writer:
         guard = f"!over & state={product.state[cell]}"
         if self._has_property:
             guard += f" & memory={product.memory[cell]}"
-        guard += f" & mind={product.mind[cell]}" * bool(self._has_mind)
-        guard += f" & lot={self._lots[cell]}" * bool(self._has_lots)
+        guard += f" & controller={product.controller_state[cell]}" * self._has_controller
+        guard += f" & draw={self._arms[cell]}" * self._has_draws
         first, last = self._spans[:, cell]
         if cell and (self._monitored.has_policy or len(self._mdp.endings.periods) > 1):
             guard += f" & t={first}" if first == last else f" & t>={first} & t<={last}"
@@ -197,7 +198,7 @@ class _Writer:
             shares = enumerate(_fractions(product.graph.share[cell + 1 : cell + 1 + arms]), 1)
             yield (
                 f"  [] {guard} -> "
-                + " + ".join(f"{_spelled(p)} : (lot'={n})" for n, p in shares)
+                + " + ".join(f"{_spelled(p)} : (draw'={n})" for n, p in shares)
                 + ";"
             )
         edge = product.graph.first_edge[cell]
@@ -218,8 +219,8 @@ class _Writer:
         if self._has_property:
             values["memory"] = product.memory[target]
             values["accepting"] = "true" if self._monitored.accepting[target] else "false"
-        values |= {"mind": product.mind[target]} if self._has_mind else {}
-        values |= {"lot": 0} if self._has_lots else {}
+        values |= {"controller": product.controller_state[target]} if self._has_controller else {}
+        values |= {"draw": 0} if self._has_draws else {}
         update = " & ".join(f"({name}'={value})" for name, value in values.items())
         share = self._shares[transition]
         ending = Fraction(

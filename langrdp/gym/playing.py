@@ -14,7 +14,7 @@ from langrdp.episodes.coding import Draft, Names
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import mix
 from langrdp.episodes.padded import code_labels
-from langrdp.gym.players import Player, player
+from langrdp.gym.players import Player
 from langrdp.gym.spaces import Env, check_env, label_of, names_of
 from langrdp.model.policies.adapters import AnyPolicy, controller_of
 
@@ -23,10 +23,15 @@ ENDLESS = 100_000  # steps of one episode, past which `max_steps` must be stated
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """What a policy earned in an environment."""
+    """What a policy earned in an environment.
 
-    returns: Floats  # of each episode
-    fell_back: Bools  # whether each acted after a move that the log never made
+    Attributes:
+        returns: The sum of each episode's rewards. `mean` and `standard_error` summarise them.
+        fell_back: For each episode, whether it acted after a move that the log never made.
+    """
+
+    returns: Floats
+    fell_back: Bools
 
     @property
     def mean(self) -> float:
@@ -47,19 +52,41 @@ class Run:
 def collect(
     env: Env, n: int, *, seed: int = 0, behaviour: AnyPolicy = None, max_steps: int | None = None
 ) -> Episodes:
-    """A log of `n` episodes of random play, or of any policy."""
+    """Play episodes in an environment, and give them as a log.
+
+    Args:
+        env: An environment whose actions and observations are whole numbers.
+        n: The number of episodes.
+        seed: Seeds the environment and any random actions.
+        behaviour: Any policy; by default, random play.
+        max_steps: Where to cut an episode off. Without it, one past 100,000 steps is an error.
+
+    Returns:
+        The episodes, ready for `learn`. One that was cut off does not count as having ended.
+    """
     check_env(env)
-    played = list(_play(env, player(env, behaviour, seed, "behaviour"), n, seed, max_steps))
+    played = list(_play(env, Player(env, behaviour, seed, "behaviour"), n, seed, max_steps))
     return _log(played, (names_of(env.action_space), names_of(env.observation_space)))
 
 
 def run(
     policy: AnyPolicy, env: Env, n: int = 100, *, seed: int = 0, max_steps: int | None = None
 ) -> Run:
-    """Follow any policy for `n` episodes. It warns if the agent had to fall back."""
+    """Follow a policy in an environment, and give its returns.
+
+    Args:
+        policy: A `Policy`, a chooser, a function of the observation, or an agent.
+        env: An environment whose actions and observations are whole numbers.
+        n: The number of episodes.
+        seed: Seeds the environment and any random actions.
+        max_steps: Where to cut an episode off. Without it, one past 100,000 steps is an error.
+
+    Returns:
+        Each episode's return, and whether it left what the log holds. If any did, it warns.
+    """
     controller_of(policy)
     check_env(env)
-    agent = player(env, policy, seed, "policy")
+    agent = Player(env, policy, seed, "policy")
     played = _play(env, agent, n, seed, max_steps)
     returns, fell_back = zip(*((sum(e.rewards), agent.fell_back) for e in played), strict=True)
     if any(fell_back):

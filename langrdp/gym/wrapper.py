@@ -16,6 +16,10 @@ class AddState(gymnasium.Wrapper[dict[str, Any], Any, Any, Any], RecordConstruct
 
     `info["fell_back"]` says whether this episode has made a move that the log never did, after
     which the state is a guess.
+
+    Args:
+        env: The environment to wrap.
+        rdp: A model that was learned from it.
     """
 
     def __init__(self, env: Env, rdp: RDP) -> None:

@@ -114,7 +114,7 @@ class RDP(Drawable):
 
     def agent(self, seed: int | None = None) -> Agent:
         """An agent that chooses as the chooser does: `reset`, then `act` and `observe` in turn."""
-        return Agent(Imitation(self, self._chooser("agent")), seed)
+        return Agent(self, Imitation(self, self._chooser("agent")), seed)
 
     @property
     def controller(self) -> Imitation | None:

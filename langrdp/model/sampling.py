@@ -20,11 +20,11 @@ from langrdp.model.compiled import LabelledMDP
 from langrdp.model.factored.forest import Forest
 from langrdp.model.factored.predictor import FactoredPredictor
 from langrdp.model.parts import Predictor
-from langrdp.model.policies.actors import Labels
 from langrdp.model.policies.adapters import AnyPolicy, controller_of
+from langrdp.model.policies.batching import Labels
 from langrdp.model.policies.following import play, simulator
-from langrdp.solving.actor import NO_ACTION, Actor, Draws, Forgetful
-from langrdp.solving.lotteries import Lotteries
+from langrdp.solving.batched import NO_ACTION, BatchedController, Draws
+from langrdp.solving.distributions import Distributions
 from langrdp.solving.simulation import Rollouts, roll_out
 
 MAX_STEPS = 100_000_000
@@ -94,7 +94,7 @@ def _played(
     system, labels = simulator(model.alphabet, predictor)
     if policy is not None:
         return labels, play(system, labels, controller_of(policy), n, horizon, seed)
-    habits: Actor
+    habits: BatchedController
     if isinstance(predictor, FactoredPredictor):
         habits = _ForestHabits(predictor.forest)
     else:
@@ -123,7 +123,7 @@ def _draft(played: list[tuple[Labels, Rollouts]], keys: Words) -> Draft:
     )
 
 
-class _Habits(Forgetful):
+class _Habits(BatchedController):
     """Each action as often as the log took it in that state."""
 
     steady_from = 0
@@ -135,21 +135,23 @@ class _Habits(Forgetful):
         tries = np.insert(np.bincount(mdp.choice, mdp.count), places, 0) + 1e-9
         self._actions = np.insert(mdp.choice_action, places, NO_ACTION)
         bounds = np.searchsorted(state, np.arange(mdp.n_states + 1))
-        self._lotteries = Lotteries(tries / np.bincount(state, tries)[state], bounds)
+        self._lotteries = Distributions(tries / np.bincount(state, tries)[state], bounds)
 
-    def choose(self, states: Ints, minds: Ints, time: int) -> Draws:
+    def choices(self, states: Ints, memories: Ints, time: int) -> Draws:
         return Draws(self._lotteries, self._actions, states)
 
 
-class _ForestHabits(Forgetful):
+class _ForestHabits(BatchedController):
     steady_from = 0
 
     def __init__(self, forest: Forest) -> None:
         self._forest, counted = forest, forest.behaviour
         bounds, self._actions, counts = counted.outcomes
-        self._lotteries = Lotteries(counts / np.repeat(counted.samples, np.diff(bounds)), bounds)
+        self._lotteries = Distributions(
+            counts / np.repeat(counted.samples, np.diff(bounds)), bounds
+        )
 
-    def choose(self, states: Ints, minds: Ints, time: int) -> Draws:
+    def choices(self, states: Ints, memories: Ints, time: int) -> Draws:
         forest, rows = self._forest, self._forest.memory.form.blank(len(states))
         leaves = forest.leaves(forest.behaviour, rows, forest.memory.read(states, rows))
         return Draws(self._lotteries, self._actions, forest.behaviour.informed[leaves])

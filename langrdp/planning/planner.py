@@ -3,39 +3,39 @@
 from langrdp.core.errors import LimitError, warn
 from langrdp.model.factored.predictor import FactoredPredictor
 from langrdp.model.rdp import RDP, check_model
-from langrdp.planning.compromise import compromise
-from langrdp.planning.evaluation import appraised
+from langrdp.planning.estimates.interval import interval_and_warning
+from langrdp.planning.evaluation import estimate_value
 from langrdp.planning.horizon import Horizon
-from langrdp.planning.lookahead import Lookahead
-from langrdp.planning.pessimism import choose
-from langrdp.planning.policy import Plan, PlanController, PlanTable, Policy
-from langrdp.planning.trust import trust
+from langrdp.planning.plans.lookahead import Lookahead
+from langrdp.planning.plans.pessimism import pessimistic_choices
+from langrdp.planning.plans.plan import Plan
+from langrdp.planning.plans.table import PlanTable
+from langrdp.planning.policy import Policy
+from langrdp.planning.rivals.compromise import compromise
 
 
 def plan(rdp: RDP, horizon: float | None = None, discount: float = 1.0) -> Policy:
     """The best policy that the log gives grounds for, over `horizon` steps or the log's own."""
     check_model("rdp", rdp)
     span = Horizon.of(rdp, horizon, discount)
-    rule = best_plan(rdp, span)
-    appraisal, _ = appraised(rdp, PlanController(rdp, rule), span)
-    interval, warning, rivals = trust(rdp, PlanController(rdp, rule), span, appraisal)
+    best = best_plan(rdp, span)
+    own, _ = estimate_value(rdp, best, span)
+    interval, warning, rivals = interval_and_warning(rdp, best, span, own)
     if warning:
         warn(warning)
-    share = appraisal.thin_share
-    return Policy(
-        rdp, span.steps, appraisal.value, interval, share, warning, rule, span.discount, rivals
-    )
+    return Policy(rdp, best, *span, own.value, interval, own.thin_share, warning, rivals)
 
 
 def best_plan(rdp: RDP, horizon: Horizon) -> Plan:
+    """A table if the model's states can be listed, and else a search from each state."""
     ahead = None
     if isinstance(rdp.predictor, FactoredPredictor):
-        ahead = Lookahead(rdp.predictor.dynamics(), *horizon)
+        ahead = Lookahead(rdp, rdp.predictor.dynamics(), horizon)
     try:
         graph = horizon.unroll(mdp := rdp.predictor.compile(()))
     except LimitError:
         if ahead is None:
             raise
         return ahead
-    table = PlanTable(mdp, horizon.steps, graph, choose(mdp, graph), beyond=ahead)
+    table = PlanTable(rdp, mdp, horizon.steps, graph, pessimistic_choices(mdp, graph), beyond=ahead)
     return compromise(rdp, table, horizon)

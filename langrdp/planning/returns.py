@@ -8,8 +8,10 @@ from langrdp.solving.backup import Objective
 from langrdp.solving.mdp import MDP
 from langrdp.solving.unrolling import Unrolled
 
+UNSEEN = 0.5  # the pseudo-count of an outcome that a choice may have and the log missed
 
-def earning(mdp: MDP, graph: Unrolled, reward: Floats) -> Objective:
+
+def return_objective(mdp: MDP, graph: Unrolled, reward: Floats) -> Objective:
     """The sum of these rewards. Going on from a state that the log never left earns the least."""
     return Objective.of_return(reward, graph.choiceless, least_returns(mdp, graph, reward))
 

@@ -1,1 +1,1 @@
-"""The best policy among those that can be vouched to satisfy a property."""
+"""The best policy among those that the log shows to satisfy a property."""

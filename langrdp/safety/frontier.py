@@ -10,13 +10,13 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.model.compiled import LabelledMDP
-from langrdp.planning.returns import earning
-from langrdp.solving.backup import Doubt, Objective, solve
+from langrdp.planning.returns import return_objective
+from langrdp.solving.backup import Objective, Uncertainty, solve
 from langrdp.solving.occupancy import visits
 from langrdp.verification.agents import PropertyController
 from langrdp.verification.monitoring import Monitored
 
-MOST_WEIGHINGS = 12  # under each doubt
+MOST_WEIGHINGS = 12  # under each uncertainty set
 MOST_BLENDS = 8
 CLOSE = 1e-4  # a bound this little above its target is not worth another blend
 ROUNDING = 1e-12
@@ -43,8 +43,8 @@ class Frontier:
         self._monitored, self._bound = monitored, bound
         self._mdp, self._graph = monitored.mdp, monitored.product.graph
         self._discounted = self._graph._replace(discount=discount)
-        self._earning = earning(self._mdp, self._discounted, self._mdp.reward)
-        self._doubts = _doubts(self._mdp, confidence)
+        self._return = return_objective(self._mdp, self._discounted, self._mdp.reward)
+        self._uncertainties = _uncertainties(self._mdp, confidence)
         self._points: dict[bytes, Point] = {}
 
     def add(self, plan: Ints) -> Point:
@@ -58,7 +58,9 @@ class Frontier:
 
     @cached_property
     def safest(self) -> Point:
-        plans = (self._weighed(SLIGHT / self._scale, doubt) for doubt in self._doubts)
+        plans = (
+            self._weighed(SLIGHT / self._scale, uncertainty) for uncertainty in self._uncertainties
+        )
         return max(map(self.add, plans), key=lambda point: (point.bound, point.value))
 
     def best(self, target: float) -> Point:
@@ -67,14 +69,16 @@ class Frontier:
         It lies between two plans, each the best for some weighing. The slope between the two best
         so far is the weighing that can find a better one.
         """
-        for doubt in self._doubts:
+        for uncertainty in self._uncertainties:
             for _ in range(MOST_WEIGHINGS):
                 safe, bold = self._bracket(target)
                 if bold is safe:
                     return safe
                 known = len(self._points)
                 self.add(
-                    self._weighed((safe.bound - bold.bound) / (bold.value - safe.value), doubt)
+                    self._weighed(
+                        (safe.bound - bold.bound) / (bold.value - safe.value), uncertainty
+                    )
                 )
                 if len(self._points) == known or self._bracket(target) == (safe, bold):
                     break
@@ -119,7 +123,7 @@ class Frontier:
         reaching = (p for p in self._points.values() if p.bound >= target - ROUNDING)
         return max([best, *reaching], key=lambda point: point.value)
 
-    def _weighed(self, weight: float, doubt: Doubt) -> Ints:
+    def _weighed(self, weight: float, uncertainty: Uncertainty) -> Ints:
         """The best plan for the probability plus `weight` times the return."""
         # To a robust backup a surprise is worth 0, which is to be the return of the worst state.
         floor = weight * min(float(self._best_values.min()), 0.0)
@@ -127,18 +131,18 @@ class Frontier:
             weight * self._mdp.reward,
             self._monitored.accepting.astype(float) - floor,
             self._monitored.product.stuck,
-            weight * self._earning.least * self._fading - floor,
+            weight * self._return.least * self._fading - floor,
             maximise=True,
             discount=1.0,
             fading=self._discounted.discount,
         )
-        return solve(self._graph, objective, doubt).plan
+        return solve(self._graph, objective, uncertainty).plan
 
     def _point(self, policy: PropertyController, value: float) -> Point:
         return Point(policy, value, self._bound(policy))
 
     def _value(self, plan: Ints) -> float:
-        return solve(self._discounted, self._earning, Doubt.none(self._mdp), plan).value
+        return solve(self._discounted, self._return, Uncertainty.none(self._mdp), plan).value
 
     @cached_property
     def _fading(self) -> Floats:
@@ -147,7 +151,7 @@ class Frontier:
 
     @cached_property
     def _best_values(self) -> Floats:
-        values = solve(self._discounted, self._earning, Doubt.none(self._mdp)).values
+        values = solve(self._discounted, self._return, Uncertainty.none(self._mdp)).values
         return np.asarray(values[~self._graph.choiceless])
 
     @cached_property
@@ -155,13 +159,13 @@ class Frontier:
         return float(max(np.abs(self._best_values).max(), np.abs(self._mdp.reward).max())) or 1.0
 
 
-def _doubts(mdp: LabelledMDP, confidence: float) -> list[Doubt]:
-    """Under which plans are proposed. Each plan is then judged by its own bound.
+def _uncertainties(mdp: LabelledMDP, confidence: float) -> list[Uncertainty]:
+    """The uncertainty sets under which plans are proposed. Each is then judged by its own bound.
 
     The bound is the best of several worst cases, with and without outcomes never seen, and so no
-    one backup maximises it. The last doubt spares the return the caution that only safety needs.
+    one backup maximises it. The last set is small, so that caution costs little return.
     """
-    none = Doubt.none(mdp)
+    none = Uncertainty.none(mdp)
     if mdp.is_exact:
         return [none]
     samples, everywhere = np.maximum(mdp.choice_samples, MILD), np.ones(mdp.n_choices, bool)

@@ -14,16 +14,15 @@ from langrdp.core.errors import ArgumentError, LangRDPWarning, fraction, warn
 from langrdp.core.files import PathLike
 from langrdp.languages import Language
 from langrdp.languages.steps.columns import columns_tested
-from langrdp.model.agent import StateController
 from langrdp.model.policies.controller import Controller
 from langrdp.model.rdp import RDP, check_model
 from langrdp.planning import planner
-from langrdp.planning.evaluation import appraised
+from langrdp.planning.estimates.interval import bias_of, interval_and_warning
+from langrdp.planning.evaluation import estimate_value
 from langrdp.planning.horizon import Horizon
-from langrdp.planning.policy import PlanController, Policy
-from langrdp.planning.trust import luck_of, trust
+from langrdp.planning.policy import Policy
 from langrdp.safety.frontier import ROUNDING, Frontier
-from langrdp.safety.policy import NoTable, SafePolicy, Safety
+from langrdp.safety.policy import SafePolicy, Safety
 from langrdp.verification.bounds import ConfidenceSets
 from langrdp.verification.checker import verify
 from langrdp.verification.monitoring import Monitored, monitor
@@ -32,7 +31,7 @@ from langrdp.verification.verdicts import Verdict
 from langrdp.verification.wording import chance
 
 MOST_TRIES, OVERSHOOT = 4, 1.2
-NEAR_SAFEST = 1e-3  # of its bound, which a policy that cannot be vouched for may give up for return
+NEAR_SAFEST = 1e-3  # the share of its bound that the safest policy may give up for return
 
 
 def plan(
@@ -45,11 +44,21 @@ def plan(
     confidence: float = 0.95,
     definitions: PathLike = "",
 ) -> Policy:
-    """The best policy that the log gives grounds for, over `horizon` steps or the log's own.
+    """Find the policy with the best lower confidence bound on its return.
 
-    With `subject_to`, it is the best of those whose probability of that property has a lower
-    bound, as `verify` gives it at `confidence`, of `at_least`. If there is none, it is the safest,
-    with a warning. `policy.safety` says which, and what the safety costs.
+    Args:
+        rdp: The model to plan on.
+        horizon: The number of steps, or `math.inf`; by default the log's.
+        discount: The factor on each later step's reward. With no horizon it must be below 1.
+        subject_to: A property to satisfy, in any form that `verify` takes. It needs a horizon.
+        at_least: The least that `verify`'s lower bound on the property's probability may be. If
+            no policy reaches it, the safest one is returned, with a warning.
+        confidence: The confidence of that lower bound.
+        definitions: DSL text or a file of it, with names that `subject_to` may use.
+
+    Returns:
+        A `Policy`, with its estimated `value` and `value_interval`. With `subject_to`, its
+        `safety` says whether the bound was reached, and at what cost in return.
     """
     if subject_to is None:
         return planner.plan(rdp, horizon, discount)
@@ -62,7 +71,7 @@ def plan(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", LangRDPWarning)
         free = planner.plan(rdp, span.steps, discount)
-    # Whatever is doubtful about the property is said here, once.
+    # Any warning about the property is given here, once.
     verdict = verify(rdp, subject_to, policy=free, confidence=confidence, definitions=definitions)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", LangRDPWarning)
@@ -84,9 +93,8 @@ class _Constrained:
     def best(self) -> SafePolicy:
         if self._is_met(self._free_verdict):
             return self._policy(self._free.controller, self._free_verdict)
-        unsettled = np.zeros_like(
-            self._dfa.safe
-        )  # rewards still count once the property is settled
+        # Rewards still count once the property is settled.
+        unsettled = np.zeros_like(self._dfa.safe)
         dfa = replace(self._dfa, doomed=unsettled, safe=unsettled)
         cells = monitor(self._rdp, self._mdp, dfa, self._horizon.steps, None)
         frontier = Frontier(cells, self._horizon.discount, self._confidence, self._bound)
@@ -127,9 +135,9 @@ class _Constrained:
             choices[now] = mdp.choices_of(states, actions)
         return np.where(cells.graph.choiceless, -1, choices).astype(np.int32)
 
-    def _policy(self, controller: StateController, verdict: Verdict) -> SafePolicy:
+    def _policy(self, controller: Controller, verdict: Verdict) -> SafePolicy:
         rdp, free = self._rdp, self._free
-        appraisal, _ = appraised(rdp, controller, self._horizon)
+        estimate, _ = estimate_value(rdp, controller, self._horizon)
         safety = Safety(
             self._at_least,
             self._is_met(verdict),
@@ -138,25 +146,14 @@ class _Constrained:
             None if rdp.is_exact else self._confidence,
             free.value,
             self._free_verdict.min_probability,
-            max(free.value - appraisal.value, 0.0),
+            max(free.value - estimate.value, 0.0),
         )
-        if not isinstance(controller, PlanController):  # it was picked as the free plan was
-            low = appraisal.low - luck_of(rdp, free.controller, self._horizon)
-            appraisal = appraisal._replace(low=max(low, min(appraisal.possible[0], appraisal.low)))
-        interval, doubt, rivals = trust(rdp, controller, self._horizon, appraisal)
-        return SafePolicy(
-            rdp,
-            free.horizon,
-            appraisal.value,
-            interval,
-            appraisal.thin_share,
-            doubt if safety.is_met else _shortfall(safety),
-            controller.plan if isinstance(controller, PlanController) else NoTable(),
-            free.discount,
-            rivals,
-            safety=safety,
-            _controller=controller,
-        )
+        if controller is not free.controller:  # it is biased about as much as the free plan is
+            estimate = estimate.lowered(bias_of(rdp, free.controller, self._horizon))
+        interval, warning, rivals = interval_and_warning(rdp, controller, self._horizon, estimate)
+        warning = warning if safety.is_met else _shortfall(safety)
+        figures = estimate.value, interval, estimate.thin_share, warning, rivals
+        return SafePolicy(rdp, controller, free.horizon, free.discount, *figures, safety=safety)
 
 
 def _shortfall(safety: Safety) -> str:

@@ -1,18 +1,17 @@
-"""A policy that was planned subject to a property, and what is vouched of it."""
+"""A policy that was planned subject to a property, and the bound on its probability."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import NoReturn
+from dataclasses import dataclass
 
-from langrdp.core.errors import ArgumentError
-from langrdp.model.agent import StateController
 from langrdp.planning.policy import Policy
 from langrdp.verification.wording import Printable, chance, percent
 
 
 @dataclass(frozen=True, repr=False)
 class Safety(Printable):
+    """How surely a policy satisfies its property, and what that costs of the return."""
+
     at_least: float
     is_met: bool  # whether the lower bound reaches `at_least`
     probability: float  # of the property, under the policy and in the model
@@ -37,12 +36,9 @@ class Safety(Printable):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SafePolicy(Policy):
-    safety: Safety
-    _controller: StateController = field(repr=False)
+    """A `Policy` that was planned subject to a property, which `safety` reports on."""
 
-    @property
-    def controller(self) -> StateController:
-        return self._controller
+    safety: Safety
 
     def __repr__(self) -> str:
         sign = "at least" if self.safety.is_met else "only"
@@ -50,17 +46,3 @@ class SafePolicy(Policy):
 
     def _repr_svg_(self) -> None:
         return None
-
-
-class NoTable:
-    """In place of the plan of a policy that remembers more than the model's state."""
-
-    steady_from = 0
-
-    def action_codes(self, *_: object) -> NoReturn:
-        raise ArgumentError(
-            "This policy also remembers how far its property has got, and may draw an action by "
-            "lot, so a state has no one action. Follow it with policy.agent()."
-        )
-
-    ranked = action_codes

@@ -1,4 +1,4 @@
-"""The Bellman backup: nominal, pessimistic or robust, according to its `Doubt`."""
+"""The Bellman backup: nominal, pessimistic or robust, according to an `Uncertainty`."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ NO_CHOICE = -1  # in a plan
 ROUNDING = 1e-13  # values within this share of each other are tied, and the first choice is taken
 # Of an endless graph:
 SETTLED = 1e-15  # the most that a sweep changes a value by, as a share of the largest
-SETTLED_BOUND = 1e-10  # the same, under doubt
+SETTLED_BOUND = 1e-10  # the same, under uncertainty
 PROGRESS = 1e-12  # the least share by which a probability rises where its choice changes
 SWEEPS = 200  # between two linear systems
 SETTLING_WORK, SWEEP_WORK = 2_000_000_000, 100  # in transitions: some seconds, and a sweep's own
@@ -45,8 +45,8 @@ class Objective(NamedTuple):
         return cls(np.zeros(len(mdp.reward)), goal.astype(float), lost, np.zeros(1), maximise, 1.0)
 
 
-class Doubt(NamedTuple):
-    """How far below the model's own figure each choice is valued. Arrays go by choice."""
+class Uncertainty(NamedTuple):
+    """The uncertainty set, by choice: how far below its estimate each one is valued."""
 
     # Pessimistic: a lower confidence bound.
     unseen: Floats  # the chance of an outcome that the log missed, which leads to the worst state
@@ -60,7 +60,7 @@ class Doubt(NamedTuple):
     most_ending: Floats
 
     @classmethod
-    def none(cls, mdp: MDP) -> Doubt:
+    def none(cls, mdp: MDP) -> Uncertainty:
         zeros, rate = np.zeros(mdp.n_choices), np.ascontiguousarray(mdp.endings.rate, float)
         return cls(zeros, 0.0, zeros, zeros, zeros, zeros > 0, rate, rate)
 
@@ -79,7 +79,7 @@ class Solution(NamedTuple):
 
 
 def solve(
-    graph: Unrolled, objective: Objective, doubt: Doubt, plan: Ints | None = None
+    graph: Unrolled, objective: Objective, uncertainty: Uncertainty, plan: Ints | None = None
 ) -> Solution:
     """Value iteration backward from the horizon, for the best plan or under a given one."""
     follow = plan is not None
@@ -88,49 +88,54 @@ def solve(
     if not graph.is_endless:
         last = np.arange(graph.first[end], graph.last[end])
         values[graph.base[end] + last] = objective.final[last]
-    elif graph.discount < 1 or objective.maximise or not doubt.is_none:
-        _settle(graph, objective, doubt, values, chosen, follow)
+    elif graph.discount < 1 or objective.maximise or not uncertainty.is_none:
+        _settle(graph, objective, uncertainty, values, chosen, follow)
         end -= 1
     else:  # the least probability of a goal is the greatest of missing it
         missed = objective._replace(final=1 - objective.final, maximise=True)
-        values, chosen = solve(graph, missed, doubt, plan)
+        values, chosen = solve(graph, missed, uncertainty, plan)
         return Solution(1 - values, chosen)
-    _iterate(graph, objective, doubt, np.arange(end)[::-1].copy(), values, chosen, follow)
+    _iterate(graph, objective, uncertainty, np.arange(end)[::-1].copy(), values, chosen, follow)
     return Solution(values, chosen)
 
 
 def choice_values(
-    graph: Unrolled, objective: Objective, doubt: Doubt, values: Floats, layer: int
+    graph: Unrolled, objective: Objective, uncertainty: Uncertainty, values: Floats, layer: int
 ) -> Floats:
     """What each choice of a layer is worth, given the cells' values."""
-    worths, gains = np.zeros((len(doubt.unseen), 2)), np.zeros(len(graph.probability))
+    worths, gains = np.zeros((len(uncertainty.unseen), 2)), np.zeros(len(graph.probability))
     plan = np.zeros(len(values), np.int32)
-    backup(graph, objective, doubt, layer, values.copy(), plan, False, worths, gains)
+    backup(graph, objective, uncertainty, layer, values.copy(), plan, False, worths, gains)
     return worths[:, 0]
 
 
 def _settle(
-    graph: Unrolled, objective: Objective, doubt: Doubt, values: Floats, plan: Ints, follow: bool
+    graph: Unrolled,
+    objective: Objective,
+    uncertainty: Uncertainty,
+    values: Floats,
+    plan: Ints,
+    follow: bool,
 ) -> None:
     """Back an endless graph's last layer up until it stops changing.
 
     Without a discount the objective is a probability, and the values rise to it from below. With
-    no doubt, a plan that is slow to settle is valued by a linear system, as in policy iteration.
+    no uncertainty, a plan that is slow to settle is valued by a linear system (policy iteration).
     """
     loop, layer = Loop.of(graph, objective.discount), len(graph.base) - 2
     own, is_probability = values[loop.cells], graph.discount == 1
-    if is_probability and doubt.is_none:
+    if is_probability and uncertainty.is_none:
         _stay_in_goals(loop, objective.final[loop.nodes] == 1, own, plan, follow)
     size = loop.onward.nnz + SWEEP_WORK
-    for _ in range(max(SETTLING_WORK // (size * (1 + 20 * doubt.radius.any()) * SWEEPS), 1)):
+    for _ in range(max(SETTLING_WORK // (size * (1 + 20 * uncertainty.radius.any()) * SWEEPS), 1)):
         sweeps = np.full(SWEEPS, layer)
-        if _iterate(graph, objective, doubt, sweeps, values, plan, follow):
+        if _iterate(graph, objective, uncertainty, sweeps, values, plan, follow):
             return
-        if doubt.is_none:
+        if uncertainty.is_none:
             # An option that is not yet known to lead anywhere may lead round in a circle.
             options = loop.planned(plan) & ((own > 0) & (own < 1) | (not is_probability))[loop.node]
-            own += loop.total(options, _rise(graph, objective, doubt, loop, values, plan))
-    if doubt.radius.any() or doubt.errors.any():
+            own += loop.total(options, _rise(graph, objective, uncertainty, loop, values, plan))
+    if uncertainty.radius.any() or uncertainty.errors.any():
         return  # a robust value is a lower bound all the way, and a pessimistic one only a guide
     raise LimitError(
         "With no horizon, the values did not settle within the limit of work. Give a horizon"
@@ -139,15 +144,19 @@ def _settle(
 
 
 def _rise(
-    graph: Unrolled, objective: Objective, doubt: Doubt, loop: Loop, values: Floats, plan: Ints
+    graph: Unrolled,
+    objective: Objective,
+    uncertainty: Uncertainty,
+    loop: Loop,
+    values: Floats,
+    plan: Ints,
 ) -> Floats:
     """What one more step of the plan adds to each value of the last layer."""
     base = graph.base.copy()
     base[-2] += len(own := values[loop.cells])
     both, twice = np.append(values, own), np.append(plan, plan[loop.cells])
-    _iterate(
-        graph._replace(base=base), objective, doubt, np.array([len(base) - 2]), both, twice, True
-    )
+    apart, layers = graph._replace(base=base), np.array([len(base) - 2])
+    _iterate(apart, objective, uncertainty, layers, both, twice, True)
     return np.where(graph.arms[loop.nodes] > 0, 0, both[len(values) :] - own)
 
 
@@ -169,22 +178,22 @@ def _stay_in_goals(loop: Loop, goal: Bools, values: Floats, plan: Ints, follow: 
 def _iterate(
     graph: Unrolled,
     objective: Objective,
-    doubt: Doubt,
+    uncertainty: Uncertainty,
     layers: Ints,
     values: Floats,
     plan: Ints,
     follow: bool,
 ) -> bool:
     """Back these layers up in turn. If one that leads into itself has settled, stop and say so."""
-    worths, gains = np.zeros((len(doubt.unseen), 2)), np.zeros(len(graph.probability))
-    is_bound = doubt.radius.any() or doubt.errors.any() or doubt.unseen.any()
+    worths, gains = np.zeros((len(uncertainty.unseen), 2)), np.zeros(len(graph.probability))
+    is_bound = uncertainty.radius.any() or uncertainty.errors.any() or uncertainty.unseen.any()
     for layer in layers:
         start, stop = graph.base[layer] + graph.first[layer], graph.base[layer] + graph.last[layer]
         if start == stop or start != graph.base[layer + 1] + graph.first[layer + 1]:
-            backup(graph, objective, doubt, layer, values, plan, follow, worths, gains)
+            backup(graph, objective, uncertainty, layer, values, plan, follow, worths, gains)
             continue
         before, planned = values[start:stop].copy(), plan[start:stop].copy()
-        backup(graph, objective, doubt, layer, values, plan, follow, worths, gains)
+        backup(graph, objective, uncertainty, layer, values, plan, follow, worths, gains)
         change = size = 0.0
         for i in range(stop - start):
             step = abs(values[start + i] - before[i])
@@ -201,7 +210,7 @@ def _iterate(
 def backup(
     graph: Unrolled,
     objective: Objective,
-    doubt: Doubt,
+    uncertainty: Uncertainty,
     layer: int,
     values: Floats,
     plan: Ints,
@@ -211,7 +220,7 @@ def backup(
 ) -> None:
     """Value one layer from the next. A row of `worths` gets a choice's value and its deviation."""
     least = objective.least[min(layer, len(objective.least) - 1)]
-    unseen = doubt.unseen_reward + _worst_sequel(graph, objective, layer, values)
+    unseen = uncertainty.unseen_reward + _worst_sequel(graph, objective, layer, values)
     sign = 1 if objective.maximise else -1
     for node in range(graph.last[layer] - 1, graph.first[layer] - 1, -1):  # arms come first
         cell = graph.base[layer] + node
@@ -226,21 +235,21 @@ def backup(
         best = least if objective.lost[node] else objective.final[node]
         for choice in range(low, low if objective.lost[node] else high):
             start, stop = graph.first_transition[choice], graph.first_transition[choice + 1]
-            value = _gains(graph, objective, doubt, layer, values, node, choice, gains)
-            if doubt.radius[choice] > 0:
-                radius, surprises = doubt.radius[choice], doubt.surprises[choice]
+            value = _gains(graph, objective, uncertainty, layer, values, node, choice, gains)
+            if uncertainty.radius[choice] > 0:
+                radius, surprises = uncertainty.radius[choice], uncertainty.surprises[choice]
                 value = least_mean(
                     gains[start:stop], graph.probability[start:stop], radius, surprises
                 )
-            if doubt.errors[choice] > 0:
+            if uncertainty.errors[choice] > 0:
                 variance = 0.0
                 for i in range(start, stop):
                     variance += graph.probability[i] * (gains[i] - value) ** 2
                 worths[choice, 1] = np.sqrt(variance)
-            value -= doubt.unseen[choice] * max(value - unseen, 0)
-            if doubt.dead_ends[choice] > 0:
-                value -= doubt.dead_ends[choice] * max(value - least, 0)
-            worths[choice, 0] = value = value - doubt.errors[choice] * worths[choice, 1]
+            value -= uncertainty.unseen[choice] * max(value - unseen, 0)
+            if uncertainty.dead_ends[choice] > 0:
+                value -= uncertainty.dead_ends[choice] * max(value - least, 0)
+            worths[choice, 0] = value = value - uncertainty.errors[choice] * worths[choice, 1]
             if choice == low or sign * (value - best) > ROUNDING * abs(best):
                 best, plan[cell] = value, choice
         values[cell] = max(best, least)
@@ -261,7 +270,7 @@ def _worst_sequel(graph: Unrolled, objective: Objective, layer: int, values: Flo
 def _gains(
     graph: Unrolled,
     objective: Objective,
-    doubt: Doubt,
+    uncertainty: Uncertainty,
     layer: int,
     values: Floats,
     node: int,
@@ -276,7 +285,7 @@ def _gains(
     for i in range(graph.first_transition[choice], graph.first_transition[choice + 1]):
         target = graph.target[i + shift]
         later, final = values[graph.base[layer + 1] + target], objective.final[target]
-        endings = doubt.least_ending if final > later else doubt.most_ending
+        endings = uncertainty.least_ending if final > later else uncertainty.most_ending
         ending = endings[graph.ending_kind[i], graph.period[layer]]
         gains[i] = weight * objective.reward[i] + discount * ((1 - ending) * later + ending * final)
         mean += graph.probability[i] * gains[i]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.solving.actor import Actor
+from langrdp.solving.batched import BatchedController
 from langrdp.solving.mdp import MDP, spans
 
 FEWEST_EDGES = 2_000  # that a step is given, however long the horizon
@@ -20,44 +20,44 @@ class Flow(NamedTuple):
     transition: Ints
     mass: Floats  # the probability of taking it
     going_on: Floats  # and then of not ending
-    mind: Ints  # the actor's, before it and after it
-    next_mind: Ints
+    memory: Ints  # the controller's, before it and after it
+    next_memory: Ints
 
 
-def flows(mdp: MDP, actor: Actor, horizon: int, work: float) -> Iterator[Flow]:
+def flows(mdp: MDP, controller: BatchedController, horizon: int, work: float) -> Iterator[Flow]:
     """Exact while the edges of all steps fit in `work`, and else a seeded, unbiased sample."""
     rng, most = np.random.default_rng(0), max(work / horizon, FEWEST_EDGES)
     choice: Ints = np.zeros(1, np.int64)
-    mind: Ints = np.zeros(1, np.int64)
+    memory: Ints = np.zeros(1, np.int64)
     mass, stuck = np.ones(1), 0.0
     for time in range(-1, horizon):
         starts, stops = mdp.first_transition[choice], mdp.first_transition[choice + 1]
         place: Ints = np.repeat(np.arange(len(choice)), stops - starts)
         taken = spans(starts, stops)
         kept, mass = _thinned(mass[place] * mdp.probability[taken], most, rng)
-        taken, mind = taken[kept], mind[place[kept]]
-        seen, after = mdp.observation[taken], mind
+        taken, memory = taken[kept], memory[place[kept]]
+        seen, after = mdp.observation[taken], memory
         if time < 0:
-            after = actor.begin(seen)
+            after = controller.start(seen)
         elif len(taken):
-            after = actor.remember(mind, mdp.action[taken], seen, mdp.reward[taken])
+            after = controller.step(memory, mdp.action[taken], seen, mdp.reward[taken])
         going_on = 1 - mdp.endings.chance(taken, time + 1)
-        yield Flow(time, stuck, taken, mass, going_on, mind, after)
+        yield Flow(time, stuck, taken, mass, going_on, memory, after)
 
         live = np.flatnonzero(going_on)
         if not len(live) or time + 1 == horizon:
             return
         keys, index = np.unique((after * mdp.n_states + mdp.target[taken])[live], False, True)
-        mind, state = keys // mdp.n_states, keys % mdp.n_states
-        lotteries, action, which = actor.choose(state, mind, time + 1)
-        place, entry = lotteries.spread(which)
-        mass = np.bincount(index, (mass * going_on)[live])[place] * lotteries.probability[entry]
+        memory, state = keys // mdp.n_states, keys % mdp.n_states
+        distributions, action, which = controller.choices(state, memory, time + 1)
+        place, entry = distributions.spread(which)
+        mass = np.bincount(index, (mass * going_on)[live])[place] * distributions.probability[entry]
         choice = mdp.choices_of(state[place], action[entry])
         known = choice >= 0
-        stuck, choice, mind, mass = (
+        stuck, choice, memory, mass = (
             mass[~known].sum(),
             choice[known],
-            mind[place][known],
+            memory[place][known],
             mass[known],
         )
 

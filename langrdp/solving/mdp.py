@@ -12,7 +12,7 @@ from langrdp.core.arrays import Floats, Ints
 
 INITIAL = 0  # the state before the first observation
 START = -1  # its one action, which draws that observation
-EXACT = 2**53  # the samples of a probability that is given: so many that no doubt is left
+EXACT = 2**53  # the samples of a probability that is given: so many that its error is 0
 
 
 class Endings(NamedTuple):

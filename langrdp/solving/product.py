@@ -11,7 +11,7 @@ import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import LimitError
-from langrdp.solving.actor import Actor
+from langrdp.solving.batched import BatchedController
 from langrdp.solving.mdp import INITIAL, MDP, spans
 from langrdp.solving.unrolling import Unrolled, n_layers
 
@@ -31,7 +31,7 @@ class Product:
     time: Ints  # from -1; in an endless graph, the last stands for all later ones
     state: Ints
     memory: Ints  # the automaton's state
-    mind: Ints  # the policy's
+    controller_state: Ints
     final: Bools  # the episode is surely over, or the automaton has settled
     may_end: Bools  # an episode can be over on arriving here
 
@@ -80,18 +80,19 @@ def product(
     advance: Advance | None = None,
     *,
     settled: Bools | None = None,
-    actor: Actor | None = None,
+    controller: BatchedController | None = None,
     discount: float = 1.0,
     most_edges: float = np.inf,
 ) -> Product:
-    """All that can be reached by any choices, or by an actor's, until the automaton settles.
+    """All that can be reached by any choices, or by a controller's, until the automaton settles.
 
     `settled` has an entry for each of the automaton's states. The horizon may be infinite.
     """
-    size = n_layers(mdp, horizon, actor.steady_from if actor else 0)
+    size = n_layers(mdp, horizon, controller.steady_from if controller else 0)
     size += mdp.layers is not None and horizon > mdp.layers[-1]  # so the last states are stuck
     is_endless = horizon == np.inf and mdp.layers is None
-    walk = _Walk(mdp, advance, np.zeros(1, bool) if settled is None else settled, actor, most_edges)
+    settled = np.zeros(1, bool) if settled is None else settled
+    walk = _Walk(mdp, advance, settled, controller, most_edges)
     cells = _Cells(np.array([INITIAL]), np.array([False]), np.array([False]))
     for time in range(-1, size - 1 - is_endless):
         if not len(cells.keys):
@@ -110,8 +111,8 @@ def product(
         first[-1], last[-1] = first[-2], last[-2]
     by_node = low, high, np.cumsum(np.append(0, sizes)), np.concatenate(walk.targets)
     graph = Unrolled.of(mdp, (first, last, 0 * first), *by_node, discount, (arms, share))
-    mind, memory, state = walk.split(keys)
-    return Product(mdp, graph, times, state, memory, mind, final, may_end | final)
+    controller_state, memory, state = walk.split(keys)
+    return Product(mdp, graph, times, state, memory, controller_state, final, may_end | final)
 
 
 class _Cells(NamedTuple):
@@ -128,10 +129,11 @@ class _Walk:
         mdp: MDP,
         advance: Advance | None,
         settled: Bools,
-        actor: Actor | None,
+        controller: BatchedController | None,
         most_edges: float,
     ) -> None:
-        self._mdp, self._advance, self._settled, self._actor = mdp, advance, settled, actor
+        self._mdp, self._advance, self._settled = mdp, advance, settled
+        self._controller = controller
         self._most_edges, self._n_edges, self._n_nodes = most_edges, 0, 0
         self.nodes: list[tuple[Ints, Ints, Bools, Bools, Ints, Ints, Ints, Floats, Ints]] = []
         self.targets: list[Ints] = [np.zeros(1, np.int32)[:0]]
@@ -182,35 +184,37 @@ class _Walk:
                 f"limit of {self._most_edges:,} transitions. Give a shorter horizon, a policy or "
                 "a simpler property."
             )
-        taken, (mind, memory, _) = spans(starts, stops), self.split(keys)
-        mind, memory = np.repeat(mind, sizes), np.repeat(memory, sizes)
+        taken, (controller_state, memory, _) = spans(starts, stops), self.split(keys)
+        controller_state, memory = np.repeat(controller_state, sizes), np.repeat(memory, sizes)
         if self._advance and len(taken):
             memory = self._advance(memory, taken).astype(np.int64)
-        if self._actor and len(taken):
+        if self._controller and len(taken):
             seen, acted = mdp.observation[taken], mdp.action[taken]
-            mind = (
-                self._actor.begin(seen)
+            controller_state = (
+                self._controller.start(seen)
                 if time < 0
-                else self._actor.remember(mind, acted, seen, mdp.reward[taken])
+                else self._controller.step(controller_state, acted, seen, mdp.reward[taken])
             )
-        following = (mind * len(self._settled) + memory) * mdp.n_states + mdp.target[taken]
+        memories = controller_state * len(self._settled) + memory
+        following = memories * mdp.n_states + mdp.target[taken]
         return nodes.astype(np.int32), following, mdp.endings.chance(taken, time + 1)
 
     def _options(self, cells: _Cells, time: int) -> tuple[Ints, Ints, Ints, Ints, Floats]:
         """For each node: its cell, the range of its choices, its arms and its share."""
         mdp, n = self._mdp, len(cells.keys)
-        mind, _, state = self.split(cells.keys)
-        if not self._actor or time < 0 or cells.final.all():
+        controller_state, _, state = self.split(cells.keys)
+        if not self._controller or time < 0 or cells.final.all():
             low, high = mdp.first_choice[state], mdp.first_choice[state + 1]
             return np.arange(n), low, np.where(cells.final, low, high), 0 * low, np.ones(n)
         acting = np.flatnonzero(~cells.final)
-        lotteries, action, which = self._actor.choose(state[acting], mind[acting], time)
-        place, entry = lotteries.spread(which)
+        draws = self._controller.choices(state[acting], controller_state[acting], time)
+        distributions, action, which = draws
+        place, entry = distributions.spread(which)
         n_actions = np.bincount(acting[place], minlength=n)
         arms = n_actions * (n_actions > 1)
         cell, head = np.repeat(np.arange(n), arms + 1), np.cumsum(arms + 1) - arms - 1
         deciding = spans(head + (arms > 0), head + (arms > 0) + n_actions)
         chosen, share, by_node = np.full(len(cell), -1), np.ones(len(cell)), 0 * cell
         chosen[deciding] = mdp.choices_of(state[acting[place]], action[entry])
-        share[deciding], by_node[head] = lotteries.probability[entry], arms
+        share[deciding], by_node[head] = distributions.probability[entry], arms
         return cell, np.maximum(chosen, 0), chosen + 1, by_node, share

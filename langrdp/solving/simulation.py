@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.solving.actor import Actor
-from langrdp.solving.lotteries import Lotteries
+from langrdp.solving.batched import BatchedController
+from langrdp.solving.distributions import Distributions
 from langrdp.solving.mdp import MDP
 
 MOST_SAMPLES = 2**31 - 1
@@ -62,51 +62,56 @@ def simulation_size(horizon: float, discount: float) -> tuple[int, int]:
 
 def roll_out(
     system: Simulator,
-    actor: Actor,
+    controller: BatchedController,
     n: int,
     horizon: int,
     rng: np.random.Generator,
     *,
     one_by_one: bool = False,
 ) -> Rollouts:
+    """Simulate `n` episodes of up to `horizon` steps: side by side, or `one_by_one`."""
     action, observation, samples = (np.zeros((horizon, n), np.int32) for _ in range(3))
     (first, lengths), (ended, stuck) = np.zeros((2, n), np.int64), np.zeros((2, n), bool)
     reward = np.zeros((horizon, n))
     log = Rollouts(first, lengths, ended, stuck, action, observation, reward, samples)
     for going in np.arange(n).reshape((n, 1) if one_by_one else (1, n)):
-        _fill(log, going, system, actor, rng)
+        _fill(log, going, system, controller, rng)
     used = slice(max(lengths.max(), 1))
     return Rollouts(*log[:4], action[used], observation[used], reward[used], samples[used])
 
 
 def _fill(
-    log: Rollouts, going: Ints, system: Simulator, actor: Actor, rng: np.random.Generator
+    log: Rollouts,
+    going: Ints,
+    system: Simulator,
+    controller: BatchedController,
+    rng: np.random.Generator,
 ) -> None:
     moves = system.start(len(going), rng)
-    log.first[going], minds = moves.observation, actor.begin(moves.observation)
+    log.first[going], memories = moves.observation, controller.start(moves.observation)
     for time in range(len(log.action) + 1):
         states = moves.state
         if moves.ended.any():
             log.ended[going[moves.ended]] = True
-            going, states, minds = (each[~moves.ended] for each in (going, states, minds))
+            going, states, memories = (each[~moves.ended] for each in (going, states, memories))
         if not len(going) or time == len(log.action):
             return
-        lotteries, action, which = actor.choose(states, minds, time)
-        actions = action[lotteries.draw(which, rng)]
+        distributions, action, which = controller.choices(states, memories, time)
+        actions = action[distributions.draw(which, rng)]
         known, moves = system.step(states, actions, time, rng)
         if not known.all():
             log.stuck[going[~known]] = True
-            going, actions, minds = going[known], actions[known], minds[known]
+            going, actions, memories = going[known], actions[known], memories[known]
         if len(going):
             log.action[time, going], log.observation[time, going] = actions, moves.observation
             log.reward[time, going], log.lengths[going] = moves.reward, time + 1
             log.samples[time, going] = np.minimum(moves.samples, MOST_SAMPLES)
-            minds = actor.remember(minds, actions, moves.observation, moves.reward)
+            memories = controller.step(memories, actions, moves.observation, moves.reward)
 
 
 class MDPSimulator:
     def __init__(self, mdp: MDP) -> None:
-        self._mdp, self._outcomes = mdp, Lotteries(mdp.probability, mdp.first_transition)
+        self._mdp, self._outcomes = mdp, Distributions(mdp.probability, mdp.first_transition)
 
     def start(self, n: int, rng: np.random.Generator) -> Moves:
         return self._moves(np.zeros(n, np.int64), 0, rng)

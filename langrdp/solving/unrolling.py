@@ -16,9 +16,9 @@ class Unrolled(NamedTuple):
     A layer is a range of *nodes*: the MDP's states, or a product's. A *cell* is a node in a layer,
     numbered `base[layer] + node`. A node has an *edge* for each transition of its open choices.
 
-    Where a policy draws its action by lot, a node has no choice of its own. It is followed by its
-    *arms*, which are nodes with one choice each. An *endless* graph has its last layer twice, so
-    that the layer leads back into itself.
+    Where a policy draws its action at random, a node has no choice of its own. It is followed by
+    its *arms*, which are nodes with one choice each. An *endless* graph has its last layer twice,
+    so that the layer leads back into itself.
     """
 
     first: Ints  # by layer
@@ -47,10 +47,10 @@ class Unrolled(NamedTuple):
         first_edge: Ints,
         target: Ints,
         discount: float = 1.0,
-        lots: tuple[Ints, Floats] | None = None,
+        draws: tuple[Ints, Floats] | None = None,
     ) -> Unrolled:
-        """From each layer's `first`, `last` and `base`. `lots` are `arms` and `share`."""
-        arms, share = lots or (0 * low, np.ones(len(low)))
+        """From each layer's `first`, `last` and `base`. `draws` are `arms` and `share`."""
+        arms, share = draws or (0 * low, np.ones(len(low)))
         period, by_node = (
             mdp.endings.period(np.arange(len(layers[0]))),
             (low, high, first_edge, arms),

@@ -11,8 +11,8 @@ from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import ArgumentError, LimitError
 from langrdp.core.labels import Label, text
 from langrdp.envs import END, World
-from langrdp.envs.actors import rule_table
 from langrdp.envs.beliefs import Layer, belief_layers, distinct_runs
+from langrdp.envs.rules import rule_table
 from langrdp.envs.tables import ENDED, Tables
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.machines.beliefs import GRAIN

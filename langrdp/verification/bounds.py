@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betaincinv, gammainccinv, lambertw
 
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.solving.backup import Doubt, Objective, solve
+from langrdp.solving.backup import Objective, Uncertainty, solve
 from langrdp.solving.occupancy import most_taken
 from langrdp.verification.monitoring import Monitored
 
@@ -55,7 +55,7 @@ class ConfidenceSets:
         lost = product.stuck if maximise else self._monitored.unlogged
         objective = Objective.of_probability(mdp, goal, lost, maximise)
         least, most = self._endings
-        doubt = Doubt.none(mdp)._replace(radius=radius, least_ending=least, most_ending=most)
+        doubt = Uncertainty.none(mdp)._replace(radius=radius, least_ending=least, most_ending=most)
 
         def worst(surprises: Bools) -> float:
             return solve(product.graph, objective, doubt._replace(surprises=surprises)).value

@@ -12,10 +12,10 @@ from langrdp.core.errors import LimitError
 from langrdp.languages import CodedDFA
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.policies.controller import Controller
-from langrdp.model.policies.following import actor_in
+from langrdp.model.policies.following import batched_in
 from langrdp.model.rdp import RDP
-from langrdp.solving.actor import Actor
-from langrdp.solving.backup import Doubt, Objective, Solution, solve
+from langrdp.solving.backup import Objective, Solution, Uncertainty, solve
+from langrdp.solving.batched import BatchedController
 from langrdp.solving.endless import Loop
 from langrdp.solving.product import Product, product
 
@@ -61,7 +61,7 @@ class Monitored:
         """The model's own probability. An episode that cannot go on is judged as it stands."""
         nowhere = np.zeros_like(self.accepting)
         objective = Objective.of_probability(self.mdp, self.accepting, nowhere, maximise)
-        return solve(self.product.graph, objective, Doubt.none(self.mdp))
+        return solve(self.product.graph, objective, Uncertainty.none(self.mdp))
 
 
 def monitor(
@@ -70,7 +70,7 @@ def monitor(
     dfa: CodedDFA,
     horizon: float,
     policy: Controller | None,
-    actor: Actor | None = None,
+    actor: BatchedController | None = None,
     most_edges: int | None = None,
 ) -> Monitored:
     """`actor` is the policy in the MDP, if the caller has it already."""
@@ -85,7 +85,7 @@ def monitor(
         mdp,
         horizon,
         advance,
-        actor=actor or (actor_in(rdp, mdp, policy) if policy else None),
+        controller=actor or (batched_in(rdp, mdp, policy) if policy else None),
         settled=dfa.doomed | dfa.safe,
         most_edges=most_edges or MAX_EDGES,
     )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from langrdp.core.errors import LimitError, warn
 from langrdp.languages import Language
 from langrdp.model.rdp import RDP
-from langrdp.planning.rivals import acting_in
+from langrdp.planning.rivals.values import acting_in
 from langrdp.verification.monitoring import Monitored, monitor
 
 MAX_EDGES = 2**23

@@ -48,11 +48,11 @@ class Verdict(Printable):
 
     def min_agent(self) -> Agent:
         """An agent that attains `min_probability`."""
-        return Agent(attaining(self._monitored, self._plans[0]))
+        return attaining(self._monitored, self._plans[0])
 
     def max_agent(self) -> Agent:
         """An agent that attains `max_probability`."""
-        return Agent(attaining(self._monitored, self._plans[1]))
+        return attaining(self._monitored, self._plans[1])
 
     def __bool__(self) -> bool:
         """So that `assert verdict` passes only if the property holds."""

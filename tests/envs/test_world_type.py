@@ -13,13 +13,21 @@ from tests.envs.small_worlds import GAMBLE
 
 
 class LastObservation:
-    """A policy that is a table from (last observation, time) to an action."""
+    """An agent that chooses by the index of its last observation."""
 
     def __init__(self, observations, choose):
-        self.rdp, self.start, self.action = self, observations.index, choose
+        self.observations, self.choose = observations, choose
 
-    def step(self, state, action, observation):
-        return self.start(observation)
+    def reset(self, observation):
+        self.index = self.observations.index(observation)
+
+    observe = reset
+
+    def act(self):
+        return self.choose(self.index)
+
+    def state_key(self):
+        return self.index
 
 
 def mean_return(episodes):
@@ -55,7 +63,7 @@ def test_a_behaviour_may_weigh_its_actions():
 
 def test_a_policy_can_be_evaluated_and_can_behave():
     tiger, sounds = envs.make("tiger", horizon=2), ["reset", "hear_left", "hear_right"]
-    policy = LastObservation(sounds, lambda state, time: ["listen", "right", "left"][state])
+    policy = LastObservation(sounds, lambda state: ["listen", "right", "left"][state])
     exact = -1 + 0.85 * 10 - 0.15 * 100
     assert tiger.evaluate(policy) == pytest.approx(exact)
     assert mean_return(tiger.sample(10_000, behaviour=policy)) == pytest.approx(exact, abs=1.5)
@@ -70,7 +78,7 @@ def test_a_policy_may_leave_the_behaviours_path():
 def test_the_optimum_is_the_best_of_all_policies(seed):
     world = envs.make("random_rdp", states=4, actions=2, observations=2, horizon=2, seed=seed)
     returns = [
-        world.evaluate(LastObservation(["start", "o0", "o1"], lambda q, _, table=table: table[q]))
+        world.evaluate(LastObservation(["start", "o0", "o1"], lambda q, table=table: table[q]))
         for table in product(world.actions, repeat=3)
     ]
     assert world.optimal_return() == pytest.approx(max(returns))
@@ -145,7 +153,7 @@ def test_bad_sample_sizes(n, seed, message):
 
 
 def test_a_world_with_too_many_states_is_refused(monkeypatch):
-    monkeypatch.setattr(envs.exploring, "MAX_STATES", 1000)
+    monkeypatch.setattr(envs.tabulation, "MAX_STATES", 1000)
     world = replace(GAMBLE, step=lambda s, _: [(0.5, 2 * s + bit, bit, 0) for bit in (0, 1)])
     with pytest.raises(langrdp.LangRDPError, match="1,000 states"):
         replace(world, horizon=60).sample(1)

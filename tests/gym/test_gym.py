@@ -96,8 +96,8 @@ class Masked(Copy):
 
 def test_every_kind_of_policy_keeps_to_a_mask():
     rdp = learned_as_seen(collect(Copy(spaces.Discrete(3)), 200))
-    lottery = dict.fromkeys(range(3), 1 / 3)
-    for policy in [None, langrdp.plan(rdp), langrdp.explore(rdp), lambda _: lottery]:
+    evenly = dict.fromkeys(range(3), 1 / 3)
+    for policy in [None, langrdp.plan(rdp), langrdp.explore(rdp), lambda _: evenly]:
         log = collect(Masked(spaces.Discrete(3)), 30, behaviour=policy)
         assert all(step.action != shown for shown, step in log)
 

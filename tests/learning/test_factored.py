@@ -23,7 +23,7 @@ from langrdp.learning.factored.stage_edits import FREE, canonical
 from langrdp.learning.factored.stage_runs import Queries, stage_counts
 from langrdp.learning.learner import Part
 from langrdp.model.factored.memory import FactoredMemory
-from langrdp.planning.lookahead import Lookahead
+from langrdp.planning.plans.lookahead import Lookahead
 from tests.core.logs import Sharded, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")

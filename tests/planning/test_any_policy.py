@@ -1,6 +1,7 @@
 """Every kind of policy, in every call that takes one."""
 
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -27,6 +28,9 @@ class Parity:
     def observe(self, observation):
         self.odd ^= observation == 0
 
+    def state_key(self):
+        return self.odd
+
 
 class Gambler(Parity):
     def __init__(self, dice):
@@ -42,7 +46,7 @@ def wavering(observation):
 
 POLICIES = {
     "function": (lambda seen: "ab"[seen % 2], lambda seen: {"ab"[seen[-1] % 2]: 1}),
-    "lottery": (wavering, lambda seen: wavering(1) if seen[-1] else {"a": 1}),
+    "stochastic": (wavering, lambda seen: wavering(1) if seen[-1] else {"a": 1}),
     "agent": (Parity(), lambda seen: {"ba"[seen.count(0) % 2]: 1}),
 }
 EVEN = episodes_of(WORLD, lambda seen: {"a": 0.5, "b": 0.5})
@@ -144,11 +148,102 @@ def test_an_agent_that_rolls_its_own_dice_is_simulated(model, dice, monkeypatch)
         langrdp.verify(model, AVOID, policy=lambda seen: dice.choice("ab"))
 
 
+class Delayed:
+    """It takes "b" from its third step. Its `state` is not all that it remembers."""
+
+    state = "ready"
+
+    def reset(self, observation):
+        self.steps = 0
+
+    def act(self):
+        return "ab"[self.steps >= 2]
+
+    def observe(self, observation, reward):
+        self.steps += 1
+
+
+class Forwarding:
+    """It always takes "a", whatever the agent inside it would do."""
+
+    def __init__(self, inner):
+        self.inner = inner
+
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
+
+    def act(self):
+        return "a"
+
+
+def test_an_agent_that_does_not_declare_its_state_is_simulated(model, monkeypatch):
+    monkeypatch.setattr("langrdp.solving.simulation.EPISODES", (20, 500))
+    truth = mean_return(episodes_of(WORLD, lambda seen: {"ab"[len(seen) > 2]: 1}))
+    result = langrdp.evaluate(model, Delayed())
+    low, high = result.value_interval
+    assert result.is_simulated and low < truth < high < low + 0.6
+    with pytest.warns(langrdp.LangRDPWarning, match=r"mean of 500 episodes.*state_key\(\)"):
+        assert WORLD.evaluate(Delayed()) == pytest.approx(truth, abs=0.3)
+    for agent in Delayed(), Forwarding(Parity()), Forwarding(langrdp.plan(model).agent()):
+        with pytest.raises(LimitError, match=r"a method state_key\(\)"):
+            langrdp.verify(model, AVOID, policy=agent)
+        with pytest.raises(LimitError, match=r"a method state_key\(\)"):
+            langrdp.to_prism(model, policy=agent)
+
+
+def test_a_bad_declaration_is_named(model):
+    agent = Parity()
+    agent.state_key = lambda: 0
+    with pytest.raises(LimitError, match="two answers in one state"):
+        langrdp.verify(model, AVOID, policy=agent)
+    agent.state_key = lambda: [agent.odd]
+    with pytest.raises(ArgumentError, match="must hash"):
+        langrdp.verify(model, AVOID, policy=agent)
+
+
+def test_a_function_is_called_once_for_each_observation(learned):
+    for call in [
+        lambda policy: langrdp.evaluate(learned, policy),
+        lambda policy: langrdp.verify(learned, AVOID, policy=policy),
+        lambda policy: learned.sample(50, policy=policy),
+        WORLD.evaluate,
+    ]:
+        calls = []
+        call(lambda seen, calls=calls: calls.append(seen) or wavering(seen))
+        assert set(Counter(calls).values()) == {1}
+
+
+RNG = np.random.default_rng(0)
+PICK = RNG.choice
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda seen: "ab"[RNG.integers(2)],
+        lambda seen: PICK(["a", "b"]),
+        lambda seen, agent=Gambler(random.Random(0)): agent.act(),  # noqa: B008
+    ],
+)
+def test_a_function_that_draws_its_action_is_simulated(model, function, monkeypatch):
+    monkeypatch.setattr("langrdp.solving.simulation.EPISODES", (20, 500))
+    result = langrdp.evaluate(model, function)
+    assert result.is_simulated and result.value == pytest.approx(mean_return(EVEN), abs=0.3)
+    with pytest.warns(langrdp.LangRDPWarning, match="mean of 500 episodes"):
+        assert WORLD.evaluate(function) == pytest.approx(mean_return(EVEN), abs=0.3)
+    assert {trace[1].action for trace in WORLD.sample(30, behaviour=function)} == {"a", "b"}
+
+
+def test_a_function_that_only_seems_to_draw_is_listed(model):
+    result = langrdp.evaluate(model, lambda seen: random.Random(0).choice("ab"))
+    assert not result.is_simulated
+
+
 def test_a_product_that_is_too_large_is_simulated(model, monkeypatch):
     monkeypatch.setattr(following, "MAX_EDGES", 5)
     result = langrdp.evaluate(model, wavering, discount=0.8)
     low, high = result.value_interval
-    truth = mean_return(episodes_of(WORLD, POLICIES["lottery"][1]), 0.8)
+    truth = mean_return(episodes_of(WORLD, POLICIES["stochastic"][1]), 0.8)
     assert result.is_simulated and low < truth < high < low + 0.2
 
 

@@ -1,4 +1,4 @@
-"""An interval allows for rivals and for luck, and a warning names its cause and its cure."""
+"""An interval allows for rivals and maximisation bias, and a warning names a cause and a cure."""
 
 import re
 from dataclasses import replace
@@ -75,7 +75,7 @@ def test_the_episodes_that_a_warning_asks_for_are_about_enough():
 def test_a_plan_that_leaves_the_logs_habits_is_told_where():
     moves = [(1, "usual", "x", 0, 1, 1000), (1, "odd", "x", 1, 1, 3)]
     warning = langrdp.plan(model(moves, horizon=1, starts=[("x", 1, 1003)])).warning
-    assert re.search(r'habits.*"odd" in state 1.*3 of 1,003 visits.*hardly help', warning)
+    assert re.search(r'logging policy.*"odd" in state 1.*3 of 1,003 visits.*hardly help', warning)
 
 
 def test_rivals_of_each_kind_are_saved_and_give_their_own_values():

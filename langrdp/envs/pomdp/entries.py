@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from langrdp.core.errors import LimitError
 from langrdp.core.wording import counted
-from langrdp.envs.exploring import MAX_OUTCOMES
 from langrdp.envs.pomdp.preamble import Axis, Preamble, Row, probabilities, sparse
 from langrdp.envs.pomdp.syntax import Statement
+from langrdp.envs.tabulation import MAX_OUTCOMES
 
 Key = tuple[int | None, ...]  # None is the wildcard
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TypeAlias
 
 from langrdp.core.errors import LimitError, WorldError, did_you_mean
-from langrdp.envs.exploring import MAX_STATES
 from langrdp.envs.pomdp.syntax import Statement
+from langrdp.envs.tabulation import MAX_STATES
 
 Row: TypeAlias = dict[int, float]
 """The entries of a row that are not 0."""

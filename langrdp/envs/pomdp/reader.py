@@ -6,11 +6,11 @@ from itertools import product
 
 from langrdp.core.errors import LimitError, WorldError
 from langrdp.core.files import PathLike, checked_path, read_text
-from langrdp.envs.exploring import MAX_OUTCOMES
 from langrdp.envs.pomdp.entries import Probabilities, Rewards
 from langrdp.envs.pomdp.preamble import Preamble, Row, read_preamble
 from langrdp.envs.pomdp.syntax import Statement, parse
 from langrdp.envs.tables import END, Outcome, Start
+from langrdp.envs.tabulation import MAX_OUTCOMES
 from langrdp.envs.world import World
 
 MAX_BYTES = 32 * 2**20

@@ -11,7 +11,8 @@ from langrdp.core.labels import Label
 from langrdp.counting.counts import find
 from langrdp.model.compiled import state_array
 from langrdp.model.rdp import RDP
-from langrdp.planning.policy import PlanTable, Policy
+from langrdp.planning.plans.table import PlanTable
+from langrdp.planning.policy import Policy
 from langrdp.solving.mdp import INITIAL
 
 STEP_COST = 0.05  # in nats, so that of two histories about as likely the shorter wins
@@ -40,13 +41,13 @@ def busiest_first(rdp: RDP) -> list[int]:
 def policy_actions(policy: Policy, state: int) -> list[tuple[Label, float]]:
     """What the policy does in a state, and how often an episode does so there; the most first."""
     rdp = policy.rdp
-    if not isinstance(policy.plan, PlanTable):
+    if not isinstance(policy.controller, PlanTable):
         return [] if state == INITIAL else [(policy.action(state, 0), 0.0)]
-    mdp = policy.plan.mdp
+    mdp = policy.table.mdp
     leaving = mdp.leaving(int(mdp.abstraction.states(state_array([state]))[0]))
     if state == INITIAL or leaving.start == leaving.stop:
         return []
-    taken = np.bincount(mdp.action[leaving], policy.plan.traffic[leaving])
+    taken = np.bincount(mdp.action[leaving], policy.table.traffic[leaving])
     used = [code for code in np.argsort(-taken, kind="stable") if taken[code] > 0]
     actions = [(rdp.alphabet.actions[code], float(taken[code])) for code in used]
     return actions or [(policy.action(state, 0), 0.0)]

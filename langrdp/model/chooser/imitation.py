@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from langrdp.model.agent import StateController
 from langrdp.model.chooser.chooser import Chooser
-from langrdp.model.policies.controller import Choices
+from langrdp.model.policies.controller import Choices, ModelController
 from langrdp.model.tracker import Followed
 
 
-class Imitation(StateController):
+class Imitation(ModelController):
     reads_rewards = True
 
     def __init__(self, rdp: Followed, chooser: Chooser) -> None:
@@ -16,4 +15,4 @@ class Imitation(StateController):
         self._chooser = chooser
 
     def choices(self, memory: Any, t: int) -> Choices:
-        return [pair for pair in self._chooser.choices(memory[0]).items() if pair[1] > 0]
+        return [pair for pair in self._chooser.choices(memory).items() if pair[1] > 0]

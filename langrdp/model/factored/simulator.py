@@ -11,7 +11,7 @@ from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.labels import Label
 from langrdp.model.factored.dynamics import Dynamics
 from langrdp.model.factored.trees import CountedTree
-from langrdp.solving.lotteries import Lotteries
+from langrdp.solving.distributions import Distributions
 from langrdp.solving.simulation import Moves
 
 
@@ -66,6 +66,6 @@ class ForestSimulator:
         return len(self.observations) - 1
 
 
-def _lotteries(counted: CountedTree) -> Lotteries:
+def _lotteries(counted: CountedTree) -> Distributions:
     bounds, _, counts = counted.outcomes
-    return Lotteries(counts / np.repeat(counted.samples, np.diff(bounds)), bounds)
+    return Distributions(counts / np.repeat(counted.samples, np.diff(bounds)), bounds)

@@ -1,1 +1,1 @@
-"""Anyone's policy as a controller, and a controller at work in any model or world."""
+"""The one interface of all that acts, and how it is run in any model or world."""

@@ -12,10 +12,10 @@ from langrdp.model.compiled import LabelledMDP
 from langrdp.model.factored.predictor import FactoredPredictor
 from langrdp.model.factored.simulator import ForestSimulator
 from langrdp.model.parts import Predictor
-from langrdp.model.policies.actors import ControllerActor, Labels
 from langrdp.model.policies.adapters import AnyPolicy, controller_of
-from langrdp.model.policies.controller import Controller, UnpredictableError
-from langrdp.solving.actor import Actor
+from langrdp.model.policies.batching import Batched, Labels
+from langrdp.model.policies.controller import Controller, UnlistableError
+from langrdp.solving.batched import BatchedController
 from langrdp.solving.product import Product, product
 from langrdp.solving.simulation import MDPSimulator, Rollouts, Simulator, roll_out
 
@@ -38,8 +38,8 @@ def follow(
     controller = controller_of(policy)
     mdp = compiled_for(model, controller)
     steps = horizon if mdp.layers is None else min(horizon, int(mdp.layers[-1]))
-    actor = actor_in(model, mdp, controller)
-    return mdp, product(mdp, steps, actor=actor, discount=discount, most_edges=MAX_EDGES)
+    batched = batched_in(model, mdp, controller)
+    return mdp, product(mdp, steps, controller=batched, discount=discount, most_edges=MAX_EDGES)
 
 
 def compiled_for(
@@ -50,9 +50,10 @@ def compiled_for(
     return model.predictor.compile(None if columns is None or seen is None else {*columns, *seen})
 
 
-def actor_in(model: Model, mdp: LabelledMDP, controller: Controller) -> Actor:
-    own = controller.own_actor(model, mdp)
-    return own or ControllerActor(controller, Labels.of(mdp.alphabet), MAX_CALLS)
+def batched_in(model: Model, mdp: LabelledMDP, controller: Controller) -> BatchedController:
+    """The controller's batched form, for listing it in one of a model's MDPs."""
+    own = controller.batched(model, mdp)
+    return own or Batched(controller, Labels.of(mdp.alphabet), MAX_CALLS)
 
 
 def simulate(
@@ -73,11 +74,13 @@ def simulator(alphabet: Alphabet, predictor: Predictor) -> tuple[Simulator, Labe
 def play(
     system: Simulator, labels: Labels, controller: Controller, n: int, horizon: int, seed: int
 ) -> Rollouts:
-    """All episodes at once if the policy is a pure function, and else one after another."""
-    if not controller.reads_rewards or controller.live() is controller:
-        try:
-            actor, rng = ControllerActor(controller, labels), np.random.default_rng(seed)
-            return roll_out(system, actor, n, horizon, rng, one_by_one=controller.is_live)
-        except UnpredictableError:
-            pass
-    return play(system, labels, controller.live(), n, horizon, seed)
+    """Simulate all episodes at once if the policy is pure, and else one after another."""
+
+    def played(form: Controller) -> Rollouts:
+        rng = np.random.default_rng(seed)
+        return roll_out(system, Batched(form, labels), n, horizon, rng, one_by_one=form.is_live)
+
+    try:  # an agent is played directly, which is quicker than replaying its histories
+        return played(controller.live() if controller.reads_rewards else controller)
+    except UnlistableError:
+        return played(controller.live())

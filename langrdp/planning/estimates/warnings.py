@@ -9,22 +9,23 @@ from langrdp.core.labels import quoted
 from langrdp.core.wording import counted
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.rdp import RDP
-from langrdp.planning.appraisal import FEW_SAMPLES, UNSEEN, Appraisal
+from langrdp.planning.estimates.listed import FEW_SAMPLES, ValueEstimate
 from langrdp.planning.horizon import Horizon
-from langrdp.planning.rivals import Opinion
+from langrdp.planning.returns import UNSEEN
+from langrdp.planning.rivals.values import RivalValue
 
 MOST_THIN = 0.25  # of the policy's steps
 # How far the interval may reach below the value: a share of the value, and one of its gain over the
 # log's own episodes, which gives a scale where the value is near 0.
-MOST_DOUBT, MOST_DOUBT_OF_GAIN = 0.25, 0.015
-SHUNNED = 0.25  # an action is, where the log takes it this much less often than a lottery would
-MOST_GROWTH = 100  # of the log, that is worth putting a figure on
+MOST_MARGIN, MOST_MARGIN_OF_GAIN = 0.25, 0.015
+RARE = 0.25  # an action is rare where the log takes it this much less often than random play would
+MOST_GROWTH = 100  # the largest factor by which a warning advises growing the log
 
 
 def warning_of(
-    rdp: RDP, horizon: Horizon, own: Appraisal, low: float, opinions: list[Opinion]
+    rdp: RDP, horizon: Horizon, own: ValueEstimate, low: float, rivals: list[RivalValue]
 ) -> str | None:
-    """`own` is the model's appraisal, and `low` allows for its rivals too."""
+    """`own` is the model's estimate, and `low` allows for its rivals too."""
     if own.stuck > MOST_THIN:
         return (
             f"The log does not cover this horizon: in {own.stuck:.0%} of episodes the policy comes "
@@ -32,19 +33,20 @@ def warning_of(
             "for fewer steps, or log longer episodes."
         )
     gain = own.value - horizon.logged_return(rdp)
-    allowed = MOST_DOUBT * abs(own.value) + MOST_DOUBT_OF_GAIN * abs(gain)
-    is_thin, doubt = own.thin_share > MOST_THIN, own.value - low
-    if not is_thin and doubt <= allowed:
+    allowed = MOST_MARGIN * abs(own.value) + MOST_MARGIN_OF_GAIN * abs(gain)
+    is_thin, margin = own.thin_share > MOST_THIN, own.value - low
+    if not is_thin and margin <= allowed:
         return _few_episodes(rdp, horizon)
-    if opinions and own.value - opinions[0].value > max(doubt / 2, own.value - own.low):
-        return _disagreement(own.value, opinions[0])
+    if rivals and own.value - rivals[0].value > max(margin / 2, own.value - own.low):
+        return _disagreement(own.value, rivals[0])
     if is_thin:
         cause = f"{own.thin_share:.0%} of its steps were logged fewer than {FEW_SAMPLES} times"
     else:
         cause = f"its return of {own.value:.3g} could be {low:.3g}"
-    if own.mdp and (habit := _left_habit(own.mdp, own.traffic)):
-        return f"This policy leaves the log's habits, and {cause}. {habit}"
-    return f"The log is too small to trust this policy: {cause}. {_more(rdp, own, doubt, allowed)}"
+    if own.mdp and (advice := _rare_action(own.mdp, own.traffic)):
+        return f"This policy departs from the logging policy, and {cause}. {advice}"
+    advice = _episodes_needed(rdp, own, margin, allowed)
+    return f"The log is too small to trust this policy: {cause}. {advice}"
 
 
 def _few_episodes(rdp: RDP, horizon: Horizon) -> str | None:
@@ -58,31 +60,31 @@ def _few_episodes(rdp: RDP, horizon: Horizon) -> str | None:
     )
 
 
-def _disagreement(value: float, opinion: Opinion) -> str:
+def _disagreement(value: float, other: RivalValue) -> str:
     where = ""
-    if opinion.dispute:
-        action, reward, ours, theirs = opinion.dispute
+    if other.dispute:
+        action, reward, ours, theirs = other.dispute
         where = (
             f" They differ most on how often {quoted(action)} pays {reward:.4g}: {ours:.3g} times "
             f"an episode, or {theirs:.3g}."
         )
     return (
         f"Models that fit the log about as well disagree on this policy. It earns {value:.3g} in "
-        f"the chosen one, and {opinion.value:.3g} in {opinion.rival.name}.{where} Log some "
+        f"the chosen one, and {other.value:.3g} in {other.rival.name}.{where} Log some "
         "episodes of the policy itself, which will tell them apart, and learn again."
     )
 
 
-def _left_habit(mdp: LabelledMDP, traffic: Floats) -> str | None:
-    """Where the policy does what the log shuns, if most of the doubt comes from such places."""
+def _rare_action(mdp: LabelledMDP, traffic: Floats) -> str | None:
+    """Name an action that the policy takes and the log seldom did, if the risk lies in those."""
     tries, taken = (np.bincount(mdp.choice, each) for each in (mdp.count, traffic))
     visits = np.bincount(mdp.choice_state, tries)[mdp.choice_state]
     due = visits / len(mdp.alphabet.actions)
-    shunned = (tries < SHUNNED * due) & (due >= FEW_SAMPLES) & (mdp.choice_action >= 0)
+    rare = (tries < RARE * due) & (due >= FEW_SAMPLES) & (mdp.choice_action >= 0)
     risks = taken * (UNSEEN / (UNSEEN + mdp.choice_samples) + mdp.dead_ends)
-    if risks @ shunned <= risks[1:].sum() / 2:
+    if risks @ rare <= risks[1:].sum() / 2:
         return None
-    choice = int((risks * shunned).argmax())
+    choice = int((risks * rare).argmax())
     state, action = mdp.choice_state[choice], mdp.alphabet.actions[mdp.choice_action[choice]]
     arrivals = np.where(mdp.target == state, traffic, -1)
     seen = mdp.step(int(arrivals.argmax())).observation
@@ -96,11 +98,11 @@ def _left_habit(mdp: LabelledMDP, traffic: Floats) -> str | None:
     )
 
 
-def _more(rdp: RDP, own: Appraisal, doubt: float, allowed: float) -> str:
-    """Noise shrinks with the root of the log's size, and the room for unseen outcomes with it."""
+def _episodes_needed(rdp: RDP, own: ValueEstimate, margin: float, allowed: float) -> str:
+    """With n episodes, noise shrinks as 1/√n, and the allowance for unseen outcomes as 1/n."""
     growth = np.geomspace(1.25, MOST_GROWTH, 50)
-    unseen = np.clip(own.unseen, 0, doubt)
-    enough = unseen / growth + (doubt - unseen) / np.sqrt(growth) <= allowed
+    unseen = np.clip(own.unseen, 0, margin)
+    enough = unseen / growth + (margin - unseen) / np.sqrt(growth) <= allowed
     if own.mdp:
         steps = own.traffic * (own.mdp.action >= 0)
         thin = [steps @ (own.mdp.samples * times < FEW_SAMPLES) for times in growth]

@@ -12,14 +12,14 @@ from langrdp.solving.mdp import spans
 
 
 @dataclass(frozen=True, eq=False)
-class Lotteries:
+class Distributions:
     """Many distributions, end to end: number `i` is over `offsets[i]:offsets[i + 1]`."""
 
     probability: Floats
     offsets: Ints
 
     @classmethod
-    def certain(cls, n: int) -> Lotteries:
+    def certain(cls, n: int) -> Distributions:
         return cls(np.ones(n), np.arange(n + 1))
 
     @cached_property
@@ -31,14 +31,14 @@ class Lotteries:
     def _cumulative(self) -> Floats:
         return np.concatenate([[0], np.cumsum(self.probability)])
 
-    def draw(self, lotteries: Ints, rng: np.random.Generator) -> Ints:
+    def draw(self, which: Ints, rng: np.random.Generator) -> Ints:
         """One entry of each of these distributions."""
-        tickets = self._cumulative[self.offsets[lotteries]] + rng.random(len(lotteries))
-        drawn = np.searchsorted(self._cumulative, tickets, side="right")
-        entries: Ints = np.minimum(drawn, self.offsets[lotteries + 1]) - 1  # rounding may overshoot
+        points = self._cumulative[self.offsets[which]] + rng.random(len(which))
+        drawn = np.searchsorted(self._cumulative, points, side="right")
+        entries: Ints = np.minimum(drawn, self.offsets[which + 1]) - 1  # rounding may overshoot
         return entries
 
-    def spread(self, lotteries: Ints) -> tuple[Ints, Ints]:
-        """Every entry of these distributions: (its distribution's place in `lotteries`, it)."""
-        starts, stops = self.offsets[lotteries], self.offsets[lotteries + 1]
-        return np.repeat(np.arange(len(lotteries)), stops - starts), spans(starts, stops)
+    def spread(self, which: Ints) -> tuple[Ints, Ints]:
+        """Every entry of these distributions: (its distribution's place in `which`, it)."""
+        starts, stops = self.offsets[which], self.offsets[which + 1]
+        return np.repeat(np.arange(len(which)), stops - starts), spans(starts, stops)

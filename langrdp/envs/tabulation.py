@@ -12,7 +12,7 @@ import numpy as np
 from langrdp.core.errors import LimitError, WorldError
 from langrdp.core.labels import Label, plain, text
 from langrdp.envs.tables import END, ENDED, Outcome, Start, State, Tables
-from langrdp.solving.lotteries import Lotteries
+from langrdp.solving.distributions import Distributions
 
 MAX_STATES = 200_000
 MAX_OUTCOMES = 5_000_000
@@ -52,10 +52,10 @@ def tabulate(
         states.found,
         actions,
         observations.found,
-        Lotteries(np.array(first_chance), np.array([0, len(first_chance)])),
+        Distributions(np.array(first_chance), np.array([0, len(first_chance)])),
         start_state,
         start_observation,
-        Lotteries(np.array(chance), np.array(offsets)),
+        Distributions(np.array(chance), np.array(offsets)),
         np.array(target),
         np.array(seen),
         np.array(reward),

@@ -1,15 +1,16 @@
-"""What a policy earns in a model, from episodes that were played in it."""
+"""A policy's value in a model, estimated from rollouts."""
 
 import numpy as np
 
 from langrdp.model.rdp import RDP
-from langrdp.planning.appraisal import FEW_SAMPLES, STANDARD_ERRORS, UNSEEN, Appraisal
+from langrdp.planning.estimates.listed import FEW_SAMPLES, STANDARD_ERRORS, ValueEstimate
 from langrdp.planning.horizon import Horizon
+from langrdp.planning.returns import UNSEEN
 from langrdp.solving.simulation import Rollouts, returns
 
 
-def appraise_rollouts(rdp: RDP, played: Rollouts, horizon: Horizon) -> tuple[Appraisal, float]:
-    """The appraisal, and the share of the steps that the log does not cover.
+def simulated_estimate(rdp: RDP, played: Rollouts, horizon: Horizon) -> tuple[ValueEstimate, float]:
+    """The estimate, and the share of the steps that the log does not cover.
 
     The steps of an episode share their parameters, so their errors are taken to add in full.
     """
@@ -20,11 +21,15 @@ def appraise_rollouts(rdp: RDP, played: Rollouts, horizon: Horizon) -> tuple[App
     whole = horizon.weight(horizon.known_to(rdp))
     missed = played.stuck * (whole - weight.sum(axis=0))
     first_missed = played.stuck * discount**played.lengths
-    earned = returns(played, discount) + np.minimum(least * first_missed, least * missed)
-    hope = np.maximum(most * first_missed, most * missed) - np.minimum(
-        least * first_missed, least * missed
+    worst_rest = np.minimum(least * first_missed, least * missed)  # of an episode that is stuck
+    best_rest = np.maximum(most * first_missed, most * missed)
+    earned = returns(played, discount) + worst_rest
+    value, error, below, above = (
+        float(earned.mean()),
+        0.0,
+        0.0,
+        float((best_rest - worst_rest).mean()),
     )
-    value, error, below, above = float(earned.mean()), 0.0, 0.0, float(hope.mean())
     if not rdp.is_exact:
         samples = np.maximum(played.samples, 0.5)
         # An outcome that the log missed may spoil this step's reward, and half of the later ones.
@@ -38,9 +43,11 @@ def appraise_rollouts(rdp: RDP, played: Rollouts, horizon: Horizon) -> tuple[App
     low, high = max(value - below - margin, possible[0]), min(value + above + margin, possible[1])
     thin, stuck = (weight * (played.samples < FEW_SAMPLES)).sum(), first_missed.sum()
     thin_share = float((thin + stuck) / (weight.sum() + stuck or 1))
-    appraisal = Appraisal(value, float(low), float(high), thin_share, float(stuck / n), np.empty(0))
-    appraisal = appraisal._replace(margin=margin, unseen=float(below), possible=possible)
-    return appraisal, float(missed.sum() / (weight.sum() + missed.sum() or 1))
+    estimate = ValueEstimate(
+        value, float(low), float(high), thin_share, float(stuck / n), np.empty(0)
+    )
+    estimate = estimate._replace(margin=margin, unseen=float(below), possible=possible)
+    return estimate, float(missed.sum() / (weight.sum() + missed.sum() or 1))
 
 
 def _matters_later(rdp: RDP) -> bool:

@@ -4,31 +4,35 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.model.compiled import LabelledMDP
-from langrdp.planning.hedge import hedge
-from langrdp.planning.returns import earning
-from langrdp.solving.backup import Doubt, solve
+from langrdp.planning.plans.hedge import hedge
+from langrdp.planning.returns import return_objective
+from langrdp.solving.backup import Uncertainty, solve
 from langrdp.solving.mdp import MDP
 from langrdp.solving.unrolling import Unrolled
 
-CAUTION = 0.5  # standard errors, lest the luckiest choice look best
-SURPRISE = 1.0  # the most that `_surprise` can be: a choice logged once is then half doubted
+CAUTION = 0.5  # standard errors, taken off each choice, against maximisation bias
+SURPRISE = 1.0  # the most that `_surprise` can be: a choice logged once then has weight 1/2
 IMPATIENCE = 1e-5  # of a reward, lost over the whole horizon: enough only to break ties
 FEWEST_SAMPLES = 0.5  # that a choice counts for, if the model predicts it with none of its own
 
 
-def choose(mdp: LabelledMDP, graph: Unrolled) -> Ints:
+def pessimistic_choices(mdp: LabelledMDP, graph: Unrolled) -> Ints:
     """The choice to take in each cell."""
     reward, steps = _standardised(mdp), slice(mdp.first_transition[1], None)
-    objective = earning(mdp, graph, reward)._replace(discount=1 - IMPATIENCE / graph.n_steps)
+    objective = return_objective(mdp, graph, reward)._replace(
+        discount=1 - IMPATIENCE / graph.n_steps
+    )
     samples, surprise = np.maximum(mdp.choice_samples, FEWEST_SAMPLES), _surprise(mdp)
-    doubt = Doubt.none(mdp)._replace(
+    uncertainty = Uncertainty.none(mdp)._replace(
         unseen=surprise / (surprise + samples**2),
         dead_ends=mdp.dead_ends,
-        unseen_reward=_poor(reward[steps], (mdp.probability * samples[mdp.choice])[steps]),
+        unseen_reward=_poor_reward(reward[steps], (mdp.probability * samples[mdp.choice])[steps]),
         errors=CAUTION / np.sqrt(samples),
     )
-    solution = solve(graph, objective, doubt)
-    return solution.plan if graph.discount < 1 else hedge(mdp, graph, objective, doubt, solution)
+    solution = solve(graph, objective, uncertainty)
+    return (
+        solution.plan if graph.discount < 1 else hedge(mdp, graph, objective, uncertainty, solution)
+    )
 
 
 def _standardised(mdp: MDP) -> Floats:
@@ -51,8 +55,8 @@ def _surprise(mdp: MDP) -> float:
     return min(float((once.sum() + 1) / (np.sum(n / (1 + (n - 1) ** 2)) + 1)), 1) * SURPRISE
 
 
-def _poor(reward: Floats, weight: Floats) -> float:
-    """A standard deviation below the log's mean. A rare disaster is not feared everywhere."""
+def _poor_reward(reward: Floats, weight: Floats) -> float:
+    """One standard deviation below the log's mean, since the worst reward may be very rare."""
     mean = np.average(reward, weights=weight)
     deviation = np.sqrt(np.average((reward - mean) ** 2, weights=weight))
     return float(max(mean - deviation, reward.min()))

@@ -1,6 +1,6 @@
-"""Vary a gamble that has failed.
+"""Prefer an untried action to one that has already failed in this episode.
 
-An observation with several states may hide one more, and then a gamble that failed will fail
+An observation with several states may hide one more, and then an action that failed will fail
 again, whatever the model says. So until an episode earns more than the usual reward, the policy
 prefers an untried choice to a repeat that is not clearly better. Where the model sees no
 difference at all, it does what pays in other states with the same last observation.
@@ -11,15 +11,20 @@ import numpy as np
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.kernels import kernel, subkernel
 from langrdp.model.compiled import LabelledMDP
-from langrdp.solving.backup import NO_CHOICE, ROUNDING, Doubt, Objective, Solution, backup
+from langrdp.solving.backup import NO_CHOICE, ROUNDING, Objective, Solution, Uncertainty, backup
 from langrdp.solving.unrolling import Unrolled
 
 HEDGE = 3.0  # standard errors
 
 
 def hedge(
-    mdp: LabelledMDP, graph: Unrolled, objective: Objective, doubt: Doubt, solution: Solution
+    mdp: LabelledMDP,
+    graph: Unrolled,
+    objective: Objective,
+    uncertainty: Uncertainty,
+    solution: Solution,
 ) -> Ints:
+    """The solution's plan, revised forward in time."""
     order, usual = np.argsort(mdp.count, kind="stable"), np.zeros(mdp.n_states, np.int64)
     usual[mdp.target[order]] = mdp.observation[order]
     keys = usual[mdp.choice_state] * (len(mdp.alphabet.actions) + 1) + mdp.choice_action + 1
@@ -30,7 +35,7 @@ def hedge(
     unpaid = mdp.reward == rewards[np.bincount(index, mdp.count[first:]).argmax()]
     unpaid[:first] = True
     weight = mdp.count / np.maximum(np.bincount(group[mdp.choice], mdp.count), 1)[group[mdp.choice]]
-    return _forward(graph, objective, doubt, *solution, group, weight, margin, unpaid)
+    return _forward(graph, objective, uncertainty, *solution, group, weight, margin, unpaid)
 
 
 @subkernel
@@ -55,7 +60,7 @@ def _pooled(
 def _forward(
     graph: Unrolled,
     objective: Objective,
-    doubt: Doubt,
+    uncertainty: Uncertainty,
     values: Floats,
     plan: Ints,
     group: Ints,
@@ -71,7 +76,7 @@ def _forward(
     for layer in range(len(graph.base) - 2, 0, -1):
         _pooled(graph, objective.reward, group, weight, layer, pooled)
     for layer in range(len(graph.base) - 1):
-        backup(graph, objective, doubt, layer, values, plan, layer < 0, worths, gains)
+        backup(graph, objective, uncertainty, layer, values, plan, layer < 0, worths, gains)
         base, usual = (
             graph.base[layer],
             _pooled(graph, objective.reward, group, weight, layer, pooled),

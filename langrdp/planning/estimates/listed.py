@@ -1,4 +1,4 @@
-"""What a plan earns in the model, and how far the log bears that out."""
+"""A policy's exact value in a model whose states are listed, and the error of that value."""
 
 from typing import NamedTuple
 
@@ -6,41 +6,46 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.model.compiled import LabelledMDP
-from langrdp.planning.returns import earning, least_returns
-from langrdp.solving.backup import Doubt, solve
+from langrdp.planning.returns import UNSEEN, least_returns, return_objective
+from langrdp.solving.backup import Uncertainty, solve
 from langrdp.solving.mdp import INITIAL
 from langrdp.solving.occupancy import Occupancy, occupancy
 from langrdp.solving.unrolling import Unrolled
 
-UNSEEN = 0.5  # outcomes that each choice may have and the log missed, for the interval's ends
 STANDARD_ERRORS = 2.5
 FEW_SAMPLES = 5
 
 
-class Appraisal(NamedTuple):
+class ValueEstimate(NamedTuple):
+    """A value in one model, with an interval that allows for the noise in its counts."""
+
     value: float
     low: float
     high: float
     thin_share: float
     stuck: float  # the probability of coming to a state that the log never left
-    traffic: Floats
+    traffic: Floats  # how often an episode is expected to take each transition
     mdp: LabelledMDP | None = None  # whose transitions those are, unless it was simulated
     margin: float = 0.0  # what each end allows for sampling noise
     unseen: float = 0.0  # and what the low one allows for outcomes that the log missed
     possible: tuple[float, float] = (-np.inf, np.inf)  # given the logged rewards and endings
 
+    def lowered(self, bias: float) -> "ValueEstimate":
+        """With the low end moved down by `bias`, but not below what is possible."""
+        return self._replace(low=max(self.low - bias, min(self.possible[0], self.low)))
 
-def appraise(mdp: LabelledMDP, graph: Unrolled, plan: Ints) -> Appraisal:
-    nominal = Doubt.none(mdp)
-    estimate = solve(graph, earning(mdp, graph, mdp.reward), nominal, plan)
+
+def listed_estimate(mdp: LabelledMDP, graph: Unrolled, plan: Ints) -> ValueEstimate:
+    nominal = Uncertainty.none(mdp)
+    estimate = solve(graph, return_objective(mdp, graph, mdp.reward), nominal, plan)
     flow = occupancy(graph, plan, estimate.values)
     if mdp.is_exact:
-        return Appraisal(estimate.value, estimate.value, estimate.value, 0.0, 0.0, flow.taken)
+        return ValueEstimate(estimate.value, estimate.value, estimate.value, 0.0, 0.0, flow.taken)
     margin = STANDARD_ERRORS * float(np.sqrt(_variance(mdp, flow)))
     steps = flow.taken * (mdp.source != INITIAL)
     thin = steps @ (mdp.samples < FEW_SAMPLES)
-    (low, least), (high, most) = (_wary(mdp, graph, plan, sign) for sign in (1, -1))
-    return Appraisal(
+    (low, least), (high, most) = (_lower_bounds(mdp, graph, plan, sign) for sign in (1, -1))
+    return ValueEstimate(
         estimate.value,
         max(low - margin, least),
         -max(high - margin, most),
@@ -54,15 +59,15 @@ def appraise(mdp: LabelledMDP, graph: Unrolled, plan: Ints) -> Appraisal:
     )
 
 
-def _wary(mdp: LabelledMDP, graph: Unrolled, plan: Ints, sign: int) -> tuple[float, float]:
-    """The return, or its negative: if unseen outcomes are bad, and the least that it can be."""
+def _lower_bounds(mdp: LabelledMDP, graph: Unrolled, plan: Ints, sign: int) -> tuple[float, float]:
+    """For `sign` times the return: its value if unseen outcomes are bad, and its least value."""
     reward, unseen = sign * mdp.reward, UNSEEN / (UNSEEN + mdp.choice_samples)
     unseen[0] = 0  # a first observation earns nothing
     least = float(reward[mdp.first_transition[1] :].min())
-    wary = Doubt.none(mdp)._replace(
+    pessimistic = Uncertainty.none(mdp)._replace(
         unseen=unseen, unseen_reward=least, dead_ends=mdp.dead_ends * (sign > 0)
     )
-    value = solve(graph, earning(mdp, graph, reward), wary, plan).value
+    value = solve(graph, return_objective(mdp, graph, reward), pessimistic, plan).value
     possible = least_returns(mdp, graph, np.minimum(reward, (sign * _bin_ends(mdp)).min(axis=1)))
     return value, float(possible[0])
 

@@ -1,4 +1,4 @@
-"""A model's plan, acting in another model of the same log."""
+"""Cross-model evaluation: one model's plan, acting in another model of the same log."""
 
 from __future__ import annotations
 
@@ -12,45 +12,40 @@ from langrdp.episodes.schema import UNKNOWN
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.factored.memory import FactoredMemory
 from langrdp.model.policies.following import Model
-from langrdp.model.rdp import RDP
 from langrdp.model.tabular.automaton import Automaton
-from langrdp.planning.policy import PlanTable
-from langrdp.solving.actor import Draws
+from langrdp.planning.plans.table import PlanTable
+from langrdp.solving.batched import BatchedController, Draws
 from langrdp.solving.mdp import INITIAL, START
 
 
-class PlanAbroad:
-    """An actor whose mind is its own model's state. It moves many at once, and so is quick."""
+class CrossModelPlan(BatchedController):
+    """Its memory is its own model's state. It steps all episodes in arrays, and so is quick."""
 
-    def __init__(
-        self, rdp: RDP, plan: PlanTable, host: Model, columns: Collection[int] = ()
-    ) -> None:
-        self._memory, self._plan, self.steady_from = rdp.memory, plan, plan.steady_from
-        self._alphabet = rdp.alphabet
+    def __init__(self, plan: PlanTable, host: Model, columns: Collection[int] = ()) -> None:
+        self._memory, self._plan, self.steady_from = plan.rdp.memory, plan, plan.steady_from
+        self._alphabet = plan.rdp.alphabet
         # A column that the plan ignores has only one label in its MDP.
         codes = plan.mdp.alphabet.schema.observations.codes[np.unique(plan.mdp.observation)]
         read = np.flatnonzero(np.ptp(codes, axis=0)).tolist()
         self.mdp: LabelledMDP = host.predictor.compile({*read, *columns})
 
-    def begin(self, observations: Ints) -> Ints:
-        nothing = 0 * observations
-        return self.remember(
-            nothing + INITIAL, nothing + START, observations, np.zeros(len(nothing))
-        )
+    def start(self, observations: Ints) -> Ints:
+        zeros = 0 * observations
+        return self.step(zeros + INITIAL, zeros + START, observations, np.zeros(len(zeros)))
 
-    def choose(self, states: Ints, minds: Ints, time: int) -> Draws:
-        distinct, which = np.unique(minds, return_inverse=True)
+    def choices(self, states: Ints, memories: Ints, time: int) -> Draws:
+        distinct, which = np.unique(memories, return_inverse=True)
         return Draws.certain(self._plan.action_codes(distinct, time))._replace(which=which)
 
-    def remember(self, minds: Ints, actions: Ints, observations: Ints, rewards: Floats) -> Ints:
+    def step(self, memories: Ints, actions: Ints, observations: Ints, rewards: Floats) -> Ints:
         memory = self._memory
         if isinstance(memory, Automaton):
-            return memory.targets(minds, actions, self._whole[observations])
+            return memory.targets(memories, actions, self._whole[observations])
         assert isinstance(memory, FactoredMemory)
         form = memory.form
         rows = np.vstack([form.of_actions, form.blank(1)])[actions]
         rows[:, form.observations] = self._columns[observations]
-        return np.array(memory.states_of(memory.advance(memory.slots_of(minds), rows)), np.int64)
+        return np.array(memory.states_of(memory.advance(memory.slots_of(memories), rows)), np.int64)
 
     @cached_property
     def _whole(self) -> Ints:

@@ -1,4 +1,4 @@
-"""An explorer's own counts of where each action leads, which begin as a model's."""
+"""An explorer's counts of where each action leads. They start from a model's."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ STAYING = 1e-3  # the count with which a choice stays put, so that one never tri
 RADIX = 2**31  # a move's key is its choice times this, plus its target
 
 
-class Chart:
+class ExplorationCounts:
     """A *place* is one of the model's states, or an observation that the model does not know.
 
-    The model's probabilities count as one step more. So a way that it only guessed at is soon
-    given up, if that turns out to be a wall.
+    The model's probabilities count as one more step, so a transition that it only guessed at is
+    soon outweighed by real steps.
     """
 
     def __init__(self, model: LabelledMDP, stakes: Floats) -> None:
@@ -29,8 +29,8 @@ class Chart:
             stakes[1:],
         )
         self.is_offered = np.ones(self.tries.shape, bool)
-        self.lately = np.zeros(model.n_states)  # by place: this episode's visits
-        self._ending, self._strange = model.end_probability, dict[str, int]()
+        self.recent_visits = np.zeros(model.n_states)  # by place: this episode's visits
+        self._ending, self._unknown = model.end_probability, dict[str, int]()
 
         steps, every = model.source != INITIAL, np.arange(self.tries.size)
         choices = np.append((model.source.astype(np.int64) * width + model.action)[steps], every)
@@ -40,13 +40,16 @@ class Chart:
         self._counts = np.bincount(index, counts)
 
     def place_of(self, observation: Label) -> int:
-        """Of one that the model does not know."""
-        place = self._strange.setdefault(text(observation), len(self.lately))
-        if place == len(self.lately):
+        """The place of an observation that the model does not know."""
+        place = self._unknown.setdefault(text(observation), len(self.recent_visits))
+        if place == len(self.recent_visits):
             row = (0, 1), (0, 0)
             self.tries, self.stakes = np.pad(self.tries, row), np.pad(self.stakes, row)
             self.is_offered = np.pad(self.is_offered, row, constant_values=True)
-            self.lately, self._ending = np.append(self.lately, 0), np.append(self._ending, 0)
+            self.recent_visits, self._ending = (
+                np.append(self.recent_visits, 0),
+                np.append(self._ending, 0),
+            )
             for action in range(self._width):
                 self._count(place, action, place, STAYING)
         return place
@@ -59,9 +62,9 @@ class Chart:
         """Every place has every action."""
         choice, target = np.divmod(self._keys, RADIX)
         source, action = np.divmod(choice, self._width)
-        uncounted = np.zeros(len(self.lately), np.int64)
+        uncounted = np.zeros(len(self.recent_visits), np.int64)
         return MDP(
-            n_states=len(self.lately),
+            n_states=len(self.recent_visits),
             source=source,
             action=action,
             target=target,

@@ -15,21 +15,21 @@ from langrdp.core.labels import Label
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.parts import Rival
 from langrdp.model.policies.controller import Controller
-from langrdp.model.policies.following import actor_in, compiled_for, simulate
+from langrdp.model.policies.following import batched_in, compiled_for, simulate
 from langrdp.model.rdp import RDP
-from langrdp.planning.abroad import PlanAbroad
 from langrdp.planning.horizon import Horizon
-from langrdp.planning.lookahead import Lookahead
-from langrdp.planning.policy import PlanController, PlanTable
-from langrdp.solving.actor import Actor
+from langrdp.planning.plans.lookahead import Lookahead
+from langrdp.planning.plans.table import PlanTable
+from langrdp.planning.rivals.cross_model import CrossModelPlan
+from langrdp.solving.batched import BatchedController
 from langrdp.solving.flows import Flow, flows
 from langrdp.solving.simulation import returns, simulation_size
 
 WORK = 1_000_000  # edges, in each model
 
 
-class Opinion(NamedTuple):
-    """A rival's, of a policy."""
+class RivalValue(NamedTuple):
+    """A policy's value in one rival."""
 
     rival: Rival
     value: float
@@ -38,48 +38,50 @@ class Opinion(NamedTuple):
     dispute: tuple[Label, float, float, float] | None = None
 
 
-def opinions(rdp: RDP, policy: Controller, horizon: Horizon, value: float) -> list[Opinion]:
-    """The lowest first. `value` is the model's own."""
-    if not rdp.rivals or isinstance(getattr(policy, "plan", None), Lookahead):
+def values_in_rivals(
+    rdp: RDP, policy: Controller, horizon: Horizon, value: float
+) -> list[RivalValue]:
+    """The policy's value in each rival, the lowest first. `value` is the model's own."""
+    if not rdp.rivals or isinstance(policy, Lookahead):
         return []  # to look ahead from every state that a rival reaches would take too long
     try:
-        own = _Course.of(rdp, policy, horizon)
+        own = _Totals.of(rdp, policy, horizon)
         found = [
-            own.against(rival, _Course.of(rival, policy, horizon), value) for rival in rdp.rivals
+            own.against(rival, _Totals.of(rival, policy, horizon), value) for rival in rdp.rivals
         ]
     except LimitError:
         found = list(_simulated(rdp, policy, horizon, value))
-    return sorted(found, key=lambda opinion: opinion.value)
+    return sorted(found, key=lambda each: each.value)
 
 
 def acting_in(
     model: RDP | Rival, policy: Controller, columns: Collection[int] = ()
-) -> tuple[LabelledMDP, Actor]:
+) -> tuple[LabelledMDP, BatchedController]:
     """The model's MDP, with these columns and those that the policy reads, and the policy in it."""
-    if isinstance(policy, PlanController) and isinstance(policy.plan, PlanTable):
+    if isinstance(policy, PlanTable) and policy.rdp is not model:
         is_akin = policy.rdp.alphabet == model.alphabet and policy.rdp.n_states < 2**31
-        if is_akin and policy.rdp is not model:
-            return (abroad := PlanAbroad(policy.rdp, policy.plan, model, columns)).mdp, abroad
-    return (mdp := compiled_for(model, policy, columns)), actor_in(model, mdp, policy)
+        if is_akin:
+            return (plan := CrossModelPlan(policy, model, columns)).mdp, plan
+    return (mdp := compiled_for(model, policy, columns)), batched_in(model, mdp, policy)
 
 
-def course_in(mdp: LabelledMDP, actor: Actor, horizon: Horizon) -> Iterator[Flow]:
-    return flows(mdp, actor, simulation_size(*horizon)[1], WORK)
+def flows_in(mdp: LabelledMDP, controller: BatchedController, horizon: Horizon) -> Iterator[Flow]:
+    return flows(mdp, controller, simulation_size(*horizon)[1], WORK)
 
 
-class _Course(NamedTuple):
-    """How a policy's episodes go in one model. The arrays go by time, and are discounted."""
+class _Totals(NamedTuple):
+    """A policy's expected totals in one model. The arrays go by time, and are discounted."""
 
     earned: Floats
-    stuck: Floats
-    acting: Floats
+    stuck: Floats  # the probability of an action that the model does not know
+    acting: Floats  # and of any action
     paid: Counter[tuple[int, float]]  # how often an episode has each action and reward
 
     @classmethod
-    def of(cls, model: RDP | Rival, policy: Controller, horizon: Horizon) -> _Course:
-        mdp, actor = acting_in(model, policy)
+    def of(cls, model: RDP | Rival, policy: Controller, horizon: Horizon) -> _Totals:
+        mdp, controller = acting_in(model, policy)
         by_time, taken = np.zeros((3, simulation_size(*horizon)[1])), np.zeros(len(mdp.source))
-        for time, stuck, transition, mass, *_ in course_in(mdp, actor, horizon):
+        for time, stuck, transition, mass, *_ in flows_in(mdp, controller, horizon):
             if time >= 0:
                 weight = horizon.discount**time
                 by_time[:, time] = mass @ mdp.reward[transition], stuck, stuck + mass.sum()
@@ -92,23 +94,25 @@ class _Course(NamedTuple):
             paid[action, alphabet.rewards[reward]] += by_step[step]
         return cls(by_time[0], by_time[1], by_time[2], paid)
 
-    def against(self, rival: Rival, theirs: _Course, value: float) -> Opinion:
+    def against(self, rival: Rival, theirs: _Totals, value: float) -> RivalValue:
         """Where the rival does not know an action, the episode goes on as the model's do."""
         later = np.cumsum(self.earned[::-1])[::-1] / np.maximum(self.acting, 1e-300)
         gap = theirs.earned.sum() + theirs.stuck @ later - self.earned.sum()
         if not self.paid and not theirs.paid:
-            return Opinion(rival, value + float(gap))
+            return RivalValue(rival, value + float(gap))
         action, reward = key = max(
             sorted({*self.paid, *theirs.paid}),
             key=lambda key: (theirs.paid[key] - self.paid[key]) * key[1] * np.sign(gap),
         )
         dispute = rival.alphabet.actions[action], reward, self.paid[key], theirs.paid[key]
-        return Opinion(rival, value + float(gap), dispute)
+        return RivalValue(rival, value + float(gap), dispute)
 
 
-def _simulated(rdp: RDP, policy: Controller, horizon: Horizon, value: float) -> Iterator[Opinion]:
+def _simulated(
+    rdp: RDP, policy: Controller, horizon: Horizon, value: float
+) -> Iterator[RivalValue]:
     for rival in rdp.rivals:
         with suppress(LimitError):
             played = simulate(rival, policy, *simulation_size(*horizon))[1]
             earned = np.where(played.stuck, value, returns(played, horizon.discount))
-            yield Opinion(rival, float(earned.mean()))
+            yield RivalValue(rival, float(earned.mean()))

@@ -1,0 +1,1 @@
+"""A policy's estimated value, with its interval and its warning."""

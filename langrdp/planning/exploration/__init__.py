@@ -1,0 +1,1 @@
+"""A policy for collecting the episodes that a model most needs."""

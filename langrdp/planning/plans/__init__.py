@@ -1,0 +1,1 @@
+"""The plans themselves: a pessimistic table of actions, or a search from each state."""

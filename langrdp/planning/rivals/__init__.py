@@ -1,0 +1,1 @@
+"""A policy in the other models that its log cannot rule out."""
