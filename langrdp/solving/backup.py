@@ -9,7 +9,7 @@ import numpy as np
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import ArgumentError, LimitError
 from langrdp.core.kernels import kernel, subkernel
-from langrdp.solving.endless import Loop
+from langrdp.solving.endless import Anderson, Loop
 from langrdp.solving.mdp import MDP
 from langrdp.solving.robust import least_mean
 from langrdp.solving.unrolling import Unrolled
@@ -20,7 +20,7 @@ ROUNDING = 1e-13  # values within this share of each other are tied, and the fir
 SETTLED = 1e-15  # the most that a sweep changes a value by, as a share of the largest
 SETTLED_BOUND = 1e-10  # the same, under uncertainty
 PROGRESS = 1e-12  # the least share by which a probability rises where its choice changes
-SWEEPS = 200  # between two linear systems
+SWEEPS, EXTRAPOLATED_SWEEPS = 200, 30  # between two linear systems, or two extrapolations
 SETTLING_WORK, SWEEP_WORK = 2_000_000_000, 100  # in transitions: some seconds, and a sweep's own
 
 
@@ -121,14 +121,20 @@ def _settle(
 
     Without a discount the objective is a probability, and the values rise to it from below. With
     no uncertainty, a plan that is slow to settle is valued by a linear system (policy iteration).
+    A discounted bound is not linear in the values, so it is extrapolated instead.
     """
     loop, layer = Loop.of(graph, objective.discount), len(graph.base) - 2
     own, is_probability = values[loop.cells], graph.discount == 1
     if is_probability and uncertainty.is_none:
         _stay_in_goals(loop, objective.final[loop.nodes] == 1, own, plan, follow)
-    size = loop.onward.nnz + SWEEP_WORK
-    for _ in range(max(SETTLING_WORK // (size * (1 + 20 * uncertainty.radius.any()) * SWEEPS), 1)):
-        sweeps = np.full(SWEEPS, layer)
+    extrapolates = not is_probability and not uncertainty.is_none
+    sweeps = np.full(EXTRAPOLATED_SWEEPS if extrapolates else SWEEPS, layer)
+    work = (loop.onward.nnz + SWEEP_WORK) * (1 + 20 * uncertainty.radius.any()) * len(sweeps)
+    anderson, before = Anderson(graph.discount ** len(sweeps)), own.copy()
+    for round_ in range(max(SETTLING_WORK // work, 1)):
+        if extrapolates and round_:
+            own[:] = anderson.extrapolate(before, own.copy())
+        before[:] = own
         if _iterate(graph, objective, uncertainty, sweeps, values, plan, follow):
             return
         if uncertainty.is_none:

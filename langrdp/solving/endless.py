@@ -14,6 +14,7 @@ from langrdp.solving.mdp import spans
 from langrdp.solving.unrolling import Unrolled
 
 DRAW = -1  # the one option of a node that draws an arm
+DEPTH = 8  # of the iterates that Anderson acceleration combines
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,3 +81,26 @@ class Loop:
             if not leaving.any():
                 return component, staying
             staying[option[leaving]] = False
+
+
+class Anderson:
+    """Anderson acceleration of a contraction, which falls back on plain iteration where it fails.
+
+    `scipy.optimize.anderson` has no such safeguard, and need not converge on a map with kinks.
+    """
+
+    def __init__(self, contraction: float) -> None:
+        self._contraction = contraction
+        self._images: list[Floats] = []
+        self._residuals: list[Floats] = []
+
+    def extrapolate(self, point: Floats, image: Floats) -> Floats:
+        """The next point to try, given the last one and what the map made of it."""
+        images, residuals, residual = self._images, self._residuals, image - point
+        was_extrapolated = len(images) > 1
+        if was_extrapolated and abs(residual).max() > self._contraction * abs(residuals[-1]).max():
+            self._images, self._residuals = [], []
+            return images[-1]
+        self._images, self._residuals = [*images[-DEPTH:], image], [*residuals[-DEPTH:], residual]
+        weights = np.linalg.lstsq(np.diff(self._residuals, axis=0).T, residual, rcond=None)[0]
+        return np.asarray(image - weights @ np.diff(self._images, axis=0))

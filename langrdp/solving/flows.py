@@ -4,19 +4,25 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csc_array, eye_array
+from scipy.sparse.linalg import spsolve
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.solving.batched import BatchedController
-from langrdp.solving.mdp import MDP, spans
+from langrdp.solving.mdp import INITIAL, MDP, spans
+from langrdp.solving.simulation import simulation_size
 
+WORK = 1_000_000  # edges, over all steps
 FEWEST_EDGES = 2_000  # that a step is given, however long the horizon
+SUMMED_FROM = 1_000  # the time from which an endless episode's steps are summed by a linear system
 
 
 class Flow(NamedTuple):
     """The transitions that episodes take after `time` steps. The arrays go by edge."""
 
     time: int  # -1 for the first observation
-    stuck: float  # the probability of an action now that the MDP does not know there
+    acting: float  # the probability of an action now
+    stuck: float  # and of one that the MDP does not know there
     transition: Ints
     mass: Floats  # the probability of taking it
     going_on: Floats  # and then of not ending
@@ -24,42 +30,81 @@ class Flow(NamedTuple):
     next_memory: Ints
 
 
-def flows(mdp: MDP, controller: BatchedController, horizon: int, work: float) -> Iterator[Flow]:
-    """Exact while the edges of all steps fit in `work`, and else a seeded, unbiased sample."""
-    rng, most = np.random.default_rng(0), max(work / horizon, FEWEST_EDGES)
-    choice: Ints = np.zeros(1, np.int64)
-    memory: Ints = np.zeros(1, np.int64)
-    mass, stuck = np.ones(1), 0.0
-    for time in range(-1, horizon):
-        starts, stops = mdp.first_transition[choice], mdp.first_transition[choice + 1]
-        place: Ints = np.repeat(np.arange(len(choice)), stops - starts)
-        taken = spans(starts, stops)
-        kept, mass = _thinned(mass[place] * mdp.probability[taken], most, rng)
-        taken, memory = taken[kept], memory[place[kept]]
-        seen, after = mdp.observation[taken], memory
-        if time < 0:
-            after = controller.start(seen)
-        elif len(taken):
-            after = controller.step(memory, mdp.action[taken], seen, mdp.reward[taken])
-        going_on = 1 - mdp.endings.chance(taken, time + 1)
-        yield Flow(time, stuck, taken, mass, going_on, memory, after)
+def flows(
+    mdp: MDP, controller: BatchedController, horizon: float, discount: float
+) -> Iterator[Flow]:
+    """Exact while the edges of all steps fit in `WORK`, and else a seeded, unbiased sample.
 
-        live = np.flatnonzero(going_on)
-        if not len(live) or time + 1 == horizon:
+    With no horizon, the last flow may hold all later steps too, discounted back to its time.
+    """
+    steps, walk = simulation_size(horizon, discount)[1], _Walk(mdp, controller)
+    rng, most = np.random.default_rng(0), max(WORK / steps, FEWEST_EDGES)
+    steady_from = max(SUMMED_FROM, controller.steady_from, mdp.endings.periods[-1])
+    cells, mass = np.full(1, INITIAL), np.ones(1)
+    for time in range(-1, steps):
+        is_steady = horizon == np.inf and time == steady_from
+        if is_steady and (rest := walk.remainder(cells, mass, time, discount)):
+            yield rest
             return
-        keys, index = np.unique((after * mdp.n_states + mdp.target[taken])[live], False, True)
-        memory, state = keys // mdp.n_states, keys % mdp.n_states
-        distributions, action, which = controller.choices(state, memory, time + 1)
-        place, entry = distributions.spread(which)
-        mass = np.bincount(index, (mass * going_on)[live])[place] * distributions.probability[entry]
-        choice = mdp.choices_of(state[place], action[entry])
-        known = choice >= 0
-        stuck, choice, memory, mass = (
-            mass[~known].sum(),
-            choice[known],
-            memory[place][known],
-            mass[known],
-        )
+        cell, taken, chance, unknown = walk.leave(cells, time)
+        kept, flowing = _thinned(mass[cell] * chance, most, rng)
+        flow = walk.flow(cells[cell[kept]], taken[kept], flowing, mass @ unknown, time)
+        yield flow
+        if not len(live := np.flatnonzero(flow.going_on)):
+            return
+        cells, index = np.unique(walk.targets(flow)[live], return_inverse=True)
+        mass = np.bincount(index, (flow.mass * flow.going_on)[live])
+
+
+class _Walk(NamedTuple):
+    """A *cell* is the controller's memory and the MDP's state, as one number."""
+
+    mdp: MDP
+    controller: BatchedController
+
+    def leave(self, cells: Ints, time: int) -> tuple[Ints, Ints, Floats, Floats]:
+        """By edge, its cell's index, transition and chance; by cell, that of an unknown action."""
+        mdp, (memory, state) = self.mdp, np.divmod(cells, self.mdp.n_states)
+        cell, choice, share = 0 * cells, 0 * cells, np.ones(1)
+        if time >= 0:
+            distributions, action, which = self.controller.choices(state, memory, time)
+            cell, entry = distributions.spread(which)
+            choice = mdp.choices_of(state[cell], action[entry])
+            share = distributions.probability[entry]
+        unknown, known = np.bincount(cell, share * (choice < 0)), np.flatnonzero(choice >= 0)
+        starts, stops = mdp.first_transition[choice[known]], mdp.first_transition[choice[known] + 1]
+        option, taken = np.repeat(known, stops - starts), spans(starts, stops)
+        return cell[option], taken, share[option] * mdp.probability[taken], unknown
+
+    def flow(self, sources: Ints, taken: Ints, mass: Floats, stuck: float, time: int) -> Flow:
+        mdp, seen = self.mdp, self.mdp.observation[taken]
+        memory = after = sources // mdp.n_states
+        if time < 0:
+            after = self.controller.start(seen)
+        elif len(taken):
+            after = self.controller.step(memory, mdp.action[taken], seen, mdp.reward[taken])
+        going_on = 1 - mdp.endings.chance(taken, time + 1)
+        return Flow(time, stuck + mass.sum(), stuck, taken, mass, going_on, memory, after)
+
+    def targets(self, flow: Flow) -> Ints:
+        return flow.next_memory * self.mdp.n_states + self.mdp.target[flow.transition]
+
+    def remainder(self, now: Ints, mass: Floats, time: int, discount: float) -> Flow | None:
+        """All steps from `time` on, or None if too many cells can follow those of `now`."""
+        cells, reached, work = now[:0], now, 0
+        while len(reached) > len(cells):
+            cells = reached
+            cell, taken, chance, unknown = self.leave(cells, time)
+            if (work := work + len(taken)) > WORK:
+                return None
+            flow = self.flow(cells[cell], taken, chance, 0.0, time)
+            live = np.flatnonzero(flow.going_on)
+            reached = np.union1d(cells, targets := self.targets(flow)[live])
+        entries = (chance * flow.going_on)[live], (np.searchsorted(cells, targets), cell[live])
+        matrix = eye_array(len(cells)) - discount * csc_array(entries, (len(cells), len(cells)))
+        entering = np.bincount(np.searchsorted(cells, now), mass, len(cells))
+        visits = np.atleast_1d(spsolve(matrix.tocsc(), entering))
+        return flow._replace(acting=mass.sum(), stuck=visits @ unknown, mass=visits[cell] * chance)
 
 
 def _thinned(mass: Floats, most: float, rng: np.random.Generator) -> tuple[Ints, Floats]:

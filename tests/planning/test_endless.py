@@ -7,6 +7,8 @@ import pytest
 import langrdp
 from langrdp.core.errors import ArgumentError
 from langrdp.envs import END, World, read_pomdp
+from langrdp.envs.rules import batched_rule
+from langrdp.solving.flows import SUMMED_FROM, flows
 from tests.planning.small_systems import (
     episodes_of,
     exact,
@@ -125,6 +127,27 @@ def test_a_learned_model_bounds_what_has_no_horizon():
     low, high = learned.max_bounds
     assert low < truth.max_probability < high < low + 0.2
     assert "with no horizon" in str(learned) and "with no horizon" in repr(policy)
+
+
+def test_a_discount_near_1_gives_what_a_long_horizon_does(monkeypatch):
+    world = random_world(4, horizon=30, ending=0)
+    rdp = learned_as_seen(world.sample(100))
+    far = langrdp.plan(rdp, 25_000, 0.999)
+    monkeypatch.setattr("langrdp.solving.backup.SETTLING_WORK", 100_000)  # under 1,000 sweeps
+    policy = langrdp.plan(rdp, math.inf, 0.999)
+    assert all(policy.action(q, 0) == far.action(q, 0) for q in range(1, rdp.n_states))
+    assert policy.value == pytest.approx(far.value, rel=1e-6)
+    assert policy.value_interval[1] == pytest.approx(far.value_interval[1], rel=1e-6)
+
+
+@pytest.mark.parametrize("ending", [0, 0.001])
+def test_the_flows_of_an_endless_episode_sum_to_its_return(ending):
+    world = random_world(2, ending=ending)
+    rule, mdp = (lambda state: ["a", "b"]), world.tables.mdp
+    found = list(flows(mdp, batched_rule(world.tables, rule), math.inf, 0.999))[1:]
+    total = sum(0.999**flow.time * flow.mass @ mdp.reward[flow.transition] for flow in found)
+    assert total == pytest.approx(world.evaluate(rule, math.inf, 0.999), rel=1e-9)
+    assert len(found) == SUMMED_FROM + 1
 
 
 def test_a_files_own_discount_applies_on_request(tmp_path):

@@ -13,8 +13,9 @@ from langrdp.planning.plans.pessimism import pessimistic_choices
 from langrdp.planning.plans.table import PlanTable
 from langrdp.planning.returns import return_objective
 from langrdp.planning.rivals.cross_model import CrossModelPlan
-from langrdp.planning.rivals.values import flows_in, values_in_rivals
+from langrdp.planning.rivals.values import values_in_rivals
 from langrdp.solving.backup import Uncertainty, solve
+from langrdp.solving.flows import flows
 
 ROUNDS = 3
 
@@ -50,8 +51,8 @@ def _residuals(plan: PlanTable, values: Floats, rival: Rival, horizon: Horizon) 
     mdp, controller = plan.mdp, CrossModelPlan(plan, rival)
     base = plan.graph.base[1:]
     residuals, visits = np.zeros((2, mdp.n_choices))
-    for flow in flows_in(controller.mdp, controller, horizon):
-        time, _, taken, mass, going_on, memory, next_memory = flow
+    for flow in flows(controller.mdp, controller, *horizon):
+        time, *_, taken, mass, going_on, memory, next_memory = flow
         if time < 0 or (mdp.layers is not None and time + 1 >= len(base)):
             continue
         here, there = (

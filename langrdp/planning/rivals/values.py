@@ -22,10 +22,8 @@ from langrdp.planning.plans.lookahead import Lookahead
 from langrdp.planning.plans.table import PlanTable
 from langrdp.planning.rivals.cross_model import CrossModelPlan
 from langrdp.solving.batched import BatchedController
-from langrdp.solving.flows import Flow, flows
+from langrdp.solving.flows import flows
 from langrdp.solving.simulation import returns, simulation_size
-
-WORK = 1_000_000  # edges, in each model
 
 
 class RivalValue(NamedTuple):
@@ -65,10 +63,6 @@ def acting_in(
     return (mdp := compiled_for(model, policy, columns)), batched_in(model, mdp, policy)
 
 
-def flows_in(mdp: LabelledMDP, controller: BatchedController, horizon: Horizon) -> Iterator[Flow]:
-    return flows(mdp, controller, simulation_size(*horizon)[1], WORK)
-
-
 class _Totals(NamedTuple):
     """A policy's expected totals in one model. The arrays go by time, and are discounted."""
 
@@ -81,10 +75,10 @@ class _Totals(NamedTuple):
     def of(cls, model: RDP | Rival, policy: Controller, horizon: Horizon) -> _Totals:
         mdp, controller = acting_in(model, policy)
         by_time, taken = np.zeros((3, simulation_size(*horizon)[1])), np.zeros(len(mdp.source))
-        for time, stuck, transition, mass, *_ in flows_in(mdp, controller, horizon):
+        for time, acting, stuck, transition, mass, *_ in flows(mdp, controller, *horizon):
             if time >= 0:
                 weight = horizon.discount**time
-                by_time[:, time] = mass @ mdp.reward[transition], stuck, stuck + mass.sum()
+                by_time[:, time] = mass @ mdp.reward[transition], stuck, acting
                 by_time[:, time] *= weight
                 np.add.at(taken, transition, weight * mass)
         alphabet, paid = mdp.alphabet, Counter[tuple[int, float]]()
