@@ -40,7 +40,8 @@ def flows(
     steps, walk = simulation_size(horizon, discount)[1], _Walk(mdp, controller)
     rng, most = np.random.default_rng(0), max(WORK / steps, FEWEST_EDGES)
     steady_from = max(SUMMED_FROM, controller.steady_from, mdp.endings.periods[-1])
-    cells, mass = np.full(1, INITIAL), np.ones(1)
+    cells: Ints = np.full(1, INITIAL)
+    mass: Floats = np.ones(1)
     for time in range(-1, steps):
         is_steady = horizon == np.inf and time == steady_from
         if is_steady and (rest := walk.remainder(cells, mass, time, discount)):
@@ -48,12 +49,12 @@ def flows(
             return
         cell, taken, chance, unknown = walk.leave(cells, time)
         kept, flowing = _thinned(mass[cell] * chance, most, rng)
-        flow = walk.flow(cells[cell[kept]], taken[kept], flowing, mass @ unknown, time)
+        flow = walk.flow(cells[cell[kept]], taken[kept], flowing, float(mass @ unknown), time)
         yield flow
         if not len(live := np.flatnonzero(flow.going_on)):
             return
         cells, index = np.unique(walk.targets(flow)[live], return_inverse=True)
-        mass = np.bincount(index, (flow.mass * flow.going_on)[live])
+        mass = np.asarray(np.bincount(index, (flow.mass * flow.going_on)[live]), float)
 
 
 class _Walk(NamedTuple):
@@ -71,7 +72,8 @@ class _Walk(NamedTuple):
             cell, entry = distributions.spread(which)
             choice = mdp.choices_of(state[cell], action[entry])
             share = distributions.probability[entry]
-        unknown, known = np.bincount(cell, share * (choice < 0)), np.flatnonzero(choice >= 0)
+        unknown = np.asarray(np.bincount(cell, share * (choice < 0)), float)
+        known = np.flatnonzero(choice >= 0)
         starts, stops = mdp.first_transition[choice[known]], mdp.first_transition[choice[known] + 1]
         option, taken = np.repeat(known, stops - starts), spans(starts, stops)
         return cell[option], taken, share[option] * mdp.probability[taken], unknown

@@ -23,6 +23,7 @@ from langrdp.learning.factored.stage_edits import FREE, canonical
 from langrdp.learning.factored.stage_runs import Queries, stage_counts
 from langrdp.learning.learner import Part
 from langrdp.model.factored.memory import FactoredMemory
+from langrdp.planning.horizon import Horizon
 from langrdp.planning.plans.lookahead import Lookahead
 from tests.core.logs import Sharded, saved
 
@@ -142,8 +143,8 @@ def test_looking_ahead_stops_where_the_log_offers_no_action():
         [["a", ("go", "b", 0), ("go", "exit", 1)], ["a", ("stay", "a", 0), ("go", "b", 0)]] * 50
     )
     rdp = langrdp.learn(log, memory='lag("observation", 0)')
-    ahead = Lookahead(rdp.predictor.dynamics(), horizon=5, discount=1)
-    assert ahead.depth > 3 and ahead.ranked(rdp.start("a"), 0).argmax() == 0
+    ahead = Lookahead(rdp, rdp.predictor.dynamics(), Horizon(5, 1))
+    assert ahead.depth > 3 and ahead.action_values(rdp.start("a"), 0).argmax() == 0
 
 
 def test_a_plan_follows_a_cue_that_no_logged_episode_began_with():

@@ -1,5 +1,6 @@
 """Every kind of policy, in every call that takes one."""
 
+import itertools
 import random
 from collections import Counter
 
@@ -214,7 +215,7 @@ def test_a_function_is_called_once_for_each_observation(learned):
 
 
 RNG = np.random.default_rng(0)
-PICK = RNG.choice
+PICK, SEEDS = RNG.choice, itertools.count()
 
 
 @pytest.mark.parametrize(
@@ -222,6 +223,7 @@ PICK = RNG.choice
     [
         lambda seen: "ab"[RNG.integers(2)],
         lambda seen: PICK(["a", "b"]),
+        lambda seen: "ab"[int(2 * np.random.default_rng(next(SEEDS)).random())],
         lambda seen, agent=Gambler(random.Random(0)): agent.act(),  # noqa: B008
     ],
 )

@@ -54,11 +54,11 @@ def test_the_explorer_finds_its_way_among_observations_that_the_model_lacks():
     chain = envs.World(actions=["back", "on"], start=[(1, 0, 0)], step=step, horizon=12)
     rdp = learned_as_seen(chain.sample(2, behaviour=lambda place: "on" if place < 2 else "back"))
     logs = chain.sample(30), chain.sample(30, behaviour=langrdp.explore(rdp))
-    by_chance, by_doubt = (max(log.alphabet.observations) for log in logs)
-    assert by_chance < by_doubt
+    by_chance, by_exploring = (max(log.alphabet.observations) for log in logs)
+    assert by_chance < by_exploring
 
 
-def test_the_explorer_seeks_the_doubt_of_the_plans_value():
+def test_the_explorer_seeks_the_uncertainty_in_the_plans_value():
     world = bandit(best=0.6, poor=0.3, never=0)
     log = world.sample(300, behaviour=langrdp.explore(learned_as_seen(world.sample(150))))
     pulls = Counter(step.action for _, step in log)

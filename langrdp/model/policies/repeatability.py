@@ -1,10 +1,9 @@
 """Calling a user's function just once, without taking a random answer for a fixed one."""
 
-import inspect
 import re
 import sys
 from collections.abc import Callable
-from types import FrameType
+from types import BuiltinMethodType, FrameType, MethodType
 from typing import Any, TypeVar
 
 from langrdp.model.policies.controller import UnlistableError
@@ -14,6 +13,7 @@ Answer = TypeVar("Answer")
 # The names of draws in `random`, NumPy, SciPy, PyTorch and Gymnasium, and an iterator's `next`.
 DRAWS = re.compile("rand|rng|rvs|choice|sample|shuffle|permut|integers|uniform|nomial|^next$")
 REPEATS = 200  # these miss a second answer of probability 0.05 once in 30,000 times
+_METHODS = MethodType, BuiltinMethodType
 
 
 def repeatable_answer(
@@ -31,22 +31,19 @@ def repeatable_answer(
 
 
 def _watched(function: Callable[[Any], object], argument: object) -> tuple[object, bool]:
-    """The result, and whether the code that ran names a draw, or could not be watched."""
-    if sys.getprofile() is not None:  # a profiler has the hook
-        return function(argument), True
-    names: list[str] = []
+    """The result, and whether any of the code that ran names a draw."""
+    names = {getattr(getattr(function, "func", function), "__name__", "")}  # it may be compiled
 
-    def note(frame: FrameType, event: str, _: object) -> None:
-        if event == "call":
-            own = frame.f_code.co_names
-            values = *frame.f_locals.values(), *map(frame.f_globals.get, own)
-            names.extend(own)
-            # A draw may be kept under another name, as after `pick = rng.choice`.
-            names.extend(getattr(v, "__name__", "") for v in values if inspect.isroutine(v))
+    def on_call(frame: FrameType, *_: object) -> None:
+        own = frame.f_code.co_names
+        values = *frame.f_locals.values(), *map(frame.f_globals.get, own)
+        # A draw may be kept under another name, as after `pick = rng.choice`.
+        names.update(own, (getattr(v, "__name__", "") for v in values if type(v) in _METHODS))
 
-    sys.setprofile(note)
+    tracer = sys.gettrace()
+    sys.settrace(on_call)
     try:
         result = function(argument)
     finally:
-        sys.setprofile(None)
-    return result, not names or any(map(DRAWS.search, set(names)))
+        sys.settrace(tracer)
+    return result, any(map(DRAWS.search, names))
