@@ -16,15 +16,7 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import ArgumentError, LangRDPError, import_extra
 from langrdp.core.progress import Progress, quietly
-from langrdp.counting.executor import (
-    PLACES,
-    Coded,
-    Handle,
-    Outline,
-    ShardedLog,
-    Work,
-    codes_only,
-)
+from langrdp.counting.executor import PLACES, Coded, Handle, Outline, ShardedLog, Work
 from langrdp.counting.shards import Reply, Shard, Shards
 from langrdp.counting.spill import DEFAULT_MEMORY, Scratch
 from langrdp.counting.threads import open_shards
@@ -112,8 +104,11 @@ class DaskExecutor:
         with self._failures():
             return held.result()
 
-    def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle]) -> Log:
-        coded = self.map(partial(codes_only, encode), drafts)
+    def has_room(self, size: int) -> bool:
+        return False
+
+    def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle], size: int = 0) -> Log:
+        coded = self.map(encode, drafts)
         self.get(self.total(len, coded))
         return ClusterLog(outline, self, coded)
 

@@ -93,11 +93,6 @@ class ShardedLog(StoredLog):
         return joined(parts).take(np.argsort(np.argsort(shards, kind="stable")))
 
 
-def codes_only(encode: Work, draft: Any) -> Coded:
-    as_logged = "key_columns", "step_numbers"
-    return {name: value for name, value in encode(draft).items() if name not in as_logged}
-
-
 class Executor(Protocol):
     def map(self, work: Work, *arguments: Sequence[Any], stage: str = "") -> list[Handle]:
         """The results of `work`, whose progress is reported if it names its `stage`."""
@@ -106,5 +101,8 @@ class Executor(Protocol):
 
     def get(self, held: Handle) -> Any: ...
 
-    def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle]) -> Log:
-        """The log whose shards are `encode(draft)`. Only one in memory keeps its key columns."""
+    def has_room(self, size: int) -> bool:
+        """Whether a log of so many bytes may be held in this process's memory."""
+
+    def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle], size: int) -> Log:
+        """The log of `size` bytes whose shards are `encode(draft)`."""

@@ -13,15 +13,7 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import FileError
 from langrdp.core.progress import Progress
-from langrdp.counting.executor import (
-    PLACES,
-    Coded,
-    Handle,
-    Outline,
-    ShardedLog,
-    Work,
-    codes_only,
-)
+from langrdp.counting.executor import PLACES, Coded, Handle, Outline, ShardedLog, Work
 from langrdp.counting.shards import Shards
 from langrdp.counting.spill import Scratch, Spilled
 from langrdp.counting.threads import local_shards, thread_count
@@ -54,14 +46,15 @@ class LocalExecutor:
             return held.load()
         return held.compute() if hasattr(held, "dask") else held
 
-    def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle]) -> Log:
-        step_bytes = 12 if outline.alphabet.reward_bins else 4
-        size = step_bytes * outline.n_steps + 25 * outline.n_episodes
+    def has_room(self, size: int) -> bool:
+        return not self._spill or size <= self._memory / 8
+
+    def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle], size: int) -> Log:
         with self._threads() as apply:
-            if self._spill and size > self._memory / 8:
-                shards = apply(lambda draft: codes_only(encode, self.get(draft)), drafts)
+            shards = apply(lambda draft: encode(self.get(draft)), drafts)
+            if not self.has_room(size):
                 return _LogInFiles(outline, shards, self._memory)
-            coded = list(apply(lambda draft: encode(self.get(draft)), drafts))
+            coded = list(shards)
         whole = joined(list(map(outline.episodes, coded)))
         places = np.concatenate([shard[PLACES] for shard in coded])
         return whole if (places[1:] >= places[:-1]).all() else whole.take(np.argsort(places))
@@ -95,9 +88,7 @@ class _LogInFiles(ShardedLog):
 
     def _shard(self, number: int) -> Episodes:
         kept = self._kept[number].items()
-        return self._outline.episodes(
-            {name: Scratch.fetch(a) for name, a in kept if name != PLACES}
-        )
+        return self._outline.episodes({name: Scratch.fetch(array) for name, array in kept})
 
     def _places(self) -> list[Ints]:
         return [Scratch.fetch(kept[PLACES]) for kept in self._kept]

@@ -29,7 +29,16 @@ if TYPE_CHECKING:
     import polars as pl
 
 _BY_EPISODE = "first", "ended", "keys", "groups", "ranks"
-_BY_STEP = "steps", "exact_rewards", "step_numbers"
+_BY_STEP = "steps", "exact_rewards"
+
+
+@dataclass(frozen=True, eq=False)
+class AsLogged:
+    """How the log identified episodes and steps, for output. Only a log in memory keeps this."""
+
+    keys: pl.DataFrame | None = None  # each episode's key and group
+    steps: pl.DataFrame | None = None  # each step's numbers, such as a block's and a trial's
+    observed_before: bool = False  # whether a row held what was seen before its action
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,10 +56,7 @@ class Episodes(Log):
     groups: Words | None = None  # a uniform hash of each episode's group, if the log has groups
     # For each episode, the share of the log that comes before it in the order of their keys.
     ranks: Floats = field(default_factory=lambda: np.empty(0))
-    key_columns: pl.DataFrame | None = None  # each episode's key and group, as the log had them
-    step_numbers: Ints | None = None  # by step and column: the log's own, such as a trial's
-    step_names: tuple[str, ...] = ()  # of those columns
-    observed_before: bool = False  # whether the log's rows held what was seen before the action
+    as_logged: AsLogged = field(default_factory=AsLogged)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n_episodes", len(self.first))
@@ -159,9 +165,9 @@ class Episodes(Log):
         """A row for each episode: its key and its group as the log had them, or else its number."""
         import polars as pl
 
-        if self.key_columns is None:
+        if self.as_logged.keys is None:
             return pl.DataFrame({"episode": unmix(self.keys).view(np.int64)})
-        return self.key_columns
+        return self.as_logged.keys
 
     def __repr__(self) -> str:
         return f"<Episodes: {len(self):,} episodes, {self.n_steps:,} steps, horizon {self.horizon}>"
@@ -189,9 +195,7 @@ class Episodes(Log):
         """A part of a log as a log of its own, with only the labels that it holds."""
         edges = [least for least, _ in (self.alphabet.reward_bins or ())[1:]]
         ranks = np.sort(self.ranks).searchsorted(self.ranks) / len(self)
-        names = "groups", "step_numbers", "step_names", "observed_before"
-        kept = {name: getattr(self, name) for name in names}
-        return replace(_recoded([self], self.horizon, edges), **kept, ranks=ranks)
+        return replace(_recoded([self], self.horizon, edges), groups=self.groups, ranks=ranks)
 
     def arrays(self) -> dict[str, Any]:
         """What the episodes are beside their alphabet and horizon, by the names of the fields."""
@@ -204,8 +208,11 @@ class Episodes(Log):
             for name, array in self.arrays().items()
             if name != "offsets"
         }
-        key_columns = None if self.key_columns is None else self.key_columns[episodes]
-        return replace(self, **arrays, offsets=offsets, key_columns=key_columns)
+        own = self.as_logged
+        keys = None if own.keys is None else own.keys[episodes]
+        numbers = None if own.steps is None else own.steps[steps]
+        as_logged = replace(own, keys=keys, steps=numbers)
+        return replace(self, **arrays, offsets=offsets, as_logged=as_logged)
 
 
 def checked_index(index: object, length: int) -> int | range:
@@ -231,13 +238,23 @@ def joined(parts: Sequence[Episodes]) -> Episodes:
         for name in each[0]
     }
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
-    key_columns = None
-    if any(part.key_columns is not None for part in parts):
-        import polars as pl
-
-        key_columns = pl.concat([part.key_frame() for part in parts], how="diagonal_relaxed")
     fields: dict[str, Any] = arrays | {"offsets": np.cumsum(lengths)}
-    return replace(parts[0], **fields, key_columns=key_columns)
+    return replace(parts[0], **fields, as_logged=_joined_as_logged(parts))
+
+
+def _joined_as_logged(parts: Sequence[Episodes]) -> AsLogged:
+    """Steps keep their numbers only if every part has some."""
+    if all(part.as_logged.keys is None for part in parts):
+        return AsLogged()
+    import polars as pl
+
+    concat = partial(pl.concat, how="diagonal_relaxed")
+    numbers = [part.as_logged.steps for part in parts if part.as_logged.steps is not None]
+    return AsLogged(
+        concat([part.key_frame() for part in parts]),
+        concat(numbers) if len(numbers) == len(parts) else None,
+        any(part.as_logged.observed_before for part in parts),
+    )
 
 
 def _recoded(logs: list[Episodes], horizon: int, reward_edges: Sequence[float]) -> Episodes:
@@ -251,7 +268,7 @@ def _recoded(logs: list[Episodes], horizon: int, reward_edges: Sequence[float]) 
     )
     alphabet = codebook.alphabet(steps, (actions, observations))
     coded: Iterator[dict[str, Any]] = (
-        codebook.encode(draft, steps) | {"ended": log.ended, "key_columns": log.key_columns}
+        codebook.encode(draft, steps) | {"ended": log.ended, "as_logged": log.as_logged}
         for log, draft in zip(logs, drafts, strict=True)
     )
     return joined([Episodes(alphabet, horizon, **fields) for fields in coded])

@@ -174,10 +174,10 @@ def _numbers(log: Episodes) -> list[pl.Series]:
     import polars as pl
 
     place = np.arange(log.n_steps) - np.repeat(log.offsets[:-1], np.diff(log.offsets)) + 1
-    own = () if log.step_numbers is None else zip(log.step_names, log.step_numbers.T, strict=False)
+    own = () if log.as_logged.steps is None else log.as_logged.steps.cast(pl.Int64)
     return [
         pl.Series("step", place),
-        *(pl.Series(name, n, pl.Int64) for name, n in own if name != "step" or (n != place).any()),
+        *(n for n in own if n.name != "step" or (n.to_numpy() != place).any()),
     ]
 
 
@@ -187,7 +187,7 @@ def _actions_and_observations(log: Episodes) -> list[pl.Series]:
     actions = _labels(alphabet.schema.actions, alphabet.step_action[log.steps])
     seen = alphabet.step_observation[log.steps]
     after = _labels(alphabet.schema.observations, seen)
-    if not log.observed_before:
+    if not log.as_logged.observed_before:
         return [*actions, *after]
     earlier, acts = np.roll(seen, 1), np.diff(log.offsets) > 0
     earlier[log.offsets[:-1][acts]] = log.first[acts]

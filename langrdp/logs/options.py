@@ -44,7 +44,7 @@ class Options:
     time_format: str | None = None
     encoding: str = "utf-8"
     memory: int = 2**30
-    complete: bool = False  # whether episodes of one length ended by themselves
+    unit: Literal["row", "sequence"] = "row"  # what the source lists. A sequence is never cut off.
 
     def __post_init__(self) -> None:
         for name, kind in [

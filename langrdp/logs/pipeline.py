@@ -5,9 +5,10 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,10 @@ from langrdp.core.wording import counted
 from langrdp.counting.executor import PLACES, Coded, Executor, Handle, Outline
 from langrdp.episodes.coding import Census, Codebook
 from langrdp.episodes.discreteness import FEW_LABELS, why_not_labels, why_too_many
-from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import unmix
 from langrdp.episodes.log import Log
 from langrdp.episodes.schema import Schema
-from langrdp.logs.assembly.episodes import UNFLAGGED, Assembled, assemble
+from langrdp.logs.assembly.episodes import UNFLAGGED, Assembled, Findings, assemble
 from langrdp.logs.assembly.ordering import is_numbered_by_flags, number_by_flags
 from langrdp.logs.assembly.shuffle import whole_episodes
 from langrdp.logs.columns.labels import not_labels, too_many
@@ -32,6 +32,7 @@ from langrdp.logs.columns.rows import Rows, check_alike, read_rows
 from langrdp.logs.options import Options, flag
 from langrdp.logs.spreadsheets.spelling import likeness
 
+STEP_BYTES, EXACT_REWARD_BYTES, EPISODE_BYTES = 4, 8, 25  # of a log in memory
 _NOTES = logging.getLogger("langrdp")
 
 
@@ -41,7 +42,8 @@ class _Overview:
 
     layout: Layout
     n_rows: int
-    n_filtered: int
+    number_bytes: int
+    units: Counter[str]
     n_ends: int
     why_empty: str
     by_flags: bool
@@ -55,54 +57,20 @@ class _Overview:
             origins = rows.located(rows.numbers)[0]
             lasts = np.flatnonzero(np.diff(origins, append=-1))
             files = [(rows.stretches[origins[row]].origin.name, bool(ends[row])) for row in lasts]
-        n_ends = int(np.count_nonzero(ends))
-        return [
-            cls(rows.layout, len(rows), rows.n_filtered, n_ends, rows.why_empty, by_flags, files)
-        ]
-
-
-@dataclass(frozen=True)
-class _Findings:
-    census: Census
-    doubts: dict[str, str]
-    observation_changes: bool
-    observed_before: bool
-    was_sorted: bool
-    is_spelled: bool
-    discarded: Counter[str]
-
-    @classmethod
-    def of(cls, reward_edges: Sequence[float], assembled: Assembled) -> _Findings:
-        census = assembled.draft.census(reward_edges)
-        return cls(
-            census,
-            assembled.doubts,
-            assembled.observation_changes,
-            assembled.observed_before,
-            assembled.was_sorted,
-            assembled.is_spelled,
-            assembled.discarded,
-        )
-
-    def __add__(self, other: _Findings) -> _Findings:
-        return _Findings(
-            self.census + other.census,
-            other.doubts | self.doubts,
-            self.observation_changes or other.observation_changes,
-            self.observed_before or other.observed_before,
-            self.was_sorted or other.was_sorted,
-            self.is_spelled or other.is_spelled,
-            self.discarded + other.discarded,
-        )
+        sizes = len(rows), rows.clock.number_bytes, rows.units, int(np.count_nonzero(ends))
+        return [cls(rows.layout, *sizes, rows.why_empty, by_flags, files)]
 
 
 def build_log(batches: Sequence[Any], options: Options, executor: Executor) -> Log:
-    rows, layout = _rows(batches, options, executor)
-    drafts = whole_episodes(partial(assemble, options), rows, options, executor)
+    rows, overviews = _rows(batches, options, executor)
+    layout, widths = overviews[0].layout, [overview.number_bytes for overview in overviews]
+    size = sum(overview.n_rows for overview in overviews) * (STEP_BYTES + max(widths))
+    step_names = layout.roles["step"] if all(widths) and executor.has_room(size) else ()
+    drafts = whole_episodes(partial(assemble, options, step_names), rows, options, executor)
     del rows  # so that their memory and files are freed
-    findings = executor.get(executor.total(partial(_Findings.of, layout.reward_edges), drafts))
+    findings = executor.get(executor.total(attrgetter("findings"), drafts))
     census, source = findings.census, layout.source if len(batches) == 1 else "The log"
-    codebook = Codebook(census, options.horizon, source, complete=options.complete)
+    codebook = Codebook(census, options.horizon, source, complete=options.unit == "sequence")
     _check_combinations(census, layout, options)
     steps = executor.get(executor.total(partial(_steps_in, codebook), drafts, np.union1d))
     alphabet = codebook.alphabet(steps, layout.names)
@@ -113,26 +81,24 @@ def build_log(batches: Sequence[Any], options: Options, executor: Executor) -> L
     _report_discards(findings, source, options)
     by_number = findings.was_sorted and not findings.is_spelled
     outline = Outline(alphabet, codebook.horizon, census.n_episodes, census.n_steps)
-    log = executor.log(outline, partial(_encode, codebook, steps, by_number), drafts)
-    if isinstance(log, Episodes):
-        step_names = tuple(layout.roles.get("step", ()))
-        return replace(log, step_names=step_names, observed_before=findings.observed_before)
-    return log
+    size += EPISODE_BYTES * census.n_episodes
+    size += EXACT_REWARD_BYTES * census.n_steps if alphabet.reward_bins else 0
+    encode = partial(_encode, codebook, steps, by_number, executor.has_room(size))
+    return executor.log(outline, encode, drafts, size)
 
 
 def _rows(
     batches: Sequence[Any], options: Options, executor: Executor
-) -> tuple[list[Handle], Layout]:
+) -> tuple[list[Handle], list[_Overview]]:
     """The batches that have any rows, with their episodes' keys."""
     every = executor.map(partial(read_rows, options), batches, range(len(batches)), stage="Reading")
     overviews: list[_Overview] = executor.get(executor.total(_Overview.of, every))
     rows = [held for held, overview in zip(every, overviews, strict=True) if overview.n_rows]
     if not rows:
         raise LogError(overviews[0].why_empty)
-    n_filtered = sum(overview.n_filtered for overview in overviews)
-    if n_filtered and not options.complete:  # whole sequences are counted by their own reader
-        total = n_filtered + sum(overview.n_rows for overview in overviews)
-        _NOTES.info(f"the filter leaves out {n_filtered:,} of {counted(total, 'row')}")
+    units = sum((overview.units for overview in overviews), Counter[str]())
+    if left_out := units["read"] - units["kept"]:
+        _NOTES.info(f"the filter leaves out {left_out:,} of {counted(units['read'], options.unit)}")
     overviews = [overview for overview in overviews if overview.n_rows]
     for overview in overviews:
         check_alike(overviews[0].layout, overview.layout)
@@ -140,10 +106,10 @@ def _rows(
         _doubt_open_ends([file for overview in overviews for file in overview.files])
         ended_before = accumulate((overview.n_ends for overview in overviews[:-1]), initial=0)
         rows = executor.map(number_by_flags, rows, list(ended_before))
-    return rows, overviews[0].layout
+    return rows, overviews
 
 
-def _report_discards(findings: _Findings, source: str, options: Options) -> None:
+def _report_discards(findings: Findings, source: str, options: Options) -> None:
     if lost := findings.discarded["gaps"]:
         warn(
             f"{source}: cutting episodes at gaps leaves out {counted(lost, 'row')}, and keeps "
@@ -176,7 +142,7 @@ def _check_combinations(census: Census, layout: Layout, options: Options) -> Non
             raise too_many(layout.source, names, reason, len(labels))
 
 
-def _check_labels(schema: Schema, findings: _Findings, layout: Layout, options: Options) -> None:
+def _check_labels(schema: Schema, findings: Findings, layout: Layout, options: Options) -> None:
     for names, columns in zip(layout.labelled, schema, strict=True):
         is_constant = columns is schema.observations and not findings.observation_changes
         for place, column in enumerate(columns.columns):
@@ -217,9 +183,10 @@ def _steps_in(codebook: Codebook, assembled: Assembled) -> Ints:
     return codebook.steps_in(assembled.draft)
 
 
-def _encode(codebook: Codebook, steps: Ints, by_number: bool, assembled: Assembled) -> Coded:
+def _encode(
+    codebook: Codebook, steps: Ints, by_number: bool, in_memory: bool, assembled: Assembled
+) -> Coded:
     """Episodes keep the log's order, unless it needed sorting and their keys are numbers."""
     places = unmix(assembled.draft.keys).view(np.int64) if by_number else assembled.places
-    coded = codebook.encode(assembled.draft, steps)
-    as_logged = {"key_columns": assembled.key_columns, "step_numbers": assembled.step_numbers}
-    return coded | as_logged | {PLACES: places}
+    coded = codebook.encode(assembled.draft, steps) | {PLACES: places}
+    return coded | {"as_logged": assembled.as_logged} if in_memory else coded

@@ -205,6 +205,7 @@ def test_the_table_keeps_the_logs_own_trial_numbers_and_each_stimulus_beside_its
     assert table.select(rows.columns).equals(rows)
     assert table["next_colour"][:10].to_list() == [*rows["colour"][1:10], None]
     assert langrdp.annotate(chooser, log[3:5]).select(rows.columns).equals(rows[30:50])
+    assert langrdp.annotate(chooser, log[:7] + log[7:]).equals(table)
 
 
 @pytest.mark.parametrize("of", ["actions", "outcomes"])

@@ -268,3 +268,17 @@ def test_skipping_between_events_agrees_with_a_plain_run():
 def test_automata_that_differ_only_in_names_or_dead_arcs_are_one():
     plain = (0, 5, 1), (1, 7, 2), (2, 5, 0)
     assert canonical(((3, 5, 0), (0, 5, 8), (0, 5, 3), (8, 7, 3), (4, 1, 0), (8, 2, 8))) == plain
+
+
+def test_the_first_action_is_searched_for_and_remembered():
+    actions = np.random.default_rng(0).integers(3, size=(300, 12))
+    rewards = (actions == actions[:, :1]) * (np.arange(12) > 0)
+    log = langrdp.Episodes.from_arrays(actions, np.zeros((300, 13), int), rewards)
+    (term,) = parse_memory("first(action)")
+    assert term in set(langrdp.family("Memories").memories(log, []))
+    rdp = langrdp.learn(log, memory="first(action)")
+    for first, *steps in log[:20]:
+        state = rdp.start(first)
+        for action, seen, reward in steps:
+            assert rdp.predict(state, action)[seen, reward] > 0.99
+            state = rdp.step(state, action, seen)

@@ -110,3 +110,13 @@ def test_a_dask_dataframe_with_no_client():
     dataframe = pytest.importorskip("dask.dataframe")
     frame = pl.DataFrame(transitions()).to_pandas()
     assert contents(read_episodes(dataframe.from_pandas(frame, npartitions=4))) == expected()
+
+
+def test_step_numbers_count_toward_the_memory_that_a_log_takes():
+    rows = pl.DataFrame({"row": range(20_000)}).select(
+        episode=pl.col("row") // 100, step=pl.col("row") % 100, action=0, observation=0, reward=0
+    )
+    narrow = read_episodes(rows, memory="1MB")
+    assert narrow.as_logged.steps.equals(rows.select("step"))
+    wide = rows.with_columns(pl.col("step") + 100_000)
+    assert not isinstance(read_episodes(wide, memory="1MB", gaps="join"), Episodes)

@@ -168,3 +168,10 @@ def test_refusal(tmp_path, text, options, message):
 def test_bad_source(source):
     with pytest.raises(LangRDPError):
         read_sequences(source)
+
+
+def test_the_filters_note_counts_sequences(caplog):
+    rows = [{"sequence": word, "kind": kind} for word, kind in [("ab", 0), ("", 0), ("abb", 1)]]
+    with caplog.at_level("INFO", "langrdp"):
+        read_sequences(rows, where={"kind": 1})
+    assert caplog.messages == ["the filter leaves out 2 of 3 sequences"]

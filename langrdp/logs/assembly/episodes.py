@@ -1,7 +1,9 @@
 """From rows to episodes, under any of the layouts in use."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,7 +11,8 @@ import polars as pl
 from langrdp.core.arrays import Bools, Ints
 from langrdp.core.labels import as_object, text
 from langrdp.episodes.categorical import Categorical
-from langrdp.episodes.coding import Draft
+from langrdp.episodes.coding import Census, Draft
+from langrdp.episodes.episodes import AsLogged
 from langrdp.logs.assembly.gaps import close_gaps
 from langrdp.logs.assembly.identities import Identities, doubt_numbering, doubt_owners, identities
 from langrdp.logs.assembly.ordering import check_order, in_order, is_numbered_by_flags, openings
@@ -29,20 +32,36 @@ UNFLAGGED = "unflagged"  # a doubt that counts only where episodes differ in len
 
 
 @dataclass(frozen=True)
-class Assembled:
-    draft: Draft
+class Findings:
+    """What assembling a batch found. Those of all batches add up to the log's."""
+
+    census: Census
     doubts: dict[str, str]  # at most one of each kind
     observation_changes: bool  # within any episode
-    observed_before: bool
-    key_columns: pl.DataFrame
-    step_numbers: Ints | None
-    places: Ints  # of each episode's first row in the log
     was_sorted: bool
     is_spelled: bool  # whether any key is more than a number
     discarded: Counter[str]  # rows, by the option that left them out
 
+    def __add__(self, other: "Findings") -> "Findings":
+        return Findings(
+            self.census + other.census,
+            other.doubts | self.doubts,
+            self.observation_changes or other.observation_changes,
+            self.was_sorted or other.was_sorted,
+            self.is_spelled or other.is_spelled,
+            self.discarded + other.discarded,
+        )
 
-def assemble(options: Options, given: Rows) -> Assembled:
+
+class Assembled(NamedTuple):
+    draft: Draft
+    findings: Findings
+    places: Ints  # of each episode's first row in the log
+    as_logged: AsLogged
+
+
+def assemble(options: Options, step_names: Sequence[str], given: Rows) -> Assembled:
+    """The batch's episodes, whose steps keep their numbers under `step_names`, if any."""
     doubts = given.doubts | doubt_numbering(given, options)
     ordered = in_order(given)
     rows, follows = split_streams(ordered)
@@ -65,27 +84,16 @@ def assemble(options: Options, given: Rows) -> Assembled:
     episodes = _Episodes(rows, options, opens, acts, doubts)
     draft, changes = episodes.draft(who)
     was_sorted, is_spelled = ordered is not given, rows.episodes.is_spelled or not restarts
-    return Assembled(
-        draft,
-        doubts,
-        changes,
-        episodes.before,
-        who.key_columns,
-        _step_numbers(rows, acts),
-        who.places,
-        was_sorted,
-        is_spelled,
-        discarded,
-    )
+    census = draft.census(rows.layout.reward_edges)
+    findings = Findings(census, doubts, changes, was_sorted, is_spelled, discarded)
+    as_logged = AsLogged(who.key_columns, _step_numbers(rows, acts, step_names), episodes.before)
+    return Assembled(draft, findings, who.places, as_logged)
 
 
-def _step_numbers(rows: Rows, acts: Bools) -> Ints | None:
-    """In the smallest type that holds them, since only `annotate` wants them."""
-    ticks = rows.clock.ticks
-    if set(rows.clock.kinds) != {NUMBERS} or any(each.dtype.kind != "i" for each in ticks):
+def _step_numbers(rows: Rows, acts: Bools, names: Sequence[str]) -> pl.DataFrame | None:
+    if not names:
         return None
-    widest = max(int(np.abs(each).max(initial=0)) for each in ticks)
-    return np.column_stack([each.astype(np.min_scalar_type(-widest - 1))[acts] for each in ticks])
+    return pl.DataFrame({n: ticks[acts] for n, ticks in zip(names, rows.clock.ticks, strict=True)})
 
 
 def _after_ends(rows: Rows, opens: Bools, follows: Bools | None, options: Options) -> Bools:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -56,7 +57,7 @@ class Rows:
     numbers: Ints
     stretches: tuple[Stretch, ...]
     doubts: dict[str, str]
-    n_filtered: int  # the rows that `where` left out
+    units: Counter[str]  # how many rows, or sequences, `where` has "read" and "kept"
     why_empty: str = ""
 
     @property
@@ -116,7 +117,7 @@ def read_rows(options: Options, chunks: Sequence[LazyChunk], batch: int) -> Rows
     for chunk in chunks:
         parts.append(_read(chunk.load(options), place))
         place += parts[-1].stretches[0].length
-    return replace(concatenate(parts), n_filtered=sum(part.n_filtered for part in parts))
+    return replace(concatenate(parts), units=sum((part.units for part in parts), Counter()))
 
 
 def concatenate(parts: Sequence[Rows]) -> Rows:
@@ -209,9 +210,15 @@ def _understand(chunk: Chunk, place: int) -> Rows:
         chunk.rows,
         (stretch,),
         _doubt_rounding(chunk, episodes, groups) | doubt_marks(chunk, named, episodes.ids, rewards),
-        len(filled.rows) - length,
+        Counter(read=_n_units(filled), kept=_n_units(chunk)) if chunk.options.where else Counter(),
         why_empty,
     )
+
+
+def _n_units(chunk: Chunk) -> int:
+    if chunk.options.unit == "row":
+        return len(chunk.rows)
+    return pl.DataFrame({n: chunk.columns[n] for n in chunk.layout.roles["episode"]}).n_unique()
 
 
 def _owners(chunk: Chunk) -> Ints | None:

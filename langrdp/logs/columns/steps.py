@@ -33,6 +33,12 @@ class Clock:
     def __getitem__(self, rows: Any) -> Clock:
         return replace(self, ticks=tuple(ticks[rows] for ticks in self.ticks))
 
+    @property
+    def number_bytes(self) -> int:
+        """What a row's ticks take if all are whole numbers, and otherwise 0."""
+        is_whole = all(ticks.dtype.kind == "i" for ticks in self.ticks)
+        return sum(t.itemsize for t in self.ticks) if is_whole and {*self.kinds} == {NUMBERS} else 0
+
     def against_previous(self) -> tuple[Bools, Bools]:
         """Whether each row comes before the one above it, and whether the two tie."""
         earlier = np.zeros(len(self.ticks[0]), bool)

@@ -1,6 +1,5 @@
 """`read_sequences`."""
 
-import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +14,6 @@ import polars as pl
 from langrdp.core.errors import ArgumentError, FileError, LogError, warn
 from langrdp.core.labels import Label, plain, text
 from langrdp.core.progress import quietly
-from langrdp.core.wording import counted
 from langrdp.counting.local import LocalExecutor
 from langrdp.episodes.episodes import Episodes
 from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, series_of
@@ -74,7 +72,7 @@ def read_sequences(
         case=case,
         missing=[],
         encoding=encoding,
-        complete=True,
+        unit="sequence",
     )
     check_polars()
     wanted = Wanted(_names("symbols", symbols), [*keys, *groups, *options.where], separator)
@@ -103,9 +101,6 @@ def read_sequences(
         for part, first in zip(parts, firsts, strict=False)
     ]
     log = build_log([chunks], options, LocalExecutor(options.memory, quietly, False))
-    if (total := sum(len(part.symbols) for part in parts)) > log.n_episodes:
-        left_out = f"{total - log.n_episodes:,} of {counted(total, 'sequence')}"
-        logging.getLogger("langrdp").info(f"the filter leaves out {left_out}")
     return cast(Episodes, log)
 
 
