@@ -81,7 +81,7 @@ def monitor(
     try:
         for number, line in enumerate(sys.stdin, 1):
             try:
-                found, is_open = _take(watcher, line.removeprefix("\ufeff").strip(), is_open)
+                found, is_open = _take(watcher, line.strip(), is_open)
             except (LangRDPError, ValueError, RecursionError) as error:
                 raise LogError(f"Line {number} of the input: {error}") from error
             if found and found.surprise >= above and as_json:

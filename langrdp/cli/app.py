@@ -51,21 +51,11 @@ class _Group(_BareFlags, TyperGroup):
 app = typer.Typer(
     cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-app.command(cls=_Command)(learn)
-app.command(cls=_Command)(mixture)
-app.command(cls=_Command)(differ)
-app.command(cls=_Command)(plan)
-app.command(cls=_Command)(evaluate)
-app.command(cls=_Command)(annotate)
-app.command(cls=_Command)(monitor)
-app.command(cls=_Command)(sample)
-app.command(cls=_Command)(languages)
-app.command(cls=_Command)(rank)
-app.command(cls=_Command)(explain)
-app.command(cls=_Command)(export)
-app.command(cls=_Command)(report)
-app.command(cls=_Command)(verify)
-app.command(cls=_Command)(compare)
+for command in (
+    *(learn, mixture, differ, plan, evaluate, annotate, monitor, sample),
+    *(languages, rank, explain, export, report, verify, compare),
+):
+    app.command(cls=_Command)(command)
 
 
 def _show_version(asked: bool) -> None:

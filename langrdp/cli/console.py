@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, TextIO
 
@@ -30,6 +31,13 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object inst
 def print_json(result: dict[str, object]) -> None:
     """JSON is UTF-8, so on any other console it keeps to ASCII."""
     out.print(json.dumps(result, ensure_ascii=out.encoding != "utf-8", allow_nan=False))
+
+
+def show(as_json: bool, result: dict[str, object], lines: Iterable[str]) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        out.print("\n".join(lines))
 
 
 def discard_output(stream: TextIO) -> None:

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from langrdp.cli.console import AsJson, out, print_json
+from langrdp.cli.console import AsJson, show
 from langrdp.cli.log_options import LogArgument, reads_log
 from langrdp.cli.progress import progress_bar
 from langrdp.core.errors import ArgumentError
+from langrdp.core.progress import Progress
 from langrdp.core.wording import counted, shortlist
 
 if TYPE_CHECKING:
-    from langrdp.core.progress import Progress
     from langrdp.episodes.log import Log
 
 
@@ -40,21 +40,20 @@ def differ(
     options: dict[str, Any] = {"of": of}
     found = testing.differ(*logs, **options)
     differs = found.p_value <= level
-    if as_json:
-        print_json({"differ": differs, "level": level, "conditions": names, **asdict(found)})
-    else:
-        noun = "episode" if in_memory(logs[0], "differ").groups is None else "group"
-        first, second = (
-            f"{spell(name)} ({counted(n, noun)})"
-            for name, n in zip(names, found.groups, strict=True)
-        )
-        verdict = f"Their {of} differ" if differs else f"No difference in their {of} was shown"
-        out.print(f"The first log is {first}, and the second {second}.")
-        out.print(f"{verdict} (p = {found.p_value:.3g}).\n{found.reason}")
+    noun = "episode" if in_memory(logs[0], "differ").groups is None else "group"
+    first, second = (
+        f"{spell(name)} ({counted(n, noun)})" for name, n in zip(names, found.groups, strict=True)
+    )
+    verdict = f"Their {of} differ" if differs else f"No difference in their {of} was shown"
+    lines = [
+        f"The first log is {first}, and the second {second}.",
+        f"{verdict} (p = {found.p_value:.3g}).\n{found.reason}",
+    ]
+    show(as_json, {"differ": differs, "level": level, "conditions": names, **asdict(found)}, lines)
     raise typer.Exit(int(differs))
 
 
-def _files(log: LogArgument, progress: "Progress") -> tuple[list[str], list["Log"]]:
+def _files(log: LogArgument, progress: Progress) -> tuple[list[str], list["Log"]]:
     if len(log.paths) != 2:
         raise ArgumentError(
             f"Give two logs, not {len(log.paths)}, or name the column that splits one: --by COLUMN."
@@ -62,7 +61,7 @@ def _files(log: LogArgument, progress: "Progress") -> tuple[list[str], list["Log
     return log.paths, [log.but([path]).read(progress) for path in log.paths]
 
 
-def _halves(log: LogArgument, by: str, progress: "Progress") -> tuple[list[str], list["Log"]]:
+def _halves(log: LogArgument, by: str, progress: Progress) -> tuple[list[str], list["Log"]]:
     from langrdp.core.labels import text
     from langrdp.model.mixture import in_memory
 

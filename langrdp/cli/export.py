@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import langrdp
-from langrdp.cli.console import AsJson, out, print_json
+from langrdp.cli.console import AsJson, show
 from langrdp.cli.family_options import LtlOption, PatternsOption, chosen_property
 from langrdp.cli.model_options import Horizon, MaxStates, Model
 from langrdp.core.errors import ArgumentError
@@ -60,7 +60,7 @@ def export(
             raise ArgumentError("--automaton writes a .dot file, and takes no option but --kind.")
         check_writable(output, inputs=[model])
         kind = langrdp.write_automaton(load_rdp(model), output, kind=kind)
-        _wrote(output, as_json, kind=kind)
+        show(as_json, {"output": str(output), "kind": kind}, [f"Wrote {output}, of kind {kind}."])
         return
     is_picture = output.suffix.lower() in PICTURES
     if not is_picture and output.suffix.lower() != ".prism":
@@ -93,11 +93,4 @@ def export(
             nonnegative=nonnegative,
         )
         write_text(output, source)
-    _wrote(output, as_json)
-
-
-def _wrote(output: Path, as_json: bool, **facts: str) -> None:
-    if as_json:
-        print_json({"output": str(output), **facts})
-    else:
-        out.print(f"Wrote {output}{''.join(f', of {name} {facts[name]}' for name in facts)}.")
+    show(as_json, {"output": str(output)}, [f"Wrote {output}."])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import langrdp
-from langrdp.cli.console import AsJson, out, print_json
+from langrdp.cli.console import AsJson, show
 from langrdp.cli.family_options import FamilyOption, PatternsOption, chosen_family
 from langrdp.cli.log_options import LogArgument, reads_log
 from langrdp.core.errors import ArgumentError
@@ -51,10 +51,7 @@ def languages(
     else:
         result = _listing(chosen, alphabet, limit)
         lines = _lines(result)
-    if as_json:
-        print_json(result)
-    else:
-        out.print("\n".join(lines))
+    show(as_json, result, lines)
 
 
 def _draw(

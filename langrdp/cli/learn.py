@@ -12,7 +12,7 @@ import typer
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.family_options import FamilyOption, PatternsOption, chosen_family
 from langrdp.cli.learning_options import Effort, Of, OfOption, StateLimit, state_limit
-from langrdp.cli.log_options import LogArgument, describe, reads_log
+from langrdp.cli.log_options import LogArgument, reads_log
 from langrdp.cli.progress import progress_bar
 from langrdp.core.errors import ArgumentError
 from langrdp.core.files import check_writable
@@ -90,6 +90,7 @@ def learn(
         rdp = learner.result()(episodes, progress=progress, **options)
     from langrdp.export.kinds import usual_policy
     from langrdp.export.summary import summary_facts, summary_lines
+    from langrdp.logs.summary import describe
 
     if output:
         rdp.save(output)

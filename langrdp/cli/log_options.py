@@ -3,7 +3,6 @@
 @reads_log
 def learn(log: LogArgument, output: Path | None = None) -> None:
     episodes = log.read()
-    print("\\n".join(describe(episodes)))
 """
 
 import inspect
@@ -118,13 +117,6 @@ def reads_log(command: Callable[..., None]) -> Callable[..., None]:
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return run
-
-
-def describe(log: "Log") -> list[str]:
-    """The summary's lines on what was read, and on its first steps as they were understood."""
-    from langrdp.logs import summary
-
-    return summary.describe(log)
 
 
 def _bare(annotation: Any) -> Any:

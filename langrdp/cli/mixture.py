@@ -8,7 +8,7 @@ import typer
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.family_options import FamilyOption, PatternsOption, chosen_family
 from langrdp.cli.learning_options import Effort, Of, OfOption, StateLimit, state_limit
-from langrdp.cli.log_options import LogArgument, describe, reads_log
+from langrdp.cli.log_options import LogArgument, reads_log
 from langrdp.cli.progress import progress_bar
 from langrdp.core.files import check_writable
 from langrdp.core.wording import counted
@@ -50,6 +50,7 @@ def mixture(
     """Sort a log's episodes, or its groups, into kinds, and learn a model of each."""
     from langrdp.export.wording import percent
     from langrdp.learning.mixture.learner import learn_mixture
+    from langrdp.logs.summary import describe
     from langrdp.logs.writing import write_table
     from langrdp.model.mixture import in_memory
 

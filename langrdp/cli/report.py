@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import langrdp
-from langrdp.cli.console import AsJson, out, print_json
+from langrdp.cli.console import AsJson, show
 from langrdp.cli.model_options import Horizon, MaxStates, Model
 from langrdp.core.files import check_writable
 
@@ -28,7 +28,4 @@ def report(
     check_writable(output, inputs=[model])
     policy = usual_policy(rdp, horizon)
     langrdp.write_report(rdp, output, policy=policy, title=model.stem, max_states=max_states)
-    if as_json:
-        print_json({"output": str(output)})
-    else:
-        out.print(f"Wrote {output}. Open it in a browser.")
+    show(as_json, {"output": str(output)}, [f"Wrote {output}. Open it in a browser."])

@@ -7,7 +7,7 @@ import typer
 
 import langrdp
 from langrdp.cli import world_options
-from langrdp.cli.console import AsJson, out, print_json
+from langrdp.cli.console import AsJson, show
 from langrdp.cli.policy_options import OtherPolicy, open_policy
 from langrdp.core.errors import ArgumentError
 from langrdp.core.files import check_writable
@@ -65,10 +65,8 @@ def sample(
         acting = behaviour(source, source.horizon)
         name, episodes = source.name, source.sample(n, seed, behaviour=acting)
     langrdp.write_episodes(episodes, output)
-    if as_json:
-        sizes = {"episodes": n, "steps": episodes.n_steps, "horizon": episodes.horizon}
-        print_json({"world": name, **sizes, "discounted": False, "output": str(output)})
-        return
-    out.print(f"Wrote {n:,} episodes of {name} ({episodes.n_steps:,} steps) to {output}.")
+    sizes = {"episodes": n, "steps": episodes.n_steps, "horizon": episodes.horizon}
+    lines = [f"Wrote {n:,} episodes of {name} ({episodes.n_steps:,} steps) to {output}."]
     if not is_model and world_options.is_pomdp(world):
-        out.print(world_options.UNDISCOUNTED)
+        lines.append(world_options.UNDISCOUNTED)
+    show(as_json, {"world": name, **sizes, "discounted": False, "output": str(output)}, lines)

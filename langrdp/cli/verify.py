@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import langrdp
-from langrdp.cli.console import AsJson, out, print_json
+from langrdp.cli.console import AsJson, out, print_json, show
 from langrdp.cli.family_options import LtlOption, PatternsOption, chosen_property
 from langrdp.cli.log_options import LogArgument, reads_log
 from langrdp.cli.policy_options import POLICY_HELP, Steps, in_json, open_policy
@@ -29,10 +29,6 @@ VERDICT_FIELDS = (
     "holds reason counterexample counts origin episode rival_probabilities "
     "probability bounds "
     "min_probability min_bounds max_probability max_bounds confidence horizon"
-)
-COMPARISON_FIELDS = (
-    "equivalent gap history action reason "
-    "beyond_noise p_value n_compared clear_history clear_action noise"
 )
 
 System = Annotated[
@@ -97,7 +93,8 @@ def verify(
     )
     passes = verdict.holds if at_least is None else _reaches(verdict, at_least)
     if as_json:
-        facts = _fields(verdict, VERDICT_FIELDS) | {"horizon": in_json(verdict.horizon)}
+        facts = {name: getattr(verdict, name) for name in VERDICT_FIELDS.split()}
+        facts["horizon"] = in_json(verdict.horizon)
         facts["episode"] = json.loads(json.dumps(verdict.episode, default=str))  # it may be a date
         print_json({"passes": passes, "at_least": at_least, **facts})
     else:
@@ -124,17 +121,10 @@ def compare(
     """Find the shortest history after which two models differ. Exit status: 0 none, 1 found."""
     models = open_system(first, horizon), open_system(second, horizon)
     result = langrdp.compare(*models, tolerance=tolerance, horizon=horizon, confidence=confidence)
-    if as_json:
-        print_json(_fields(result, COMPARISON_FIELDS))
-    else:
-        out.print(str(result))
+    show(as_json, vars(result), [str(result)])
     raise typer.Exit(STATUS[not result.beyond_noise if beyond_noise else result.equivalent])
 
 
 def _reaches(verdict: Verdict, probability: float) -> bool | None:
     low, high = verdict.min_bounds
     return None if low < probability <= high else low >= probability
-
-
-def _fields(result: object, names: str) -> dict[str, object]:
-    return {name: getattr(result, name) for name in names.split()}

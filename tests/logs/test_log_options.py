@@ -5,7 +5,8 @@ import typer
 from typer.testing import CliRunner
 
 from langrdp import LangRDPError, read_episodes, read_sequences
-from langrdp.cli.log_options import FLAGS, LogArgument, describe, reads_log
+from langrdp.cli.log_options import FLAGS, LogArgument, reads_log
+from langrdp.logs.summary import describe
 
 app = typer.Typer()
 
