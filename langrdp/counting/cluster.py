@@ -42,7 +42,7 @@ def on_cluster(log: Log, client: Any) -> Log:
     executor = DaskExecutor(client, 2 * DEFAULT_MEMORY)
     with open_shards(log) as here:
         parts = here.ask(lambda shard: [shard.load()], light=True)
-    cuts = -(-executor.n_threads() // len(parts))
+    cuts = -(-len(executor.seats()) // len(parts))
     outline = Outline(log.alphabet, log.horizon, log.n_episodes, log.n_steps)
     shards = [cut for part in parts for cut in part.split(cuts)]
     starts = accumulate(map(len, shards), initial=0)
@@ -64,9 +64,6 @@ class DaskExecutor:
         if not isinstance(client, self.distributed.Client):
             raise ArgumentError(f"client={client!r} must be a dask.distributed.Client.")
         self.client, self.memory, self._progress = client, memory, progress
-
-    def n_threads(self) -> int:
-        return len(self.seats())
 
     def seats(self) -> list[str]:
         """Each worker's address, once for each of its threads."""

@@ -175,6 +175,27 @@ class Codebook:
         return np.asarray(np.ravel_multi_index((actions, observations, rewards), self._shape))
 
 
+def alphabet_for(
+    steps: Sequence[tuple[Label, Label, float]], firsts: Iterable[Label]
+) -> tuple[Alphabet, list[int]]:
+    """The alphabet of just these steps and first observations, and the code of each step."""
+    acted, seen, earned = zip(*steps, strict=True)
+    actions, a = _sorted_by_text(acted)
+    observations, o = _sorted_by_text([*firsts, *seen])
+    rewards, r = np.unique(np.array(earned, float), return_inverse=True)
+    triples = list(zip(a, o[-len(steps) :], r.tolist(), strict=True))
+    codes = {triple: code for code, triple in enumerate(sorted(set(triples)))}
+    alphabet = Alphabet(actions, observations, tuple(rewards.tolist()), tuple(codes))
+    return alphabet, [codes[triple] for triple in triples]
+
+
+def _sorted_by_text(labels: Sequence[Label]) -> tuple[tuple[Label, ...], list[int]]:
+    spellings = list(map(text, labels))
+    distinct = dict(zip(spellings, labels, strict=True))
+    codes = {spelling: code for code, spelling in enumerate(sorted(distinct))}
+    return tuple(map(distinct.get, codes)), [codes[spelling] for spelling in spellings]
+
+
 def _by_text(spellings: Iterable[str], labels: Iterable[Label]) -> dict[str, Label]:
     """One label for each text. Of `4` and `"4"`, it is the same one whichever came first."""
     chosen: dict[str, Label] = {}

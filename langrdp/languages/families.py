@@ -172,7 +172,7 @@ class BoundFamily:
     def key(self) -> str:
         """Equal, in any process, for bindings whose tables are equal."""
         tables = [
-            *([g.n_languages, g.initial, g.accepting, g.arcs, g.masks] for g in self.groups),
+            *([g.n_languages, g.accepting, g.arcs, g.masks] for g in self.groups),
             *(
                 [q.eventually, q.n_questions, q.n_outcomes, q.keys, q.outcomes]
                 for q in self.questions

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from langrdp.core.errors import PatternError
+from langrdp.core.numbering import Numbering
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages.steps.matching import Steps
 from langrdp.patterns import terms
@@ -85,14 +86,12 @@ def _check_exclusive(patterns: dict[str, Term]) -> None:
 def _automaton(dfa: DFA, initial: Any, patterns: dict[str, Term]) -> Term:
     if initial is None:
         return terms.NOTHING
-    order, numbers = [initial], {initial: 0}
+    numbers = Numbering(initial)
     arcs: dict[tuple[int, int], list[Term]] = defaultdict(list)
-    for source, state in enumerate(order):
+    for source, state in enumerate(numbers.found):
         for symbol, target in ((s, dfa.transitions[state].get(s)) for s in patterns):
             if target is not None:
-                if numbers.setdefault(target, len(order)) == len(order):
-                    order.append(target)
                 arcs[source, numbers[target]].append(patterns[symbol])
-    accepting = frozenset(numbers[state] for state in order if state in dfa.final_states)
+    accepting = frozenset(numbers[state] for state in numbers if state in dfa.final_states)
     parts = tuple(joined(terms.Union, symbols) for symbols in arcs.values())
     return terms.Automaton(0, accepting, tuple(arcs), parts=parts)

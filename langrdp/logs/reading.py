@@ -119,11 +119,8 @@ def read_episodes(
     )
     check_polars()
     if client is not None:
-        executor = DaskExecutor(client, options.memory, progress)
-        return build_log(
-            batches_of(source, options, workers=executor.n_threads()), options, executor
-        )
+        cluster = DaskExecutor(client, options.memory, progress)
+        return build_log(batches_of(source, options, len(cluster.seats())), options, cluster)
     batches = batches_of(source, options)
-    return build_log(
-        batches, options, LocalExecutor(options.memory, progress, spill=len(batches) > 1)
-    )
+    executor = LocalExecutor(options.memory, progress, spill=len(batches) > 1)
+    return build_log(batches, options, executor)

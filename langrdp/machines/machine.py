@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from langrdp.core.errors import LimitError
 from langrdp.core.labels import Label
+from langrdp.core.numbering import Numbering
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL, START
 
@@ -32,26 +33,22 @@ class Machine:
     def of(cls, rdp: RDP) -> Machine:
         """The states that an episode can go on from, each with the time if endings depend on it."""
         mdp, last_change = rdp.mdp, int(rdp.mdp.endings.periods[-1])
-        order, numbers = [(INITIAL, 0)], dict[tuple[int, int], int]()
+        numbers = Numbering((INITIAL, 0))
         states: list[dict[Label, list[Outcome]]] = []
-        for state, time in order:
+        for state, time in numbers.found:
             states.append({})
             for i in mdp.transitions(state):
                 action, seen, reward = mdp.step(i)
-                chance, after = (
-                    float(mdp.probability[i]),
-                    (int(mdp.target[i]), min(time + 1, last_change)),
-                )
+                chance = float(mdp.probability[i])
+                after = int(mdp.target[i]), min(time + 1, last_change)
                 ending = float(mdp.endings.chance(i, time)) if mdp.choices(after[0]) else 1.0
                 outcomes = states[-1].setdefault(START if state == INITIAL else action, [])
                 if ending < 1:
-                    if after not in numbers:
-                        numbers[after] = len(numbers)
-                        order.append(after)
-                    outcomes.append(Outcome(chance * (1 - ending), numbers[after], seen, reward))
+                    target = numbers[after] - 1  # the initial state is not one of the machine's
+                    outcomes.append(Outcome(chance * (1 - ending), target, seen, reward))
                 if ending > 0:
                     outcomes.append(Outcome(chance * ending, None, seen, reward))
-            if len(order) > MAX_STATES:
+            if len(numbers) > MAX_STATES:
                 raise LimitError(
                     f"As a machine, this model is past the limit of {MAX_STATES:,} states."
                 )

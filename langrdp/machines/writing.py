@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from langrdp.core.errors import ArgumentError, did_you_mean, import_extra
 from langrdp.core.files import PathLike, write_text
 from langrdp.core.labels import Label, quoted, text
+from langrdp.core.numbering import Numbering
 from langrdp.machines.dialects import KINDS, OUTPUTS_ON_EDGES, REWARD_MARK, START_INPUT, STOCHASTIC
 from langrdp.machines.machine import Machine, Outcome
 from langrdp.model.rdp import RDP, check_model
@@ -102,19 +103,15 @@ def _automaton(rdp: RDP, kind: str | None) -> _Automaton:
     def node(outcome: Outcome) -> tuple[int | None, Label]:
         return outcome.target, None if on_edges else _output(outcome)
 
-    order = [node(first)]
-    if len(machine.start) > 1 or (on_edges and text(first.observation)):
-        order = [(len(machine.states), START_INPUT)]
-    numbers, arrows = {order[0]: 0}, []
-    for source, (state, _) in enumerate(order):
+    needs_start = len(machine.start) > 1 or (on_edges and text(first.observation))
+    numbers = Numbering((len(machine.states), START_INPUT) if needs_start else node(first))
+    arrows = []
+    for source, (state, _) in enumerate(numbers.found):
         for action, outcomes in offers[state].items() if state is not None else ():
             for outcome in outcomes:
-                if (target := numbers.setdefault(node(outcome), len(order))) == len(order):
-                    order.append(node(outcome))
-                arrows.append(
-                    _Arrow(source, _word(action), _output(outcome), outcome.probability, target)
-                )
-    return _Automaton(kind, [output for _, output in order], arrows)
+                labels = _word(action), _output(outcome)
+                arrows.append(_Arrow(source, *labels, outcome.probability, numbers[node(outcome)]))
+    return _Automaton(kind, [output for _, output in numbers.found], arrows)
 
 
 def _kind(machine: Machine, asked: str | None) -> str:

@@ -1,5 +1,6 @@
 """The language metric L_X between two logs."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,13 +9,14 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError
-from langrdp.core.labels import Label, text
+from langrdp.core.labels import Label
 from langrdp.counting.counts import Counts
 from langrdp.counting.layers import Suffixes
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.coding import alphabet_for
 from langrdp.episodes.log import Log, checked_log
 from langrdp.episodes.schema import Columns
 from langrdp.languages import BoundFamily, Language, families
@@ -64,46 +66,32 @@ def _aligned(labels: Sequence[Label], own: Columns, other: Columns) -> list[Labe
     return [other.aligned(own.named(label)) for label in labels]
 
 
-def _union(alphabets: list[Alphabet]) -> tuple[Alphabet, list[Ints]]:
+def _union(alphabets: Sequence[Alphabet]) -> tuple[Alphabet, list[Ints]]:
     """One alphabet for all, and its code for each of their steps."""
-    first = alphabets[0]  # whose order of columns the others take
-    acted = [_aligned(x.actions, x.schema.actions, first.schema.actions) for x in alphabets]
-    seen = [
-        _aligned(x.observations, x.schema.observations, first.schema.observations)
-        for x in alphabets
-    ]
-    actions = {text(label): label for own in acted for label in own}
-    observations = {text(label): label for own in seen for label in own}
-    spans = [own.reward_bins or [(r, r) for r in own.rewards] for own in alphabets]
+    first, bins = alphabets[0], _merged_bins(alphabets)  # the others take its order of columns
+    lows, steps, observations = list(bins), [], []
+    for own in alphabets:
+        acted = _aligned(own.actions, own.schema.actions, first.schema.actions)
+        seen = _aligned(own.observations, own.schema.observations, first.schema.observations)
+        earned = [lows[bisect(lows, reward) - 1] for reward in own.rewards]
+        steps += [(acted[a], seen[o], earned[r]) for a, o, r in own.steps]
+        observations += seen
+    union, codes = alphabet_for(steps, observations)
+    if any(own.reward_bins for own in alphabets):
+        union = replace(union, reward_bins=tuple((low, bins[low]) for low in union.rewards))
+    union = replace(
+        union, action_names=first.action_names, observation_names=first.observation_names
+    )
+    return union, np.split(np.array(codes), np.cumsum([len(own.steps) for own in alphabets[:-1]]))
+
+
+def _merged_bins(alphabets: Sequence[Alphabet]) -> dict[float, float]:
+    """The greatest reward of each bin, by its least. Bins that overlap become one."""
+    spans = (own.reward_bins or zip(own.rewards, own.rewards, strict=True) for own in alphabets)
     bins: list[tuple[float, float]] = []
     for low, high in sorted(span for own in spans for span in own):
-        if bins and low <= bins[-1][1]:  # bins that overlap become one
+        if bins and low <= bins[-1][1]:
             bins[-1] = bins[-1][0], max(high, bins[-1][1])
         else:
             bins.append((low, high))
-    lows = [low for low, _ in bins]
-    action_code, observation_code = (
-        {key: i for i, key in enumerate(sorted(x))} for x in (actions, observations)
-    )
-    steps = [
-        [
-            (
-                action_code[text(own_actions[a])],
-                observation_code[text(own_observations[o])],
-                int(np.searchsorted(lows, own.rewards[r], "right")) - 1,
-            )
-            for a, o, r in own.steps
-        ]
-        for own, own_actions, own_observations in zip(alphabets, acted, seen, strict=True)
-    ]
-    code = {step: i for i, step in enumerate(sorted({step for own in steps for step in own}))}
-    union = Alphabet(
-        tuple(map(actions.get, action_code)),
-        tuple(map(observations.get, observation_code)),
-        tuple(lows),
-        tuple(code),
-        tuple(bins) if any(own.reward_bins for own in alphabets) else None,
-        first.action_names,
-        first.observation_names,
-    )
-    return union, [np.array([code[step] for step in own]) for own in steps]
+    return dict(bins)

@@ -95,18 +95,12 @@ def _block(log: ByTime, group: Group, words: slice) -> Arrays:
     languages = np.arange(words.start * 64, (words.start + len(masks)) * 64) < group.n_languages
     used = np.packbits(languages, bitorder="little").view("<u8")
     arcs, accepting = np.array(group.arcs, np.int32), np.array(group.accepting)
-    return (_backward(log.events, log.bounds, masks, used, arcs, accepting, group.initial),)
+    return (_backward(log.events, log.bounds, masks, used, arcs, accepting),)
 
 
 @kernel
 def _backward(
-    events: Ints,
-    times: Ints,
-    masks: Words,
-    used: Words,
-    arcs: Ints,
-    accepting: Bools,
-    initial: int,
+    events: Ints, times: Ints, masks: Words, used: Words, arcs: Ints, accepting: Bools
 ) -> Words:
     """Carry backward, for each DFA state, the languages that accept the rest from there."""
     bits = np.zeros((len(events), len(masks)), np.uint64)
@@ -131,7 +125,7 @@ def _backward(
                         source[i] |= mask[np.uint32(following[i])] & target[i]
                 going, rows = len(following), bits[times[time] + first :]
                 for i in range(going):
-                    rows[i, word] = now[initial, i]
+                    rows[i, word] = now[0, i]
                 later, now = now, later
     return bits
 
@@ -163,10 +157,8 @@ def _count_bits(
                     for byte in range(8):
                         totals[8 * byte + lane] += np.int64(counters >> np.uint64(8 * byte)) & 255
             for bit in range(64 if seen else 0):
-                keys[size], counts[size] = (
-                    group * n_languages + first + 64 * word + bit,
-                    totals[bit],
-                )
+                keys[size] = group * n_languages + first + 64 * word + bit
+                counts[size] = totals[bit]
                 size += totals[bit] > 0
                 totals[bit] = 0
     return keys[:size].copy(), counts[:size].copy()

@@ -111,16 +111,13 @@ class Term:
         vars(self).update(
             size=1 + sum(part.size for part in inner),
             depth=1 + max((part.depth for part in inner), default=0),
-            width=self._width([part.width for part in inner]),
+            width=_width(self, [part.width for part in inner]),
             has_start=isinstance(self, Start) or any(part.has_start for part in inner),
             variables=self._variables(),
         )
 
     def _inner(self) -> tuple[Term, ...]:
         return self.parts
-
-    def _width(self, widths: list[int | None]) -> int | None:
-        return widths[0] if len(set(widths)) == 1 else None
 
     def _variables(self) -> frozenset[Variable]:
         return frozenset().union(*(part.variables for part in self.parts))
@@ -144,9 +141,6 @@ class Step(Term):
     def choices(self) -> dict[Domain, Choice]:
         return {Domain.A: self.action, Domain.O: self.observation, Domain.R: self.reward}
 
-    def _width(self, widths: list[int | None]) -> int:
-        return 1
-
     def _variables(self) -> frozenset[Variable]:
         return self.action.variables | self.observation.variables | self.reward.variables
 
@@ -160,9 +154,6 @@ class Start(Term):
     @property
     def choices(self) -> dict[Domain, Choice]:
         return {Domain.O: self.observation}
-
-    def _width(self, widths: list[int | None]) -> int:
-        return 0
 
     def _variables(self) -> frozenset[Variable]:
         return self.observation.variables
@@ -194,13 +185,9 @@ class Slot(Term):
 
     index: int
 
-    def _width(self, widths: list[int | None]) -> int:
-        return 1
-
 
 class Concatenation(Term):
-    def _width(self, widths: list[int | None]) -> int | None:
-        return None if None in widths else sum(filter(None, widths))
+    pass
 
 
 class Union(Term):
@@ -208,22 +195,17 @@ class Union(Term):
 
 
 class Intersection(Term):
-    def _width(self, widths: list[int | None]) -> int | None:
-        return next((width for width in widths if width is not None), None)
+    pass
 
 
 class Complement(Term):
-    def _width(self, widths: list[int | None]) -> None:
-        return None
+    pass
 
 
 @dataclass(frozen=True)
 class Repeat(Term):
     least: int
     most: int | None
-
-    def _width(self, widths: list[int | None]) -> int | None:
-        return widths[0] * self.least if widths[0] is not None and self.least == self.most else None
 
 
 @dataclass(frozen=True)
@@ -234,15 +216,27 @@ class Automaton(Term):
     accepting: frozenset[int]
     arcs: tuple[tuple[int, int], ...]
 
-    def _width(self, widths: list[int | None]) -> None:
-        return None
-
 
 class Until(Term):
     """Some suffix with steps is in the second part, and every longer suffix is in the first."""
 
-    def _width(self, widths: list[int | None]) -> None:
-        return None
+
+def _width(term: Term, widths: list[int | None]) -> int | None:
+    """The number of steps in each of the language's traces, given those of its parts."""
+    match term:
+        case Step() | Slot():
+            return 1
+        case Start():
+            return 0
+        case Concatenation() if None not in widths:
+            return sum(filter(None, widths))
+        case Intersection():
+            return next((width for width in widths if width is not None), None)
+        case Repeat() if widths[0] is not None and term.least == term.most:
+            return widths[0] * term.least
+        case Union() | Hole() if len(set(widths)) == 1:
+            return widths[0]
+    return None
 
 
 ANY = Step()

@@ -104,7 +104,7 @@ def _held(stages: Sequence[Stage], group: languages.Group, word: int) -> Iterato
             takes = group.masks[stage.event, arc, word, None] >> bits & np.uint64(1)
             now[source] += total @ (takes * later[target, stage.target])
         later = now
-        yield now[group.initial]
+        yield now[0]
 
 
 def _check_work(work: int, limit: int) -> None:

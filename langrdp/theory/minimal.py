@@ -1,6 +1,6 @@
 """The smallest layered RDP of a known world: what AdaCT-H should find, given enough episodes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -9,12 +9,13 @@ from scipy.sparse import csr_array
 
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import ArgumentError, LimitError
-from langrdp.core.labels import Label, text
+from langrdp.core.labels import Label
 from langrdp.envs import END, World
 from langrdp.envs.actors import rule_table
 from langrdp.envs.beliefs import Layer, belief_layers, distinct_runs
 from langrdp.envs.tables import ENDED, Tables
 from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.coding import alphabet_for
 from langrdp.machines.beliefs import GRAIN
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
@@ -161,18 +162,10 @@ def _with_end_state(tables: Tables) -> Tables:
 
 def _alphabet(tables: Tables, logged: Bools) -> tuple[Alphabet, Ints]:
     """The alphabet of an endless log, and the step of each outcome that it holds."""
-    seen = np.concatenate([tables.observation[logged], tables.start_observation])
-    actions, a = _by_text(tables.actions, tables.action[logged])
-    observations, o = _by_text(tables.observations, seen)
-    rewards, r = np.unique(tables.reward[logged], return_inverse=True)
-    triples, steps = np.unique(np.column_stack([a, o[: len(a)], r]), axis=0, return_inverse=True)
-    coded = tuple(map(tuple, triples.tolist()))
-    return Alphabet(actions, observations, tuple(rewards.tolist()), coded), steps.ravel()
-
-
-def _by_text(labels: Sequence[Label], codes: Ints) -> tuple[tuple[Label, ...], Ints]:
-    """The labels that `codes` use, in the order of their text, and the codes in that order."""
-    used = sorted(np.unique(codes).tolist(), key=lambda code: text(labels[code]))
-    ranks = np.zeros(len(labels), np.int64)
-    ranks[used] = np.arange(len(used))
-    return tuple(labels[code] for code in used), ranks[codes]
+    outcomes = np.column_stack([tables.action, tables.observation, tables.reward])[logged]
+    distinct, which = np.unique(outcomes, axis=0, return_inverse=True)
+    steps = [(tables.actions[int(a)], tables.observations[int(o)], r) for a, o, r in distinct]
+    alphabet, codes = alphabet_for(
+        steps, (tables.observations[o] for o in tables.start_observation)
+    )
+    return alphabet, np.array(codes)[which.ravel()]

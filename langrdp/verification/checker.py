@@ -108,8 +108,7 @@ def verify(
 
 def _setting(rdp: RDP, mdp: LabelledMDP, horizon: int, policy: Controller | None) -> Setting:
     def chances(dfa: CodedDFA) -> tuple[float, float]:
-        monitored = monitor(rdp, mdp, dfa, horizon, policy)
-        return monitored.exact(maximise=False).value, monitored.exact(maximise=True).value
+        return monitor(rdp, mdp, dfa, horizon, policy).extremes()
 
     firsts = mdp.observation[mdp.leaving(INITIAL)].tolist()
     return Setting(mdp.alphabet, horizon, firsts, chances)

@@ -65,9 +65,8 @@ def forecast_pairs(first: LabelledMDP, second: LabelledMDP, horizon: float) -> I
     reached, compared = set[object](), set[tuple[Forecast, Forecast]]()
     for trail, time, i, j in queue:
         if trail is None:
-            pairs = [
-                Pair(None, FIRST, *_aligned(ours.at(INITIAL)[FIRST], theirs.at(INITIAL)[FIRST]))
-            ]
+            firsts = _aligned(ours.at(INITIAL)[FIRST], theirs.at(INITIAL)[FIRST])
+            pairs = [Pair(None, FIRST, *firsts)]
         else:
             pairs = [Pair(trail, ENDING, ours.ending(i, time), theirs.ending(j, time))]
             if pairs[0].one.chances["going on"] and pairs[0].other.chances["going on"]:
@@ -133,11 +132,8 @@ class _Forecaster:
                 item, subject, outcome = seen, FIRST, quoted(seen)
             else:
                 paid = SIGNS[np.sign(reward)] if self._by_sign else _bin_text(mdp.alphabet, reward)
-                item, subject, outcome = (
-                    step,
-                    f"what follows {quoted(action)}",
-                    f"{quoted(seen)}/{paid}",
-                )
+                item, subject = step, f"what follows {quoted(action)}"
+                outcome = f"{quoted(seen)}/{paid}"
             tries = int(mdp.samples[transition])
             forecast = found.setdefault(subject, Forecast(action, tries, Counter(), {}))
             forecast.chances[outcome] += mdp.probability[transition]

@@ -57,6 +57,10 @@ class Monitored:
         loop = Loop.of(self.product.graph)
         return bool(loop.end_components(~self.accepting[loop.nodes][loop.node])[1].any())
 
+    def extremes(self) -> tuple[float, float]:
+        """The least and the greatest probability that a policy has in the model."""
+        return self.exact(maximise=False).value, self.exact(maximise=True).value
+
     def exact(self, maximise: bool) -> Solution:
         """The model's own probability. An episode that cannot go on is judged as it stands."""
         nowhere = np.zeros_like(self.accepting)

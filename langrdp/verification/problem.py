@@ -31,15 +31,13 @@ def checked_model(
     name: str, system: RDP | World, horizon: float | None, joint_rewards: bool = True
 ) -> RDP:
     """A model as it is, or a world's exact one, for `horizon` steps or the world's own."""
-    if isinstance(system, World):
-        if horizon == math.inf:
-            return exact_model(machine_of(system, horizon), joint_rewards=joint_rewards)
-        world = (
-            system if horizon is None else replace(system, horizon=whole_number("horizon", horizon))
-        )
-        return exact_model(machine_of(world), bounded=True, joint_rewards=joint_rewards)
-    check_model(name, system)
-    return system
+    if not isinstance(system, World):
+        check_model(name, system)
+        return system
+    bounded = horizon != math.inf
+    if bounded and horizon is not None:
+        system = replace(system, horizon=whole_number("horizon", horizon))
+    return exact_model(machine_of(system, horizon), bounded=bounded, joint_rewards=joint_rewards)
 
 
 def tests_rewards(property: Property, definitions: PathLike) -> bool:

@@ -54,10 +54,8 @@ def _codes_in(mdp: LabelledMDP, theirs: Alphabet) -> tuple[Ints, Ints]:
         action[code] = UNKNOWN if actions[a] is None else actions[a]
         event[code] = known.get((actions[a], observations[o], rewards[r]), UNKNOWN)
     for code, first in enumerate(observations, theirs.first_event):
-        action[code], event[code] = (
-            mdp.action[0],
-            UNKNOWN if first is None else ours.first_event + first,
-        )
+        action[code] = mdp.action[0]
+        event[code] = UNKNOWN if first is None else ours.first_event + first
     return action, event
 
 

@@ -31,4 +31,4 @@ def in_rivals(
                 "is too large to check. A shorter horizon may bring it in."
             )
         else:
-            yield rival.name, (there.exact(maximise=False).value, there.exact(maximise=True).value)
+            yield rival.name, there.extremes()

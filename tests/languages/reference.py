@@ -90,5 +90,5 @@ def run_tables(bound, word):
             after, accepts = accepts, [0] * len(accepts)
             for (source, target), row in zip(group.arcs, group.masks[step], strict=True):
                 accepts[source] |= sum(int(w) << 64 * i for i, w in enumerate(row)) & after[target]
-        verdicts += [bool(accepts[group.initial] >> b & 1) for b in range(group.n_languages)]
+        verdicts += [bool(accepts[0] >> b & 1) for b in range(group.n_languages)]
     return verdicts

@@ -18,10 +18,10 @@ class Group:
     """Languages whose DFAs have the same states, and differ in which steps take which arc.
 
     Bit `b` of `masks[step, arc, w]` says that language `64 * w + b` takes the arc on the step.
+    State 0 is initial.
     """
 
     n_languages: int
-    initial: int
     accepting: Bools  # [state]
     arcs: Ints  # int32 [arc, (source, target)], without the dead state
     masks: Words  # [step, arc, word]
@@ -74,7 +74,7 @@ def _tables(block: Block, masks: Sequence[Mask], n_steps: int, spent: int) -> Gr
             if (arc := arc_of.get((state, dfa.next[state][c]))) is not None:
                 table[:, arc] |= bits
     arcs = np.array([[numbers[state] for state in pair] for pair in pairs], np.int32)
-    return Group(n_languages, 0, np.array(dfa.accepting)[live], arcs.reshape(-1, 2), table)
+    return Group(n_languages, np.array(dfa.accepting)[live], arcs.reshape(-1, 2), table)
 
 
 def _matrix(patterns: Ints, masks: Sequence[Mask], n_steps: int, n_words: int) -> int:
@@ -104,4 +104,4 @@ def _satisfiable(group: Group) -> Bools:
             if more := languages & hopeful[target] & ~hopeful[source]:
                 hopeful[source] |= more
                 pending.append(source)
-    return unpacked(hopeful[group.initial], group.n_languages)
+    return unpacked(hopeful[0], group.n_languages)

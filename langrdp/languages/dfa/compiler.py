@@ -14,6 +14,7 @@ from itertools import groupby
 from typing import TypeAlias, TypeVar
 
 from langrdp.core.errors import LimitError
+from langrdp.core.numbering import Numbering
 from langrdp.languages.dfa.transitions import Transitions
 from langrdp.patterns import terms
 from langrdp.patterns.source import Place, error_at
@@ -187,17 +188,12 @@ class _Compiler:
         from automata.fa.dfa import DFA
 
         symbols = [str(c) for c in range(len(self._signatures))]
-        order, numbers = [initial], {initial: 0}
+        numbers = Numbering(initial)
         transitions: dict[int, dict[str, int]] = {}
-        for number, state in enumerate(order):
-            row = transitions[number] = {}
-            for c, symbol in enumerate(symbols):
-                target = follow(state, c)
-                row[symbol] = numbers.setdefault(target, len(order))
-                if row[symbol] == len(order):
-                    order.append(target)
+        for number, state in enumerate(numbers.found):
+            transitions[number] = {s: numbers[follow(state, c)] for c, s in enumerate(symbols)}
             self._work += len(symbols) + STATE_WORK
-            if len(order) > MAX_STATES:
+            if len(numbers) > MAX_STATES:
                 raise _TooLargeError(f"{MAX_STATES:,} states")
             if self._work > MAX_WORK:
                 raise _TooLargeError(f"{MAX_WORK:,} steps of work")
@@ -206,7 +202,7 @@ class _Compiler:
             input_symbols=set(symbols),
             transitions=transitions,
             initial_state=0,
-            final_states={number for number, state in enumerate(order) if accepts(state)},
+            final_states={number for state, number in numbers.items() if accepts(state)},
         )
         return Transitions.of(dfa.minify(), symbols)
 

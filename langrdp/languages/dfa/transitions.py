@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from langrdp.core.numbering import Numbering
+
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA
 
@@ -24,15 +26,9 @@ class Transitions:
 
     @classmethod
     def of(cls, dfa: DFA, symbols: Sequence[str]) -> Transitions:
-        order, numbers, rows = [dfa.initial_state], {dfa.initial_state: 0}, []
-        for state in order:
-            targets = [dfa.transitions[state][symbol] for symbol in symbols]
-            for target in targets:
-                if target not in numbers:
-                    numbers[target] = len(order)
-                    order.append(target)
-            rows.append([numbers[target] for target in targets])
-        return cls(rows, [state in dfa.final_states for state in order])
+        numbers = Numbering(dfa.initial_state)
+        rows = [[numbers[dfa.transitions[q][symbol]] for symbol in symbols] for q in numbers.found]
+        return cls(rows, [state in dfa.final_states for state in numbers.found])
 
     def stuck(self, accepting: bool) -> list[bool]:
         """Whether each state keeps this verdict for ever. A minimal DFA has one such at most."""
