@@ -72,5 +72,5 @@ def _unwinding_on_signals() -> Iterator[None]:
         try:
             yield
         finally:
-            if received:  # whatever it has become since: a kernel turns it into a SystemError
+            if received:  # whatever was raised: a kernel turns an interrupt into a SystemError
                 sys.exit(SIGNALLED + received[0])

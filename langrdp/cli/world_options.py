@@ -53,11 +53,11 @@ def is_pomdp_path(path: Path) -> bool:
 
 
 def open_system(path: Path, horizon: float | None) -> RDP | World:
-    """A model or a world. A machine is the former, unless only a horizon makes it an RDP."""
+    """A model or a world. A machine is a model, unless its beliefs need a horizon to be finite."""
     from langrdp.machines.dialects import is_dot
     from langrdp.machines.loading import load_rdp
 
-    if horizon == math.inf:  # that is for the question, and a .POMDP file's world needs some own
+    if horizon == math.inf:  # a .POMDP file's world still needs a finite one of its own
         horizon = 1 if is_pomdp_path(path) else None
     horizon = None if horizon is None else int(horizon)
     if is_pomdp_path(path) or (not path.suffix and names_world(str(path)) and not path.exists()):

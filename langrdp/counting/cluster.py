@@ -1,4 +1,4 @@
-"""Dask behind the seam: coded shards stay on the workers, queries go out and sums come back."""
+"""Logs on a Dask cluster: shards stay on the workers, which answer queries and sum the replies."""
 
 from __future__ import annotations
 
@@ -208,7 +208,7 @@ class _ThreadShards:
         return _ThreadShards, self._made_from  # a copy that Dask moves or spills keeps nothing
 
     def answer(self, query: Callable[[Shard], Reply], turn: int) -> Reply:
-        # What these shards keep is good only if they have answered every earlier query, and once.
+        # The shards' caches are valid only if they have answered each earlier query exactly once.
         if not self._shards or turn != self._turn + 1:
             self._start_afresh()
         self._turn = turn

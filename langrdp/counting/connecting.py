@@ -37,7 +37,7 @@ def connect(address: str) -> Iterator[Any]:
 
 
 async def _greet(distributed: Any, address: str) -> None:
-    """A client would wait for ever at a port that accepts it and then says nothing."""
+    """Test the connection first, since a client hangs on a port that accepts and never answers."""
     security = distributed.Security().get_connection_args("client")
     await (await distributed.comm.connect(address, **security)).close()
 

@@ -1,4 +1,4 @@
-"""The ways in which the groups of two logs could have been dealt to the two conditions."""
+"""Random reassignments of two logs' groups to the two conditions."""
 
 from __future__ import annotations
 
@@ -10,22 +10,22 @@ import numpy as np
 from langrdp.core.arrays import Bools, Floats, Ints, Words
 
 PERMUTATIONS = 999
-# Past so many in the smaller log, groups are dealt in blocks; and the larger gives at most so many.
+# The most units from each log. With more groups than that, a unit is a block of groups.
 SMALLER_BLOCKS, LARGER_BLOCKS = 300, 1_200
 
 
 @dataclass(frozen=True, eq=False)
 class Permutations:
-    """A *unit* is dealt whole: one group's episodes in one log, or a block of such."""
+    """A *unit* is reassigned whole: one group's episodes in one log, or a block of such."""
 
     unit: Ints  # of each episode of the first log and then of the second; -1 if it is left out
     in_first: Bools  # by permutation and unit; the first row is the logs' own
     least_p_value: float
-    chance: Floats  # by unit: of being dealt to the first
+    chance: Floats  # by unit: of being assigned to the first
 
     @classmethod
     def of(cls, first: Words, second: Words, *, may_pair: bool) -> Permutations:
-        """From each episode's group. A group that is in both logs trades only with itself."""
+        """From each episode's group. A group that is in both logs is swapped only with itself."""
         shared = np.intersect1d(first, second) if may_pair else first[:0]
         own = [np.setdiff1d(side, shared) for side in (first, second)]
         n_pairs = min(len(shared), SMALLER_BLOCKS)
@@ -40,13 +40,13 @@ class Permutations:
 
         rng = np.random.default_rng(0)
         stays = rng.random((PERMUTATIONS + 1, n_pairs)) < 0.5
-        dealt = rng.permuted(np.tile(np.arange(a + b) < a, (PERMUTATIONS + 1, 1)), axis=1)
-        stays[0], dealt[0] = True, np.arange(a + b) < a
+        shuffled = rng.permuted(np.tile(np.arange(a + b) < a, (PERMUTATIONS + 1, 1)), axis=1)
+        stays[0], shuffled[0] = True, np.arange(a + b) < a
         ways = 2**n_pairs * comb(a + b, a)
-        # Where the two sides could trade places whole, that would show the same difference.
+        # With sides of equal size, swapping them whole gives the same statistic.
         least = min((1 + (a == b)) / ways, 1.0)
         chance = np.repeat([0.5, a / max(a + b, 1)], [2 * n_pairs, a + b])
-        return cls(np.concatenate(units), np.hstack([stays, ~stays, dealt]), least, chance)
+        return cls(np.concatenate(units), np.hstack([stays, ~stays, shuffled]), least, chance)
 
     @property
     def n_units(self) -> int:
@@ -55,17 +55,17 @@ class Permutations:
     def squared_scores(self, residuals: Floats) -> Floats:
         """By permutation and column: the first side's sum, in standard deviations, squared.
 
-        It is centred on its exact mean, so that a deal ties with its mirror image.
+        It is centred on its exact mean, so that a permutation ties with its mirror image.
         """
         squares = ((self.in_first - self.chance) @ residuals) ** 2
         return np.asarray(squares / (squares.mean(axis=0) + 1e-12))
 
 
 def standardised(columns: Floats) -> Floats:
-    """Every permutation counts alike in the mean and the deviation, so the test stays exact."""
+    """Z-scores over all permutations, the logs' own included, so the test stays exact."""
     return np.asarray((columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-6))
 
 
 def p_value(statistic: Floats) -> float:
-    """The share of the permutations, the logs' own among them, that reach the logs' own."""
+    """The share of the permutations whose statistic is at least that of the first, the real one."""
     return float(np.mean(statistic >= statistic[0] - 1e-6))

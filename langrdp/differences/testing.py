@@ -56,9 +56,14 @@ class _Table(NamedTuple):
 def differ(
     episodes_a: Log, episodes_b: Log, *, of: Literal["outcomes", "actions"] = "outcomes"
 ) -> Difference:
-    """Test whether two logs differ in what follows their actions, or in the actions chosen.
+    """Test whether two logs differ, by permuting whole groups between them.
 
-    Whole groups are permuted between the logs, or whole episodes if there are no groups.
+    Args:
+        episodes_a, episodes_b: Logs in memory. Without groups, episodes are permuted.
+        of: "outcomes" compares what follows an action, and "actions" the actions chosen.
+
+    Returns:
+        A `Difference`: the p-value, and the history after which the logs differ most.
     """
     if of not in ("outcomes", "actions"):
         raise ArgumentError(f"of={of!r} must be 'outcomes' or 'actions'.")
@@ -114,7 +119,7 @@ def _table(
         return np.asarray(counts.reshape(-1, n_units)[column + 1].T, float)
 
     times, chances = by_unit(cell, kept), by_unit(context, cells.keys[kept] // width)
-    # The root stands between counting every step alike and counting every subject alike.
+    # The square root is a compromise between weighting steps equally and subjects equally.
     scores = permutations.squared_scores((times - chances * share[kept]) / np.sqrt(chances + 1))
     best = kept[np.argmax(scores[0] > scores[0].max() - 1e-6)]
     statistics = np.column_stack([scores.max(axis=1), scores.sum(axis=1)])

@@ -32,9 +32,14 @@ NAMES = tuple(_MAKERS)
 
 
 def make(name: PathLike | RDP, **options: int) -> World:
-    """The built-in world of this name, or that of a .dot file or of a model.
+    """Make a built-in world, or the world of an automaton or a model.
 
-    Each takes `horizon=`, and some built-in ones take more.
+    Args:
+        name: One of `NAMES`, the path of a .dot file, or an `RDP`.
+        **options: `horizon`, and a built-in world's own, such as `length` or `seed`.
+
+    Returns:
+        The `World`.
     """
     if isinstance(name, RDP) or (isinstance(name, str | os.PathLike) and is_dot(name)):
         if unknown := sorted(options.keys() - {"horizon"}):

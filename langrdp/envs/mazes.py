@@ -30,7 +30,16 @@ def goal_world(
 
 
 def maze(rows: Sequence[str] | str, *, horizon: int = 10, name: str = "maze") -> World:
-    """A grid of floor `.`, walls `#` and goals `G`. The agent sees only which ways are open."""
+    """Make a maze in which the agent sees only which ways are open, and a goal pays 1.
+
+    Args:
+        rows: The grid, of floor `.`, walls `#` and goals `G`, as a list or as lines of text.
+        horizon: The steps in an episode.
+        name: The world's name.
+
+    Returns:
+        A `World` that starts at a random place, and does so again after each goal.
+    """
     rows = rows.split() if isinstance(rows, str) else rows
     marks = {(y, x): mark for y, row in enumerate(rows) for x, mark in enumerate(row)}
     for (y, x), mark in marks.items():

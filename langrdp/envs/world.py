@@ -22,11 +22,16 @@ MAX_STEPS = 200_000_000
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class World:
-    """A system with a hidden state, which is any hashable value.
+    """A system with known dynamics and a hidden state, which is any hashable value.
 
-    `start` lists (probability, state, first observation). `step(state, action)` lists
-    (probability, next state, observation, reward); the next state `END` ends the episode.
-    `behaviour(state)` gives the actions that a log holds there, by default all of them evenly.
+    Args:
+        actions: The actions' labels.
+        start: A list of (probability, state, first observation).
+        step: From a state and an action to a list of (probability, next state, observation,
+            reward). The next state `END` ends the episode.
+        horizon: The most steps in an episode.
+        behaviour: The logging policy, from a state to a list of actions or to
+            `{action: probability}`. By default it takes all actions evenly.
     """
 
     actions: Sequence[Label]
@@ -61,7 +66,16 @@ class World:
         vars(self).update(cloudpickle.loads(state))
 
     def sample(self, n: int, seed: int = 0, *, behaviour: AnyPolicy = None) -> Episodes:
-        """`n` episodes under `behaviour`, by default the world's own."""
+        """Simulate a log.
+
+        Args:
+            n: The number of episodes.
+            seed: The same seed gives the same log.
+            behaviour: Any policy, in place of the world's own.
+
+        Returns:
+            The `Episodes`.
+        """
         n, seed = whole_number("n", n), whole_number("seed", seed, least=0)
         if n * self.horizon > MAX_STEPS:
             raise LimitError(
@@ -74,7 +88,16 @@ class World:
     def evaluate(
         self, policy: AnyPolicy = None, horizon: float | None = None, discount: float = 1.0
     ) -> float:
-        """The exact expected return of `policy`, by default of the world's own behaviour."""
+        """Compute a policy's expected return, exactly unless it can only be simulated.
+
+        Args:
+            policy: Any policy. By default, the world's own behaviour.
+            horizon: The steps to count, or `math.inf`. By default, the world's.
+            discount: The factor on each later step's reward.
+
+        Returns:
+            The expected sum of discounted rewards.
+        """
         steps, discount = horizon_and_discount(
             self.horizon if horizon is None else horizon, discount
         )
@@ -84,7 +107,14 @@ class World:
         return evaluation.expected_return(self.tables_for(steps), policy, steps, discount)
 
     def optimal_return(self, discount: float = 1.0) -> float:
-        """The most that a policy can expect, if it remembers all its actions and observations."""
+        """Compute the best expected return within the horizon, by listing beliefs.
+
+        Args:
+            discount: The factor on each later step's reward.
+
+        Returns:
+            That of the best policy that remembers all its actions and observations.
+        """
         discount = horizon_and_discount(self.horizon, discount)[1]
         return beliefs.optimal_return(self.tables, self.horizon, discount)
 

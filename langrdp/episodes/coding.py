@@ -23,7 +23,7 @@ from langrdp.episodes.ranks import KeySample
 from langrdp.episodes.reward_bins import RewardHistogram
 
 Names: TypeAlias = tuple[tuple[str, ...] | None, tuple[str, ...] | None]
-"""Those of the actions' columns and of the observations', where the log gives them."""
+"""The names of the actions' columns and of the observations', where the log gives them."""
 
 UNNAMED: Names = None, None
 
@@ -83,7 +83,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Census:
-    """What some episodes hold. The sum of several is the same in any order."""
+    """The labels, rewards, lengths and keys of some episodes. Censuses add in any order."""
 
     actions: dict[str, Label]  # by their text
     observations: dict[str, Label]

@@ -1,4 +1,4 @@
-"""Telling honest labels from measurements and identifiers, which no automaton can read."""
+"""Telling discrete labels from measurements and identifiers, which no automaton can read."""
 
 import re
 from collections.abc import Collection

@@ -43,13 +43,17 @@ class AsLogged:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Episodes(Log):
-    """Episodes in memory. Episode `i` takes `steps[offsets[i]:offsets[i + 1]]`."""
+    """A log in memory. Make one with `read_episodes`, `read_sequences` or `from_arrays`.
+
+    An index gives an episode as `[first observation, (action, observation, reward), ...]`, a slice
+    gives a smaller log, and `+` joins two logs.
+    """
 
     alphabet: Alphabet
     horizon: int
     first: Ints  # int32: each episode's first observation
     steps: Ints  # int32
-    offsets: Ints  # int64, from 0
+    offsets: Ints  # int64: episode `i` takes `steps[offsets[i]:offsets[i + 1]]`
     ended: Bools  # whether each episode ended by itself, and was not merely cut off
     keys: Words  # a stable, uniform hash of each episode's key, from which folds are taken
     exact_rewards: Floats | None = None  # each step's reward, where the alphabet's are bins
@@ -75,10 +79,18 @@ class Episodes(Log):
         ended: ArrayLike | None = None,
         horizon: int | None = None,
     ) -> Episodes:
-        """Episodes from arrays of shapes (n, H), (n, H + 1) and (n, H).
+        """Make a log from arrays that have a row for each of n episodes.
 
-        What lies past an episode's entry in `lengths` is padding. `ended` is False for an episode
-        that was cut off, and `horizon` is the step at which any would have been.
+        Args:
+            actions: Labels, of shape (n, H).
+            observations: Labels, of shape (n, H + 1), with the first observation in front.
+            rewards: Numbers, of shape (n, H).
+            lengths: Each episode's steps, past which its row is padding.
+            ended: False for each episode that was cut off.
+            horizon: The step at which episodes were cut off.
+
+        Returns:
+            The episodes, in the order of the rows.
         """
         coders = code_labels, code_labels
         draft = draft_of(actions, observations, rewards, coders, lengths, ended)
@@ -97,7 +109,11 @@ class Episodes(Log):
         ended: ArrayLike | None = None,
         horizon: int | None = None,
     ) -> Episodes:
-        """As `from_arrays`, but faster: actions and observations index their lists of labels."""
+        """As `from_arrays`, but faster: actions and observations are indices into lists of labels.
+
+        Args:
+            action_labels, observation_labels: Those lists, which may be of any length.
+        """
         coders = (
             partial(code_indices, list(action_labels)),
             partial(code_indices, list(observation_labels)),
@@ -136,7 +152,7 @@ class Episodes(Log):
         return (self[index] for index in range(len(self)))
 
     def __add__(self, more: Episodes) -> Episodes:
-        """One log of these episodes and then those. Where keys clash, those get new ones."""
+        """One log of these episodes and then `more`, which are renumbered if any keys clash."""
         if not isinstance(more, Episodes):
             raise ArgumentError(
                 f"Only Episodes in memory can be added, not {more!r:.80}. Make them with "
@@ -198,7 +214,7 @@ class Episodes(Log):
         return replace(_recoded([self], self.horizon, edges), groups=self.groups, ranks=ranks)
 
     def arrays(self) -> dict[str, Any]:
-        """What the episodes are beside their alphabet and horizon, by the names of the fields."""
+        """The arrays of codes, by the names of their fields."""
         arrays = {name: getattr(self, name) for name in (*_BY_EPISODE, *_BY_STEP, "offsets")}
         return {name: array for name, array in arrays.items() if array is not None}
 

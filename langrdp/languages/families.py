@@ -186,9 +186,14 @@ class BoundFamily:
 
 
 def family(expression: FamilyLike, *, definitions: PathLike = "") -> Family:
-    """The family that DSL text means, or that holds a language, a DFA, or each item of a list.
+    """Make a family of languages, questions and kinds of memory, for a learner to try.
 
-    `definitions` is more DSL text, or the `Path` of a file of it, whose names the text may use.
+    Args:
+        expression: DSL text such as "X(3, 1)", a `Language`, an automata-lib DFA, or a list.
+        definitions: More DSL text, or the `Path` of a file of it, whose names the text may use.
+
+    Returns:
+        A `Family`, which takes its labels from each log that it is used on.
     """
     if isinstance(expression, Family):
         return expression

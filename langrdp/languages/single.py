@@ -143,9 +143,14 @@ class Language(Drawable):
 
 
 def language(text: str | Language, *, definitions: PathLike = "") -> Language:
-    """The language that DSL text means.
+    """Parse a pattern, which is a regular expression over steps.
 
-    `definitions` is more DSL text, or the `Path` of a file of it, whose names `text` may use.
+    Args:
+        text: DSL text, such as "eventually([A O/>0])".
+        definitions: More DSL text, or the `Path` of a file of it, whose names the text may use.
+
+    Returns:
+        The `Language` of the traces that match it.
     """
     if isinstance(text, Language):
         return text
@@ -156,15 +161,20 @@ def language(text: str | Language, *, definitions: PathLike = "") -> Language:
     if isinstance(value, Call):
         raise error_at(place, "Expected a language, not a memory, which has no verdict on a trace.")
     if any(map(_misreads_start, value.walk())):
-        doubt = "By itself, [start ...] holds only of a trace with no steps."
-        warn(place.describe(f'{doubt} For any trace that starts so, write ([start "x"] ...).'))
+        problem = "By itself, [start ...] holds only of a trace with no steps."
+        warn(place.describe(f'{problem} For any trace that starts so, write ([start "x"] ...).'))
     return Language(value, place)
 
 
 def ltl(formula: str, *, definitions: PathLike = "") -> Language:
-    """The language of an LTLf formula over an episode's steps, such as `G(req -> F ack)`.
+    """Parse a formula of linear temporal logic over an episode's steps (LTLf).
 
-    An atom is a one-step pattern, or a name for one from `definitions`, as in `language`.
+    Args:
+        formula: Text such as "G(req -> F ack)". An atom is a one-step pattern, or its name.
+        definitions: DSL text, or the `Path` of a file of it, that defines those names.
+
+    Returns:
+        The `Language` of the traces that satisfy it.
     """
     if not isinstance(formula, str):
         raise ArgumentError(f"{formula!r} is no formula. Give text, such as 'G ![A O/<0]'.")

@@ -30,7 +30,7 @@ from langrdp.patterns.terms import (
     rewritten,
 )
 
-MAX_PARTS = 8  # tried for each kind of doubt, since each costs a DFA
+MAX_PARTS = 8  # tried for each kind of warning, since each costs a DFA
 _NEGATION = (
     " If it has !p, note that this matches any number of steps, even none: one step that is not p "
     "is (. & !p)."
@@ -47,7 +47,7 @@ class Setting:
     chances: Callable[[CodedDFA], tuple[float, float]]  # the least and greatest, that it accepts
 
 
-def doubts_of_wording(language: Language, alphabet: Alphabet, owner: str = "log") -> Iterator[str]:
+def wording_warnings(language: Language, alphabet: Alphabet, owner: str = "log") -> Iterator[str]:
     """Parts that match no step of the owner, can match without taking one, or look like LTLf."""
     steps = Steps.logged(alphabet)
     unknown = {u.message: u.place for u in unknown_labels([language.term], steps, owner)}
@@ -61,14 +61,14 @@ def doubts_of_wording(language: Language, alphabet: Alphabet, owner: str = "log"
             f"No step in the {owner} matches {' or '.join(unmatched)}, so the property may hold, "
             "or fail, vacuously. Check the action, the observation and the reward that it asks for."
         )
-    with suppress(LimitError):  # a doubt is not worth a refusal
+    with suppress(LimitError):  # a warning is not worth a refusal
         if language.formula is None:
             yield from islice(_skipped_parts(language.term), 1)
-            yield from islice(_false_friends(language.term), 1)
+            yield from islice(_ltl_lookalikes(language.term), 1)
 
 
-def doubts_of_setting(language: Language, setting: Setting) -> Iterator[str]:
-    """Verdicts that come of where the episodes start and stop."""
+def setting_warnings(language: Language, setting: Setting) -> Iterator[str]:
+    """Warnings of a verdict that is decided by where the episodes start and stop."""
     dfa = language.coded(setting.alphabet)
     with suppress(LimitError):
         yield from _absent_starts(language.term, setting)
@@ -76,7 +76,7 @@ def doubts_of_setting(language: Language, setting: Setting) -> Iterator[str]:
         if late := next(_late_deadlines(language.term, setting), None):
             yield late
             return
-    yield from _foregone(language, dfa, setting.horizon)
+    yield from _constant_verdict(language, dfa, setting.horizon)
 
 
 def _skipped_parts(whole: Term) -> Iterator[str]:
@@ -99,7 +99,7 @@ def _skipped_parts(whole: Term) -> Iterator[str]:
             )
 
 
-def _false_friends(whole: Term) -> Iterator[str]:
+def _ltl_lookalikes(whole: Term) -> Iterator[str]:
     for part, formula in islice(lookalikes(whole), MAX_PARTS):
         if not _equivalent(part, ltl(formula).term):
             yield (
@@ -176,7 +176,7 @@ def _unread_start(language: Language, dfa: CodedDFA, setting: Setting) -> Iterat
 
 
 def _late_deadlines(whole: Term, setting: Setting) -> Iterator[str]:
-    """Counted steps for which no episode has room, after what sets the count going."""
+    """Deadlines that no episode reaches, because their trigger comes too near its end."""
 
     def occurs(*parts: Term) -> bool:
         anywhere = joined(terms.Concatenation, [ANYTHING, *parts, ANYTHING])
@@ -200,7 +200,7 @@ def _late_deadlines(whole: Term, setting: Setting) -> Iterator[str]:
             )
 
 
-def _foregone(language: Language, coded: CodedDFA, horizon: int) -> Iterator[str]:
+def _constant_verdict(language: Language, coded: CodedDFA, horizon: int) -> Iterator[str]:
     """A verdict that is the same for all traces, or for all within the horizon."""
     dfa = language.recognizer
     frontier, length = np.unique(coded.start), 0

@@ -56,7 +56,7 @@ class _Overview:
         if by_flags:
             origins = rows.located(rows.numbers)[0]
             lasts = np.flatnonzero(np.diff(origins, append=-1))
-            files = [(rows.stretches[origins[row]].origin.name, bool(ends[row])) for row in lasts]
+            files = [(rows.segments[origins[row]].origin.name, bool(ends[row])) for row in lasts]
         sizes = len(rows), rows.clock.number_bytes, rows.units, int(np.count_nonzero(ends))
         return [cls(rows.layout, *sizes, rows.why_empty, by_flags, files)]
 
@@ -75,9 +75,9 @@ def build_log(batches: Sequence[Any], options: Options, executor: Executor) -> L
     steps = executor.get(executor.total(partial(_steps_in, codebook), drafts, np.union1d))
     alphabet = codebook.alphabet(steps, layout.names)
     _check_labels(alphabet.schema, findings, layout, options)
-    for kind, doubt in (layout.doubts | findings.doubts).items():
+    for kind, message in (layout.warnings | findings.warnings).items():
         if kind != UNFLAGGED or len(census.lengths) > 1:
-            warn(doubt)
+            warn(message)
     _report_discards(findings, source, options)
     by_number = findings.was_sorted and not findings.is_spelled
     outline = Outline(alphabet, codebook.horizon, census.n_episodes, census.n_steps)
@@ -103,7 +103,7 @@ def _rows(
     for overview in overviews:
         check_alike(overviews[0].layout, overview.layout)
     if overviews[0].by_flags:
-        _doubt_open_ends([file for overview in overviews for file in overview.files])
+        _warn_of_open_ends([file for overview in overviews for file in overview.files])
         ended_before = accumulate((overview.n_ends for overview in overviews[:-1]), initial=0)
         rows = executor.map(number_by_flags, rows, list(ended_before))
     return rows, overviews
@@ -126,7 +126,7 @@ def _report_discards(findings: Findings, source: str, options: Options) -> None:
         )
 
 
-def _doubt_open_ends(files: list[tuple[str, bool]]) -> None:
+def _warn_of_open_ends(files: list[tuple[str, bool]]) -> None:
     for (name, flagged), (following, _) in pairwise(files):
         if name != following and not flagged:
             warn(
@@ -153,7 +153,7 @@ def _check_labels(schema: Schema, findings: Findings, layout: Layout, options: O
                 reason = f"has a part, {column.name}, that {reason}"
                 raise not_labels(layout.source, names, reason, len(labels))
             if options.case is None:
-                _doubt_case(labels, layout.source)
+                _warn_of_case(labels, layout.source)
 
 
 def _why_refused(
@@ -167,7 +167,7 @@ def _why_refused(
     return why_not_labels(labels, census.n_steps)
 
 
-def _doubt_case(spellings: list[str], source: str) -> None:
+def _warn_of_case(spellings: list[str], source: str) -> None:
     for one, other in pairwise(sorted(spellings, key=likeness)):
         if likeness(one) == likeness(other):
             detail = "case" if one.casefold() == other.casefold() else "how they are typed"

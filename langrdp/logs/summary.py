@@ -22,18 +22,18 @@ def describe(log: Log) -> list[str]:
     """The log's size and labels, and its first steps as they were understood."""
     alphabet = log.alphabet
     with open_shards(log) as shards:
-        glance = shards.ask(_Glance.at, light=True)
+        preview = shards.ask(_Preview.at, light=True)
     lengths = "" if log.n_steps == log.n_episodes * log.horizon else "up to "
-    ended = f"; {glance.n_ended:,} ended by themselves" if glance.n_ended else ""
+    ended = f"; {preview.n_ended:,} ended by themselves" if preview.n_ended else ""
     if bins := alphabet.reward_bins:
         rewards = f"{bins[0][0]:g} to {bins[-1][1]:g}, in {len(bins)} bins"
     else:
         rewards = _some([f"{reward:.12g}" for reward in alphabet.rewards])
-    first, *steps = glance.trace
+    first, *steps = preview.trace
     return [
         f"Read {counted(log.n_episodes, 'episode')} of {lengths}{counted(log.horizon, 'step')} "
         f"({log.n_steps:,} in all{ended}).",
-        *_time_limit(log, *glance.latest),
+        *_time_limit(log, *preview.latest),
         f"  actions       {_some(list(map(_shown, alphabet.actions)))}",
         *_columns(alphabet.schema.actions),
         f"  observations  {_some([_shown(o) for o in alphabet.observations if o is not None])}",
@@ -67,23 +67,23 @@ def _time_limit(log: Log, before: int, last: int) -> list[str]:
 
 
 @dataclass(frozen=True)
-class _Glance:
+class _Preview:
     n_ended: int
     latest: Ints  # of those, how many did so one step before the horizon, and at it
     trace: Trace  # the start of the first episode that has a step, if any has
 
     @staticmethod
-    def at(shard: Shard) -> "_Glance":
+    def at(shard: Shard) -> "_Preview":
         episodes = shard.load()
         first = int(np.argmax(episodes.offsets[1:] > 0))
         trace = episodes[first][: 1 + SHOWN_STEPS] if episodes.n_steps else []
         lengths = np.diff(episodes.offsets)[episodes.ended]
         latest = np.bincount(lengths, minlength=episodes.horizon + 1)[-2:]
-        return _Glance(len(lengths), latest, trace)
+        return _Preview(len(lengths), latest, trace)
 
-    def __add__(self, other: "_Glance") -> "_Glance":
+    def __add__(self, other: "_Preview") -> "_Preview":
         counts = self.n_ended + other.n_ended, self.latest + other.latest
-        return _Glance(*counts, self.trace or other.trace)
+        return _Preview(*counts, self.trace or other.trace)
 
 
 def _shown(label: Label) -> str:

@@ -25,12 +25,15 @@ ROLES = "action", "observation"
 
 
 def write_episodes(episodes: Episodes, path: PathLike) -> None:
-    """Write the default layout, `episode,step,action,observation,reward`, as CSV.
+    """Write episodes with a row for each step, so that `read_episodes` gives them back.
 
-    `read_episodes` gives the same episodes back. A `truncated` column is added if some were cut
-    off while others ended. A label that a spreadsheet would take for a formula gets an apostrophe
-    in front. Named columns of labels are added as `observation[x]`, which keeps their names.
-    The path's suffix may name any other format that can be read, and may end in .gz.
+    The columns are `episode,step,action,observation,reward`, and where needed `truncated`, `group`
+    and named parts such as `observation[x]`. A label that a spreadsheet would take for a formula
+    gets an apostrophe in front.
+
+    Args:
+        episodes: A log in memory.
+        path: The file. It is CSV unless its suffix names another format, and may end in .gz.
     """
     if not isinstance(episodes, Episodes):
         raise ArgumentError(f"Only Episodes in memory can be written, not {episodes!r:.80}.")

@@ -16,7 +16,7 @@ from langrdp.machines.machine import Machine, Outcome
 SUFFIXES = (".dot", ".gv")
 KINDS = ("mealy", "moore", "dfa", "mdp", "smm")
 STOCHASTIC, OUTPUTS_ON_EDGES = ("mdp", "smm"), ("mealy", "smm")
-# What these dialects cannot say for themselves.
+# Conventions for what AALpy's dialects cannot express.
 START_INPUT = "__start"  # draws the first observation
 REWARD_MARK = " __reward="  # follows an output
 

@@ -10,9 +10,14 @@ from langrdp.model.rdp import RDP
 
 
 def load(path: PathLike) -> RDP | Mixture:
-    """Read a model or a mixture that `save` or a command's `-o` wrote, or a machine in a .dot file.
+    """Read a saved model or mixture, or an automaton in DOT.
 
-    The latter is a Mealy or Moore machine, a DFA or an MDP, and gives an exact model.
+    Args:
+        path: A file that `save` or a command's `-o` wrote; or a .dot or .gv file of a DFA, an MDP,
+            or a Mealy or Moore machine.
+
+    Returns:
+        The `RDP` or the `Mixture`. That of an automaton is exact.
     """
     if is_dot(checked_path(path)):
         return exact_model(read_machine(path))

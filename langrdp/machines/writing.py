@@ -41,7 +41,15 @@ class _Automaton:
 
 
 def to_aalpy(rdp: RDP, *, kind: str | None = None) -> Any:
-    """The model as AALpy's "mealy", "moore", "dfa", "mdp" or "smm": by default, the simplest."""
+    """Convert a model to one of AALpy's automata.
+
+    Args:
+        rdp: The model.
+        kind: "mealy", "moore", "dfa", "mdp" or "smm". By default, the simplest that fits.
+
+    Returns:
+        An instance of AALpy's class for that kind.
+    """
     automaton, automata = _automaton(rdp, kind), import_extra("aalpy.automata", "aalpy")
     kind = automaton.kind
     make, make_state = (getattr(automata, name) for name in _CLASSES[kind])
@@ -63,7 +71,16 @@ def to_aalpy(rdp: RDP, *, kind: str | None = None) -> Any:
 
 
 def write_automaton(rdp: RDP, path: PathLike, *, kind: str | None = None) -> str:
-    """Write the whole model as DOT that AALpy and `load` read, and give its kind."""
+    """Write a whole model as DOT that AALpy and `load` read.
+
+    Args:
+        rdp: The model.
+        path: The file to write.
+        kind: "mealy", "moore", "dfa", "mdp" or "smm". By default, the simplest that fits.
+
+    Returns:
+        The kind that was written.
+    """
     automaton = _automaton(rdp, kind)
     kind, lines = automaton.kind, []
     for state, output in enumerate(automaton.outputs):

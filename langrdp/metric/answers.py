@@ -127,7 +127,7 @@ class AnswerIndex:
         return table + Counts.tally(keys, counts)
 
     def _by_position(self, events: Ints) -> Arrays:
-        """Each position's answers: at once, by window, and those that it must wait for."""
+        """Each position's immediate answers, by window, and its answers that come later."""
         found: dict[bool, list[Ints]] = {False: [], True: []}
         question = np.zeros(self.firsts[-1], np.int32)
         for window, known, first in zip(self.windows, self.answers, self.firsts, strict=False):

@@ -33,7 +33,16 @@ class Distance:
 
 
 def distance(episodes_a: Log, episodes_b: Log, family: families.FamilyLike = "X(3, 1)") -> Distance:
-    """L_X between two logs' episodes, each taken whole as a suffix, and what attains it."""
+    """Compute the language metric L_X between two logs, with each episode as one suffix.
+
+    Args:
+        episodes_a, episodes_b: The logs.
+        family: The family X, of plain languages.
+
+    Returns:
+        A `Distance`: the largest gap between the shares of the logs' episodes that one language
+        holds, with that language and its two shares.
+    """
     logs = checked_log(episodes_a), checked_log(episodes_b)
     asked = families.family(family)
     asked.refuse_memories("A distance")

@@ -26,9 +26,14 @@ Futures = list[list[dict[int, tuple[float, int]]]]  # [time][state][step]: its c
 
 
 def distinguishability(world: World, family: FamilyLike | None = None) -> float:
-    """The world's exact μ₀ under a family's distance, or with none under the prefix distance.
+    """Compute μ₀, the least distance between two states of a layer of a world's minimal RDP.
 
-    It is 0 if the distance confuses two states, and infinite if no layer has two to confuse.
+    Args:
+        world: The world.
+        family: The languages that define the distance. By default it is the prefix distance.
+
+    Returns:
+        μ₀. It is 0 if the distance confuses two states, and infinite if no layer has two.
     """
     minimal = minimal_rdp(world)
     if family is None:

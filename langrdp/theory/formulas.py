@@ -36,11 +36,19 @@ class Formula:
         return "${} = {}$".format(*sides)
 
     def evaluate(self, **values: float) -> float:
-        """The quantity, given every other symbol by its name."""
+        """Compute the quantity from the value of every other symbol, given by its name."""
         return self.solve(str(self.quantity), **values)
 
     def solve(self, unknown: str, /, **values: float) -> float:
-        """The value of one symbol that makes the equation hold, given every other by its name."""
+        """Solve the equation for one symbol.
+
+        Args:
+            unknown: That symbol's name.
+            **values: The value of every other symbol, the quantity too.
+
+        Returns:
+            The value that makes the equation hold.
+        """
         symbols = {str(symbol): symbol for symbol in [self.quantity, *self.expression.free_symbols]}
         _check(sorted(symbols), unknown, values)
         known = {symbols[name]: sympy.Float(float(value)) for name, value in values.items()}

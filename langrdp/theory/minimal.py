@@ -98,7 +98,14 @@ class MinimalRDP:
 
 
 def minimal_rdp(world: World) -> MinimalRDP:
-    """The smallest layered RDP that predicts the world's logs as well as any history does."""
+    """Compute the smallest layered RDP that predicts a world's logs as well as any history does.
+
+    Args:
+        world: The world, whose behaviour policy decides which histories occur.
+
+    Returns:
+        The `MinimalRDP`, which AdaCT-H should find given enough episodes.
+    """
     if not isinstance(world, World):
         raise ArgumentError(f"{world!r} is no world. Make one with langrdp.envs.make.")
     tables = _with_end_state(world.tables)
@@ -155,7 +162,7 @@ def _merged(stage: Stage) -> tuple[Ints, Stage]:
 
 
 def _with_end_state(tables: Tables) -> Tables:
-    """A learner gives a state to the histories that have ended, too."""
+    """The tables with END as a state, since a learner gives ended histories one too."""
     target = np.where(tables.target == ENDED, len(tables.states), tables.target)
     return replace(tables, states=[*tables.states, END], target=target)
 
@@ -165,7 +172,6 @@ def _alphabet(tables: Tables, logged: Bools) -> tuple[Alphabet, Ints]:
     outcomes = np.column_stack([tables.action, tables.observation, tables.reward])[logged]
     distinct, which = np.unique(outcomes, axis=0, return_inverse=True)
     steps = [(tables.actions[int(a)], tables.observations[int(o)], r) for a, o, r in distinct]
-    alphabet, codes = alphabet_for(
-        steps, (tables.observations[o] for o in tables.start_observation)
-    )
+    firsts = [tables.observations[o] for o in tables.start_observation]
+    alphabet, codes = alphabet_for(steps, firsts)
     return alphabet, np.array(codes)[which.ravel()]

@@ -14,7 +14,7 @@ WORTH_A_PASS = 1e-4  # a smaller gain in a bound is not worth another value iter
 
 
 def divergence_limit(outcomes: Ints, risk: float) -> Floats:
-    """What n times the divergence of n draws from the truth exceeds with at most that risk.
+    """The limit that n × KL(n draws, their distribution) exceeds with probability `risk`.
 
     By Agrawal's bound, with d + 1 outcomes it is the x above d where exp(-x) (e x / d)^d = risk.
     """
@@ -25,7 +25,7 @@ def divergence_limit(outcomes: Ints, risk: float) -> Floats:
 
 
 class ConfidenceSets:
-    """What a model's log leaves open, at a confidence.
+    """The transition probabilities that a model's log allows, at a confidence.
 
     Half of the risk is shared among the confidence sets of the choices and the ending rates,
     two sides each. The other half goes to the batches of `_batches`.
@@ -70,7 +70,7 @@ class ConfidenceSets:
 
     @cached_property
     def _batches(self) -> list[tuple[Bools, float]]:
-        """Growing sets of well-logged choices, and how likely an episode is to be surprised there.
+        """Growing sets of well-logged choices, each with a bound on the chance of a new outcome.
 
         A hundred choices cannot each hide an outcome that just escaped the log: some would have
         shown. By Good and Turing, the sum over choices of (samples × unseen probability) is about

@@ -12,7 +12,7 @@ from langrdp.envs.world import World
 from langrdp.episodes.log import Log, checked_log
 from langrdp.languages import CodedDFA
 from langrdp.languages.steps.columns import columns_tested
-from langrdp.languages.vacuity import Setting, doubts_of_setting
+from langrdp.languages.vacuity import Setting, setting_warnings
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.policies.adapters import AnyPolicy, controller_of
 from langrdp.model.policies.controller import Controller
@@ -34,7 +34,7 @@ from langrdp.verification.rivals import in_rivals
 from langrdp.verification.verdicts import Verdict
 from langrdp.verification.wording import chance, percent, times
 
-FEW_SAMPLES = 5  # no property holds on the word of a move that was logged fewer times
+FEW_SAMPLES = 5  # a verdict of True needs each reachable move logged this often
 MAX_TITLE = 200
 
 
@@ -48,15 +48,22 @@ def verify(
     definitions: PathLike = "",
     log: Log | None = None,
 ) -> Verdict:
-    """Whether every episode satisfies `property`, under `policy` or else under every policy.
+    """Check whether every episode of a model satisfies a property, and how likely that is.
 
-    The property is DSL text, which may use the names in `definitions`, a `Language` or an
-    automata-lib DFA. It holds if the model has no counterexample and the log shows, at
-    `confidence`, that at least that share of real episodes satisfy it. A world, like a machine
-    that was loaded, is exact and needs no log.
+    It holds if the model has no counterexample and its log shows, at `confidence`, that at least
+    that share of real episodes satisfy it. A world or a loaded machine is exact, and needs no log.
 
-    With `log`, a counterexample is looked for in those episodes first. If none of them breaks the
-    property, it does not fail, whatever the model infers.
+    Args:
+        rdp: A model or a world.
+        property: DSL text, a `Language` or an automata-lib DFA, which whole episodes must match.
+        policy: The policy to check. By default every policy is checked.
+        horizon: The most steps in an episode, or `math.inf`. By default the policy's or the log's.
+        confidence: The confidence of the bounds.
+        definitions: More DSL text, or the `Path` of a file of it, whose names the text may use.
+        log: Episodes to search first. If none breaks the property, a learned model does not fail.
+
+    Returns:
+        A `Verdict`: whether it holds, any counterexample, and probabilities with their bounds.
     """
     joint_rewards = isinstance(rdp, World) and tests_rewards(property, definitions)
     rdp = checked_model("rdp", rdp, horizon, joint_rewards)
@@ -67,21 +74,21 @@ def verify(
     mdp = compiled_for(rdp, policy, columns := columns_tested(language.term, rdp.alphabet))
     monitored = monitor(rdp, mdp, language.coded(mdp.alphabet), steps, policy)
     monitored = replace(monitored, more_actions=unlogged_actions(rdp, language))
-    for message in doubts_of_setting(language, _setting(rdp, mdp, steps, policy)):
+    for message in setting_warnings(language, _setting(rdp, mdp, steps, policy)):
         warn(message)
 
-    doubt = ConfidenceSets(monitored, confidence)
+    sets = ConfidenceSets(monitored, confidence)
     worst, best = monitored.exact(maximise=False), monitored.exact(maximise=True)
     least, greatest = worst.value, best.value
-    min_bounds = _around(least, doubt.bounds(maximise=False))
-    max_bounds = min_bounds if policy else _around(greatest, doubt.bounds(maximise=True))
+    min_bounds = _around(least, sets.bounds(maximise=False))
+    max_bounds = min_bounds if policy else _around(greatest, sets.bounds(maximise=True))
 
     found = finding(monitored, language, steps, log, 1 - confidence)
     rivals = dict(in_rivals(monitored, language, columns, steps))
     found = found or Finding(*_judge(monitored, min_bounds[0], confidence, least, rivals))
     min_bounds = _widened(least, min_bounds, [low for low, _ in rivals.values()])
     max_bounds = _widened(greatest, max_bounds, [high for _, high in rivals.values()])
-    if found.origin and found.holds is None:  # its grounds for anything below 1 are in doubt
+    if found.origin and found.holds is None:  # the counterexample is unconfirmed
         min_bounds, max_bounds = (min_bounds[0], 1.0), (max_bounds[0], 1.0)
     if found.origin == "seen" and least == 1 and not mdp.is_exact:  # the model is plainly wrong
         min_bounds, max_bounds = (0.0, 1.0), (0.0, 1.0)
@@ -115,7 +122,7 @@ def _setting(rdp: RDP, mdp: LabelledMDP, horizon: int, policy: Controller | None
 
 
 def _around(value: float, bounds: tuple[float, float]) -> tuple[float, float]:
-    """The bounds, which only rounding can have left on the wrong side of the value."""
+    """The bounds, widened to hold the value if rounding has left it outside."""
     return min(bounds[0], value), max(bounds[1], value)
 
 
@@ -132,7 +139,7 @@ def _judge(
     least: float,
     rivals: dict[str, tuple[float, float]],
 ) -> tuple[bool | None, str]:
-    """Where there is no counterexample. `lower` is the model's own bound on `least`."""
+    """The verdict and its reason, given no counterexample. `lower` is a bound on `least`."""
     if monitored.mdp.is_exact:
         return True, "The model is exact, and has no counterexample."
     if lower < 1 and (

@@ -55,11 +55,17 @@ def compare(
     horizon: int | None = None,
     confidence: float = 0.95,
 ) -> Comparison:
-    """Whether two models' predictions are within `tolerance` after every history both allow.
+    """Compare the predictions of two models after every history that both allow.
 
-    The gap between two predictions is their total variation distance. The result also says whether
-    any gap is beyond sampling noise, at `confidence`. By default, histories run to the shorter of
-    the models' horizons, and a machine that was loaded sets no limit.
+    Args:
+        first, second: Models or worlds.
+        tolerance: The largest total variation distance between predictions that counts as equal.
+        horizon: The longest history. By default the shorter horizon; a loaded machine sets none.
+        confidence: The confidence at which a gap counts as beyond sampling noise.
+
+    Returns:
+        A `Comparison`: whether they are equivalent, the shortest history after which they differ,
+        and whether any gap is beyond sampling noise.
     """
     if not isinstance(tolerance, Real) or not 0 <= float(tolerance) < 1:
         raise ArgumentError(f"tolerance={tolerance!r} must be at least 0, and below 1.")
@@ -83,7 +89,7 @@ def compare(
             f"{tolerance:g}."
         )
 
-    # Those that happen to agree count too, or the many rare outcomes would raise false alarms.
+    # Bonferroni's correction counts the pairs that agree too, or rare outcomes would raise alarms.
     tested = [pair for pair in pairs if pair.one.tries and pair.other.tries]
     adjusted = (p_values(tested) * len(tested)).tolist()
     p_value = min([1.0, *adjusted])
@@ -149,12 +155,10 @@ def _difference(pair: Pair) -> str:
     outcome = max(one.chances | other.chances, key=lambda o: abs(one.chances[o] - other.chances[o]))
     return (
         f"the models are {chance(pair.gap)} apart on {subject}. The first gives {outcome} "
-        f"probability {_grounded(one, outcome)}, and the second {_grounded(other, outcome)}.{tail}"
+        f"probability {_estimate(one, outcome)}, and the second {_estimate(other, outcome)}.{tail}"
     )
 
 
-def _grounded(forecast: Forecast, outcome: str) -> str:
-    grounds = (
-        "exactly" if forecast.tries == EXACT else f"the case was logged {times(forecast.tries)}"
-    )
-    return f"{chance(forecast.chances[outcome])} ({grounds})"
+def _estimate(forecast: Forecast, outcome: str) -> str:
+    basis = "exactly" if forecast.tries == EXACT else f"the case was logged {times(forecast.tries)}"
+    return f"{chance(forecast.chances[outcome])} ({basis})"

@@ -51,7 +51,7 @@ def finding(
             return _by_model(monitored, found)
         if found:
             counts = recount(monitored, found.path, shards, log.alphabet, dfa)
-            return _weighed(monitored, found, counts, bool(seen), risk)
+            return _checked_against_log(monitored, found, counts, bool(seen), risk)
     if monitored.may_never_satisfy:
         return Finding(None, f"{ENDLESS} That is its own inference, which no log can show.")
     return None
@@ -70,13 +70,13 @@ def _by_model(monitored: Monitored, found: Counterexample | None) -> Finding | N
     return Finding(False, reason, "inferred", found.trace, found.counts)
 
 
-def _weighed(
+def _checked_against_log(
     monitored: Monitored, found: Counterexample, counts: Recount, can_break: bool, risk: float
 ) -> Finding:
-    """`can_break` is whether the log breaks the property at all, though not under the policy."""
+    """The finding for a counterexample. `can_break` is whether any logged episode fails."""
     claim = f"The model allows {BREAKS[found.is_prefix]}"
-    by_luck = (1 - monitored.mdp.probability[found.path]) ** counts.tries
-    for step in np.flatnonzero((counts.agreed == 0) & (by_luck < risk / len(by_luck)))[:1]:
+    by_chance = (1 - monitored.mdp.probability[found.path]) ** counts.tries
+    for step in np.flatnonzero((counts.agreed == 0) & (by_chance < risk / len(by_chance)))[:1]:
         what = f"took {quoted(found.trace[step].action)} there" if step else "started an episode"
         reason = (
             f"{claim}, but the log speaks against step {step}. With the property at the same stage "

@@ -20,7 +20,7 @@ FIRST, ENDING = "the first observation", "whether the episode ends"
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """What one model says will come of something, keyed by how the DSL spells each outcome."""
+    """One model's distribution over outcomes, keyed by how the DSL spells each."""
 
     action: Label
     tries: int
@@ -91,7 +91,7 @@ def forecast_pairs(first: LabelledMDP, second: LabelledMDP, horizon: float) -> I
 
 
 def _aligned(one: Forecast, other: Forecast) -> tuple[Forecast, Forecast]:
-    """A log of a machine's walks may well leave out the output that it always starts with."""
+    """Match a machine's only first output with the blank one of a log that omits it."""
 
     def blank(sure: Forecast, blind: Forecast) -> Forecast:
         if sure.tries != EXACT or len(sure.onward) > 1 or list(blind.onward) != [quoted(None)]:
@@ -106,7 +106,7 @@ def _aligned(one: Forecast, other: Forecast) -> tuple[Forecast, Forecast]:
 
 
 class _Forecaster:
-    """It gives each of a model's forecasts as one object, so that none is compared twice."""
+    """A model's forecasts, cached so that no pair of them is compared twice."""
 
     def __init__(self, mdp: LabelledMDP, by_sign: bool) -> None:
         self._mdp, self._by_sign = mdp, by_sign

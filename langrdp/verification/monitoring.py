@@ -1,4 +1,4 @@
-"""A model, watched by a property's DFA up to a horizon."""
+"""The product of a model and a property's DFA, up to a horizon."""
 
 from __future__ import annotations
 

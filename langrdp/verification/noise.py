@@ -1,4 +1,4 @@
-"""How often sampling alone would set two forecasts of one distribution so far apart."""
+"""The p-value of the gap between two forecasts, if both estimate one distribution."""
 
 from collections.abc import Sequence
 

@@ -14,7 +14,7 @@ from langrdp.languages import Language, language
 from langrdp.languages.steps.matching import Steps, options_in
 from langrdp.languages.steps.spelling import unknown_labels
 from langrdp.languages.users_dfa import over_bins, term_of
-from langrdp.languages.vacuity import doubts_of_wording
+from langrdp.languages.vacuity import wording_warnings
 from langrdp.machines.beliefs import exact_model
 from langrdp.model.policies.adapters import AnyPolicy
 from langrdp.model.rdp import RDP, check_model
@@ -41,7 +41,7 @@ def checked_model(
 
 
 def tests_rewards(property: Property, definitions: PathLike) -> bool:
-    """A DFA's symbols nearly always do."""
+    """Whether the property tests any reward. A DFA is assumed to."""
     if not isinstance(property, str | Language):
         return True
     options = options_in([language(property, definitions=definitions).term])
@@ -66,12 +66,12 @@ def checked_language(rdp: RDP, property: Property, definitions: PathLike) -> Lan
     if isinstance(property, DFA):  # most of its symbols are steps that never happen: no warning
         return Language(over_bins(term_of(property), rdp.alphabet))
     result = replace(language(property, definitions=definitions), is_strict=False)
-    for doubt in doubts_of_wording(result, rdp.alphabet, "model" if rdp.is_exact else "log"):
-        warn(doubt)
+    for message in wording_warnings(result, rdp.alphabet, "model" if rdp.is_exact else "log"):
+        warn(message)
     return result
 
 
 def unlogged_actions(rdp: RDP, property: Language) -> tuple[str, ...]:
-    """Those that the property names and the log lacks. The system may well have them."""
+    """The actions that the property names and the log lacks, which the system may still have."""
     unknown = unknown_labels([property.term], Steps.logged(rdp.alphabet))
     return tuple(each.label.text for each in unknown if each.kind is Domain.A)

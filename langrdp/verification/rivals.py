@@ -14,7 +14,7 @@ MAX_EDGES = 2**23
 def in_rivals(
     own: Monitored, language: Language, columns: Collection[int], horizon: float
 ) -> Iterator[tuple[str, tuple[float, float]]]:
-    """Each one's name, with its least and its greatest probability."""
+    """Each rival model's name, with its least and its greatest probability."""
     rdp, policy = own.rdp, own.policy
     for rival in rdp.rivals:
         model = RDP(rdp.alphabet, rdp.horizon, rival.memory, rival.predictor)

@@ -1,4 +1,4 @@
-"""Logged episodes that break a property, which no flaw of a model can explain away."""
+"""Logged episodes that break a property, which are counterexamples whatever the model."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ MOST_TRIED = 5_000  # of the shortest violations, for one in which the log acts 
 
 
 class Witness(NamedTuple):
-    """They sort with the most telling first, in an order that owes nothing to the log's shards."""
+    """An episode that breaks the property. Its first four fields sort alike for any shards."""
 
     is_whole: bool  # or else it is a start that fails whatever follows
     steps: int

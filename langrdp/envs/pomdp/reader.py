@@ -19,9 +19,15 @@ SHOWN = 5
 
 
 def read_pomdp(path: PathLike, *, horizon: int, normalize: bool = False) -> World:
-    """The world in a file of Cassandra's format. Its `discount` applies only on request.
+    """Read a POMDP in Cassandra's format.
 
-    `normalize` rescales the rows that miss 1 by more than rounding, which are otherwise refused.
+    Args:
+        path: The .POMDP file.
+        horizon: The most steps in an episode, which the format does not state.
+        normalize: Rescale rows that miss 1 by more than rounding, instead of refusing them.
+
+    Returns:
+        The `World`. It keeps the file's `discount`, but applies one only on request.
     """
     file = checked_path(path)
     try:

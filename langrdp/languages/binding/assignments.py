@@ -31,7 +31,7 @@ class _Test(NamedTuple):
 
 
 def assignments(patterns: Sequence[Term], template: Template, steps: Steps) -> list[Partial]:
-    """Takes one variable at a time, and keeps one of the assignments that cannot come to differ."""
+    """Assign one variable at a time, and keep one of each set of equivalent assignments."""
     leaves = [part for pattern in patterns for part in pattern.walk() if isinstance(part, Step)]
     tests = [_Test(i, *test) for i, leaf in enumerate(leaves) for test in leaf.choices.items()]
     fixed = [test for test in tests if not test.choice.variables]

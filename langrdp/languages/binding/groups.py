@@ -96,12 +96,12 @@ def _satisfiable(group: Group) -> Bools:
     takers = np.bitwise_or.reduce(group.masks, axis=0).astype("<u8")
     for (source, target), words in zip(group.arcs.tolist(), takers, strict=True):
         arriving[target].append((source, int.from_bytes(words.tobytes(), "little")))
-    hopeful = [(1 << group.n_languages) - 1 if accepts else 0 for accepts in group.accepting]
+    can_accept = [(1 << group.n_languages) - 1 if accepts else 0 for accepts in group.accepting]
     pending = np.flatnonzero(group.accepting).tolist()
     while pending:
         target = pending.pop()
         for source, languages in arriving[target]:
-            if more := languages & hopeful[target] & ~hopeful[source]:
-                hopeful[source] |= more
+            if more := languages & can_accept[target] & ~can_accept[source]:
+                can_accept[source] |= more
                 pending.append(source)
-    return unpacked(hopeful[0], group.n_languages)
+    return unpacked(can_accept[0], group.n_languages)

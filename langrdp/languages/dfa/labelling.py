@@ -45,7 +45,7 @@ def labelled(dfa: Recognizer) -> LabelledDFA:
 
 
 def _in_words(classes: int, tests: dict[str, int], everything: int) -> str:
-    """A short union of intersections of tests. Those that come first are the first to be spared."""
+    """A short union of intersections of tests. Earlier tests are dropped first."""
     alternatives, left = [], classes
     while left:
         needed = {words: mask for words, mask in tests.items() if mask & left & -left}

@@ -30,7 +30,7 @@ def numbers_passing(comparison: Comparison, numbers: Floats) -> Bools:
     return (low <= numbers) & (numbers <= high)
 
 
-def telling_numbers(comparisons: Iterable[Comparison]) -> list[float]:
+def representative_numbers(comparisons: Iterable[Comparison]) -> list[float]:
     """The comparisons' bounds, and a number in each gap that they leave."""
     spans = [c.operand for c in comparisons if isinstance(c.operand, Span)]
     bounds = sorted({bound for span in spans for bound in span})

@@ -15,7 +15,7 @@ from langrdp.core.errors import LimitError, did_you_mean
 from langrdp.core.labels import Label, Named, as_object, as_tuple, named_parts, plain, quoted, text
 from langrdp.core.wording import shortlist
 from langrdp.episodes.schema import Columns
-from langrdp.languages.steps.comparisons import numbers_passing, telling_numbers
+from langrdp.languages.steps.comparisons import numbers_passing, representative_numbers
 from langrdp.patterns.source import Place, error_at
 from langrdp.patterns.terms import Choice, ColumnTests, Comparison, Domain, Literal, Option
 
@@ -100,7 +100,7 @@ class Labels:
             for name, choice in option.tests if isinstance(option, ColumnTests) else ():
                 assert isinstance(name, Literal)
                 by_column[name.text] += choice.options
-        texts = {name: _telling_texts(tests) for name, tests in by_column.items()}
+        texts = {name: _representative_texts(tests) for name, tests in by_column.items()}
         check_combinations(size := prod(map(len, texts.values())))
         columns, stride = {}, size
         for column, cells in texts.items():
@@ -158,11 +158,11 @@ def _number(cell: str) -> float:
         return nan
 
 
-def _telling_texts(options: Sequence[Option]) -> tuple[str, ...]:
+def _representative_texts(options: Sequence[Option]) -> tuple[str, ...]:
     """The texts that the options name, and an unnamed one for each way to meet the comparisons."""
     named = {option.text for option in options if isinstance(option, Literal)}
     comparisons = [option for option in options if isinstance(option, Comparison)]
-    others = ["other", *map(repr, telling_numbers(comparisons) if comparisons else [])]
+    others = ["other", *map(repr, representative_numbers(comparisons) if comparisons else [])]
     while not named.isdisjoint(others):
         others = [f"{other} " for other in others]
     return (*sorted(named), *others)

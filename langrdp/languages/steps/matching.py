@@ -15,7 +15,7 @@ import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.languages.steps.comparisons import bins_passing, telling_numbers
+from langrdp.languages.steps.comparisons import bins_passing, representative_numbers
 from langrdp.languages.steps.labels import Labels, check_combinations
 from langrdp.patterns import terms
 from langrdp.patterns.terms import (
@@ -95,7 +95,7 @@ class Steps(Matcher):
         options = options_by_kind(patterns)
         actions, observations = (Labels.conceivable(k, options[k]) for k in (Domain.A, Domain.O))
         comparisons = [option for option in options[Domain.R] if isinstance(option, Comparison)]
-        rewards = tuple(Span(reward, reward) for reward in telling_numbers(comparisons))
+        rewards = tuple(Span(reward, reward) for reward in representative_numbers(comparisons))
         return cls(actions, observations, rewards, ()).completed()
 
     def completed(self) -> Steps:

@@ -14,11 +14,16 @@ from langrdp.episodes.categorical import Categorical
 from langrdp.episodes.coding import Census, Draft
 from langrdp.episodes.episodes import AsLogged
 from langrdp.logs.assembly.gaps import close_gaps
-from langrdp.logs.assembly.identities import Identities, doubt_numbering, doubt_owners, identities
+from langrdp.logs.assembly.identities import (
+    Identities,
+    identities,
+    numbering_warning,
+    owner_warning,
+)
 from langrdp.logs.assembly.ordering import check_order, in_order, is_numbered_by_flags, openings
 from langrdp.logs.assembly.streams import (
-    doubt_fillers,
-    doubt_padding,
+    filler_warning,
+    padding_warning,
     split_streams,
     without_fillers,
 )
@@ -28,7 +33,7 @@ from langrdp.logs.options import Options, flag
 from langrdp.logs.spreadsheets.missing import is_mark
 
 MANY_EPISODES = 20
-UNFLAGGED = "unflagged"  # a doubt that counts only where episodes differ in length
+UNFLAGGED = "unflagged"  # a warning that counts only where episodes differ in length
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Findings:
     """What assembling a batch found. Those of all batches add up to the log's."""
 
     census: Census
-    doubts: dict[str, str]  # at most one of each kind
+    warnings: dict[str, str]  # at most one of each kind
     observation_changes: bool  # within any episode
     was_sorted: bool
     is_spelled: bool  # whether any key is more than a number
@@ -45,7 +50,7 @@ class Findings:
     def __add__(self, other: "Findings") -> "Findings":
         return Findings(
             self.census + other.census,
-            other.doubts | self.doubts,
+            other.warnings | self.warnings,
             self.observation_changes or other.observation_changes,
             self.was_sorted or other.was_sorted,
             self.is_spelled or other.is_spelled,
@@ -62,30 +67,30 @@ class Assembled(NamedTuple):
 
 def assemble(options: Options, step_names: Sequence[str], given: Rows) -> Assembled:
     """The batch's episodes, whose steps keep their numbers under `step_names`, if any."""
-    doubts = given.doubts | doubt_numbering(given, options)
+    warnings = given.warnings | numbering_warning(given, options)
     ordered = in_order(given)
     rows, follows = split_streams(ordered)
     opens = openings(rows)
-    doubts |= check_order(rows, opens, options) | doubt_owners(rows, opens, options)
+    warnings |= check_order(rows, opens, options) | owner_warning(rows, opens, options)
     restarts, discarded = follows is None and not options.autoreset, Counter[str]()
     if follows is not None and not options.autoreset:
-        doubts |= doubt_padding(rows, opens, follows)
+        warnings |= padding_warning(rows, opens, follows)
     if options.autoreset:
         fillers = _after_ends(rows, opens, follows, options)
         rows, discarded["autoreset"] = without_fillers(rows, fillers, options), int(fillers.sum())
         opens = openings(rows)
     acts = _acts(rows, opens)
     if options.autoreset is None and rows.ends.any():
-        doubts |= doubt_fillers(rows, opens, _after_ends(rows, opens, follows, options), acts)
+        warnings |= filler_warning(rows, opens, _after_ends(rows, opens, follows, options), acts)
     if (whole := close_gaps(rows, opens, acts, options.gaps, restarts)) is not rows:
         rows, opens, discarded["gaps"] = whole, openings(whole), len(rows) - len(whole)
         acts = _acts(rows, opens)
     who = identities(rows, opens)
-    episodes = _Episodes(rows, options, opens, acts, doubts)
+    episodes = _Episodes(rows, options, opens, acts, warnings)
     draft, changes = episodes.draft(who)
     was_sorted, is_spelled = ordered is not given, rows.episodes.is_spelled or not restarts
     census = draft.census(rows.layout.reward_edges)
-    findings = Findings(census, doubts, changes, was_sorted, is_spelled, discarded)
+    findings = Findings(census, warnings, changes, was_sorted, is_spelled, discarded)
     as_logged = AsLogged(who.key_columns, _step_numbers(rows, acts, step_names), episodes.before)
     return Assembled(draft, findings, who.places, as_logged)
 
@@ -102,7 +107,7 @@ def _after_ends(rows: Rows, opens: Bools, follows: Bools | None, options: Option
         return opens & (rows.ids > 0)
     if follows is not None:
         return follows
-    # Numbered episodes may be one environment's, which is enough for a doubt but not to drop rows.
+    # Numbered episodes may be one environment's, which is enough to warn but not to drop rows.
     follows = opens & np.append(False, rows.ends[:-1] & (np.diff(rows.ids) == 1))
     return np.zeros_like(opens) if options.autoreset else follows
 
@@ -121,12 +126,12 @@ class _Episodes:
     """Rows in order, with each episode's first and last."""
 
     def __init__(
-        self, rows: Rows, options: Options, opens: Bools, acts: Bools, doubts: dict[str, str]
+        self, rows: Rows, options: Options, opens: Bools, acts: Bools, warnings: dict[str, str]
     ) -> None:
         self.rows, self.options, self.opens, self.acts = rows, options, opens, acts
         self.closes = np.roll(opens, -1)
         self.starts, self.stops = np.flatnonzero(opens), np.flatnonzero(self.closes)
-        self.doubts = doubts
+        self.warnings = warnings
         self.before = self._is_observed_before()
 
     def draft(self, who: Identities) -> tuple[Draft, bool]:
@@ -144,7 +149,7 @@ class _Episodes:
             cut_off=self._cut_off(),
             keys=who.keys,
         )
-        self._doubt_actions()
+        self._check_actions()
         changes = (observations.codes != np.roll(observations.codes, 1)) & ~self.opens
         is_short = (self.stops - self.starts < 2).all()  # too short to tell
         draft = replace(draft, groups=who.groups, sort_texts=who.sort_texts)
@@ -162,7 +167,7 @@ class _Episodes:
         if not self.acts[self.stops[longer]].any() and longer.any():
             return True  # every episode closes with an observation alone
         if rows.layout.may_be_before and longer.any():
-            self.doubts["observed"] = (
+            self.warnings["observed"] = (
                 f"{rows.layout.source}: each observation is taken to follow the action on its row, "
                 f"though {rows.layout.may_be_before}. Use {flag('observed', 'before')} if it was "
                 f"seen before the action, or {flag('observed', 'after')} to accept this."
@@ -181,16 +186,16 @@ class _Episodes:
     def _observed_after(self) -> tuple[Categorical, Categorical]:
         rows = self.rows
         seen = rows.next_observations if rows.has("next_observation") else rows.observations
-        self._doubt_blanks(seen, self.acts)
+        self._check_blanks(seen, self.acts)
         unseen = np.flatnonzero(self.acts[self.starts])
-        self._doubt_firsts(unseen)
+        self._check_firsts(unseen)
         return seen[self.starts].blanked(unseen), seen
 
     def _observed_before(self) -> tuple[Categorical, Categorical]:
         rows, seen = self.rows, self.rows.observations
         following = Categorical(seen.values, np.roll(seen.codes, -1)).blanked(self.stops)
         if not rows.has("next_observation"):
-            self._doubt_blanks(following, ~self.closes)
+            self._check_blanks(following, ~self.closes)
             return seen[self.starts], following
         stated = rows.next_observations
         spellings = Categorical.concatenate([following.map(text), stated.map(text)]).codes
@@ -212,28 +217,28 @@ class _Episodes:
                 f"missing, or out of order, or of different episodes: {cure}"
             ),
         )
-        self._doubt_blanks(stated, self.acts)
+        self._check_blanks(stated, self.acts)
         return seen[self.starts], stated
 
-    def _doubt_firsts(self, unseen: Ints) -> None:
+    def _check_firsts(self, unseen: Ints) -> None:
         if 0 < len(unseen) < len(self.starts) and not self.options.autoreset:
             row = int(self.starts[unseen[0]])
-            self.doubts["first"] = (
+            self.warnings["first"] = (
                 f"{self.rows.place(row)}: {self.rows.episode(row)} has no row for its first "
                 "observation, though other episodes do, so that is read as None. Check that the "
                 "row is not missing, nor its episode mistyped. A row with neither action nor "
                 "observation accepts this."
             )
 
-    def _doubt_blanks(self, seen: Categorical, expected: Bools) -> None:
+    def _check_blanks(self, seen: Categorical, expected: Bools) -> None:
         blank = seen.where(lambda observation: observation is None) & expected
         if blank.any() and (self.rows.has("observation") or self.rows.has("next_observation")):
-            self.doubts["blank"] = (
+            self.warnings["blank"] = (
                 f"{self.rows.place(int(blank.argmax()))}: the step's observation is blank. Every "
                 "such blank is read as the observation None. Fill them in if that is wrong."
             )
 
-    def _doubt_actions(self) -> None:
+    def _check_actions(self) -> None:
         if not len(self.rows):
             return
         rows, firsts = self.rows, self.rows.actions[self.starts]
@@ -241,14 +246,16 @@ class _Episodes:
         if len(self.starts) == len(rows):
             has_names = len(rows.layout.names[0] or ()) > 1 or as_object(first)
             if isinstance(first, tuple) and len(first) > 1 and not has_names:
-                self.doubts["lists"] = (
+                self.warnings["lists"] = (
                     f"{source}: each episode has one row, and its action is a list, which is read "
                     "as a single action. If a row is a whole episode, give each step its own row."
                 )
-        elif first is not None and "mark" not in self.doubts and len(self.starts) >= MANY_EPISODES:
+        elif (
+            first is not None and "mark" not in self.warnings and len(self.starts) >= MANY_EPISODES
+        ):
             unearned = not np.nan_to_num(rows.rewards[self.starts].cells()).any()
             if unearned and (rows.actions.where(lambda a: a == first) == self.opens).all():
-                self.doubts["placeholder"] = (
+                self.warnings["placeholder"] = (
                     f"{source}: the action {first!r} is on every episode's first row and on no "
                     "other, and is read as a step. If it stands for no action, leave it blank."
                 )
@@ -295,16 +302,16 @@ class _Episodes:
                 )
         unflagged = ~(marked["terminated"] | marked["truncated"])
         if rows.has("terminated") and not is_numbered_by_flags(rows):
-            self._doubt_unflagged(last_acts[unflagged], self.starts[unflagged])
+            self._check_unflagged(last_acts[unflagged], self.starts[unflagged])
         # Where only flags end episodes, one without a flag was stopped by the end of the log.
         return np.asarray(
             (marked["truncated"] | is_numbered_by_flags(rows)) & ~marked["terminated"]
         )
 
-    def _doubt_unflagged(self, lasts: Ints, starts: Ints) -> None:
+    def _check_unflagged(self, lasts: Ints, starts: Ints) -> None:
         lengths = lasts - starts + self.acts[starts]
         if len(lasts := lasts[(lengths > 0) & (lengths != self.options.horizon)]):
-            self.doubts[UNFLAGGED] = (
+            self.warnings[UNFLAGGED] = (
                 f"{self.rows.place(int(lasts[0]))}: an episode stops here with no flag set. Every "
                 "such episode is taken to have ended by itself. If they were cut off, mark them "
                 f"in a column 'truncated', or give their time limit with {flag('horizon')}."

@@ -1,4 +1,4 @@
-"""Whose each episode is: its key, its group, and signs that one key covers several episodes."""
+"""Each episode's key and group, and signs that one key covers several episodes."""
 
 from typing import Any, NamedTuple
 
@@ -37,29 +37,29 @@ def identities(rows: Rows, opens: Bools) -> Identities:
         _refuse_two_groups(rows, rows.groups.ids, opens)
         groups = _hashed(rows.groups.ids[starts])
         columns |= key_columns(rows.groups[starts].looked_up(), roles["group"])
-    stretches, offsets = rows.located(np.minimum.reduceat(rows.numbers, starts))
-    places = np.array([stretch.place for stretch in rows.stretches])[stretches] + offsets
+    segments, offsets = rows.located(np.minimum.reduceat(rows.numbers, starts))
+    places = np.array([segment.place for segment in rows.segments])[segments] + offsets
     texts = _sort_texts(rows, starts, found[NAME])
     return Identities(_hashed(rows.ids[starts]), groups, pl.DataFrame(columns), texts, places)
 
 
-def doubt_owners(rows: Rows, opens: Bools, options: Options) -> dict[str, str]:
-    """A doubt, if a column that says who played changes within an episode."""
+def owner_warning(rows: Rows, opens: Bools, options: Options) -> dict[str, str]:
+    """A warning, if a column that says who played changes within an episode."""
     is_trusted = options.columns["episode"] is not ... and rows.episodes.is_spelled
     if rows.owners is None or is_trusted:
         return {}
     if not (changes := (rows.owners != np.roll(rows.owners, 1)) & ~opens).any():
         return {}
     row, name = int(changes.argmax()), rows.layout.owner
-    doubt = (
+    message = (
         f"{rows.place(row)}: {name!r} changes within {rows.episode(row)}. If each {name} has "
         f"its own episodes, name that column with {flag('episode')}, and any that numbers them."
     )
-    return {"keys": doubt}
+    return {"keys": message}
 
 
-def doubt_numbering(rows: Rows, options: Options) -> dict[str, str]:
-    """A doubt, if the log's own order counts through its episodes more than once."""
+def numbering_warning(rows: Rows, options: Options) -> dict[str, str]:
+    """A warning, if the log's own order counts through its episodes more than once."""
     if options.columns["episode"] is not ... or counts_steps(rows):
         return {}
     starts = np.flatnonzero(openings(rows))
@@ -67,13 +67,13 @@ def doubt_numbering(rows: Rows, options: Options) -> dict[str, str]:
     is_next = np.diff(ids) == 1
     if is_next.all() or 2 * len(starts) > len(rows) or (ids[1:][~is_next] != ids[0]).any():
         return {}
-    doubt = (
+    message = (
         f"{rows.place(int(starts[1:][~is_next][0]))}: the episodes' numbers start again, and the "
         "rows of each number are read as one episode. If they are different episodes, name every "
         f"column that tells them apart with {flag('episode')}. To accept this, use "
         f"{flag('episode', rows.layout.roles['episode'][0])}."
     )
-    return {"keys": doubt}
+    return {"keys": message}
 
 
 def _hashed(ids: Ints) -> Words:

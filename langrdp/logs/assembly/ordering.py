@@ -73,7 +73,7 @@ def in_order(rows: Rows) -> Rows:
 
 
 def check_order(rows: Rows, opens: Bools, options: Options) -> dict[str, str]:
-    """Refuse ordered rows whose order is not settled, and doubt one that rests on a guess."""
+    """Refuse ordered rows whose order is not settled, and warn of one that rests on a guess."""
     if not rows.has("step"):
         if rows.has("episode"):
             _refuse_spread(rows, opens)
@@ -83,31 +83,31 @@ def check_order(rows: Rows, opens: Bools, options: Options) -> dict[str, str]:
     moved = np.append(False, rows.numbers[1:] < rows.numbers[:-1]) & ~opens
     if not moved.any():
         return {}
-    return _doubt_sorting(rows, int(moved.argmax()), options) | _doubt_ties(
+    return _sorting_warning(rows, int(moved.argmax()), options) | _tie_warning(
         rows, opens, tied, moved
     )
 
 
-def _doubt_sorting(rows: Rows, row: int, options: Options) -> dict[str, str]:
+def _sorting_warning(rows: Rows, row: int, options: Options) -> dict[str, str]:
     name = rows.layout.roles["step"][0]
     keep = f"keep them as they are with {flag('step', None)}."
     if rows.clock.guess:
-        doubt = (
+        message = (
             f"{rows.place(row)}: the rows were put in another order by {name!r}, read as "
             f"{rows.clock.guess}. Give the times' form with {flag('time_format')}, or {keep}"
         )
-        return {"order": doubt}
-    doubt = (
+        return {"order": message}
+    message = (
         f"{rows.layout.source}: the rows were sorted by {name!r}. Accept this with "
         f"{flag('step', name)}, or {keep}"
     )
     return (
-        {"order": doubt} if options.columns["step"] is ... and folded(name) in VAGUE_NAMES else {}
+        {"order": message} if options.columns["step"] is ... and folded(name) in VAGUE_NAMES else {}
     )
 
 
-def _doubt_ties(rows: Rows, opens: Bools, tied: Bools, moved: Bools) -> dict[str, str]:
-    """Rows of one time keep the log's order, which means little if that is not the time's."""
+def _tie_warning(rows: Rows, opens: Bools, tied: Bools, moved: Bools) -> dict[str, str]:
+    """A warning, if rows tie in time and the log's own order is no guide to theirs."""
     if not tied.any():
         return {}
     places: Ints = np.empty(len(rows), np.int64)  # each row's, were its episode left unsorted
@@ -119,13 +119,13 @@ def _doubt_ties(rows: Rows, opens: Bools, tied: Bools, moved: Bools) -> dict[str
     if not (apart.any() or is_newest_first):
         return {}
     row = int((apart if apart.any() else tied).argmax())
-    doubt = (
+    message = (
         f"{rows.place(row)}: {rows.episode(row)} has the same time here and at "
         f"{rows.place(row - 1)}. The two keep the log's order, though its other rows are not "
         f"in the order of time. Add a column that orders them to {flag('step')} or, if they are of "
         f"different episodes, one that tells them apart to {flag('episode')}."
     )
-    return {"ties": doubt}
+    return {"ties": message}
 
 
 def _repeated(rows: Rows, row: int) -> str:
@@ -139,7 +139,7 @@ def _repeated(rows: Rows, row: int) -> str:
 
 
 def _refuse_spread(rows: Rows, opens: Bools) -> None:
-    if len({stretch.origin.name for stretch in rows.stretches}) > 1:
+    if len({segment.origin.name for segment in rows.segments}) > 1:
         files = rows.files()
         rows.refuse(
             (files != np.roll(files, 1)) & ~opens,

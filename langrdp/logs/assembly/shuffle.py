@@ -14,7 +14,7 @@ from langrdp.logs.columns.rows import Rows, concatenate
 from langrdp.logs.options import ROW_BYTES, Options, flag
 
 STAGE = "Finding episodes"
-ID_BYTES = 32  # that finding the repeats among ids takes for each
+ID_BYTES = 32  # of memory for each id, while repeated ones are found
 
 
 def whole_episodes(
@@ -36,7 +36,7 @@ def whole_episodes(
 
 
 def _split_ids(rows: Sequence[Handle], options: Options, executor: Executor) -> Ints:
-    """Ids are compared a share at a time, and where they are held."""
+    """The ids that occur in several batches, found a share at a time to bound the memory."""
     runs = executor.get(executor.total(_count_runs, rows))
     shares = 1 + min(runs * ID_BYTES // options.memory, len(rows))
     found = []
@@ -48,7 +48,7 @@ def _split_ids(rows: Sequence[Handle], options: Options, executor: Executor) -> 
 
 def _refuse(example: Ints, moved: int, rows: Sequence[Handle], executor: Executor) -> None:
     (episode, here), (_, there), *_ = executor.get(
-        executor.total(partial(_sighting, example), rows)
+        executor.total(partial(_first_place, example), rows)
     )
     raise LogError(
         f"The rows of {episode} are spread over {here} and {there}. Bringing all such episodes "
@@ -83,7 +83,7 @@ def _among(ids: Ints, rows: Rows) -> list[Rows]:
     return [rows[np.isin(rows.ids, ids)].compact()]
 
 
-def _sighting(ids: Ints, rows: Rows) -> list[tuple[str, str]]:
+def _first_place(ids: Ints, rows: Rows) -> list[tuple[str, str]]:
     return [(part.episode(0), part.place(0)) for part in _among(ids, rows) if len(part)]
 
 

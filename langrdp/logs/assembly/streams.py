@@ -17,9 +17,9 @@ from langrdp.logs.columns.rows import Rows
 from langrdp.logs.options import Options, flag
 from langrdp.logs.spreadsheets.spelling import folded
 
-FEWEST_FILLERS = 3  # that are no chance, where each repeats the last episode's final observation
+FEWEST_FILLERS = 3  # for a warning, if each repeats the last episode's final observation
 MANY_FILLERS = 10  # the same, where the row after each looks like a real first row
-RARELY = 0.02  # the chance that only the first rows that follow no end would pay
+RARELY = 0.02  # the significance level, if only first rows that follow no end are paid
 
 
 def split_streams(rows: Rows) -> tuple[Rows, Bools | None]:
@@ -56,17 +56,17 @@ def split_streams(rows: Rows) -> tuple[Rows, Bools | None]:
     return replace(rows, episodes=episodes, truncated=rows.truncated | stopped), follows
 
 
-def doubt_padding(rows: Rows, opens: Bools, follows: Bools) -> dict[str, str]:
-    """A doubt, if all that follows each key's first episode is single rows."""
+def padding_warning(rows: Rows, opens: Bools, follows: Bools) -> dict[str, str]:
+    """A warning, if all that follows each key's first episode is single rows."""
     is_single = np.roll(opens, -1)
     if not is_single[follows].all() or is_single[opens].all():
         return {}
-    doubt = (
+    message = (
         f"{rows.place(int(follows.argmax()))}: this row follows a flagged end under the same key, "
         "and every such row is read as an episode of one step. If they are padding, delete them. "
         f"If the column is no end flag, use {flag('terminated', None)}."
     )
-    return {"padding": doubt}
+    return {"padding": message}
 
 
 def without_fillers(rows: Rows, fillers: Bools, options: Options) -> Rows:
@@ -83,12 +83,12 @@ def without_fillers(rows: Rows, fillers: Bools, options: Options) -> Rows:
     )
     if rows.has("observation") and (rows.has("next_observation") or options.observed == "before"):
         return rows[~fillers]
-    # What a filler is followed by is the next episode's first observation.
+    # A filler's observation is the next episode's first, so only its action is dropped.
     return replace(rows, actions=rows.actions.blanked(np.flatnonzero(fillers)))
 
 
-def doubt_fillers(rows: Rows, opens: Bools, follows: Bools, acts: Bools) -> dict[str, str]:
-    """A doubt, if the first row after each end pays nothing and is unlike a real first row."""
+def filler_warning(rows: Rows, opens: Bools, follows: Bools, acts: Bools) -> dict[str, str]:
+    """A warning, if the first row after each end pays nothing and is unlike a real first row."""
     firsts = np.flatnonzero(follows)
     if len(firsts) < FEWEST_FILLERS or not acts[firsts].all() or rows.terminated[firsts].any():
         return {}
@@ -109,9 +109,9 @@ def doubt_fillers(rows: Rows, opens: Bools, follows: Bools, acts: Bools) -> dict
     begins_late = np.isin(second, real_first).sum() >= MANY_FILLERS
     if not (is_odd or repeats_end or (begins_late and not np.isin(first, real_first).any())):
         return {}
-    doubt = (
+    message = (
         f"{rows.place(int(firsts[0]))}: the row after each episode's end looks like the filler "
         f"a vector environment makes as it resets, and is read as a step. Leave those out with "
         f"{flag('autoreset', True)}, or accept this with {flag('autoreset', False)}."
     )
-    return {"fillers": doubt}
+    return {"fillers": message}

@@ -81,28 +81,28 @@ def _check_combinations(chunk: Chunk, names: Sequence[str], columns: list[Catego
             raise too_many(chunk.origin.name, names, reason, count)
 
 
-def doubt_marks(
+def mark_warning(
     chunk: Chunk, columns: dict[str, Categorical], ids: Ints, rewards: Categorical
 ) -> dict[str, str]:
-    """A doubt about a label such as NA, if it looks like a blank."""
+    """A warning about a label such as NA, if it looks like a blank."""
     for name, cells in columns.items() if chunk.options.missing is None else ():
         for mark in sorted({cell for cell in cells.values if is_mark(cell)}):
             marked = cells.where(partial(operator.eq, mark))
             if marked.any() and _looks_blank(chunk, mark, cells, marked, ids, rewards):
                 place = chunk.origin.place(chunk.rows[marked.argmax()])
-                doubt = (
+                message = (
                     f"{place}: {name!r} is {mark!r}, which looks like a missing value, and is read "
                     f"as a label. Use {flag('missing', mark)} to read it as a blank, or "
                     f"{flag('missing', [])} to accept this."
                 )
-                return {"mark": doubt}
+                return {"mark": message}
     return {}
 
 
 def _looks_blank(
     chunk: Chunk, mark: str, cells: Categorical, marked: Bools, ids: Ints, rewards: Categorical
 ) -> bool:
-    """Among numbers; only at episodes' one end; or where the rewards are missing too."""
+    """Whether a mark is among numbers, only at one end of episodes, or with missing rewards."""
     opens = np.append(True, ids[1:] != ids[:-1])
     places = [opens, np.roll(opens, -1)] if not opens.all() else []
     unpaid = rewards.spread(np.isnan(rewards.values))
@@ -124,10 +124,13 @@ def _cleaned(chunk: Chunk, name: str) -> Categorical:
         and not column.null_count()
     ):
         # A column at a time is far quicker, above all to refuse measurements.
-        parts = [_few(chunk, name, distinct(column.arr.get(i))) for i in range(column.dtype.size)]
+        parts = [
+            _within_limit(chunk, name, distinct(column.arr.get(i)))
+            for i in range(column.dtype.size)
+        ]
         _check_combinations(chunk, [name], parts)
         return Categorical.zip(parts)
-    cells = _few(chunk, name, chunk.cells(name))
+    cells = _within_limit(chunk, name, chunk.cells(name))
     if not chunk.options.keep_error_cells:
         chunk.refuse(
             cells.where(lambda cell: bool(ERROR_CELL.fullmatch(text(cell).strip()))),
@@ -138,7 +141,7 @@ def _cleaned(chunk: Chunk, name: str) -> Categorical:
     return cells.map(partial(cleaned_label, chunk))
 
 
-def _few(chunk: Chunk, name: str, cells: Categorical) -> Categorical:
+def _within_limit(chunk: Chunk, name: str, cells: Categorical) -> Categorical:
     """The cells, unless they are far too many however they are spelled."""
     limit = chunk.options.max_labels or MAX_LABELS
     if len(cells.values) > limit:

@@ -44,7 +44,7 @@ class Layout:
     may_be_before: str  # why the observation might precede the action, if it might
     constants: frozenset[str]  # columns that are not the table's own: FILE, and its folders' names
     owner: str | None  # a column with no role that says who played
-    doubts: dict[str, str]
+    warnings: dict[str, str]
 
     @property
     def columns(self) -> list[str]:
@@ -96,7 +96,7 @@ def find_layout(
     absent = [role for role in usual if role not in roles]
     owner = next((name for name in spare if _OWNER.fullmatch(folded(name))), None)
     owner = owner if header.count(owner) == 1 else None
-    doubts = table.excuse(absent, roles, spare)
+    warnings = table.check_absent(absent, roles, spare)
     if not roles.keys() & {"action", "observation", "next_observation", "reward"}:
         raise LogError(f"{source} has no action, observation or reward. Name at least one.")
     given = _given(options)
@@ -104,7 +104,7 @@ def find_layout(
     part_names = _names("action", given, parts), _names(seen, given, parts)
     before = _may_be_before(list(header), roles)
     constants = frozenset({FILE, *added} - {*header})
-    return Layout(source, roles, part_names, where, bins, before, constants, owner, doubts)
+    return Layout(source, roles, part_names, where, bins, before, constants, owner, warnings)
 
 
 def wanted_names(options: Options) -> set[str]:
@@ -207,8 +207,10 @@ class _Header:
             raise ArgumentError(f"{wanted!r} is several columns. Give {option}={parts!r}.")
         raise LogError(f"{self._lacks(str(wanted), self.names)} Correct {flag(option)}.")
 
-    def excuse(self, absent: list[str], roles: Iterable[str], spare: list[str]) -> dict[str, str]:
-        """Doubts about roles that no column plays; or an error, if a spare column might."""
+    def check_absent(
+        self, absent: list[str], roles: Iterable[str], spare: list[str]
+    ) -> dict[str, str]:
+        """Warnings about roles that no column plays; or an error, if a spare column might."""
         stand_ins = {"episode": {"terminated", "truncated"}, "observation": {"next_observation"}}
         for role in "episode", "action", "observation", "reward":
             needed = spare or role in stand_ins

@@ -59,10 +59,10 @@ def _parse(chunk: Chunk, name: str, cells: Categorical) -> Categorical:
         chunk.refuse(bad, name, _no_number(chunk, name, int(bad.argmax())))
     if len(by_mark) == 2 and not any(cells.any() for cells in failed.values()):
         # Either mark fits. A point is a decimal point, unless the file hints that it may not be.
-        doubtful = np.nan_to_num(by_mark["."] - by_mark[","]) != 0
-        doubtful &= chunk.semicolons | spellings.str.contains(",").to_numpy()
+        ambiguous = np.nan_to_num(by_mark["."] - by_mark[","]) != 0
+        ambiguous &= chunk.semicolons | spellings.str.contains(",").to_numpy()
         cure = f"Give the decimal mark: {flag('decimal', ',')} or {flag('decimal', '.')}."
-        chunk.refuse(cells.spread(doubtful), name, f", which may or may not be thousands. {cure}")
+        chunk.refuse(cells.spread(ambiguous), name, f", which may or may not be thousands. {cure}")
     return Categorical(by_mark[mark], cells.codes)
 
 

@@ -17,7 +17,7 @@ from langrdp.core.labels import text
 from langrdp.episodes.categorical import Categorical, narrow
 from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, as_text, distinct
 from langrdp.logs.columns.keys import Keys, read_keys
-from langrdp.logs.columns.labels import cleaned_label, doubt_marks, label_columns, whole_labels
+from langrdp.logs.columns.labels import cleaned_label, label_columns, mark_warning, whole_labels
 from langrdp.logs.columns.layout import FILE, Layout, listed
 from langrdp.logs.columns.numbers import flags, numbers
 from langrdp.logs.columns.steps import Clock, clock
@@ -28,10 +28,10 @@ from langrdp.logs.spreadsheets.times import TIME_CURE
 _CODED = ("actions", "observations", "next_observations", "rewards")
 _PER_ROW = ("episodes", "groups", "owners", "clock", *_CODED, "terminated", "truncated", "numbers")
 _LABELLED = "action", "observation", "next_observation"
-BATCH_ROWS = 2**40  # more than any has
+BATCH_ROWS = 2**40  # more than any batch has
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """The rows of one origin, and where the first stands among those of the whole log."""
 
     origin: Origin
@@ -41,7 +41,7 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True)
 class Rows:
-    """`numbers` count through the rows of all the `stretches`, in the log's own order."""
+    """`numbers` count through the rows of all the `segments`, in the log's own order."""
 
     layout: Layout
     episodes: Keys
@@ -55,8 +55,8 @@ class Rows:
     terminated: Bools
     truncated: Bools
     numbers: Ints
-    stretches: tuple[Stretch, ...]
-    doubts: dict[str, str]
+    segments: tuple[Segment, ...]
+    warnings: dict[str, str]
     units: Counter[str]  # how many rows, or sequences, `where` has "read" and "kept"
     why_empty: str = ""
 
@@ -87,19 +87,19 @@ class Rows:
         return listed(self.layout.roles[role])
 
     def located(self, numbers: Ints) -> tuple[Ints, Ints]:
-        """Which stretch each of these row numbers is in, and which of its rows it is."""
-        starts = np.cumsum([0, *(stretch.length for stretch in self.stretches)])
+        """Which segment each of these row numbers is in, and which of its rows it is."""
+        starts = np.cumsum([0, *(segment.length for segment in self.segments)])
         indices = starts.searchsorted(numbers, "right") - 1
         return indices, numbers - starts[indices]
 
     def files(self) -> Ints:
         """A number for each row's file."""
-        names = [stretch.origin.name for stretch in self.stretches]
+        names = [segment.origin.name for segment in self.segments]
         return np.asarray(np.unique(names, return_inverse=True)[1][self.located(self.numbers)[0]])
 
     def place(self, row: int) -> str:
         indices, offsets = self.located(self.numbers[[row]])
-        return self.stretches[int(indices[0])].origin.place(offsets[0])
+        return self.segments[int(indices[0])].origin.place(offsets[0])
 
     def episode(self, row: int) -> str:
         return f"episode {self.episodes.name(row)}"
@@ -116,7 +116,7 @@ def read_rows(options: Options, chunks: Sequence[LazyChunk], batch: int) -> Rows
     parts, place = [], batch * BATCH_ROWS
     for chunk in chunks:
         parts.append(_read(chunk.load(options), place))
-        place += parts[-1].stretches[0].length
+        place += parts[-1].segments[0].length
     return replace(concatenate(parts), units=sum((part.units for part in parts), Counter()))
 
 
@@ -131,7 +131,7 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
                 f"{part.place(0)}: {part.column('step')} holds {' and '.join(part.clock.kinds)}, "
                 f"but at {first.place(0)} it holds {' and '.join(first.clock.kinds)}. {TIME_CURE}"
             )
-    before = np.cumsum([0, *(sum(each.length for each in part.stretches) for part in parts)])
+    before = np.cumsum([0, *(sum(each.length for each in part.segments) for part in parts)])
     shifted = [
         narrow(p.numbers + np.int64(n), before[-1]) for p, n in zip(parts, before, strict=False)
     ]
@@ -150,8 +150,10 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
         **fields,
         clock=Clock(ticks, first.clock.kinds, max(part.clock.guess for part in parts)),
         numbers=np.concatenate(shifted),
-        stretches=tuple(stretch for part in parts for stretch in part.stretches),
-        doubts={kind: doubt for part in reversed(parts) for kind, doubt in part.doubts.items()},
+        segments=tuple(segment for part in parts for segment in part.segments),
+        warnings={
+            kind: message for part in reversed(parts) for kind, message in part.warnings.items()
+        },
     )
 
 
@@ -177,7 +179,7 @@ def _read(chunk: Chunk, place: int) -> Rows:
 
 
 def _understand(chunk: Chunk, place: int) -> Rows:
-    stretch = Stretch(chunk.origin, len(chunk.rows), place)
+    segment = Segment(chunk.origin, len(chunk.rows), place)
     filled = _without_blank_rows(chunk)
     chunk, why_empty = _select(filled)
     roles, length = chunk.layout.roles, len(chunk.rows)
@@ -208,8 +210,9 @@ def _understand(chunk: Chunk, place: int) -> Rows:
         flags(chunk, "terminated"),
         flags(chunk, "truncated"),
         chunk.rows,
-        (stretch,),
-        _doubt_rounding(chunk, episodes, groups) | doubt_marks(chunk, named, episodes.ids, rewards),
+        (segment,),
+        _rounding_warning(chunk, episodes, groups)
+        | mark_warning(chunk, named, episodes.ids, rewards),
         Counter(read=_n_units(filled), kept=_n_units(chunk)) if chunk.options.where else Counter(),
         why_empty,
     )
@@ -229,20 +232,20 @@ def _owners(chunk: Chunk) -> Ints | None:
     return np.asarray(owners.forward_fill().backward_fill().hash().to_numpy(), np.uint32)
 
 
-def _doubt_rounding(chunk: Chunk, episodes: Keys, groups: Keys | None) -> dict[str, str]:
+def _rounding_warning(chunk: Chunk, episodes: Keys, groups: Keys | None) -> dict[str, str]:
     for role, keys in ("episode", episodes), ("group", groups):
         if keys and keys.rounded:
-            doubt = (
+            message = (
                 f"{chunk.origin.name}: the key {keys.rounded} looks rounded, as spreadsheets leave "
                 f"long numbers, so several {role}s may have become one. Export the log again with "
                 "its keys as text."
             )
-            return {"rounded": doubt}
+            return {"rounded": message}
     return {}
 
 
 def _without_blank_rows(chunk: Chunk) -> Chunk:
-    """A row says nothing if it is blank, or repeats the header as joined files do."""
+    """The chunk without blank rows, or the repeated headers that joined files have."""
     layout = chunk.layout
     own = {n: c for n, c in chunk.columns.items() if n not in layout.constants | {layout.owner}}
     if not own or any(

@@ -59,6 +59,9 @@ def read_sequences(
         pairs: Whether symbols are pairs. By default they are if all are, or all are "in/out".
         episode, group, where: A table's columns, as in `read_episodes`.
         horizon, max_labels, case, encoding: As in `read_episodes`.
+
+    Returns:
+        `Episodes`, with one for each sequence.
     """
     if not isinstance(separator, str | None):
         raise ArgumentError(f"separator={separator!r} must be text, such as ',' or ''.")
@@ -85,7 +88,7 @@ def read_sequences(
             )
     if not any(symbols for part in parts for symbols in part.symbols):
         raise LogError(f"{parts[0].origin.name} has no symbols. Give it a sequence that has some.")
-    _doubt_labels(parts, wanted)
+    _warn_of_labels(parts, wanted)
     keys = _keys(parts, keys, wanted)
     options = replace(
         options, columns={**options.columns, "episode": keys or NUMBER, "group": groups}
@@ -93,7 +96,7 @@ def read_sequences(
     if case is None and all(
         len(str(s)) == 1 for part in parts for each in part.symbols for s in each
     ):
-        options = replace(options, case="keep")  # among letters, a capital is no slip
+        options = replace(options, case="keep")  # single letters often differ only in case
     are_pairs = _are_pairs(parts, pairs)
     firsts = accumulate((len(part.symbols) for part in parts), initial=0)
     chunks = [
@@ -141,7 +144,7 @@ def _names_a_file(item: object) -> bool:
     return isinstance(item, os.PathLike)
 
 
-def _doubt_labels(parts: list[Sequences], wanted: Wanted) -> None:
+def _warn_of_labels(parts: list[Sequences], wanted: Wanted) -> None:
     labels = {text(label) for part in parts for label in part.columns.get(LABEL, ())}
     if labels >= {"0", "1"} and LABEL not in wanted.others:
         warn(

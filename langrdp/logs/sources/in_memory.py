@@ -19,7 +19,7 @@ from langrdp.logs.options import Options
 from langrdp.logs.spreadsheets.spelling import folded
 
 FRAME = "The frame"
-NO_COLUMNS = "infos", "metadata"  # D4RL's, which are not worth a doubt
+NO_COLUMNS = "infos", "metadata"  # D4RL's, which are not worth a warning
 
 
 def frame_chunks(frame: Any, most_rows: int, unit: str = "row") -> list[LazyChunk]:

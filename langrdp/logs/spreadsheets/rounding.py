@@ -3,7 +3,7 @@
 import polars as pl
 
 SPREADSHEET_DIGITS = 15
-FEWEST_LONG = 3  # keys whose last zeros are no chance
+FEWEST_LONG = 3  # long keys that must end in zeros before that counts as rounding
 
 
 def rounded_key(keys: pl.Series) -> str | None:
