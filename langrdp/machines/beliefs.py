@@ -1,4 +1,8 @@
-"""A machine's exact RDP, whose states are what the history says of the machine's own."""
+"""A machine's exact RDP, whose states are beliefs: distributions over the machine's states.
+
+Beliefs are updated one at a time, which suits deep machines and numbers them as they are met.
+`envs.beliefs` updates a whole layer at once, which suits the many beliefs of a noisy world.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,9 +11,9 @@ from typing import NamedTuple, TypeAlias
 
 from langrdp.core.errors import LimitError, ModelError
 from langrdp.core.labels import Label, quoted, text
-from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.coding import alphabet_for
 from langrdp.machines.machine import MAX_STATES, Machine, Outcome
-from langrdp.model.exact import Exact, Row
+from langrdp.model.exact import Exact
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 
@@ -30,10 +34,13 @@ class _Transition(NamedTuple):
 
 
 def exact_model(machine: Machine, *, bounded: bool = False, joint_rewards: bool = True) -> RDP:
-    """If `bounded`, it is right only within the machine's horizon, and needs fewer beliefs.
+    """The RDP of a machine's beliefs.
 
-    An RDP does not remember rewards. Without `joint_rewards` it need only give each step its right
-    chance after the actions and observations so far, and not after the rewards too.
+    Args:
+        machine: The machine.
+        bounded: List beliefs only within the machine's horizon, past which the RDP is wrong.
+        joint_rewards: Refuse rewards that reveal the hidden state, since an RDP forgets them.
+            Otherwise a step's chance is conditional on actions and observations alone.
     """
     search = _Search(machine, machine.horizon if bounded else inf, joint_rewards)
     return _model(search.states(), machine.horizon)
@@ -79,8 +86,8 @@ class _Search:
                     weights[target] += weight * probability
         found = []
         for seen, by_reward in moves.items():
-            belief = _going_on(by_reward.values()) if time < self._depth else {}
-            if belief and self._joint_rewards and _rewards_tell(by_reward.values()):
+            belief = _posterior(by_reward.values()) if time < self._depth else {}
+            if belief and self._joint_rewards and _rewards_reveal_state(by_reward.values()):
                 raise ModelError(
                     f"In {self._machine.name}, the reward of [{quoted(action)} {quoted(seen)}/R] "
                     "tells something of the hidden state, and an RDP remembers only actions and "
@@ -111,7 +118,7 @@ class _Search:
         )
 
 
-def _going_on(cases: Iterable[Weights]) -> Belief:
+def _posterior(cases: Iterable[Weights]) -> Belief:
     """The belief, given that one of the cases came about and the episode did not end."""
     going: dict[int, float] = defaultdict(float)
     for weights in cases:
@@ -122,8 +129,8 @@ def _going_on(cases: Iterable[Weights]) -> Belief:
     return {state: weight / total for state, weight in going.items()}
 
 
-def _rewards_tell(cases: Iterable[Weights]) -> bool:
-    return len({_key(belief) for weights in cases if (belief := _going_on([weights]))}) > 1
+def _rewards_reveal_state(cases: Iterable[Weights]) -> bool:
+    return len({_key(belief) for weights in cases if (belief := _posterior([weights]))}) > 1
 
 
 def _key(belief: Belief) -> frozenset[tuple[int, int]]:
@@ -131,30 +138,13 @@ def _key(belief: Belief) -> frozenset[tuple[int, int]]:
 
 
 def _model(states: list[list[_Transition]], horizon: int) -> RDP:
-    steps = [transition for state in states[1:] for transition in state]
-    actions = _sorted(step.action for step in steps)
-    observations = _sorted(step.observation for step in [*states[INITIAL], *steps])
-    rewards = sorted({float(step.reward) for step in steps})
-    a, o = ({word: code for code, word in enumerate(labels)} for labels in (actions, observations))
-    r = {reward: code for code, reward in enumerate(rewards)}
-
-    def codes(step: _Transition) -> tuple[int, int, int]:
-        return a[text(step.action)], o[text(step.observation)], r[step.reward]
-
-    events = {step: event for event, step in enumerate(sorted(set(map(codes, steps))))}
-    alphabet = Alphabet(
-        tuple(actions.values()), tuple(observations.values()), tuple(rewards), tuple(events)
-    )
-
-    def row(state: int, step: _Transition) -> Row:
-        first = state == INITIAL
-        event = alphabet.first_event + o[text(step.observation)] if first else events[codes(step)]
-        return event, step.target, step.probability, step.ending
-
-    rows = [sorted(row(state, step) for step in own) for state, own in enumerate(states)]
+    firsts = [first.observation for first in states[INITIAL]]
+    alphabet, codes = alphabet_for([step[:3] for own in states[1:] for step in own], firsts)
+    observations = {text(label): code for code, label in enumerate(alphabet.observations)}
+    events = iter([*(alphabet.first_event + observations[text(seen)] for seen in firsts), *codes])
+    rows = [
+        sorted((next(events), step.target, step.probability, step.ending) for step in own)
+        for own in states
+    ]
     exact = Exact.of(alphabet, horizon, rows)
     return RDP(alphabet, horizon, exact.table.memory, exact)
-
-
-def _sorted(labels: Iterable[Label]) -> dict[str, Label]:
-    return dict(sorted({text(label): label for label in labels}.items()))

@@ -94,12 +94,7 @@ def verify(
         min_bounds, max_bounds = (0.0, 1.0), (0.0, 1.0)
     title = property if isinstance(property, str) else language.formula or str(language)
     return Verdict(
-        holds=found.holds,
-        reason=found.reason,
-        counterexample=found.trace,
-        counts=found.counts,
-        origin=found.origin,
-        episode=found.episode,
+        **found._asdict(),
         rival_probabilities=rivals,
         min_probability=least,
         max_probability=greatest,

@@ -22,12 +22,12 @@ ENDLESS = "The model allows an episode that never ends, and never comes to match
 
 
 class Finding(NamedTuple):
-    """A reason to think that a property fails."""
+    """The fields of a `Verdict` that say whether the property holds, and why."""
 
     holds: bool | None
     reason: str
     origin: Origin | None = None
-    trace: list[Any] | None = None
+    counterexample: list[Any] | None = None
     counts: list[int] | None = None
     episode: Any = None
 
