@@ -1,4 +1,4 @@
-"""Dask behind the seam: coded shards stay on the workers, queries go out and sums come back."""
+"""Logs on a Dask cluster: shards stay on the workers, which answer queries and sum the replies."""
 
 from __future__ import annotations
 
@@ -16,15 +16,7 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import ArgumentError, LangRDPError, import_extra
 from langrdp.core.progress import Progress, quietly
-from langrdp.counting.executor import (
-    PLACES,
-    Coded,
-    Handle,
-    Outline,
-    ShardedLog,
-    Work,
-    codes_only,
-)
+from langrdp.counting.executor import PLACES, Coded, Handle, Outline, ShardedLog, Work
 from langrdp.counting.shards import Reply, Shard, Shards
 from langrdp.counting.spill import DEFAULT_MEMORY, Scratch
 from langrdp.counting.threads import open_shards
@@ -50,7 +42,7 @@ def on_cluster(log: Log, client: Any) -> Log:
     executor = DaskExecutor(client, 2 * DEFAULT_MEMORY)
     with open_shards(log) as here:
         parts = here.ask(lambda shard: [shard.load()], light=True)
-    cuts = -(-executor.n_threads() // len(parts))
+    cuts = -(-len(executor.seats()) // len(parts))
     outline = Outline(log.alphabet, log.horizon, log.n_episodes, log.n_steps)
     shards = [cut for part in parts for cut in part.split(cuts)]
     starts = accumulate(map(len, shards), initial=0)
@@ -72,9 +64,6 @@ class DaskExecutor:
         if not isinstance(client, self.distributed.Client):
             raise ArgumentError(f"client={client!r} must be a dask.distributed.Client.")
         self.client, self.memory, self._progress = client, memory, progress
-
-    def n_threads(self) -> int:
-        return len(self.seats())
 
     def seats(self) -> list[str]:
         """Each worker's address, once for each of its threads."""
@@ -112,8 +101,11 @@ class DaskExecutor:
         with self._failures():
             return held.result()
 
-    def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle]) -> Log:
-        coded = self.map(partial(codes_only, encode), drafts)
+    def has_room(self, size: int) -> bool:
+        return False
+
+    def log(self, outline: Outline, encode: Work, drafts: Sequence[Handle], size: int = 0) -> Log:
+        coded = self.map(encode, drafts)
         self.get(self.total(len, coded))
         return ClusterLog(outline, self, coded)
 
@@ -216,7 +208,7 @@ class _ThreadShards:
         return _ThreadShards, self._made_from  # a copy that Dask moves or spills keeps nothing
 
     def answer(self, query: Callable[[Shard], Reply], turn: int) -> Reply:
-        # What these shards keep is good only if they have answered every earlier query, and once.
+        # The shards' caches are valid only if they have answered each earlier query exactly once.
         if not self._shards or turn != self._turn + 1:
             self._start_afresh()
         self._turn = turn

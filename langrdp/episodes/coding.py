@@ -23,7 +23,7 @@ from langrdp.episodes.ranks import KeySample
 from langrdp.episodes.reward_bins import RewardHistogram
 
 Names: TypeAlias = tuple[tuple[str, ...] | None, tuple[str, ...] | None]
-"""Those of the actions' columns and of the observations', where the log gives them."""
+"""The names of the actions' columns and of the observations', where the log gives them."""
 
 UNNAMED: Names = None, None
 
@@ -83,7 +83,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Census:
-    """What some episodes hold. The sum of several is the same in any order."""
+    """The labels, rewards, lengths and keys of some episodes. Censuses add in any order."""
 
     actions: dict[str, Label]  # by their text
     observations: dict[str, Label]
@@ -173,6 +173,27 @@ class Codebook:
         observations = _recode(draft.kind_observations, draft.spellings[2], self._observations)
         rewards = np.searchsorted(self._greatest, draft.kind_rewards)
         return np.asarray(np.ravel_multi_index((actions, observations, rewards), self._shape))
+
+
+def alphabet_for(
+    steps: Sequence[tuple[Label, Label, float]], firsts: Iterable[Label]
+) -> tuple[Alphabet, list[int]]:
+    """The alphabet of just these steps and first observations, and the code of each step."""
+    acted, seen, earned = zip(*steps, strict=True)
+    actions, a = _sorted_by_text(acted)
+    observations, o = _sorted_by_text([*firsts, *seen])
+    rewards, r = np.unique(np.array(earned, float), return_inverse=True)
+    triples = list(zip(a, o[-len(steps) :], r.tolist(), strict=True))
+    codes = {triple: code for code, triple in enumerate(sorted(set(triples)))}
+    alphabet = Alphabet(actions, observations, tuple(rewards.tolist()), tuple(codes))
+    return alphabet, [codes[triple] for triple in triples]
+
+
+def _sorted_by_text(labels: Sequence[Label]) -> tuple[tuple[Label, ...], list[int]]:
+    spellings = list(map(text, labels))
+    distinct = dict(zip(spellings, labels, strict=True))
+    codes = {spelling: code for code, spelling in enumerate(sorted(distinct))}
+    return tuple(map(distinct.get, codes)), [codes[spelling] for spelling in spellings]
 
 
 def _by_text(spellings: Iterable[str], labels: Iterable[Label]) -> dict[str, Label]:

@@ -29,28 +29,38 @@ if TYPE_CHECKING:
     import polars as pl
 
 _BY_EPISODE = "first", "ended", "keys", "groups", "ranks"
-_BY_STEP = "steps", "exact_rewards", "step_numbers"
+_BY_STEP = "steps", "exact_rewards"
+
+
+@dataclass(frozen=True, eq=False)
+class AsLogged:
+    """How the log identified episodes and steps, for output. Only a log in memory keeps this."""
+
+    keys: pl.DataFrame | None = None  # each episode's key and group
+    steps: pl.DataFrame | None = None  # each step's numbers, such as a block's and a trial's
+    observed_before: bool = False  # whether a row held what was seen before its action
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Episodes(Log):
-    """Episodes in memory. Episode `i` takes `steps[offsets[i]:offsets[i + 1]]`."""
+    """A log in memory. Make one with `read_episodes`, `read_sequences` or `from_arrays`.
+
+    An index gives an episode as `[first observation, (action, observation, reward), ...]`, a slice
+    gives a smaller log, and `+` joins two logs.
+    """
 
     alphabet: Alphabet
     horizon: int
     first: Ints  # int32: each episode's first observation
     steps: Ints  # int32
-    offsets: Ints  # int64, from 0
+    offsets: Ints  # int64: episode `i` takes `steps[offsets[i]:offsets[i + 1]]`
     ended: Bools  # whether each episode ended by itself, and was not merely cut off
     keys: Words  # a stable, uniform hash of each episode's key, from which folds are taken
     exact_rewards: Floats | None = None  # each step's reward, where the alphabet's are bins
     groups: Words | None = None  # a uniform hash of each episode's group, if the log has groups
     # For each episode, the share of the log that comes before it in the order of their keys.
     ranks: Floats = field(default_factory=lambda: np.empty(0))
-    key_columns: pl.DataFrame | None = None  # each episode's key and group, as the log had them
-    step_numbers: Ints | None = None  # by step and column: the log's own, such as a trial's
-    step_names: tuple[str, ...] = ()  # of those columns
-    observed_before: bool = False  # whether the log's rows held what was seen before the action
+    as_logged: AsLogged = field(default_factory=AsLogged)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n_episodes", len(self.first))
@@ -69,10 +79,18 @@ class Episodes(Log):
         ended: ArrayLike | None = None,
         horizon: int | None = None,
     ) -> Episodes:
-        """Episodes from arrays of shapes (n, H), (n, H + 1) and (n, H).
+        """Make a log from arrays that have a row for each of n episodes.
 
-        What lies past an episode's entry in `lengths` is padding. `ended` is False for an episode
-        that was cut off, and `horizon` is the step at which any would have been.
+        Args:
+            actions: Labels, of shape (n, H).
+            observations: Labels, of shape (n, H + 1), with the first observation in front.
+            rewards: Numbers, of shape (n, H).
+            lengths: Each episode's steps, past which its row is padding.
+            ended: False for each episode that was cut off.
+            horizon: The step at which episodes were cut off.
+
+        Returns:
+            The episodes, in the order of the rows.
         """
         coders = code_labels, code_labels
         draft = draft_of(actions, observations, rewards, coders, lengths, ended)
@@ -91,7 +109,11 @@ class Episodes(Log):
         ended: ArrayLike | None = None,
         horizon: int | None = None,
     ) -> Episodes:
-        """As `from_arrays`, but faster: actions and observations index their lists of labels."""
+        """As `from_arrays`, but faster: actions and observations are indices into lists of labels.
+
+        Args:
+            action_labels, observation_labels: Those lists, which may be of any length.
+        """
         coders = (
             partial(code_indices, list(action_labels)),
             partial(code_indices, list(observation_labels)),
@@ -130,7 +152,7 @@ class Episodes(Log):
         return (self[index] for index in range(len(self)))
 
     def __add__(self, more: Episodes) -> Episodes:
-        """One log of these episodes and then those. Where keys clash, those get new ones."""
+        """One log of these episodes and then `more`, which are renumbered if any keys clash."""
         if not isinstance(more, Episodes):
             raise ArgumentError(
                 f"Only Episodes in memory can be added, not {more!r:.80}. Make them with "
@@ -159,9 +181,9 @@ class Episodes(Log):
         """A row for each episode: its key and its group as the log had them, or else its number."""
         import polars as pl
 
-        if self.key_columns is None:
+        if self.as_logged.keys is None:
             return pl.DataFrame({"episode": unmix(self.keys).view(np.int64)})
-        return self.key_columns
+        return self.as_logged.keys
 
     def __repr__(self) -> str:
         return f"<Episodes: {len(self):,} episodes, {self.n_steps:,} steps, horizon {self.horizon}>"
@@ -189,12 +211,10 @@ class Episodes(Log):
         """A part of a log as a log of its own, with only the labels that it holds."""
         edges = [least for least, _ in (self.alphabet.reward_bins or ())[1:]]
         ranks = np.sort(self.ranks).searchsorted(self.ranks) / len(self)
-        names = "groups", "step_numbers", "step_names", "observed_before"
-        kept = {name: getattr(self, name) for name in names}
-        return replace(_recoded([self], self.horizon, edges), **kept, ranks=ranks)
+        return replace(_recoded([self], self.horizon, edges), groups=self.groups, ranks=ranks)
 
     def arrays(self) -> dict[str, Any]:
-        """What the episodes are beside their alphabet and horizon, by the names of the fields."""
+        """The arrays of codes, by the names of their fields."""
         arrays = {name: getattr(self, name) for name in (*_BY_EPISODE, *_BY_STEP, "offsets")}
         return {name: array for name, array in arrays.items() if array is not None}
 
@@ -204,8 +224,11 @@ class Episodes(Log):
             for name, array in self.arrays().items()
             if name != "offsets"
         }
-        key_columns = None if self.key_columns is None else self.key_columns[episodes]
-        return replace(self, **arrays, offsets=offsets, key_columns=key_columns)
+        own = self.as_logged
+        keys = None if own.keys is None else own.keys[episodes]
+        numbers = None if own.steps is None else own.steps[steps]
+        as_logged = replace(own, keys=keys, steps=numbers)
+        return replace(self, **arrays, offsets=offsets, as_logged=as_logged)
 
 
 def checked_index(index: object, length: int) -> int | range:
@@ -231,13 +254,23 @@ def joined(parts: Sequence[Episodes]) -> Episodes:
         for name in each[0]
     }
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
-    key_columns = None
-    if any(part.key_columns is not None for part in parts):
-        import polars as pl
-
-        key_columns = pl.concat([part.key_frame() for part in parts], how="diagonal_relaxed")
     fields: dict[str, Any] = arrays | {"offsets": np.cumsum(lengths)}
-    return replace(parts[0], **fields, key_columns=key_columns)
+    return replace(parts[0], **fields, as_logged=_joined_as_logged(parts))
+
+
+def _joined_as_logged(parts: Sequence[Episodes]) -> AsLogged:
+    """Steps keep their numbers only if every part has some."""
+    if all(part.as_logged.keys is None for part in parts):
+        return AsLogged()
+    import polars as pl
+
+    concat = partial(pl.concat, how="diagonal_relaxed")
+    numbers = [part.as_logged.steps for part in parts if part.as_logged.steps is not None]
+    return AsLogged(
+        concat([part.key_frame() for part in parts]),
+        concat(numbers) if len(numbers) == len(parts) else None,
+        any(part.as_logged.observed_before for part in parts),
+    )
 
 
 def _recoded(logs: list[Episodes], horizon: int, reward_edges: Sequence[float]) -> Episodes:
@@ -251,7 +284,7 @@ def _recoded(logs: list[Episodes], horizon: int, reward_edges: Sequence[float]) 
     )
     alphabet = codebook.alphabet(steps, (actions, observations))
     coded: Iterator[dict[str, Any]] = (
-        codebook.encode(draft, steps) | {"ended": log.ended, "key_columns": log.key_columns}
+        codebook.encode(draft, steps) | {"ended": log.ended, "as_logged": log.as_logged}
         for log, draft in zip(logs, drafts, strict=True)
     )
     return joined([Episodes(alphabet, horizon, **fields) for fields in coded])

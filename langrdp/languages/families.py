@@ -172,7 +172,7 @@ class BoundFamily:
     def key(self) -> str:
         """Equal, in any process, for bindings whose tables are equal."""
         tables = [
-            *([g.n_languages, g.initial, g.accepting, g.arcs, g.masks] for g in self.groups),
+            *([g.n_languages, g.accepting, g.arcs, g.masks] for g in self.groups),
             *(
                 [q.eventually, q.n_questions, q.n_outcomes, q.keys, q.outcomes]
                 for q in self.questions
@@ -186,9 +186,14 @@ class BoundFamily:
 
 
 def family(expression: FamilyLike, *, definitions: PathLike = "") -> Family:
-    """The family that DSL text means, or that holds a language, a DFA, or each item of a list.
+    """Make a family of languages, questions and kinds of memory, for a learner to try.
 
-    `definitions` is more DSL text, or the `Path` of a file of it, whose names the text may use.
+    Args:
+        expression: DSL text such as "X(3, 1)", a `Language`, an automata-lib DFA, or a list.
+        definitions: More DSL text, or the `Path` of a file of it, whose names the text may use.
+
+    Returns:
+        A `Family`, which takes its labels from each log that it is used on.
     """
     if isinstance(expression, Family):
         return expression

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from langrdp.core.errors import ArgumentError, did_you_mean, import_extra
 from langrdp.core.files import PathLike, write_text
 from langrdp.core.labels import Label, quoted, text
+from langrdp.core.numbering import Numbering
 from langrdp.machines.dialects import KINDS, OUTPUTS_ON_EDGES, REWARD_MARK, START_INPUT, STOCHASTIC
 from langrdp.machines.machine import Machine, Outcome
 from langrdp.model.rdp import RDP, check_model
@@ -40,7 +41,15 @@ class _Automaton:
 
 
 def to_aalpy(rdp: RDP, *, kind: str | None = None) -> Any:
-    """The model as AALpy's "mealy", "moore", "dfa", "mdp" or "smm": by default, the simplest."""
+    """Convert a model to one of AALpy's automata.
+
+    Args:
+        rdp: The model.
+        kind: "mealy", "moore", "dfa", "mdp" or "smm". By default, the simplest that fits.
+
+    Returns:
+        An instance of AALpy's class for that kind.
+    """
     automaton, automata = _automaton(rdp, kind), import_extra("aalpy.automata", "aalpy")
     kind = automaton.kind
     make, make_state = (getattr(automata, name) for name in _CLASSES[kind])
@@ -62,7 +71,16 @@ def to_aalpy(rdp: RDP, *, kind: str | None = None) -> Any:
 
 
 def write_automaton(rdp: RDP, path: PathLike, *, kind: str | None = None) -> str:
-    """Write the whole model as DOT that AALpy and `load` read, and give its kind."""
+    """Write a whole model as DOT that AALpy and `load` read.
+
+    Args:
+        rdp: The model.
+        path: The file to write.
+        kind: "mealy", "moore", "dfa", "mdp" or "smm". By default, the simplest that fits.
+
+    Returns:
+        The kind that was written.
+    """
     automaton = _automaton(rdp, kind)
     kind, lines = automaton.kind, []
     for state, output in enumerate(automaton.outputs):
@@ -102,19 +120,15 @@ def _automaton(rdp: RDP, kind: str | None) -> _Automaton:
     def node(outcome: Outcome) -> tuple[int | None, Label]:
         return outcome.target, None if on_edges else _output(outcome)
 
-    order = [node(first)]
-    if len(machine.start) > 1 or (on_edges and text(first.observation)):
-        order = [(len(machine.states), START_INPUT)]
-    numbers, arrows = {order[0]: 0}, []
-    for source, (state, _) in enumerate(order):
+    needs_start = len(machine.start) > 1 or (on_edges and text(first.observation))
+    numbers = Numbering((len(machine.states), START_INPUT) if needs_start else node(first))
+    arrows = []
+    for source, (state, _) in enumerate(numbers.found):
         for action, outcomes in offers[state].items() if state is not None else ():
             for outcome in outcomes:
-                if (target := numbers.setdefault(node(outcome), len(order))) == len(order):
-                    order.append(node(outcome))
-                arrows.append(
-                    _Arrow(source, _word(action), _output(outcome), outcome.probability, target)
-                )
-    return _Automaton(kind, [output for _, output in order], arrows)
+                labels = _word(action), _output(outcome)
+                arrows.append(_Arrow(source, *labels, outcome.probability, numbers[node(outcome)]))
+    return _Automaton(kind, [output for _, output in numbers.found], arrows)
 
 
 def _kind(machine: Machine, asked: str | None) -> str:

@@ -20,7 +20,7 @@ FIRST, ENDING = "the first observation", "whether the episode ends"
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """What one model says will come of something, keyed by how the DSL spells each outcome."""
+    """One model's distribution over outcomes, keyed by how the DSL spells each."""
 
     action: Label
     tries: int
@@ -65,9 +65,8 @@ def forecast_pairs(first: LabelledMDP, second: LabelledMDP, horizon: float) -> I
     reached, compared = set[object](), set[tuple[Forecast, Forecast]]()
     for trail, time, i, j in queue:
         if trail is None:
-            pairs = [
-                Pair(None, FIRST, *_aligned(ours.at(INITIAL)[FIRST], theirs.at(INITIAL)[FIRST]))
-            ]
+            firsts = _aligned(ours.at(INITIAL)[FIRST], theirs.at(INITIAL)[FIRST])
+            pairs = [Pair(None, FIRST, *firsts)]
         else:
             pairs = [Pair(trail, ENDING, ours.ending(i, time), theirs.ending(j, time))]
             if pairs[0].one.chances["going on"] and pairs[0].other.chances["going on"]:
@@ -92,7 +91,7 @@ def forecast_pairs(first: LabelledMDP, second: LabelledMDP, horizon: float) -> I
 
 
 def _aligned(one: Forecast, other: Forecast) -> tuple[Forecast, Forecast]:
-    """A log of a machine's walks may well leave out the output that it always starts with."""
+    """Match a machine's only first output with the blank one of a log that omits it."""
 
     def blank(sure: Forecast, blind: Forecast) -> Forecast:
         if sure.tries != EXACT or len(sure.onward) > 1 or list(blind.onward) != [quoted(None)]:
@@ -107,7 +106,7 @@ def _aligned(one: Forecast, other: Forecast) -> tuple[Forecast, Forecast]:
 
 
 class _Forecaster:
-    """It gives each of a model's forecasts as one object, so that none is compared twice."""
+    """A model's forecasts, cached so that no pair of them is compared twice."""
 
     def __init__(self, mdp: LabelledMDP, by_sign: bool) -> None:
         self._mdp, self._by_sign = mdp, by_sign
@@ -133,11 +132,8 @@ class _Forecaster:
                 item, subject, outcome = seen, FIRST, quoted(seen)
             else:
                 paid = SIGNS[np.sign(reward)] if self._by_sign else _bin_text(mdp.alphabet, reward)
-                item, subject, outcome = (
-                    step,
-                    f"what follows {quoted(action)}",
-                    f"{quoted(seen)}/{paid}",
-                )
+                item, subject = step, f"what follows {quoted(action)}"
+                outcome = f"{quoted(seen)}/{paid}"
             tries = int(mdp.samples[transition])
             forecast = found.setdefault(subject, Forecast(action, tries, Counter(), {}))
             forecast.chances[outcome] += mdp.probability[transition]

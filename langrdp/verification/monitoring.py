@@ -1,4 +1,4 @@
-"""A model, watched by a property's DFA up to a horizon."""
+"""The product of a model and a property's DFA, up to a horizon."""
 
 from __future__ import annotations
 
@@ -56,6 +56,10 @@ class Monitored:
             return False
         loop = Loop.of(self.product.graph)
         return bool(loop.end_components(~self.accepting[loop.nodes][loop.node])[1].any())
+
+    def extremes(self) -> tuple[float, float]:
+        """The least and the greatest probability that a policy has in the model."""
+        return self.exact(maximise=False).value, self.exact(maximise=True).value
 
     def exact(self, maximise: bool) -> Solution:
         """The model's own probability. An episode that cannot go on is judged as it stands."""

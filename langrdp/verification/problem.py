@@ -14,7 +14,7 @@ from langrdp.languages import Language, language
 from langrdp.languages.steps.matching import Steps, options_in
 from langrdp.languages.steps.spelling import unknown_labels
 from langrdp.languages.users_dfa import over_bins, term_of
-from langrdp.languages.vacuity import doubts_of_wording
+from langrdp.languages.vacuity import wording_warnings
 from langrdp.machines.beliefs import exact_model
 from langrdp.model.policies.adapters import AnyPolicy
 from langrdp.model.rdp import RDP, check_model
@@ -31,19 +31,17 @@ def checked_model(
     name: str, system: RDP | World, horizon: float | None, joint_rewards: bool = True
 ) -> RDP:
     """A model as it is, or a world's exact one, for `horizon` steps or the world's own."""
-    if isinstance(system, World):
-        if horizon == math.inf:
-            return exact_model(machine_of(system, horizon), joint_rewards=joint_rewards)
-        world = (
-            system if horizon is None else replace(system, horizon=whole_number("horizon", horizon))
-        )
-        return exact_model(machine_of(world), bounded=True, joint_rewards=joint_rewards)
-    check_model(name, system)
-    return system
+    if not isinstance(system, World):
+        check_model(name, system)
+        return system
+    bounded = horizon != math.inf
+    if bounded and horizon is not None:
+        system = replace(system, horizon=whole_number("horizon", horizon))
+    return exact_model(machine_of(system, horizon), bounded=bounded, joint_rewards=joint_rewards)
 
 
 def tests_rewards(property: Property, definitions: PathLike) -> bool:
-    """A DFA's symbols nearly always do."""
+    """Whether the property tests any reward. A DFA is assumed to."""
     if not isinstance(property, str | Language):
         return True
     options = options_in([language(property, definitions=definitions).term])
@@ -68,12 +66,12 @@ def checked_language(rdp: RDP, property: Property, definitions: PathLike) -> Lan
     if isinstance(property, DFA):  # most of its symbols are steps that never happen: no warning
         return Language(over_bins(term_of(property), rdp.alphabet))
     result = replace(language(property, definitions=definitions), is_strict=False)
-    for doubt in doubts_of_wording(result, rdp.alphabet, "model" if rdp.is_exact else "log"):
-        warn(doubt)
+    for message in wording_warnings(result, rdp.alphabet, "model" if rdp.is_exact else "log"):
+        warn(message)
     return result
 
 
 def unlogged_actions(rdp: RDP, property: Language) -> tuple[str, ...]:
-    """Those that the property names and the log lacks. The system may well have them."""
+    """The actions that the property names and the log lacks, which the system may still have."""
     unknown = unknown_labels([property.term], Steps.logged(rdp.alphabet))
     return tuple(each.label.text for each in unknown if each.kind is Domain.A)
