@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control
+.PHONY: demo test scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control
 
 demo: .venv/installed
 	$(BIN)/langrdp learn examples/errand.csv --observation x,y,here,weather,radio -o model.json
@@ -11,16 +11,16 @@ demo: .venv/installed
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile
 
 test: .venv/installed-dev
-	$(PYTEST) -m 'not slow'
+	$(PYTEST)
 
-test-slow: .venv/installed-dev
-	$(PYTEST) -m slow
-
-# The independent scoreboards and cases in ../shared, which take most of an hour.
+# The independent scoreboards and cases in ../shared. Each part runs, whatever the others say.
 scoreboards: .venv/installed-dev
-	$(BIN)/python -m pytest -p no:cacheprovider ../shared/cases
-	$(BIN)/python ../shared/judge/scoreboard.py
-	$(BIN)/python ../shared/judge/outside.py
+	status=0; \
+	$(BIN)/python -m pytest -p no:cacheprovider ../shared/cases || status=1; \
+	for judge in scoreboard outside applied; do \
+		$(BIN)/python ../shared/judge/$$judge.py || status=1; \
+	done; \
+	exit $$status
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

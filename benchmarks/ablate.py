@@ -1,139 +1,205 @@
-"""Turn each heuristic off in turn, on rows of both scoreboards, and write docs/figures/ablation.md.
+"""Turn each search and each of its parts off in turn, and write docs/figures/ablation.md.
 
-    python -m benchmarks.ablate [ROW ...] [--seeds N]
+    python -m benchmarks.ablate [TABLE ...] [--seeds N]
 
-A ROW is the start of a name such as `cheese:300.`, with colons for spaces and a final stop.
-It needs the scoreboards in ../shared/judge.
+With a TABLE, such as `merging`, it prints that one and writes nothing. It needs ../shared.
 """
 
 import argparse
-import importlib
-import sys
 import time
 import warnings
 from collections.abc import Callable
-from functools import cache, partial
+from contextlib import nullcontext
+from functools import cache
+from math import inf
 from pathlib import Path
-from statistics import mean
+from statistics import fmean
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+import numpy as np
+
 import langrdp
-from langrdp import envs
+from benchmarks import problems
+from benchmarks.measure import table
+from langrdp.counting.stream import EVERYTHING
+from langrdp.counting.threads import open_shards
+from langrdp.learning.automata.cycles import Cycles
+from langrdp.learning.factored.learner import Factored
+from langrdp.learning.hidden.learner import Hidden
+from langrdp.learning.options import MAX_STATES, Options
+from langrdp.learning.part import Entry, NothingFoundError, Part
+from langrdp.learning.portfolio import AUTOMATON_WORK, STAGE_WORK
+from langrdp.learning.selection.baselines import LAST_OBSERVATION
 
-ROOT = Path(__file__).parents[1]
-SEARCH, PLANNER = "langrdp.learning.automata.search", "langrdp.planning.plans.pessimism"
+PAGE = Path(__file__).parents[1] / "docs" / "figures" / "ablation.md"
+SEARCH, FOREST = "automata.search", "factored.search.ForestSearch"
+SHOWN = 0.002
 
-# What each heuristic is replaced with.
-LEARNING: dict[str, tuple[str, Any]] = {
-    "windows as starts": (f"{SEARCH}.LONGEST_WINDOW", 1),
-    "growing from the start": (f"{SEARCH}.grow", lambda sample, _: sample.remembering(0)),
-    "re-clustering": (f"{SEARCH}.MOST_ROUNDS", 0),
-    "redirections": (f"{SEARCH}.redirections", lambda _: iter(())),
-    "splits": (f"{SEARCH}.splits", lambda _: iter(())),
-    "bits of memory": (f"{SEARCH}.Search._add_bit", lambda _, fit: fit),
-    "annealing": (f"{SEARCH}.annealed", lambda *_: ()),
-    "the tempered prior": ("langrdp.learning.automata.posterior.TEMPER", 1.0),
-    "layers": ("langrdp.learning.automata.learners.Layers.search", lambda *_: None),
+
+def nothing(*_):
+    return iter(())
+
+
+def found_nothing(*_):
+    raise NothingFoundError("it is turned off")
+
+
+def alone(learner, *, twice=False):
+    """One learner's model of the whole log, with no contest and no other learner behind it."""
+
+    def learn(problem):
+        options = Options(max_states=problem.options.get("max_states", MAX_STATES) or inf)
+        with open_shards(problem.log) as shards:
+            whole = Part(problem.log, shards, EVERYTHING)
+            entry = Entry.of(learner(options), whole)
+            entry = Entry.of(entry.learner, whole, entry.structure) if entry and twice else entry
+            return entry.model if entry else LAST_OBSERVATION.fit(whole)
+
+    return learn
+
+
+class Ablation(NamedTuple):
+    title: str
+    problems: dict[str, Callable[[int], problems.Problem]]
+    learn: Callable[[problems.Problem], Any]
+    switches: dict[str, tuple[str, Any]]  # a name in langrdp.learning, and what takes its place
+
+
+TABLES = {
+    "merging": Ablation(
+        "State merging, alone",
+        problems.AUTOMATA,
+        alone(lambda options: Cycles(options, AUTOMATON_WORK)),
+        {
+            "growing from the start": (f"{SEARCH}.grow", lambda scorer, _: scorer.forgetful()),
+            "re-clustering": (f"{SEARCH}.Search._reclustered", nothing),
+            "redirections": (f"{SEARCH}.redirections", nothing),
+            "splits": (f"{SEARCH}.splits", nothing),
+            "bits of memory": (f"{SEARCH}.Search._with_a_bit", nothing),
+            "annealing": (f"{SEARCH}.Annealer.tables", nothing),
+            "the tempered prior": ("automata.posterior.TEMPER", 1.0),
+        },
+    ),
+    "columns": Ablation(
+        "Small memories over columns, alone",
+        problems.COLUMNS,
+        alone(lambda options: Factored(options, STAGE_WORK, STAGE_WORK)),
+        {
+            "automata of stages": (f"{FOREST}._automata", nothing),
+            "the beam": ("factored.stages.search.BEAM", 1),
+            "marks in the prior": (
+                "factored.stages.prior.StagePrior._marks",
+                property(lambda prior: np.zeros(len(prior.events))),
+            ),
+            "registers": (f"{FOREST}._screen", lambda *_: {}),
+            "registers in pairs": (f"{FOREST}._pairs", nothing),
+            "lowering counters": (f"{FOREST}._smallest", lambda *arguments: arguments[-1]),
+            "pruning memories": (f"{FOREST}._prune", nothing),
+            "pruning features": ("factored.trees.growing.DOUBTFUL_SHARE", 0),
+            "splitting by action first": ("factored.trees.growing.FEW_ACTIONS", 0),
+        },
+    ),
+    "hidden": Ablation(
+        "Hidden states, alone",
+        problems.HIDDEN,
+        alone(Hidden, twice=True),
+        {
+            "many states at once": ("hidden.learner.affordable_size", lambda *_: 0),
+            "restarts": ("hidden.learner.RESTARTS", 1),
+            "sticky splits": ("hidden.em.STICKINESS", 0.0),
+            "finishing EM": ("hidden.learner._finished", lambda fits, *_: fits),
+            "rollouts for the grid": ("hidden.learner.rollouts", lambda *_: np.empty(0, np.int32)),
+        },
+    ),
+    "learn": Ablation(
+        "Whole searches, within `learn`",
+        problems.WHOLE,
+        lambda problem: langrdp.learn(problem.log, **problem.options),
+        {
+            "cycles": ("portfolio.Cycles.search", found_nothing),
+            "layers": ("portfolio.Layers.search", found_nothing),
+            "small memories": ("portfolio.Factored.search", found_nothing),
+            "hidden states": ("portfolio.Hidden.search", found_nothing),
+            "merging without noise": ("portfolio.OnTellingColumns.search", found_nothing),
+            "few states": ("portfolio.Small.search", found_nothing),
+            "the chooser's automaton": ("portfolio.Strategies.search", found_nothing),
+            "no contradictions": ("portfolio.Deterministic.search", found_nothing),
+        },
+    ),
 }
-PLANNING: dict[str, tuple[str, Any]] = {
-    "unseen outcomes": (f"{PLANNER}.SURPRISE", 0.0),
-    "half a standard error": (f"{PLANNER}.CAUTION", 1e-12),
-    "the hedge": (f"{PLANNER}.hedge", lambda *arguments: arguments[-1].plan),
-}
-GENERATED = {"parity": 100, "key_door": 1_000, "random_rdp": 1_000, "random_maze": 300}
 
-PAGE = """# What each heuristic earns
+INTRODUCTION = """# What each search earns
 
-`make ablate` wrote this page, with
-`ABLATE="{selection}"`.
-That is {count} of the {total} rows that it knows: those of the two scoreboards that score a
-return, and four generated worlds. Each figure is the policy's true return as a share of the best,
-averaged over {seeds} seeds. The first line has everything on. Each later line turns one heuristic
-off, and gives the change where it is 0.01 or more. Seconds are the processor's, for the whole line.
+`make ablate` wrote this page. The first line of a table has everything on, as the mean of {seeds}
+seeds. Each later line turns one thing off, and gives the change where it is {shown} or more. A
+starred problem is judged by its plan's true return, as a share of the best. Any other is judged by
+the log-probability of new episodes, in nats a step. Higher is better in both. `States` is the change
+in the geometric mean of the models' sizes, and `time` is that in the time to learn.
 
-{table}
-
-With so few seeds a change of a few hundredths can be chance. A blank line shows only that these
-rows do not need that heuristic while all the others are on.
+The learners back each other up, so each is first run alone, on problems of its own kind. With so
+few seeds, a change of a few hundredths in a return can be chance.
 """
 
 
-class Row(NamedTuple):
-    log: Callable[[int], Any]  # from a seed
-    share: Callable[[int, Any], float]  # from a seed and a model
+def rows(ablation: Ablation, seeds: range):
+    problem = cache(lambda name, seed: ablation.problems[name](seed))
+    usual, known = None, {}
+
+    def figure(name, seed, model):
+        """Most lines leave most models as they were, and judging a plan is slow."""
+        made = problem(name, seed)
+        key = name, seed, str(model.memory), langrdp.score(model, made.log).log_loss
+        if key not in known:
+            known[key] = made.figure(model)
+        return known[key]
+
+    for switch, (target, stand_in) in {"nothing": ("", None), **ablation.switches}.items():
+        figures, sizes, seconds = [], [], 0.0
+        for name in ablation.problems:
+            began = time.process_time()
+            with patch(f"langrdp.learning.{target}", stand_in) if target else nullcontext():
+                models = [ablation.learn(problem(name, seed)) for seed in seeds]
+            seconds += time.process_time() - began
+            figures.append(fmean(figure(name, seed, models[seed]) for seed in seeds))
+            sizes += [np.log(float(model.n_states)) for model in models]
+        cells = [*(f"{figure:.3f}" for figure in figures), "", f"{seconds:.0f} s"]
+        if usual:
+            changes = np.subtract(figures, usual[0])
+            cells = [f"{change:+.3f}" * bool(abs(change) >= SHOWN) for change in changes]
+            cells += [
+                f"{np.exp(fmean(sizes) - usual[1]) - 1:+.0%}",
+                f"{seconds / usual[2] - 1:+.0%}",
+            ]
+        usual = usual or (figures, fmean(sizes), seconds)
+        print(switch, *cells, sep=" | ", flush=True)
+        yield [switch, *cells]
 
 
-def known_rows() -> dict[str, Row]:
-    sys.dont_write_bytecode = True
-    sys.path.append(str(ROOT.parent / "shared" / "judge"))
-    board, outside = map(importlib.import_module, ("scoreboard", "outside"))
-    rows = {
-        f"{world.name} {n}": Row(
-            partial(board.logged, world, n), lambda _, rdp, world=world: board.score(world, rdp)
-        )
-        for world, n, *_ in board.TARGETS
-    }
-
-    def collect(make: Callable[[int], Any], n: int, *_: Any, **options: Any) -> None:
-        if not options:
-            rows[f"outside {make(0).name} {n}"] = Row(
-                lambda seed: langrdp.read_episodes(
-                    make(seed).log(n, seed), horizon=make(seed).horizon
-                ),
-                lambda seed, rdp: make(seed).earned(langrdp.plan(rdp).agent())[0] / make(seed).best,
-            )
-
-    with patch.object(outside, "return_row", collect):
-        outside.errands()
-        outside.noisy()
-    for name, n in GENERATED.items():
-        world = envs.make(name)
-        rows[f"{name} {n}"] = Row(
-            partial(world.sample, n),
-            lambda _, rdp, world=world: world.evaluate(langrdp.plan(rdp)) / world.optimal_return(),
-        )
-    return rows
-
-
-def table(rows: dict[str, Row], seeds: range) -> str:
-    log = cache(lambda name, seed: rows[name].log(seed))
-    usual = cache(lambda name, seed: langrdp.learn(log(name, seed)))
-    lines, full = [["without", *rows, "seconds"], ["---", *["--:"] * (len(rows) + 1)]], None
-    for heuristic, (target, stand_in) in {"nothing": ("", None), **LEARNING, **PLANNING}.items():
-        model = usual.__wrapped__ if heuristic in LEARNING else usual
-        began = time.process_time()
-        with patch(target, stand_in) if target else warnings.catch_warnings():
-            shares = [mean(row.share(s, model(n, s)) for s in seeds) for n, row in rows.items()]
-        cells = [f"{share:.2f}" for share in shares]
-        if full:
-            changes = (share - base for share, base in zip(shares, full, strict=True))
-            cells = [f"{change:+.2f}" if abs(change) >= 0.01 else "" for change in changes]
-        full = full or shares
-        lines.append([heuristic, *cells, f"{time.process_time() - began:.0f}"])
-        print(*lines[-1], sep=" | ", flush=True)
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def section(ablation: Ablation, seeds: range) -> str:
+    header = [
+        "without",
+        *(name.replace("*", r"\*") for name in ablation.problems),
+        "states",
+        "time",
+    ]
+    print(*header, sep=" | ")
+    return f"## {ablation.title}\n\n{table(header, rows(ablation, seeds))}\n"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", default=[""])
+    parser.add_argument("tables", nargs="*", help=", ".join(TABLES))
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", langrdp.LangRDPWarning)
-    known = known_rows()
-    wanted = tuple(name.replace(":", " ") for name in arguments.rows)
-    rows = {name: row for name, row in known.items() if f"{name}.".startswith(wanted)}
-    if not rows:
-        parser.error(f"no such row. They are: {'; '.join(known)}")
-    page = PAGE.format(
-        selection=" ".join(sys.argv[1:]),
-        count=len(rows),
-        total=len(known),
-        seeds=arguments.seeds,
-        table=table(rows, range(arguments.seeds)),
-    )
-    (ROOT / "docs" / "figures" / "ablation.md").write_text(page, "utf-8")
+    langrdp.learn(problems.world("tiger", 100, 0).log)  # so that no line's time includes loading
+    sections = [
+        section(TABLES[name], range(arguments.seeds)) for name in arguments.tables or TABLES
+    ]
+    if not arguments.tables:
+        introduction = INTRODUCTION.format(seeds=arguments.seeds, shown=SHOWN)
+        PAGE.write_text("\n".join([introduction, *sections]), "utf-8")
 
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@ from langrdp import RDP, Episodes
 from langrdp.counting import runs
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
-from langrdp.learning.assembly import assemble_moves
 from langrdp.learning.automata.hypothesis import by_event, by_majority
-from langrdp.learning.learner import Part
+from langrdp.learning.fitting.tables import assemble_moves
+from langrdp.learning.part import Part
 
 EPSILONS = (0.05, "auto")  # AALpy's default, and its rule that tightens with the log's size
 BEGIN = -1  # AALpy wants one common first output, so this action draws the first observation

@@ -8,6 +8,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import langrdp
 from benchmarks import strings
 from benchmarks.tasks import Office, Quiz, random_machine
@@ -34,14 +36,34 @@ def predicted(log, new, **options):
     return Problem(log, lambda rdp: langrdp.score(rdp, new).by_episode.sum() / new.n_steps, options)
 
 
-def world(name, n, seed, generated=False, options=None, **shape):
-    made = envs.make(name, **shape, **({"seed": seed} if generated else {}))
+def made_world(name, seed, **shape):
+    is_generated = name in ("key_door", "random_rdp", "random_maze", "hazards")
+    return envs.make(name, **shape, **({"seed": seed} if is_generated else {}))
+
+
+def world(name, n, seed, **options):
+    made = made_world(name, seed)
     best = cache(made.optimal_return)
-    return planned(made.sample(n, seed), lambda plan: made.evaluate(plan) / best(), **options or {})
+    return planned(made.sample(n, seed), lambda plan: made.evaluate(plan) / best(), **options)
 
 
-def generated(name, n, seed, **shape):
-    return world(name, n, seed, generated=True, **shape)
+def world_fit(name, n, seed, options=None, **shape):
+    """Judged by prediction, which shows smaller differences than a return does."""
+    made = made_world(name, seed, **shape)
+    return predicted(made.sample(n, seed), made.sample(2000, seed + 100), **options or {})
+
+
+def timed(n, seed):
+    """The paying action follows a random schedule, so each time needs a state of its own."""
+    rng, horizon = np.random.default_rng(seed), 30
+    schedule = rng.integers(3, size=horizon)
+
+    def log(n):
+        actions = rng.integers(3, size=(n, horizon))
+        paid = (actions == schedule) ^ (rng.random((n, horizon)) < 0.1)
+        return langrdp.Episodes.from_arrays(actions, np.zeros((n, horizon + 1), int), 1.0 * paid)
+
+    return predicted(log(n), log(1000))
 
 
 def arena(make, n, seed):
@@ -92,44 +114,45 @@ MICE = {"episode": "day", "step": None, "action": "choice", "observation": None}
 FEW_STATES = {"max_states": 8}
 
 AUTOMATA = {
-    "T-maze": partial(world, "tmaze", 100, length=20),
-    "cookie": partial(world, "cookie", 3000),
-    "cheese": partial(world, "cheese", 200),
-    "mini-hall": partial(world, "minihall", 700),
-    "parity": partial(world, "parity", 100),
-    "key and door": partial(generated, "key_door", 1000),
-    "delayed cue": partial(generated, "delayed_cue", 200),
-    "random RDP": partial(generated, "random_rdp", 1000),
-    "random maze": partial(generated, "random_maze", 300),
+    "cookie*": partial(world, "cookie", 3000),
+    "mini-hall*": partial(world, "minihall", 700),
+    "key and door*": partial(world, "key_door", 1000),
+    "cheese": partial(world_fit, "cheese", 100),
+    "random RDP": partial(world_fit, "random_rdp", 1000),
+    "random maze": partial(world_fit, "random_maze", 500, height=3, width=4),
     "count mod 5": partial(words, modulo(5), 300),
     "DFA of 8": partial(words, partial(strings.random_dfa, 8), 3000),
-    "MQTT": partial(walks, "mosquitto__two_client_will_retain", 200),
+    "PDFA of 30": partial(words, source("deterministic", 30, 8), 5000),
+    "MQTT": partial(walks, "mosquitto__two_client_will_retain", 1000),
+    "Bluetooth": partial(walks, "CYW43455", 200),
 }
 COLUMNS = {
-    "fetch": partial(arena, judge.errand("fetch"), 30),
-    "both": partial(arena, judge.errand("both"), 300),
-    "unlabelled": partial(arena, judge.errand("fetch", labelled=False), 300),
-    "3 stages": partial(office, 3, 200),
-    "5 stages": partial(office, 5, 500),
-    "latch": partial(quiz, "a latch"),
-    "reset": partial(quiz, "a count with a reset"),
-    "lookup": partial(quiz, "a value by its key"),
-    "two lags": partial(quiz, "two lags together"),
+    "fetch*": partial(arena, judge.errand("fetch"), 30),
+    "both*": partial(arena, judge.errand("both"), 300),
+    "unlabelled*": partial(arena, judge.errand("fetch", labelled=False), 300),
+    "3 stages*": partial(office, 3, 200),
+    "5 stages*": partial(office, 5, 500),
+    "latch*": partial(quiz, "a latch"),
+    "reset*": partial(quiz, "a count with a reset"),
+    "lookup*": partial(quiz, "a value by its key"),
+    "two lags*": partial(quiz, "two lags together"),
 }
 HIDDEN = {
-    "tiger": partial(arena, judge.tabular(judge.worlds.tiger(20), 20.39), 300),
-    "network": partial(arena, judge.pomdp("noisy/network", 20, 302.0), 1000),
-    "4x3": partial(arena, judge.pomdp("noisy/4x3", 20, 2.06), 1000),
-    "shuttle": partial(arena, judge.pomdp("pomdp/shuttle", 20, 32.81), 1000),
+    "tiger*": partial(arena, judge.tabular(judge.worlds.tiger(20), 20.39), 300),
+    "network*": partial(arena, judge.pomdp("noisy/network", 20, 302.0), 1000),
+    "4x3*": partial(arena, judge.pomdp("noisy/4x3", 20, 2.06), 1000),
+    "shuttle*": partial(arena, judge.pomdp("pomdp/shuttle", 20, 32.81), 1000),
     "HMM of 20": partial(words, source("HMM", 20, 8), 3000),
     "NFA of 40": partial(words, source("nondeterministic", 40, 10), 10_000),
 }
-OTHERS = {
-    "corridor": partial(world, "corridor", 100),
-    "hazards": partial(generated, "hazards", 1000),
-    "noisy cheese": partial(arena, judge.tabular(judge.worlds.cheese(), 1.091, [30]), 300),
-    "TLS": partial(walks, "OpenSSL_1.0.2_server_regular", 2000),
-    "cheese in 8": partial(world, "cheese", 1000, options=FEW_STATES),
-    "maze in 8": partial(generated, "random_maze", 300, options=FEW_STATES),
+WHOLE = {
+    **{name: AUTOMATA[name] for name in ("cookie*", "key and door*", "random RDP", "Bluetooth")},
+    **{name: COLUMNS[name] for name in ("fetch*", "latch*")},
+    **{name: HIDDEN[name] for name in ("tiger*", "HMM of 20")},
+    "schedule": partial(timed, 200),
+    "noisy cheese*": partial(arena, judge.tabular(judge.worlds.cheese(), 1.091, [30]), 300),
+    "MQTT": partial(walks, "mosquitto__two_client_will_retain", 200),
+    "cheese in 8": partial(world_fit, "cheese", 1000, options=FEW_STATES),
+    "maze in 8": partial(world_fit, "random_maze", 300, options=FEW_STATES),
     "mice": partial(real, "mouse_bandit", MICE, of="actions"),
 }

@@ -23,12 +23,12 @@ if TYPE_CHECKING:
     from langrdp.learning.adact.tests import LanguageTest as LanguageTest
     from langrdp.learning.adact.tests import PrefixTest as PrefixTest
     from langrdp.learning.adact.tests import SketchTest as SketchTest
-    from langrdp.learning.annotation import annotate as annotate
-    from langrdp.learning.assessment import rank_families as rank_families
-    from langrdp.learning.assessment import score as score
-    from langrdp.learning.learners import adact_h as adact_h
-    from langrdp.learning.learners import learn as learn
+    from langrdp.learning.learn import adact_h as adact_h
+    from langrdp.learning.learn import learn as learn
     from langrdp.learning.mixture.learner import learn_mixture as learn_mixture
+    from langrdp.learning.scoring.annotation import annotate as annotate
+    from langrdp.learning.scoring.ranking import rank_families as rank_families
+    from langrdp.learning.scoring.score import score as score
     from langrdp.logs.reading import read_episodes as read_episodes
     from langrdp.logs.sequences.reading import read_sequences as read_sequences
     from langrdp.logs.writing import write_episodes as write_episodes
@@ -61,8 +61,8 @@ _HOMES = {
     "RDP": "model.rdp",
     "SketchTest": "learning.adact.tests",
     "Verdict": "verification.verdicts",
-    "adact_h": "learning.learners",
-    "annotate": "learning.annotation",
+    "adact_h": "learning.learn",
+    "annotate": "learning.scoring.annotation",
     "compare": "verification.comparison",
     "differ": "differences.testing",
     "distance": "metric.distance",
@@ -72,15 +72,15 @@ _HOMES = {
     "explore": "planning.exploration.explorer",
     "family": "languages.families",
     "language": "languages.single",
-    "learn": "learning.learners",
+    "learn": "learning.learn",
     "learn_mixture": "learning.mixture.learner",
     "load": "machines.loading",
     "ltl": "languages.single",
     "plan": "safety.planner",
-    "rank_families": "learning.assessment",
+    "rank_families": "learning.scoring.ranking",
     "read_episodes": "logs.reading",
     "read_sequences": "logs.sequences.reading",
-    "score": "learning.assessment",
+    "score": "learning.scoring.score",
     "to_aalpy": "machines.writing",
     "to_prism": "export.prism",
     "verify": "verification.checker",

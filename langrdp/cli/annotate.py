@@ -37,7 +37,7 @@ def annotate(
 ) -> None:
     """Give each step of a log its state, probability and surprise, and show the most surprising."""
     from langrdp.export.wording import spell
-    from langrdp.learning import annotation
+    from langrdp.learning.scoring import annotation
     from langrdp.logs.writing import write_table
 
     if output:

@@ -139,7 +139,7 @@ def _in_world(
 
 
 def _on_log(rdp: "RDP | Mixture", log: "Log") -> Result:
-    from langrdp.learning.assessment import score
+    from langrdp.learning.scoring.score import score
     from langrdp.model.rdp import RDP
 
     result = score(rdp, log)

@@ -110,17 +110,17 @@ def _learner(
     threshold: float | None,
 ) -> "Callable[..., RDP]":
     from langrdp.core.kernels import warm_up
-    from langrdp.learning import learners
     from langrdp.learning.adact.tests import LanguageTest, PrefixTest, SketchTest
+    from langrdp.learning.learn import learn
 
     family = chosen_family(expression, patterns)
     warm_up()
     if method is Method.AUTO:
-        return partial(learners.learn, family=family)
+        return partial(learn, family=family)
     kind: Callable[..., Test] = PrefixTest if method is Method.PREFIX else SketchTest
     if method is Method.LANGUAGE:
         import automata.fa.dfa  # noqa: F401  (which the family will need, once it has the labels)
 
         kind = partial(LanguageTest, family or LanguageTest.family)
     test = kind(delta=LanguageTest.delta if delta is None else delta, threshold=threshold)
-    return partial(learners.learn, test=test)
+    return partial(learn, test=test)

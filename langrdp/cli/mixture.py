@@ -110,7 +110,7 @@ def mixture(
 def _table(episodes: "Episodes", chances: "Floats") -> "pl.DataFrame":
     import polars as pl
 
-    from langrdp.learning.annotation import beside
+    from langrdp.learning.scoring.annotation import beside
 
     columns = {f"kind_{number}": column.round(6) for number, column in enumerate(chances.T, 1)}
     return beside(list(episodes.key_frame()), pl.DataFrame(columns))

@@ -29,7 +29,7 @@ def rank(
 ) -> None:
     """Rank families of languages by how AdaCT-H's model predicts held-out episodes."""
     from langrdp import languages
-    from langrdp.learning.assessment import rank_families
+    from langrdp.learning.scoring.ranking import rank_families
 
     tried = family or ([*USUAL, only_name(patterns)] if patterns else USUAL)
     names = {languages.family(x, definitions=patterns or ""): x for x in tried}

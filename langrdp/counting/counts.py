@@ -36,6 +36,12 @@ class Counts:
         return cls(distinct[order], counts[order])
 
     @classmethod
+    def of(cls, dense: Ints) -> Counts:
+        """Keyed by the places in the flattened array."""
+        keys = np.flatnonzero(dense.astype(bool))  # which is several times quicker than on integers
+        return cls(keys, dense.ravel()[keys].astype(np.int64))
+
+    @classmethod
     def sum(cls, tables: Sequence[Counts]) -> Counts:
         if len(tables) == 1:
             return tables[0]

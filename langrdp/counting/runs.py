@@ -28,8 +28,7 @@ def event_counts(automata: Ints, events: Ints) -> Counts:
     row_of = (stack * width + firsts[:, None, None]).ravel().astype(np.uint32)
     counts = np.zeros(stack.size, np.uint32)
     _count_events(row_of, firsts, events, counts)
-    keys = np.flatnonzero(counts.astype(bool))
-    return Counts(keys, counts[keys].astype(np.int64))
+    return Counts.of(counts)
 
 
 def traffic(

@@ -61,8 +61,8 @@ def stream(shard: Shard, fold: Fold) -> Stream:
     return Stream(*shard.cached(("stream", fold), lambda: _stream(shard.load(), fold)))
 
 
-def stream_of(episodes: Episodes) -> Stream:
-    return Stream(*_stream(episodes, EVERYTHING))
+def stream_of(episodes: Episodes, fold: Fold = EVERYTHING) -> Stream:
+    return Stream(*_stream(episodes, fold))
 
 
 def buckets(shard: Shard, fold: Fold) -> Ints:
@@ -115,6 +115,12 @@ def _chosen(bucket: Ints, fold: Fold) -> Ints | slice:
     if fold.buckets is None:
         return slice(None)
     return np.flatnonzero(np.unpackbits(np.frombuffer(fold.buckets, np.uint8))[bucket])
+
+
+def event_rewards(alphabet: Alphabet) -> Floats:
+    """Of each event. That of a bin is the one value that stands for it."""
+    rewards = np.array(alphabet.rewards)[alphabet.step_reward]
+    return np.pad(rewards, (0, alphabet.n_events - len(rewards)))
 
 
 def reward_unit(alphabet: Alphabet) -> float:

@@ -66,9 +66,15 @@ class World:
         vars(self).update(cloudpickle.loads(state))
 
     def sample(self, n: int, seed: int = 0, *, behaviour: AnyPolicy = None) -> Episodes:
-        """Draw a log of `n` episodes, which the same `seed` repeats.
+        """Simulate a log.
 
-        `behaviour` is a function of the hidden state or any other policy; by default the world's.
+        Args:
+            n: The number of episodes.
+            seed: The same seed gives the same log.
+            behaviour: Any policy, in place of the world's own.
+
+        Returns:
+            The `Episodes`.
         """
         n, seed = whole_number("n", n), whole_number("seed", seed, least=0)
         if n * self.horizon > MAX_STEPS:

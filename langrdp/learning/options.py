@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from numbers import Real
@@ -10,15 +11,17 @@ from langrdp import languages
 from langrdp.core.errors import ArgumentError, whole_number
 from langrdp.core.progress import Progress, quietly
 from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.log import Log
 from langrdp.languages.families import Family, FamilyLike
 from langrdp.languages.memories import MemoryLike, check_memory, parse_memory
-from langrdp.model.factored.compiler import Compiler
-from langrdp.model.factored.memory import FactoredMemory, check_reads_no_reward
-from langrdp.model.factored.rows import RowFormat
+from langrdp.logs.columns.labels import NO_ACTION
 from langrdp.model.rdp import RDP, check_model
+from langrdp.model.registers.compiler import Compiler
+from langrdp.model.registers.registers import memory_of_terms
+from langrdp.model.rows import RowFormat
 from langrdp.patterns.memories import MemoryTerm
 
-MAX_STATES, FEW_STATES = 100_000, 32
+MAX_STATES = 100_000
 LEAST_EFFORT, MOST_EFFORT = 0.01, 1000
 
 
@@ -31,10 +34,7 @@ class Options:
     progress: Progress = quietly
     start: RDP | None = None  # a model that was learned before
 
-    @property
-    def for_beliefs(self) -> Options:
-        """A grid of few beliefs loses to a small automaton. A fine one shows what that costs."""
-        return replace(self, max_states=MAX_STATES) if self.max_states <= FEW_STATES else self
+    of: str = "outcomes"  # or "actions": what is to be predicted
 
     @classmethod
     def checked(
@@ -55,7 +55,7 @@ class Options:
             )
         given = () if memory is None else _checked_memory(memory, alphabet, most, of)
         extra = None if family is None else languages.family(family)
-        return cls(most, given, float(effort), extra, progress or quietly)
+        return cls(most, given, float(effort), extra, progress or quietly, of=of)
 
     def starting_from(self, start: RDP | None, alphabet: Alphabet) -> Options:
         if start is None:
@@ -73,6 +73,29 @@ class Options:
         return replace(self, start=start)
 
 
+def check_has_choices(log: Log, options: Options, test: object = None) -> None:
+    if test is not None or options.extra is not None:
+        raise ArgumentError(
+            "test= (--method) and family= (--family) are for models of outcomes. Leave them out "
+            'with of="actions". To say what the chooser remembers, give memory= (--remember).'
+        )
+    if log.alphabet.actions == (NO_ACTION,):
+        raise ArgumentError(
+            "The log has no actions, so there is no chooser to model. Name the column of choices "
+            'as the action (--action, action=), or leave out of="actions" (--of actions).'
+        )
+
+
+def check_reads_no_reward(terms: Sequence[MemoryTerm], compiler: Compiler) -> None:
+    for term in terms:
+        if compiler.form.reward in compiler.compile([term]).columns:
+            raise ArgumentError(
+                f"The memory {' '.join(str(term).split())[:200]} reads rewards, which a model of "
+                "outcomes is not shown. Name the reward's column as an observation too, and test "
+                "that column."
+            )
+
+
 def check_of(of: object) -> None:
     if not isinstance(of, str) or of not in ("outcomes", "actions"):
         raise ArgumentError(f'of={of!r} must be "outcomes", or "actions" to model the chooser.')
@@ -85,7 +108,7 @@ def _checked_memory(
     check_memory(terms, alphabet)
     if of == "outcomes":
         check_reads_no_reward(terms, Compiler(form))
-    if FactoredMemory(form, terms).n_states > max_states:
+    if memory_of_terms(form, terms).n_states > max_states:
         raise ArgumentError(
             f"The given memory alone has more than {max_states:,} states. Raise max_states "
             "(--max-states), or lift the limit with None (none)."

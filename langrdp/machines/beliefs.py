@@ -13,8 +13,8 @@ from langrdp.core.errors import LimitError, ModelError
 from langrdp.core.labels import Label, quoted, text
 from langrdp.episodes.coding import alphabet_for
 from langrdp.machines.machine import MAX_STATES, Machine, Outcome
-from langrdp.model.exact import Exact
 from langrdp.model.rdp import RDP
+from langrdp.model.tables.exact import exact_rdp
 from langrdp.solving.mdp import INITIAL
 
 GRAIN = 1e-11 / pi  # irrational, so that no short decimal lies between two grains
@@ -146,5 +146,4 @@ def _model(states: list[list[_Transition]], horizon: int) -> RDP:
         sorted((next(events), step.target, step.probability, step.ending) for step in own)
         for own in states
     ]
-    exact = Exact.of(alphabet, horizon, rows)
-    return RDP(alphabet, horizon, exact.table.memory, exact)
+    return exact_rdp(alphabet, horizon, rows)

@@ -4,7 +4,7 @@ from langrdp.core.errors import ModelError
 from langrdp.core.files import PathLike, checked_path
 from langrdp.machines.beliefs import exact_model
 from langrdp.machines.dialects import is_dot, read_machine
-from langrdp.model import file
+from langrdp.model.files.codec import read_model
 from langrdp.model.mixture import Mixture
 from langrdp.model.rdp import RDP
 
@@ -21,9 +21,7 @@ def load(path: PathLike) -> RDP | Mixture:
     """
     if is_dot(checked_path(path)):
         return exact_model(read_machine(path))
-    if isinstance(saved := file.read(path), file.Contents):
-        return RDP(*saved)
-    return Mixture(tuple(RDP(*model) for model in saved.models), saved.weights, saved.reason)
+    return read_model(path)
 
 
 def load_rdp(path: PathLike) -> RDP:

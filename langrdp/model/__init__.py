@@ -1,1 +1,1 @@
-"""A learned RDP: its memory, its predictor, and its file."""
+"""A Regular Decision Process: a memory, and a conditional for each target."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,7 +13,7 @@ from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.errors import LimitError
 from langrdp.core.labels import Label
 from langrdp.episodes.alphabet import Alphabet, Step
-from langrdp.solving.mdp import INITIAL, MDP
+from langrdp.solving.mdp import INITIAL, MDP, Endings
 
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA
@@ -24,6 +24,16 @@ MAX_DFA_TRANSITIONS = 20_000_000
 def state_array(states: Sequence[int]) -> Ints:
     """A model whose states cannot be listed may number them past any machine integer."""
     return np.array(states, np.int64 if max(states, default=0) < 2**62 else object)
+
+
+def ending_shares(
+    endings: Endings, source: Ints, target: Ints, weights: Floats, n_states: int
+) -> Floats:
+    """For each state, the weighted share of the steps into it that end, at whatever time."""
+    rates = endings.ended.sum(axis=1) / np.maximum(endings.at_risk.sum(axis=1), 1)
+    weights = weights * (source != INITIAL)
+    ended = np.bincount(target, weights * rates[endings.kind], n_states)
+    return np.asarray(ended / np.maximum(np.bincount(target, weights, n_states), 1e-300))
 
 
 class Abstraction:
@@ -105,8 +115,6 @@ class LabelledMDP(MDP):
 
     def to_dfa(self, alphabet: Alphabet) -> DFA:
         """Over the log's symbols, which lack the combinations of labels that it never held."""
-        from automata.fa.dfa import DFA
-
         own = self.alphabet
         if (size := self.n_states * len(alphabet.symbols)) > MAX_DFA_TRANSITIONS:
             raise LimitError(
@@ -117,17 +125,29 @@ class LabelledMDP(MDP):
             *(alphabet.step_symbol(own.step(code)) for code in range(len(own.steps))),
             *map(alphabet.start_symbol, own.observations),
         ]
-        rows: dict[int | str, dict[str, int | str]] = {
-            state: dict.fromkeys(alphabet.symbols, "sink")
-            for state in [*range(self.n_states), "sink"]
-        }
-        for source, event, target in np.transpose([self.source, self.event, self.target]).tolist():
-            if symbols[event] in alphabet.symbols:
-                rows[source][symbols[event]] = target
-        return DFA(
-            states=set(rows),
-            input_symbols=alphabet.symbols,
-            transitions=rows,
-            initial_state=INITIAL,
-            final_states=set(np.flatnonzero(self.may_stop).tolist()),
+        every = np.transpose([self.source, self.event, self.target]).tolist()
+        arrows = ((source, symbols[event], target) for source, event, target in every)
+        logged = (arrow for arrow in arrows if arrow[1] in alphabet.symbols)
+        return dfa_with_sink(
+            alphabet, self.n_states, logged, np.flatnonzero(self.may_stop).tolist()
         )
+
+
+def dfa_with_sink(
+    alphabet: Alphabet, n_states: int, arrows: Iterable[tuple[int, str, int]], final: Iterable[int]
+) -> DFA:
+    """Any symbol that has no arrow leads to the state `"sink"`."""
+    from automata.fa.dfa import DFA
+
+    rows: dict[int | str, dict[str, int | str]] = {
+        state: dict.fromkeys(alphabet.symbols, "sink") for state in [*range(n_states), "sink"]
+    }
+    for source, symbol, target in arrows:
+        rows[source][symbol] = target
+    return DFA(
+        states=set(rows),
+        input_symbols=alphabet.symbols,
+        transitions=rows,
+        initial_state=INITIAL,
+        final_states=set(final),
+    )

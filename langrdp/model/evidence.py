@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from math import log10
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta
 
 from langrdp.core.wording import counted
 
 SLIGHT = 0.002  # nats a step, which smoothing alone can make
-_OPTIONAL = "markov", "order_gain", "stability", "forgone"  # of `LogLoss`, in a file
+
 
 ASSUMPTIONS = (
     "All this assumes that episodes are independent, that nothing unlogged drives both an action "
@@ -178,11 +178,3 @@ class Evidence:
 
     reason: str
     log_loss: LogLoss | None  # None if the log is too small to hold any of it out
-
-
-def without_blanks(stored: dict[str, Any] | None) -> None:
-    """Leave out of an `Evidence`, as a file will hold it, the optional keys that say nothing."""
-    if loss := stored and stored["log_loss"]:
-        for key in _OPTIONAL:
-            if loss.get(key) is None:
-                loss.pop(key, None)

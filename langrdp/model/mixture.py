@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -14,15 +14,14 @@ from langrdp.core.arrays import Floats, Ints, Words
 from langrdp.core.errors import LimitError
 from langrdp.core.files import PathLike
 from langrdp.counting.shards import Shard
-from langrdp.counting.stream import EVERYTHING, Stream, stream
+from langrdp.counting.stream import EVERYTHING, stream
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.log import Log, checked_log
-from langrdp.model import file
 from langrdp.model.monitor import Monitor
-from langrdp.model.parts import LOSS_UNIT, Replay
 from langrdp.model.policies.adapters import AnyPolicy
 from langrdp.model.rdp import RDP
+from langrdp.model.replay import LOSS_UNIT, Replayer
 from langrdp.model.sampling import sample
 
 
@@ -61,8 +60,9 @@ class Mixture:
 
     def save(self, path: PathLike) -> None:
         """Write the mixture as JSON, which `langrdp.load` reads."""
-        kinds = [model.contents for model in self.models]
-        file.write(file.MixtureContents(kinds, self.weights, self.reason), path)
+        from langrdp.model.files.codec import write_model  # which imports every kind of model
+
+        write_model(self, path)
 
     def __repr__(self) -> str:
         weights = ", ".join(f"{weight:.2f}" for weight in self.weights)
@@ -70,8 +70,8 @@ class Mixture:
             f"<Mixture: {len(self.models)} kind{'s' * (len(self.models) > 1)}, weights {weights}>"
         )
 
-    def members(self, log: Log) -> Members:
-        replayers = [model.predictor.replayer(log.alphabet) for model in self.models]
+    def members(self, log: Log, *, forgetful: bool = False) -> Members:
+        replayers = [model.replayer(log.alphabet, forgetful=forgetful) for model in self.models]
         with open_shards(log) as shards:
             replies = shards.ask(partial(_by_episode, replayers))
         keys, steps, sums = map(np.concatenate, zip(*replies, strict=True))
@@ -105,9 +105,7 @@ def in_memory(episodes: Log, call: str) -> Episodes:
     return log
 
 
-def _by_episode(
-    replayers: Sequence[Callable[[Stream], Replay]], shard: Shard
-) -> list[tuple[Words, Ints, Ints]]:
+def _by_episode(replayers: Sequence[Replayer], shard: Shard) -> list[tuple[Words, Ints, Ints]]:
     log = stream(shard, EVERYTHING)
     followed = np.ones(len(log.events), bool)
     followed[log.bounds[1:] - 1] = False

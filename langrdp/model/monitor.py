@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from numbers import Real
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from langrdp.core.arrays import Floats
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
-from langrdp.counting.stream import Stream
-from langrdp.episodes.alphabet import Alphabet
-from langrdp.model.parts import LOSS_UNIT, Predictor, Replay, Resumed
-from langrdp.model.tracker import Followed, Tracker
+from langrdp.counting.stream import ENDS, GOES_ON
+from langrdp.model.model import Model
+from langrdp.model.replay import LOSS_UNIT
+from langrdp.solving.mdp import INITIAL
 
-NEW_STEPS, KNOWN_TRIALS = 32, 2**16  # that are kept, so that they need not be worked out again
+KNOWN_STEPS = 2**16  # that are kept, so that they need not be worked out again
 
 
 class Annotation(NamedTuple):
@@ -27,18 +27,13 @@ class Annotation(NamedTuple):
     surprise: float  # in nats: minus the logarithm of that
 
 
-class Watched(Followed, Protocol):
-    @property
-    def predictor(self) -> Predictor: ...
-
-
 class Monitor:
     """A step's probability is that of the episode's going on, and then of its outcome.
 
     The first step's includes the first observation, and the last one's any ending.
     """
 
-    def __init__(self, models: Sequence[Watched], weights: Sequence[float]) -> None:
+    def __init__(self, models: Sequence[Model], weights: Sequence[float]) -> None:
         self._kinds, self._prior = list(map(_Kind, models)), np.log(weights)
         self._logs: Floats | None = None  # of each kind, with all that it has reported so far
         self.surprise = 0.0  # of the episode so far
@@ -105,62 +100,33 @@ def checked_reward(reward: object) -> float:
     return float(reward)
 
 
-class _Kind(Tracker):
+class _Kind:
     """One model's losses. It asks the replayer that scores whole logs, so that the two agree."""
 
-    def __init__(self, model: Watched) -> None:
-        super().__init__(model)
-        self.alphabet, self._predictor = model.alphabet, model.predictor
-        self._codes = {triple: code for code, triple in enumerate(self.alphabet.steps)}
-        self._own = model.predictor.replayer(self.alphabet)
-        self._other = lru_cache(NEW_STEPS)(model.predictor.replayer)
-        self._known = lru_cache(KNOWN_TRIALS)(self._trial)
+    def __init__(self, model: Model) -> None:
+        self.alphabet, self._memory = model.alphabet, model.memory
+        self._replayer = model.replayer(self.alphabet)
+        self._losses = lru_cache(KNOWN_STEPS)(self._worked_out)
+        self.state, self._time = INITIAL, 0
         self.going_on = self.ending = 0  # what either will cost, with all that is not yet reported
 
-    def reset(self, observation: Label = None) -> None:
-        super().reset(observation)
-        own = self.alphabet
-        if (code := own.observation_code(observation)) is None:
-            only = self._alphabet_of(own.actions[0], observation, own.rewards[0])
-            first, *fates = _losses(self._other(only), only, only.first_event)
-        else:
-            first, *fates = self._known(own.first_event + code, 0, 0)
+    def reset(self, observation: Label) -> None:
+        row = self._memory.form.of_start(observation)
+        first, *fates = self._losses(INITIAL, 0, row.tobytes())
         self.going_on, self.ending = (first + fate for fate in fates)
+        self.state, self._time = self._memory.follow(INITIAL, None, observation)[0], 0
 
     def take(self, action: Label, observation: Label, reward: float) -> int:
-        own = self.alphabet
-        triple = own.action_code(action), own.observation_code(observation), own.reward_code(reward)
-        if (code := self._codes.get(triple)) is None:  # type: ignore[arg-type]
-            only = self._alphabet_of(action, observation, reward)
-            outcome, *fates = _losses(self._other(only), only, 0, self.state, self.t)
-        else:
-            outcome, *fates = self._known(code, self.state, self.t)
-        self.advance(action, observation, reward)
+        row, self._time = self._memory.form.of_step(action, observation, reward), self._time + 1
+        outcome, *fates = self._losses(self.state, self._time, row.tobytes())
+        self.state = self._memory.follow(self.state, action, observation, reward)[0]
         loss, (self.going_on, self.ending) = self.going_on + outcome, fates
         return loss
 
-    def _trial(self, event: int, state: int, time: int) -> tuple[int, int, int]:
-        return _losses(self._own, self.alphabet, event, state, time)
-
-    def _alphabet_of(self, action: Label, observation: Label, reward: float) -> Alphabet:
-        acted, seen = self.alphabet.schema
-        return Alphabet(
-            (acted.aligned(action),), (seen.aligned(observation),), (reward,), ((0, 0, 0),)
-        )
-
-
-def _losses(
-    replayer: Callable[[Stream], Replay],
-    alphabet: Alphabet,
-    event: int,
-    state: int = 0,
-    time: int = 0,
-) -> tuple[int, int, int]:
-    """Of an event, and then of the episode's going on, and of its ending."""
-    opening = [event] if event >= alphabet.first_event else [alphabet.first_event, event]
-    events = np.array([*opening, alphabet.end_event, *opening, 0, alphabet.cut_event], np.int32)
-    at, second = len(opening) - 1, len(opening) + 1
-    stream = Stream(events, np.array([0, second, len(events)]), events[:0])
-    replay = replayer(Resumed.of(stream, state, time) if at else stream)
-    ending, going_on = replay.ending_loss[[at, second + at]].tolist()
-    return int(replay.outcome_loss[at]), going_on, ending
+    def _worked_out(self, state: int, time: int, row: bytes) -> tuple[int, int, int]:
+        """The losses of a step, and then of the episode's going on, and of its ending."""
+        rows = np.tile(np.frombuffer(row, np.int32), (2, 1))
+        steps = self._memory.read(self._memory.slots_of([state] * 2), rows)
+        replay = self._replayer.of_steps(steps, np.full(2, time), np.array([GOES_ON, ENDS]))
+        going_on, ending = replay.ending_loss.tolist()
+        return int(replay.outcome_loss[0]), going_on, ending

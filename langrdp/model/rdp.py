@@ -3,51 +3,48 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from langrdp.core.display import Drawable
 from langrdp.core.errors import ArgumentError, did_you_mean, warn, whole_number
 from langrdp.core.files import PathLike
 from langrdp.core.labels import Label, text
-from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.episodes import Episodes
-from langrdp.model import file
 from langrdp.model.agent import Agent
-from langrdp.model.chooser.chooser import Chooser
-from langrdp.model.chooser.dfa import chooser_dfa
-from langrdp.model.chooser.imitation import Imitation
-from langrdp.model.compiled import LabelledMDP
+from langrdp.model.checks import require
+from langrdp.model.choosers.chooser import Chooser, Imitation, Strategy, chooser_dfa
+from langrdp.model.compiled import LabelledMDP, state_array
+from langrdp.model.dynamics.expansion import steps_from
 from langrdp.model.evidence import Evidence
-from langrdp.model.exact import Exact
+from langrdp.model.model import Model
 from langrdp.model.monitor import Monitor, checked_reward
-from langrdp.model.parts import Memory, Predictor, Rival
 from langrdp.model.policies.adapters import AnyPolicy
 from langrdp.model.sampling import sample
-from langrdp.model.tabular.table import Table
+from langrdp.model.trees.outline import Outline
 from langrdp.solving.mdp import INITIAL
 
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class RDP(Drawable):
-    """A memory of the history, and a predictor of what follows each action in each of its states.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RDP(Model, Drawable):
+    """A Regular Decision Process: a finite memory of the history, and what follows in each state.
 
-    The labels that both read, and their columns, are `alphabet` and its `schema`.
+    `learn`, `adact_h` and `load` return one. States are ints, and state 0 is the one before the
+    first observation.
+
+    Attributes:
+        alphabet: The log's actions, observations and rewards.
+        horizon: The most steps that an episode of the log has.
+        memory: What it remembers. Its `str` is DSL text that `learn(memory=...)` takes back.
+        evidence: How it was chosen and how it did on held-out episodes, if it was chosen.
     """
 
-    alphabet: Alphabet
-    horizon: int
-    memory: Memory
-    predictor: Predictor
     evidence: Evidence | None = None
-    rivals: tuple[Rival, ...] = ()
-
-    @classmethod
-    def of(cls, table: Table, evidence: Evidence | None = None) -> RDP:
-        return cls(table.memory.alphabet, table.horizon, table.memory, table, evidence)
+    rivals: tuple[RDP, ...] = ()  # other models, which the log cannot rule out
+    name: str = ""  # of a rival: its kind, as a warning words it
+    chooser: Chooser | None = None  # what a finished model of the actions needs besides
 
     @property
     def n_states(self) -> int:
@@ -61,30 +58,25 @@ class RDP(Drawable):
     @property
     def is_exact(self) -> bool:
         """Whether its probabilities were given, as a machine's are, and rest on no log."""
-        return isinstance(self.predictor, Exact)
-
-    @property
-    def is_chooser(self) -> bool:
-        """Whether it predicts the actions, and not what follows them."""
-        return isinstance(self.predictor, Chooser)
+        return self.totals.steps == 0
 
     @property
     def n_episodes(self) -> int:
-        return self.predictor.totals.episodes
+        return self.totals.episodes
 
     @property
     def n_steps(self) -> int:
-        return self.predictor.totals.steps
+        return self.totals.steps
 
     @property
     def logged_return(self) -> float:
         """The mean return of the log's own episodes."""
-        return self.predictor.totals.reward / max(self.n_episodes, 1)
+        return self.totals.reward / max(self.n_episodes, 1)
 
-    @cached_property
+    @property
     def mdp(self) -> LabelledMDP:
         """Every state and transition, listed."""
-        return self.predictor.compile()
+        return self.compile()
 
     def start(self, observation: Label = None) -> int:
         """The state after a first observation."""
@@ -95,7 +87,7 @@ class RDP(Drawable):
     ) -> int:
         """The state after a move, even one that the log never made there.
 
-        Only a chooser reads the reward, and needs it only where that makes a difference.
+        The reward is needed only where the model remembers it, and it makes a difference.
         """
         return self.follow(state, action, observation, reward)[0]
 
@@ -103,23 +95,32 @@ class RDP(Drawable):
         self, state: int, action: Label, observation: Label, reward: float | None = None
     ) -> tuple[int, bool]:
         """The state after a move, and whether the log made that move there."""
-        if isinstance(self.memory, Chooser):
-            reward = None if reward is None else checked_reward(reward)
-            return self.memory.read(self.checked(state), action, observation, reward)
+        if reward is not None and self.form.reward in self.memory.columns:
+            return self.memory.follow(
+                self.checked(state), action, observation, checked_reward(reward)
+            )
         return self.memory.follow(self.checked(state), action, observation)
 
     def choices(self, state: int) -> dict[Label, float]:
         """A chooser's {action: probability}; {} in state 0, where nothing is chosen yet."""
-        return self._chooser("choices").choices(self.checked(state))
+        self._check_is_chooser("choices")
+        if (state := self.checked(state)) == INITIAL:
+            return {}
+        rows = self.form.of_actions
+        steps = self.memory.read(self.memory.slots_of([state] * len(rows)), rows)
+        return dict(
+            zip(self.alphabet.actions, self.action.distribution(steps).tolist(), strict=True)
+        )
 
     def agent(self, seed: int | None = None) -> Agent:
         """An agent that chooses as the chooser does: `reset`, then `act` and `observe` in turn."""
-        return Agent(self, Imitation(self, self._chooser("agent")), seed)
+        self._check_is_chooser("agent")
+        return Agent(self, Imitation(self), seed)
 
     @property
     def controller(self) -> Imitation | None:
         """By which a chooser can be given wherever a policy is taken."""
-        return Imitation(self, self.memory) if isinstance(self.memory, Chooser) else None
+        return Imitation(self) if self.is_chooser else None
 
     def monitor(self) -> Monitor:
         """What `annotate` gives, a step at a time: `reset`, and then `step` for each."""
@@ -128,57 +129,80 @@ class RDP(Drawable):
     def sample(
         self, n: int, seed: int = 0, policy: AnyPolicy = None, *, horizon: int | None = None
     ) -> Episodes:
-        """`n` episodes of the model, cut off at `horizon`. By default it acts as its log did."""
+        """Draw episodes from the model.
+
+        Args:
+            n: How many.
+            seed: The same seed gives the same episodes.
+            policy: Any policy. By default each action is as likely as it was in the log.
+            horizon: The step at which they are cut off. By default it is the model's.
+
+        Returns:
+            The episodes, as a log in memory.
+        """
         return sample([self], [1.0], n, seed, policy, horizon)
 
     def predict(self, state: int, action: Label) -> dict[tuple[Label, float], float]:
         """{(observation, reward): probability}, if the episode goes on; {} if never tried."""
-        state = self.checked(state)
-        if self.alphabet.action_code(action) is None:
+        state, code = self.checked(state), self.alphabet.action_code(action)
+        self.check_has_outcomes()
+        if code is None:
             hint = did_you_mean(text(action), list(map(text, self.alphabet.actions)))
             warn(f"The {'model' if self.is_exact else 'log'} has no action {action!r}.{hint}")
-        return self.predictor.outcomes(state, action)
+        if self.table:
+            return self.table.predictions(state, action)
+        if state == INITIAL or code is None:
+            return {}
+        found = steps_from(self, self.memory.slots_of([state]), self.form.of_actions[[code]])
+        codes = found.steps.rows[:, self.form.observations]
+        seen = map(self.alphabet.schema.observations.decode, codes)
+        outcomes = zip(seen, found.reward.tolist(), strict=True)
+        return dict(zip(outcomes, found.probability.tolist(), strict=True))
 
     def end_probability(self, state: int) -> float:
         """The share of the steps into this state that are their episode's last."""
-        return self.predictor.end_probability(self.checked(state))
+        states, mdp = state_array([self.checked(state)]), self.compile(())
+        return float(mdp.end_probability[mdp.abstraction.states(states)[0]])
 
     def to_dfa(self) -> DFA:
         """The states, plus `"sink"`, as a DFA that accepts the whole episodes that can happen.
 
         A cyclic model has no horizon of its own, so there an episode may stop after any step.
         """
-        if isinstance(self.memory, Chooser):
-            return chooser_dfa(self.memory)
-        return self.mdp.to_dfa(self.alphabet)
+        return chooser_dfa(self) if self.is_chooser else self.mdp.to_dfa(self.alphabet)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which `langrdp.load` reads."""
-        file.write(self.contents, path)
+        from langrdp.model.files.codec import write_model  # which imports every kind of model
 
-    @property
-    def contents(self) -> file.Contents:
-        return file.Contents(
-            self.alphabet, self.horizon, self.memory, self.predictor, self.evidence, self.rivals
-        )
+        write_model(self, path)
 
     def __repr__(self) -> str:
         source = "exact" if self.is_exact else f"from {self.n_episodes:,} episodes"
         kind = "RDP of actions" if self.is_chooser else "RDP"
         return f"<{kind}: {self.n_states:,} states, {self.shape}, horizon {self.horizon}, {source}>"
 
+    def check(self) -> None:
+        super().check()
+        for other in filter(None, [*self.rivals, *(self.chooser or ())[:2]]):
+            other.check()
+        if self.chooser:
+            world, sketch, share = self.chooser
+            shown = sketch or self
+            is_shown = bool(Strategy.of(shown) or Outline.of(shown)) and 0 <= share <= 1
+            require(self.is_chooser and is_shown and not world.is_chooser, "the chooser is amiss")
+
     def checked(self, state: int) -> int:
         if (state := whole_number("state", state, least=0)) >= self.n_states:
             raise ArgumentError(f"state={state} must be below the model's {self.n_states} states.")
         return state
 
-    def _chooser(self, method: str) -> Chooser:
-        if not isinstance(self.predictor, Chooser):
+    def _check_is_chooser(self, method: str) -> None:
+        if not self.is_chooser:
             raise ArgumentError(
                 f"`{method}` is for a model of the chooser, and this is one of outcomes. Learn "
                 'with of="actions" (--of actions), or use `plan(rdp)` for the best actions.'
             )
-        return self.predictor
 
 
 def check_model(name: str, rdp: object) -> None:

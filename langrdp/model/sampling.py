@@ -4,45 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from langrdp.core.arrays import Ints, Words
+from langrdp.core.arrays import Words
 from langrdp.core.errors import ArgumentError, LimitError, warn, whole_number
-from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.categorical import Categorical, objects
 from langrdp.episodes.coding import Draft
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import mix
-from langrdp.model.chooser.chooser import Chooser
-from langrdp.model.compiled import LabelledMDP
-from langrdp.model.factored.forest import Forest
-from langrdp.model.factored.predictor import FactoredPredictor
-from langrdp.model.parts import Predictor
+from langrdp.model.dynamics.simulator import LoggingPolicy
 from langrdp.model.policies.adapters import AnyPolicy, controller_of
 from langrdp.model.policies.batching import Labels
 from langrdp.model.policies.following import play, simulator
-from langrdp.solving.batched import NO_ACTION, BatchedController, Draws
-from langrdp.solving.distributions import Distributions
 from langrdp.solving.simulation import Rollouts, roll_out
+
+if TYPE_CHECKING:
+    from langrdp.model.rdp import RDP
 
 MAX_STEPS = 100_000_000
 
 
-class Sampled(Protocol):
-    @property
-    def alphabet(self) -> Alphabet: ...
-
-    @property
-    def horizon(self) -> int: ...
-
-    @property
-    def predictor(self) -> Predictor: ...
-
-
 def sample(
-    models: Sequence[Sampled],
+    models: Sequence[RDP],
     weights: Sequence[float],
     n: int,
     seed: int,
@@ -81,25 +66,19 @@ def sample(
 
 
 def _played(
-    model: Sampled, policy: AnyPolicy, n: int, horizon: int, seed: int
+    model: RDP, policy: AnyPolicy, n: int, horizon: int, seed: int
 ) -> tuple[Labels, Rollouts]:
-    predictor = model.predictor
-    if isinstance(predictor, Chooser):
+    if model.chooser:
         if policy is not None:
             raise ArgumentError(
                 "A chooser is its own policy. To try another, sample from a model of outcomes."
             )
-        assert predictor.world
-        predictor, policy = predictor.world, model
-    system, labels = simulator(model.alphabet, predictor)
+        model, policy = model.chooser.world, model
+    system, labels = simulator(model)
     if policy is not None:
         return labels, play(system, labels, controller_of(policy), n, horizon, seed)
-    habits: BatchedController
-    if isinstance(predictor, FactoredPredictor):
-        habits = _ForestHabits(predictor.forest)
-    else:
-        habits = _Habits(predictor.compile())
-    return labels, roll_out(system, habits, n, horizon, np.random.default_rng([seed, 1]))
+    rng = np.random.default_rng([seed, 1])
+    return labels, roll_out(system, LoggingPolicy(model), n, horizon, rng)
 
 
 def _draft(played: list[tuple[Labels, Rollouts]], keys: Words) -> Draft:
@@ -121,37 +100,3 @@ def _draft(played: list[tuple[Labels, Rollouts]], keys: Words) -> Draft:
         cut_off=~np.concatenate([log.ended for _, log in played]),
         keys=keys,
     )
-
-
-class _Habits(BatchedController):
-    """Each action as often as the log took it in that state."""
-
-    steady_from = 0
-
-    def __init__(self, mdp: LabelledMDP) -> None:
-        idle = np.flatnonzero(np.diff(mdp.first_choice) == 0)
-        places = mdp.first_choice[idle]
-        state = np.insert(mdp.choice_state, places, idle)
-        tries = np.insert(np.bincount(mdp.choice, mdp.count), places, 0) + 1e-9
-        self._actions = np.insert(mdp.choice_action, places, NO_ACTION)
-        bounds = np.searchsorted(state, np.arange(mdp.n_states + 1))
-        self._lotteries = Distributions(tries / np.bincount(state, tries)[state], bounds)
-
-    def choices(self, states: Ints, memories: Ints, time: int) -> Draws:
-        return Draws(self._lotteries, self._actions, states)
-
-
-class _ForestHabits(BatchedController):
-    steady_from = 0
-
-    def __init__(self, forest: Forest) -> None:
-        self._forest, counted = forest, forest.behaviour
-        bounds, self._actions, counts = counted.outcomes
-        self._lotteries = Distributions(
-            counts / np.repeat(counted.samples, np.diff(bounds)), bounds
-        )
-
-    def choices(self, states: Ints, memories: Ints, time: int) -> Draws:
-        forest, rows = self._forest, self._forest.memory.form.blank(len(states))
-        leaves = forest.leaves(forest.behaviour, rows, forest.memory.read(states, rows))
-        return Draws(self._lotteries, self._actions, forest.behaviour.informed[leaves])

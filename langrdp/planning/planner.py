@@ -1,7 +1,6 @@
 """Plan on a model, and say when the log is too small to trust the plan."""
 
 from langrdp.core.errors import LimitError, warn
-from langrdp.model.factored.predictor import FactoredPredictor
 from langrdp.model.rdp import RDP, check_model
 from langrdp.planning.estimates.interval import interval_and_warning
 from langrdp.planning.evaluation import estimate_value
@@ -29,10 +28,10 @@ def plan(rdp: RDP, horizon: float | None = None, discount: float = 1.0) -> Polic
 def best_plan(rdp: RDP, horizon: Horizon) -> Plan:
     """A table if the model's states can be listed, and else a search from each state."""
     ahead = None
-    if isinstance(rdp.predictor, FactoredPredictor):
-        ahead = Lookahead(rdp, rdp.predictor.dynamics(), horizon)
+    if rdp.is_factored:  # it may have states that were never listed
+        ahead = Lookahead(rdp, horizon)
     try:
-        graph = horizon.unroll(mdp := rdp.predictor.compile(()))
+        graph = horizon.unroll(mdp := rdp.compile(()))
     except LimitError:
         if ahead is None:
             raise

@@ -87,7 +87,7 @@ class _Constrained:
         self._free, self._free_verdict, self._language = free, verdict, language
         self._rdp, self._horizon = free.rdp, Horizon(free.horizon, free.discount)
         self._at_least, self._confidence = at_least, verdict.confidence
-        self._mdp = self._rdp.predictor.compile(columns_tested(language.term, self._rdp.alphabet))
+        self._mdp = self._rdp.compile(columns_tested(language.term, self._rdp.alphabet))
         self._dfa = language.coded(self._mdp.alphabet)
 
     def best(self) -> SafePolicy:

@@ -8,12 +8,16 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
+from langrdp.core.arrays import Ints
 from langrdp.core.errors import ArgumentError, whole_number
 from langrdp.core.labels import Label, plain, text
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.episodes import Episodes
+from langrdp.model.endings import EndingRule, Node
 from langrdp.model.rdp import RDP
-from langrdp.model.tabular.table import Table, Transitions
+from langrdp.model.rows import RowFormat
+from langrdp.model.tables.table import CountedTable
+from langrdp.model.tables.transitions import Transitions
 from langrdp.solving.mdp import INITIAL
 
 ACTIONS = ("a", "b")
@@ -91,8 +95,10 @@ def rdps(
         ]
         ended = np.array([int(arrivals[state] * share) for state, share in enumerate(shares)])
         layers = np.array(depths) if layered else None
-        parts = _assembled(labels, horizon, outcomes)
-        return RDP.of(Table.of(*parts, ended, np.zeros_like(ended), layers))
+        table = CountedTable.of(*_assembled(labels, outcomes), ended, 0 * ended, layers)
+        by_state = [((q,), Node(int(n), arrivals[q])) for q, n in enumerate(ended)]
+        unbegun = Node(0, table.totals.episodes)
+        return table.model(horizon, EndingRule(unbegun, Node.choosing("target", by_state)))
 
     return rdp()
 
@@ -127,9 +133,9 @@ def _grown(
 
 
 def _assembled(
-    labels: Sequence[Sequence[Any]], horizon: int, outcomes: Outcomes
-) -> tuple[Alphabet, int, Transitions]:
-    """An alphabet of just the labels that occur, and the transitions in its codes."""
+    labels: Sequence[Sequence[Any]], outcomes: Outcomes
+) -> tuple[RowFormat, Transitions, Ints]:
+    """Rows of just the labels that occur, the transitions in their codes, and their targets."""
     used = [{labels[i][key[i + 1]] for key in outcomes if key[i + 1] >= 0} for i in range(3)]
     actions, observations = sorted(used[0], key=text), sorted(used[1], key=text)
     rewards = sorted(used[2])
@@ -150,7 +156,8 @@ def _assembled(
         for (state, a, o, r), (target, times) in outcomes.items()
     )
     alphabet = Alphabet(tuple(actions), tuple(observations), tuple(rewards), tuple(steps))
-    return alphabet, horizon, Transitions(*map(np.array, zip(*rows, strict=True)))
+    source, event, target, count, reward = map(np.array, zip(*rows, strict=True))
+    return RowFormat(alphabet), Transitions(source, event, count, reward), target
 
 
 def _labels(

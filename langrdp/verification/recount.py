@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -11,12 +10,12 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.counting.runs import states
 from langrdp.counting.shards import Shard, Shards
-from langrdp.counting.stream import EVERYTHING, Stream, stream
+from langrdp.counting.stream import EVERYTHING, stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.schema import UNKNOWN
 from langrdp.languages import CodedDFA
 from langrdp.model.compiled import Abstraction, LabelledMDP
-from langrdp.model.parts import Replay
+from langrdp.model.replay import Replayer
 from langrdp.verification.monitoring import Monitored
 from langrdp.verification.witnesses import by_event
 
@@ -36,7 +35,7 @@ def recount(
     event = mdp.event[path]
     memory = states(by_event(mdp.alphabet, monitored.dfa), event)
     items = np.transpose([memory, mdp.source[path], mdp.action[path], event])
-    replayer = monitored.rdp.predictor.replayer(alphabet)
+    replayer = monitored.rdp.replayer(alphabet)
     tables = by_event(alphabet, dfa), *_codes_in(mdp, alphabet)
     return Recount(*shards.ask(partial(_count, replayer, mdp.abstraction, *tables, items)))
 
@@ -60,7 +59,7 @@ def _codes_in(mdp: LabelledMDP, theirs: Alphabet) -> tuple[Ints, Ints]:
 
 
 def _count(
-    replayer: Callable[[Stream], Replay],
+    replayer: Replayer,
     abstraction: Abstraction,
     table: Ints,
     action: Ints,
@@ -69,7 +68,7 @@ def _count(
     shard: Shard,
 ) -> Ints:
     log = stream(shard, EVERYTHING)
-    context = replayer(log).context
+    context = replayer(log).states
     assert context is not None
     distinct, which = np.unique(context * (log.times() > 0), return_inverse=True)
     state, memory = abstraction.states(distinct)[which], states(table, log.events)

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 
 from langrdp.core.errors import LimitError, warn
 from langrdp.languages import Language
-from langrdp.model.rdp import RDP
 from langrdp.planning.rivals.values import acting_in
 from langrdp.verification.monitoring import Monitored, monitor
 
@@ -16,19 +15,18 @@ def in_rivals(
 ) -> Iterator[tuple[str, tuple[float, float]]]:
     """Each rival model's name, with its least and its greatest probability."""
     rdp, policy = own.rdp, own.policy
-    for rival in rdp.rivals:
-        model = RDP(rdp.alphabet, rdp.horizon, rival.memory, rival.predictor)
+    for model in rdp.rivals:
         try:
             if policy is None:
-                mdp, actor = model.predictor.compile(columns), None
+                mdp, actor = model.compile(columns), None
             else:
                 mdp, actor = acting_in(model, policy, columns)
             dfa = language.coded(mdp.alphabet)
             there = monitor(model, mdp, dfa, horizon, policy, actor, MAX_EDGES)
         except LimitError:
             warn(
-                f"The bounds leave out a model that the log cannot rule out, {rival.name}, as it "
+                f"The bounds leave out a model that the log cannot rule out, {model.name}, as it "
                 "is too large to check. A shorter horizon may bring it in."
             )
         else:
-            yield rival.name, there.extremes()
+            yield model.name, there.extremes()

@@ -50,7 +50,8 @@ def test_the_junction_is_explained_by_its_cue():
 
 def test_a_question_is_shown_with_its_condition():
     question = Separator(2, '[A "end"/4]', '... ["north" O/R]', (3, 4), (0, 9))
-    rdp = replace(tmaze(), memory=replace(tmaze().memory, separators={1: question}))
+    automaton = replace(tmaze().memory.parts[0], separators={1: question})
+    rdp = replace(tmaze(), memory=replace(tmaze().memory, parts=(automaton,)))
     (record,) = langrdp.explain(rdp, states=[1])
     words = " ".join(str(record).split())
     assert question.condition in words

@@ -8,9 +8,7 @@ import pytest
 import langrdp
 from langrdp.export.kinds import usual_policy
 from langrdp.export.summary import summary_lines
-from langrdp.learning.factored.learner import Factored
-from langrdp.learning.options import Options
-from tests.learning.fitting import fitted
+from tests.learning.fitting import factored, fitted
 
 SAVED = Path(__file__).parents[1] / "model" / "saved"
 
@@ -64,7 +62,7 @@ def test_a_chooser_with_a_register_shows_that_and_no_poor_sketch(shown):
 def test_columns_without_rewards_say_nothing_of_rewards(shown):
     log = langrdp.load(SAVED / "v2-factored.json").sample(20)
     unpaid = [[first, *((a, seen, 0) for a, seen, _ in steps)] for first, *steps in log]
-    lines, words = shown(fitted(Factored(Options(effort=0.1)), langrdp.read_episodes(unpaid)))
+    lines, words = shown(fitted(factored(0.1), langrdp.read_episodes(unpaid)))
     assert "depends on" in lines
     assert not {"policy", "reward", "reward.", "reward:"} & {*words.split(), *lines}
 

@@ -10,11 +10,12 @@ from scipy.stats import dirichlet_multinomial
 
 import langrdp
 from benchmarks.strings import Source
+from langrdp.core.dirichlet import rising_table
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.learning.automata.annealing import Histories, _marginal
-from langrdp.learning.automata.learners import _sample
-from langrdp.learning.learner import Part
+from langrdp.learning.automata.hypothesis import Scorer
+from langrdp.learning.part import Part
 
 DFAS = {
     "parity": [[0, 1], [1, 0]],
@@ -36,7 +37,7 @@ def test_the_tree_counts_every_prefix():
     words = Source.of_dfa(DFAS["parity"], [0]).sample(50, 0)
     log = langrdp.read_sequences(words)
     with open_shards(log) as shards:
-        tree = Histories.of(_sample(Part(log, shards, EVERYTHING), None))
+        tree = Histories.of(Scorer.of(Part(log, shards, EVERYTHING), None))
     names = {log.alphabet.end_event: ("end",)}
     names |= {code: (log.alphabet.step(code)[1],) for code in range(log.alphabet.first_event)}
     prefixes = [()]
@@ -53,8 +54,6 @@ def test_the_annealers_score_is_the_marginal_likelihood_under_jeffreys_prior():
 
     # Two actions with two and three outcomes, a first observation, an ending and a cut.
     counts = np.array([[0, 0, 0, 0, 0, 9, 0, 0], [3, 1, 0, 4, 2, 0, 5, 0]])
-    safe = np.array([[0] * 8, [2, 0, 0, 1, 0, 0, 0, 0]])  # at times when no episode ends
-    found = _marginal(
-        np.dstack([safe, counts - safe]), np.array([2, 3]), gammaln(np.arange(50) / 2)
-    )
+    fates = np.array([[0, 0], [7, 5]])
+    found = _marginal(counts, fates, np.array([0, 2, 5]), rising_table([0.5, 1, 1, 1.5], 20))
     assert found == pytest.approx(in_order([3, 1]) + in_order([0, 4, 2]) + in_order([7, 5]))

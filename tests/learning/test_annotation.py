@@ -17,11 +17,9 @@ import pytest
 
 import langrdp
 from langrdp.export.summary import summary_lines
-from langrdp.learning.automata.learners import Cycles
-from langrdp.learning.factored.learner import Factored
 from langrdp.learning.hidden.learner import Hidden
 from langrdp.learning.options import Options
-from tests.learning.fitting import fitted
+from tests.learning.fitting import cycles, factored, fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
 
@@ -47,9 +45,13 @@ def traces(n=400, seed=0):
 @cache
 def model(kind):
     episodes = langrdp.read_episodes(traces())
-    learners = {"cyclic": Cycles, "factored": Factored, "beliefs": Hidden}
+    learners = {
+        "cyclic": cycles(0.1),
+        "factored": factored(0.1),
+        "beliefs": Hidden(Options(effort=0.1)),
+    }
     if kind in learners:
-        return fitted(learners[kind](Options(effort=0.1)), episodes)
+        return fitted(learners[kind], episodes)
     if kind == "mixture":
         return langrdp.Mixture((model("cyclic"), model("factored")), (0.7, 0.3))
     if kind == "exact":

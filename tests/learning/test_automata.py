@@ -14,8 +14,8 @@ import langrdp
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.learning.automata import edits
-from langrdp.learning.automata.bayes_factors import likeliest
-from langrdp.learning.automata.hypothesis import Sample
+from langrdp.learning.automata.hypothesis import Scorer
+from langrdp.learning.automata.questions.bayes_factors import likeliest
 from tests.core.logs import echo_log
 
 ALPHAS = 0.02, 1.0, 6.0
@@ -25,7 +25,7 @@ ALPHAS = 0.02, 1.0, 6.0
 def sample_of(episodes):
     with open_shards(episodes) as shards:
         family = langrdp.family("Questions(0, 0)").bind(episodes.alphabet)
-        yield Sample(episodes, shards, EVERYTHING, family)
+        yield Scorer(episodes, shards, EVERYTHING, family)
 
 
 def mixture(log_chances):
@@ -61,7 +61,7 @@ def test_the_likelihood_is_that_of_predicting_each_step_from_the_earlier_ones():
     }
     rows = [[urn(xs, alpha, base[a]) for alpha in ALPHAS] for (_, a), xs in outcomes.items()]
     with sample_of(episodes) as sample:
-        assert sample.remembering(1).scores[0] == pytest.approx(mixture(rows))
+        assert sample.forgetful(sees=True).scores[0] == pytest.approx(mixture(rows))
 
 
 def test_the_prior_of_transitions_by_hand():
@@ -73,7 +73,7 @@ def test_the_prior_of_transitions_by_hand():
         [1 / 2, 3 / 4, 3 / 4, 3 / 4],  # x has led there once
     ]
     with sample_of(langrdp.read_episodes(traces)) as sample:
-        prior = sample.remembering(1).scores[1]
+        prior = sample.forgetful(sees=True).scores[1]
     assert prior == pytest.approx((mixture(np.log(guesses)) + log(2)) / 2)
 
 
@@ -81,7 +81,7 @@ def test_a_states_own_ending_rate_is_priced():
     """Episodes end at once after a start on x, and never after one on y."""
     traces = [["x", ("a", "o", 0)]] * 50 + [["y", ("a", "o", 0), ("b", "o", 0)]] * 50
     with sample_of(langrdp.read_episodes(traces, horizon=3)) as sample:
-        apart = sample.remembering(1)
+        apart = sample.forgetful(sees=True)
         merged = sample.fit(np.where(apart.moves == 3, 2, apart.moves).astype(np.int32))
         own = betaln(50.5, 0.5) - betaln(0.5, 0.5) - 4 - log(len(sample.marks.keys))
         assert apart.scores[0] - merged.scores[0] == pytest.approx(2 * own - 100 * log(0.5))
@@ -113,7 +113,10 @@ def fit():
     rng = np.random.default_rng(0)
     seen, nothing = rng.integers(2, size=(50, 5)), np.zeros((50, 4))
     with sample_of(langrdp.Episodes.from_arrays(nothing, seen, nothing)) as sample:
-        yield sample.remembering(2).tidy()
+        # A state for the first observation alone, and then one for the last two.
+        seen = sample.log.alphabet.move_observation
+        moves = np.array([1, 3, 5, 3, 5, 3, 5])[:, None] + seen
+        yield sample.fit(moves.astype(np.int32)).tidy()
 
 
 def paths(fit, moves):

@@ -45,7 +45,7 @@ def test_an_exception_that_was_logged_once_gets_its_states(walks):
 
 
 def test_steps_outside_the_sample_are_fitted_too(walks, monkeypatch):
-    monkeypatch.setattr(deterministic, "TREE_STEPS", 100)
+    monkeypatch.setattr(deterministic, "SAMPLE_STEPS", 100)
     assert contradicted(langrdp.learn(langrdp.read_episodes(walks)), walks) == 0
 
 

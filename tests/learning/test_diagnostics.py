@@ -9,8 +9,9 @@ import pytest
 import langrdp
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
-from langrdp.learning.diagnostics import doubts
-from langrdp.learning.learner import Part
+from langrdp.learning.evidence.diagnostics import warnings_about
+from langrdp.learning.part import Part
+from langrdp.model.endings import EndingRule, Hazard, Node
 
 
 def heard(log):
@@ -28,7 +29,6 @@ def bandit(chances, *, seen=False):
     return langrdp.Episodes.from_arrays(arms, np.pad(paid * seen, ((0, 0), (1, 0))), paid)
 
 
-@pytest.mark.slow
 def test_rewards_that_predict_are_named_and_the_cure_works():
     chances = np.random.default_rng(1).permuted([[0.9, 0.1]] * 400, axis=1)
     assert "--observation" in heard(bandit(chances))
@@ -58,8 +58,8 @@ def test_a_logging_policy_that_improves_is_no_drift():
 def test_a_model_that_does_not_give_back_the_logs_return_is_named():
     log = langrdp.read_episodes([["s"] + [("a", "s", 1)] * n for n in range(50, 80)])
     rdp = langrdp.learn(log)
-    geometric = replace(rdp, predictor=replace(rdp.predictor, endings=None))
+    geometric = replace(rdp, ending=Hazard(EndingRule(Node(0, 30), Node(29, log.n_steps - 1))))
     with open_shards(log) as shards:
         whole = Part(log, shards, EVERYTHING)
-        assert not list(doubts(rdp, whole))
-        assert "where the log earned 64.5" in " ".join(doubts(geometric, whole))
+        assert not list(warnings_about(rdp, whole))
+        assert "where the log earned 64.5" in " ".join(warnings_about(geometric, whole))

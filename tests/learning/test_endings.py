@@ -1,7 +1,5 @@
 """Endings that depend on the time, the action or the reward, and last observations not logged."""
 
-import json
-
 import numpy as np
 import pytest
 
@@ -91,10 +89,8 @@ def test_a_missing_last_observation_is_censored(horizon, best):
     assert quiet_plan(rdp).value == pytest.approx(best, rel=0.02)
 
 
-def test_a_model_is_saved_in_the_lowest_version_that_holds_it(tmp_path):
-    plain = learned([["x", ("a", "x", 0)]] * 9)
-    assert json.loads(saved(plain, tmp_path))["version"] == 1
+def test_endings_are_saved(tmp_path):
     for rdp in risky(0.4)[1], learned(walk(lambda rng: 5), observed="before"):
-        assert json.loads(saved(rdp, tmp_path))["version"] == 2
+        saved(rdp, tmp_path)
         loaded = langrdp.load(tmp_path / "model.json")
         assert quiet_plan(loaded).value_interval == quiet_plan(rdp).value_interval

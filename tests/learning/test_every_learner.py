@@ -74,7 +74,8 @@ def test_saving_and_loading_changes_nothing(name, tmp_path):
     text = saved(rdp, tmp_path)
     loaded = langrdp.load(tmp_path / "model.json")
     assert saved(loaded, tmp_path) == text
-    assert (loaded.evidence, loaded.memory.separators) == (rdp.evidence, rdp.memory.separators)
+    assert loaded.evidence == rdp.evidence
+    assert all(loaded.memory.separator(q) == rdp.memory.separator(q) for q in range(rdp.n_states))
     assert quiet_plan(loaded).value_interval == quiet_plan(rdp).value_interval
 
 

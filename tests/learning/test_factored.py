@@ -15,14 +15,14 @@ from benchmarks.tasks import ANSWERS, FETCH, PAID, Office, Quiz
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.languages.memories import parse_memory
-from langrdp.learning import learners
 from langrdp.learning.factored.events import Events
-from langrdp.learning.factored.sample import Sample
-from langrdp.learning.factored.splits import CONCENTRATIONS, EVERY_VALUE, Examples, best_split
-from langrdp.learning.factored.stage_edits import FREE, canonical
-from langrdp.learning.factored.stage_runs import Queries, stage_counts
-from langrdp.learning.learner import Part
-from langrdp.model.factored.memory import FactoredMemory
+from langrdp.learning.factored.sample import ColumnSample
+from langrdp.learning.factored.stages.edits import FREE, canonical
+from langrdp.learning.factored.stages.runs import Queries, stage_counts
+from langrdp.learning.factored.trees.splits import CONCENTRATIONS, EVERY_VALUE, Examples, best_split
+from langrdp.learning.learn import _say_if_long
+from langrdp.learning.part import Part
+from langrdp.model.registers.registers import memory_of_terms
 from langrdp.planning.horizon import Horizon
 from langrdp.planning.plans.lookahead import Lookahead
 from tests.core.logs import Sharded, saved
@@ -41,7 +41,7 @@ def fetching():
 
 def sample_of(log):
     with open_shards(log) as shards:
-        return Sample.of(Part(log, shards, EVERYTHING), np.inf)
+        return ColumnSample.of(Part(log, shards, EVERYTHING), np.inf)
 
 
 def test_it_finds_the_reward_machine_and_keeps_no_noise():
@@ -80,7 +80,7 @@ def test_the_model_owes_nothing_to_shards_or_to_the_order_of_rows(tmp_path):
 
 def test_a_given_memory_is_kept_and_what_is_missing_is_added():
     rdp = langrdp.learn(LOG, memory='flag([A (here="mail")/R])')
-    assert {*parse_memory(f'{{count([A (here="mail")/R], 1), {STAGES}}}')} <= {*rdp.memory.terms}
+    assert {*parse_memory(f'{{count([A (here="mail")/R], 1), {STAGES}}}')} <= {*rdp.memory.readings}
 
 
 @pytest.mark.parametrize(
@@ -95,11 +95,10 @@ def test_a_given_memory_is_kept_and_what_is_missing_is_added():
 def test_it_finds_a_register(kind, registers):
     quiz = Quiz(kind, seed=len(kind))
     rdp = langrdp.learn(quiz.log(30))
-    assert len(rdp.memory.terms) == registers
+    assert len(rdp.memory.readings) == registers
     assert quiz.share(langrdp.plan(rdp), 5) > 0.97
 
 
-@pytest.mark.slow
 def test_it_finds_the_lag_of_a_balanced_n_back_task_among_columns_of_noise():
     rng, n, steps = np.random.default_rng(0), 60, 40
     seen, actions = rng.integers(3, size=(n, steps + 1, 4)), rng.integers(2, size=(n, steps))
@@ -113,7 +112,6 @@ def test_it_finds_the_lag_of_a_balanced_n_back_task_among_columns_of_noise():
     assert langrdp.plan(rdp).value > 0.97 * steps
 
 
-@pytest.mark.slow
 def test_feedback_that_restates_the_reward_is_searched_as_the_reward_is():
     """In this card sorting task, the column to sort by changes after three right answers."""
 
@@ -143,7 +141,7 @@ def test_looking_ahead_stops_where_the_log_offers_no_action():
         [["a", ("go", "b", 0), ("go", "exit", 1)], ["a", ("stay", "a", 0), ("go", "b", 0)]] * 50
     )
     rdp = langrdp.learn(log, memory='lag("observation", 0)')
-    ahead = Lookahead(rdp, rdp.predictor.dynamics(), Horizon(5, 1))
+    ahead = Lookahead(rdp, Horizon(5, 1))
     assert ahead.depth > 3 and ahead.action_values(rdp.start("a"), 0).argmax() == 0
 
 
@@ -160,7 +158,6 @@ def test_a_plan_follows_a_cue_that_no_logged_episode_began_with():
             agent.observe(card)
 
 
-@pytest.mark.slow
 def test_max_states_holds_and_says_what_it_costs():
     log = (quiz := Quiz("a value by its key", n_columns=2)).log(30)
     with pytest.warns(langrdp.LangRDPWarning, match="raise max_states"):
@@ -198,9 +195,9 @@ def test_a_plan_keeps_to_what_every_logged_success_did():
 
 def test_a_large_log_says_so_at_the_start(caplog):
     with caplog.at_level(logging.INFO, "langrdp"):
-        learners._say_if_long(LOG, effort=1)
+        _say_if_long(LOG, effort=1)
         assert not caplog.text
-        learners._say_if_long(LOG, effort=100)
+        _say_if_long(LOG, effort=100)
         assert "may take minutes" in caplog.text
 
 
@@ -216,13 +213,14 @@ def test_a_large_log_says_so_at_the_start(caplog):
 )
 def test_a_register_agrees_with_a_plain_loop(text, kind):
     log, (term,) = Quiz(kind).log(3), parse_memory(text)
-    memory = FactoredMemory(sample_of(log).form, (term,))
+    memory = memory_of_terms(sample_of(log).form, [term])
     for first, *steps in log:
         rows, (state, _) = [first], memory.follow(0, None, first)
         for action, seen, _ in steps:
             rows.append(seen)
             state, _ = memory.follow(state, action, seen)
-            if (value := memory.values(state)[term]) is not None or len(rows) > 30:
+            held = memory.read(memory.slots_of([state]), memory.form.blank(1)).held[term][0]
+            if (value := memory.readings[term].labels[held]) is not None or len(rows) > 30:
                 assert value == ANSWERS[kind](rows, 0, 1, 1)
 
 

@@ -17,9 +17,8 @@ from langrdp.export.summary import summary_facts, summary_lines
 from langrdp.learning.hidden.em import Fit
 from langrdp.learning.hidden.hmm import CARRIED, COUNT_UNIT, HMM
 from langrdp.learning.hidden.learner import Hidden
-from langrdp.learning.learner import Part
 from langrdp.learning.options import Options
-from langrdp.model.hidden.predictor import BeliefTable
+from langrdp.learning.part import Entry, Part
 from tests.learning.weather import RIGHT, STAY, STOP, weather
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
@@ -40,8 +39,8 @@ def true_loss(log):
 def hidden_model(log, pieces=1, **options):
     with local_shards([lambda part=part: part for part in log.split(pieces)]) as shards:
         part, learner = Part(log, shards, EVERYTHING), Hidden(Options(**options))
-        found = learner.search(part)
-        return found and learner.search(part, found).fit(part)
+        found = Entry.of(learner, part)
+        return found and learner.search(part, found.structure).fit(part)
 
 
 @pytest.fixture(scope="module")
@@ -126,18 +125,17 @@ def test_effort_scales_the_work(log, monkeypatch):
 
     monkeypatch.setattr(HMM, "expected_counts", metered)
     for effort in (0.1, 1):
-        assert hidden_model(log, effort=effort).predictor.sketch.size == 2
+        assert hidden_model(log, effort=effort).memory.hidden_states == 2
     assert work[1] > 4 * work[0.1]
 
 
-@pytest.mark.slow
 def test_many_states_fit_a_large_source_and_are_merged():
     source = Source.of(Problem("nondeterministic", 30, 6, 0.4, 2))
     rdp = hidden_model(langrdp.read_sequences(source.sample(6000, 0)), max_states=1500)
     new = source.sample(300, 1)
     found = langrdp.score(rdp, log := langrdp.read_sequences(new)).by_episode.sum()
     assert sum(map(source.log_probability, new)) - found < 0.04 * log.n_steps
-    assert 24 <= rdp.predictor.sketch.size < 64
+    assert 24 <= rdp.memory.hidden_states < 64
 
 
 def test_max_states_bounds_the_grid(log):
@@ -156,7 +154,7 @@ def test_no_hidden_state_is_spent_on_a_clock():
     traces = [trace[: 9 + 4 * (i % 3)] for i, trace in enumerate(weather(600, 0, steps=16))]
     log = langrdp.read_episodes(traces, horizon=40)
     rdp = hidden_model(log)
-    assert rdp.predictor.sketch.size == 2
+    assert rdp.memory.hidden_states == 2
     assert np.mean([len(trace) - 1 for trace in rdp.sample(300)]) == pytest.approx(12, abs=0.6)
 
 
@@ -176,11 +174,10 @@ def test_it_offers_nothing_where_nothing_is_hidden():
     assert hidden_model(langrdp.Episodes.from_arrays(nothing, wide, nothing)) is None
 
 
-@pytest.mark.slow
 def test_the_crisp_model_wins_where_it_predicts_as_well():
     rdp = langrdp.learn(envs.make("cheese").sample(600, seed=0))
     assert "for beliefs about a hidden state" in rdp.evidence.reason
-    assert not isinstance(rdp.predictor, BeliefTable)
+    assert not rdp.memory.hidden_states
 
 
 def test_it_saves_loads_and_verifies(rdp, log, tmp_path):
@@ -194,11 +191,15 @@ def test_it_saves_loads_and_verifies(rdp, log, tmp_path):
     assert extremes == pytest.approx((0.5, 0.5), abs=0.06)
 
 
-@pytest.mark.parametrize(("column", "value"), [(0, 10**9), (1, 99), (2, 0), (4, 7), (5, 0)])
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [("source", 10**9), ("event", 99), ("target", 0), ("chance", 7), ("samples", 0)],
+)
 def test_a_damaged_file_is_refused(rdp, tmp_path, column, value):
     rdp.save(path := tmp_path / "model.json")
     saved = json.loads(path.read_text())
-    saved["transitions"][3][column] = value
+    table, automaton = saved["first"][0], saved["memory"]["parts"][0]
+    (automaton | table | table["transitions"])[column][3] = value
     path.write_text(json.dumps(saved))
     with pytest.raises(ModelError, match="damaged"):
         langrdp.load(path)

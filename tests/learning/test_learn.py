@@ -10,7 +10,6 @@ from tests.core.logs import echo_log, path_of
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "episodes"),
     [
@@ -36,7 +35,6 @@ def logging_policies(rng, shape):
     yield "personal", rng.random(shape) < rng.choice([0.1, 0.9], (shape[0], 1))
 
 
-@pytest.mark.slow
 def test_a_logging_policy_invents_no_memory():
     rng, shape = np.random.default_rng(0), (2_000, 12)
     for name, actions in logging_policies(rng, shape):
@@ -160,7 +158,6 @@ def dilemma(shared, **options):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("learner", [langrdp.learn, langrdp.adact_h])
 def test_the_dilemma_tells_cooperation_from_defection(shared, learner):
     rdp = learner(dilemma(shared))

@@ -65,7 +65,6 @@ def test_a_group_has_one_kind():
     assert membership[:, 1] == pytest.approx(kinds(log), abs=0.01)
 
 
-@pytest.mark.slow
 def test_row_order_changes_nothing(mixture):
     again = learn_mixture(read(table(60, 1, 30, 0).sample(fraction=1, shuffle=True, seed=0)))
     new = read(table(9, 1, 5, 1))

@@ -146,8 +146,8 @@ def test_a_separator_gives_its_languages_true_counts():
     for trace in episodes:
         for time, state in enumerate(path_of(rdp, trace)):
             suffixes[state].append(tuple(trace[time + 1 :]))
-    assert len(rdp.memory.separators) == 10
-    for state, separator in rdp.memory.separators.items():
+    assert len(rdp.memory.parts[0].separators) == 10
+    for state, separator in rdp.memory.parts[0].separators.items():
         accepts = acceptor(langrdp.language(separator.language), rdp.alphabet)
         for side, counts in (state, separator.here), (separator.neighbour, separator.there):
             assert counts == (sum(map(accepts, suffixes[side])), len(suffixes[side]))

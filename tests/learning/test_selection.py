@@ -9,13 +9,13 @@ from scipy import stats
 import langrdp
 from langrdp.counting.stream import EVERYTHING, stream
 from langrdp.counting.threads import open_shards
-from langrdp.learning.baselines import LAST_OBSERVATION, MEMORYLESS
-from langrdp.learning.holdout import holdouts
-from langrdp.learning.learner import Part
 from langrdp.learning.options import Options
-from langrdp.learning.scoring import Losses
-from langrdp.learning.selection import best_model
-from langrdp.model.parts import LOSS_UNIT
+from langrdp.learning.part import Entry, NothingFoundError, Part
+from langrdp.learning.selection.baselines import LAST_OBSERVATION, MEMORYLESS
+from langrdp.learning.selection.contest import best_model
+from langrdp.learning.selection.holdout import holdouts
+from langrdp.learning.selection.losses import Losses
+from langrdp.model.replay import LOSS_UNIT
 from tests.core.logs import echo_log
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
@@ -99,6 +99,8 @@ class Fixed:
     structure: object
 
     def search(self, part, start=None):
+        if not self.structure:
+            raise NothingFoundError("it was told so")
         return self.structure
 
 
@@ -107,8 +109,13 @@ def test_a_later_learner_must_be_clearly_better(sticky, winner):
     seen = np.cumsum(np.random.default_rng(0).random((100, 11)) < sticky, axis=1) % 2
     log = langrdp.Episodes.from_arrays(np.zeros((100, 10)), seen, np.zeros((100, 10)))
     learners = [Fixed("none", None), Fixed("first", MEMORYLESS), Fixed("second", LAST_OBSERVATION)]
+
+    def entrants(part):
+        found = (Entry.of(each, part) for each in (MEMORYLESS, LAST_OBSERVATION, *learners))
+        return list(filter(None, found))
+
     with open_shards(log) as shards:
-        rdp = best_model(Part(log, shards, EVERYTHING), learners, Options())
+        rdp = best_model(Part(log, shards, EVERYTHING), entrants, Options())
     assert rdp.evidence.reason.startswith(f"The choice was {winner}.")
 
 

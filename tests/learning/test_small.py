@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import langrdp
+from langrdp.learning.options import Options
 from langrdp.learning.small.problem import CONCENTRATION, Problem, indicator
 from langrdp.learning.small.search import LocalSearch
-from langrdp.model.cubes import UNUSED, Cubes
+from langrdp.model.choosers.cubes import UNUSED, Cubes
 
 CODES = np.array(list(product(range(2), range(3), range(2))))
 
@@ -64,7 +65,7 @@ def test_the_search_finds_the_best_of_all_automata_with_three_states(problem):
         for targets in product((1, 2, 3), repeat=6)
     ]
     best = max(fit.score for fit in problem.fits(tables))
-    assert LocalSearch(problem, 4, 1, lambda *_: None).best().score == pytest.approx(best)
+    assert LocalSearch(problem, Options(max_states=4), 1e9).best().score == pytest.approx(best)
 
 
 def test_a_small_limit_gives_a_good_model_and_says_what_it_costs():

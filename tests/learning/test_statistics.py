@@ -1,6 +1,5 @@
 """The evidence beyond the choice of a model: its Markov rival, its subjects and its stability."""
 
-import json
 from collections import Counter
 from itertools import pairwise
 
@@ -11,7 +10,7 @@ import pytest
 import langrdp
 from langrdp import envs
 from langrdp.counting.stream import stream_of
-from langrdp.learning.statistics.subjects import shuffle
+from langrdp.learning.evidence.subjects import shuffle
 from tests.core.logs import saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
@@ -66,9 +65,9 @@ def test_a_well_founded_model_is_stable(echo):
     assert all(abs(states - echo.n_states) <= 2 for states in stability.states)
 
 
-def test_the_evidence_is_saved_whole_in_version_1(tmp_path):
+def test_the_evidence_is_saved_whole(tmp_path):
     rdp = langrdp.learn(envs.make("tmaze").sample(200, seed=0))
-    assert json.loads(saved(rdp, tmp_path))["version"] == 1
+    saved(rdp, tmp_path)
     assert rdp.evidence.log_loss.markov and rdp.evidence.log_loss.stability
     assert langrdp.load(tmp_path / "model.json").evidence == rdp.evidence
     assert rdp.evidence.log_loss.history_matters
@@ -84,7 +83,6 @@ def test_a_shuffle_keeps_what_follows_each_observation():
     assert np.mean(before.events != after.events) > 0.3
 
 
-@pytest.mark.slow
 def test_subjects_that_merely_differ_have_no_memory():
     biased = RNG(0).random((150, 20)) < RNG(1).beta(1, 1, (150, 1))
     sticky = np.cumsum(RNG(0).random((150, 20)) < RNG(1).choice([0.1, 0.9], (150, 1)), axis=1) % 2
@@ -102,7 +100,6 @@ def test_a_clock_is_memory():
     assert evidence(np.tile([0, 0, 0, 1], (50, 5))).history_matters
 
 
-@pytest.mark.slow
 def test_shuffled_answers_of_real_students_have_no_memory(shared):
     table = pl.read_csv(shared / "data/choices/tutoring.csv").filter(pl.col("student") <= 400)
     lot = pl.Series(RNG(0).random(len(table)))
@@ -119,7 +116,6 @@ def test_shuffled_answers_of_real_students_have_no_memory(shared):
     assert "other groups" in real.reason
 
 
-@pytest.mark.slow
 def test_error_bars_go_by_group():
     table, keys = subjects(12, 40), ["subject", "session"]
     by_episode, by_group = (

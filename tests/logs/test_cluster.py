@@ -20,9 +20,9 @@ from langrdp.counting.connecting import connect
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.learning.hidden.learner import Hidden
-from langrdp.learning.learner import Part
 from langrdp.learning.options import Options
-from langrdp.learning.selection import best_model
+from langrdp.learning.part import Part
+from langrdp.learning.selection.contest import beside_baselines, best_model
 from tests.learning.weather import STOP, weather
 from tests.logs.learners import LEARNERS, maze_log, model_file
 from tests.logs.samples import contents, expected, in_files, transitions
@@ -84,7 +84,9 @@ def test_a_hidden_state_is_identical_here_out_of_core_and_there(client, tmp_path
     def hidden(log):
         with open_shards(log) as shards:
             options = Options(effort=0.1)
-            return best_model(Part(log, shards, EVERYTHING), [Hidden(options)], options)
+            return best_model(
+                Part(log, shards, EVERYTHING), partial(beside_baselines, Hidden(options)), options
+            )
 
     model = partial(model_file, hidden)
     folder = in_files(read_episodes(weather(400, 0, STOP)), tmp_path)

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from langrdp.counting.runs import event_counts
 from langrdp.counting.stream import EVERYTHING, Fold, stream
-from langrdp.learning.scoring import count_losses
-from langrdp.model.parts import Replay
+from langrdp.learning.selection.losses import count_losses
+from langrdp.model.replay import Replay
 from tests.core.logs import ragged_logs
 from tests.metric.plain import as_dict, events_of, shard_of
 
@@ -49,7 +49,7 @@ def test_a_stack_of_automata_counts_as_each_would(log, count):
 @given(ragged_logs(), st.integers(0, 3))
 def test_losses_cover_the_steps_after_a_time(log, after):
     tables = np.random.default_rng(1).integers(100_000, size=(2, log.alphabet.n_events))
-    models = [lambda s, t=t: Replay(t[s.events], 0 * s.events, s.events == 0) for t in tables]
+    models = [lambda s, t=t: Replay(t[s.events], 0 * s.events, s.events == 0, None) for t in tables]
     scored = [event for events in events_of(log) for event in events[1 + after : -1]]
     expected = tables[:, scored]
     found = count_losses(models, EVERYTHING, shard_of(log), after=after)

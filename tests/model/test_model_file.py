@@ -10,6 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import langrdp
+from langrdp.core.labels import plain
+from langrdp.model.files.codec import VERSION
 from tests.core.logs import log_of, quiet_plan, saved
 
 # Never regenerate these. A new format version adds files beside them.
@@ -17,6 +19,8 @@ SAVED = Path(__file__).parent / "saved"
 LAYERED, CYCLIC = SAVED / "v1-layered.json", SAVED / "v1-cyclic.json"
 ENDINGS = SAVED / "v2-endings.json"
 EVERY = sorted(SAVED.glob("*.json"))
+# What the release of format 2 made of a few episodes with each of its files.
+RELEASED = json.loads((SAVED.parent / "predicted_by_release.json").read_text("utf-8"))
 
 
 def test_a_layered_model_of_version_1():
@@ -32,7 +36,7 @@ def test_a_cyclic_model_of_version_1():
     assert rdp.alphabet.observations == ((0, "é"), (1, "é"))
     assert rdp.alphabet.reward_bins
     assert rdp.evidence.log_loss.history_matters
-    assert rdp.memory.separators
+    assert rdp.memory.parts[0].separators
     assert 0 < rdp.end_probability(rdp.start((0, "é"))) < 1
 
 
@@ -85,9 +89,48 @@ def test_an_exact_model():
     assert lock.predict(state, "push") == {("open", 0): 1}
 
 
+def predictions(model, traces):
+    """Of a mixture, the chances are those of its first kind."""
+    rdp, chances = getattr(model, "models", [model])[0], []
+    for first, *steps in traces:
+        state = rdp.start(first)
+        for step in steps:
+            found = rdp.choices(state) if rdp.is_chooser else rdp.predict(state, step[0])
+            chances.append(max(found.values(), default=0))
+            state = rdp.step(state, *step)
+    frame = langrdp.annotate(model, langrdp.read_episodes(traces, horizon=min(rdp.horizon, 12)))
+    return {
+        "chances": chances,
+        "surprises": list(frame["surprise"]),
+        "states": list(frame["state"]),
+    }
+
+
+@pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
+@pytest.mark.parametrize("name", RELEASED)
+def test_an_earlier_format_predicts_what_its_release_did(name, tmp_path):
+    expected, model = RELEASED[name], langrdp.load(SAVED / f"{name}.json")
+    traces = [[plain(first), *map(plain, steps)] for first, *steps in expected["episodes"]]
+    saved(model, tmp_path)
+    for each in model, langrdp.load(tmp_path / "model.json"):
+        found = predictions(each, traces)
+        assert found["states"] == expected["states"]
+        assert found["chances"] == pytest.approx(expected["chances"], abs=1e-4)
+        assert found["surprises"] == pytest.approx(expected["surprises"], abs=1e-3)
+
+
 @pytest.mark.parametrize("path", EVERY, ids=lambda path: path.stem)
 def test_nothing_of_a_saved_file_is_lost(path, tmp_path):
-    assert json.loads(saved(langrdp.load(path), tmp_path)) == json.loads(path.read_text("utf-8"))
+    first = saved(model := langrdp.load(path), tmp_path)
+    again = langrdp.load(tmp_path / "model.json")
+    assert saved(again, tmp_path) == first
+    document, kinds = json.loads(path.read_text("utf-8")), getattr(again, "models", [again])
+    if document["version"] == VERSION:
+        assert json.loads(first) == document
+    for rdp, own in zip(kinds, document.get("models", [document]), strict=True):
+        assert (rdp.evidence and rdp.evidence.reason) == (own.get("evidence") or {}).get("reason")
+        assert [rival.name for rival in rdp.rivals] == [it["name"] for it in own.get("rivals", [])]
+    assert repr(again) == repr(model)
 
 
 @pytest.mark.parametrize("label", [7, 2.5, True, "7 up", '"\n\\', (1, ("a", None)), 2**70])
@@ -116,7 +159,7 @@ def edited(**changes):
         ("episode,step\n", "not a langrdp model"),
         ("[" * 100_000, "not a langrdp model"),
         (LAYERED.read_text("utf-8")[:500], "damaged"),
-        (edited(version=3), "version 3.*upgrade"),
+        (edited(version=4), "version 4.*upgrade"),
         (edited(format="other"), "format 'other'"),
         (edited(horizon=0), "must have a horizon"),
         (edited(actions=[]), "damaged"),

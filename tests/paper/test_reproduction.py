@@ -31,7 +31,6 @@ def test_distinct_prefixes():
     assert experiments.distinct_prefixes(episodes) == len(listed)
 
 
-@pytest.mark.slow
 def test_the_page_and_its_pictures_are_written(tmp_path, monkeypatch):
     tiny = experiments.Scale(
         table_episodes=50,

@@ -5,8 +5,8 @@ import numpy as np
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.envs import END, World
-from langrdp.learning.baselines import LAST_OBSERVATION
-from langrdp.learning.learner import Part
+from langrdp.learning.part import Part
+from langrdp.learning.selection.baselines import LAST_OBSERVATION
 from langrdp.verification.problem import checked_model
 
 

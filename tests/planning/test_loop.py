@@ -9,11 +9,8 @@ import langrdp
 from benchmarks.tasks import FETCH, Office
 from langrdp import envs
 from langrdp.core.errors import ArgumentError
-from langrdp.counting.stream import EVERYTHING
-from langrdp.counting.threads import open_shards
-from langrdp.learning.learner import Part
-from langrdp.learning.options import Options
-from langrdp.learning.resuming import resumed
+from langrdp.learning.automata.resuming import Kept, automaton_of
+from tests.learning.fitting import cycles, factored, fitted
 from tests.planning.small_systems import exact, learned_as_seen
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
@@ -30,11 +27,10 @@ def bandit(**chances):
 
 def resumed_model(log, start, kind):
     """What one learner makes of a log, with too little effort to find much for itself."""
-    with open_shards(log) as shards:
-        whole = Part(log, shards, EVERYTHING)
-        cycles, factored, kept = resumed(Options(effort=0.01, start=start))
-        learner = kept[0] if kind == "kept" else {"cycles": cycles, "factored": factored}[kind]
-        return learner.search(whole).fit(whole)
+    if kind == "factored":
+        return fitted(factored(0.01, start=start), log)
+    automaton = automaton_of(start)
+    return fitted(Kept(automaton) if kind == "kept" else cycles(0.01, automaton), log)
 
 
 def test_the_explorer_goes_further_than_random_play():
@@ -106,8 +102,8 @@ def test_a_memory_over_columns_is_kept_only_while_the_log_bears_it_out():
     office = Office(FETCH, 4, 3, noise=0, horizon=40)
     stages = 'stages(0 -> 1: [A (here="coffee")/R], 1 -> 0: [A (here={"desk", "plant"})/R])'
     old = langrdp.learn(office.log(10), memory=stages, effort=0.01)
-    assert set(old.memory.terms) <= set(
-        resumed_model(office.log(8, 1), old, "factored").memory.terms
+    assert set(old.memory.readings) <= set(
+        resumed_model(office.log(8, 1), old, "factored").memory.readings
     )
     assert "stages" not in str(resumed_model(office.log(8, 1), None, "factored").memory)
     unpaid = Office({(0, "desk"): -1}, 4, 3, noise=0, horizon=40).log(12)

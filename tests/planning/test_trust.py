@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import langrdp
-from langrdp.model.parts import Rival
 from tests.verification.oracles import QUIET, model
 
 pytestmark = pytest.mark.filterwarnings(QUIET)
@@ -23,7 +22,7 @@ def bandit(tries=10_000, **chances):
 
 
 def rivalled(rdp, other):
-    return replace(rdp, rivals=(Rival("another", other.alphabet, other.memory, other.predictor),))
+    return replace(rdp, rivals=(replace(other, name="another"),))
 
 
 def test_a_rival_lowers_the_interval_and_the_warning_says_on_what():
@@ -80,9 +79,8 @@ def test_a_plan_that_leaves_the_logs_habits_is_told_where():
 
 def test_rivals_of_each_kind_are_saved_and_give_their_own_values():
     rdp = langrdp.load(RIVALS)
-    assert len({type(each.predictor) for each in (rdp, *rdp.rivals)}) == 3
-    models = [rdp, *(replace(rdp, memory=r.memory, predictor=r.predictor) for r in rdp.rivals)]
-    models = [replace(each, rivals=()) for each in models]
+    assert len({type(each.outcomes[0]) for each in (rdp, *rdp.rivals)}) == 3
+    models = [replace(rdp, rivals=()), *rdp.rivals]
     for own in models:
         for other in (each for each in models if each is not own):
             policy = langrdp.plan(rivalled(own, other), 4)

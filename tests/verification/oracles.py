@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 import langrdp
 from langrdp.envs import END
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.model.rdp import RDP
-from langrdp.model.tabular.table import Table, Transitions
 from langrdp.strategies import pattern_texts, rdps
+from tests.learning.fitting import tabled
 
 QUIET = "ignore::langrdp.LangRDPWarning"
 
@@ -95,9 +94,6 @@ def model(moves, horizon, *, starts=(("start", 1, 1000),), ended=None, layers=No
         for (state, _, _, r, target, n), code in zip(moves, codes, strict=True)
         if n
     ]
-    arrows = Transitions(*map(np.array, zip(*sorted(rows), strict=True)))
+
     alphabet = Alphabet(*map(tuple, [actions, observations, map(float, rewards), steps]))
-    none = np.zeros(arrows.target.max() + 1, int)
-    ended = none if ended is None else np.array(ended)
-    layers = None if layers is None else np.array(layers)
-    return RDP.of(Table.of(alphabet, horizon, arrows, ended, none, layers))
+    return tabled(alphabet, horizon, rows, ended, None if layers is None else np.array(layers))

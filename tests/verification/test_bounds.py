@@ -9,9 +9,8 @@ from scipy.optimize import brentq
 from scipy.special import rel_entr
 
 import langrdp
-from langrdp.model.rdp import RDP
-from langrdp.model.tabular.table import Table, Transitions
 from langrdp.solving.robust import least_mean
+from tests.learning.fitting import tabled
 from tests.planning.small_systems import learned_as_seen
 from tests.verification.oracles import QUIET, model, problems, true_chance_of_reward
 
@@ -49,7 +48,6 @@ def test_every_policy_is_certified_where_every_action_is_logged():
     assert langrdp.verify(rdp, SAFE).holds is True
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "name"),
     [
@@ -73,13 +71,13 @@ def resampled(truth, rng, tries):
     for state, code in set(zip(truth.mdp.source, action, strict=True)):
         outcomes = (truth.mdp.source == state) & (action == code)
         times[outcomes] = rng.multinomial(tries, truth.mdp.probability[outcomes])
-    arrows = Transitions(
-        *(column[times > 0] for column in truth.predictor.transitions._replace(count=times))
+    mdp = truth.mdp
+    columns = (
+        column[times > 0] for column in (mdp.source, mdp.event, mdp.target, times, mdp.reward)
     )
     arrivals = np.bincount(truth.mdp.target, times * (action >= 0), truth.n_states).astype(int)
     ended = rng.binomial(arrivals, truth.mdp.end_probability)
-    table = Table.of(truth.alphabet, truth.horizon, arrows, ended, 0 * ended, truth.mdp.layers)
-    return RDP.of(table)
+    return tabled(truth.alphabet, truth.horizon, zip(*columns, strict=True), ended, mdp.layers)
 
 
 @given(problems(max_horizon=20), st.sampled_from([3, 30, 3000]))

@@ -3,10 +3,13 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+import numpy as np
+
 from langrdp.core.labels import Label, text
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.export.wording import number, short
-from langrdp.model.chooser.recoding import Recoding
-from langrdp.model.chooser.strategy import Strategy
+from langrdp.model.choosers.automaton import Cues
+from langrdp.model.choosers.chooser import Strategy
 from langrdp.solving.mdp import INITIAL
 
 MOST_VALUES = 4  # of one column, in one clause
@@ -24,13 +27,14 @@ class Guard(NamedTuple):
 def guards(strategy: Strategy, state: int) -> list[Guard]:
     """Each logged step from the state meets exactly one. The busiest come first."""
     found: dict[int, list[tuple[Asked, int]]] = defaultdict(list)
-    for asked, cues in strategy.leaves(state):
+    automaton = strategy.automaton
+    for asked, cues in automaton.leaves(state):
         if len(made := cues[strategy.traffic[state, cues] > 0]):
             leaf: Asked = {column: (code,) for column, code in sorted(asked.items())}
             times = int(strategy.traffic[state, made].sum())
-            found[int(strategy.moves[state, made[0]])].append((leaf, times))
+            found[int(automaton.moves[state, made[0]])].append((leaf, times))
     own = (
-        Guard(spell_cue(strategy.recoding, asked, is_first=state == INITIAL), target, times)
+        Guard(spell_cue(automaton.cues, asked, is_first=state == INITIAL), target, times)
         for target, leaves in found.items()
         for asked, times in _joined(leaves)
     )
@@ -41,28 +45,30 @@ def is_common(strategy: Strategy, state: int, guard: Guard) -> bool:
     return bool(guard.times >= RARE * strategy.traffic[state].sum())
 
 
-def spell_cue(recoding: Recoding, asked: Asked, *, is_first: bool = False) -> str:
+def spell_cue(cues: Cues, asked: Asked, *, is_first: bool = False) -> str:
     """In the order in which things happen: the choice, what was seen, and the reward."""
-    seen, reward = recoding.observed, recoding.rewarded
-    columns = sorted(asked, key=lambda column: (column in reward, column in seen, column))
-    return ", ".join(_clause(recoding, c, asked[c]) for c in columns if c in seen or not is_first)
+    columns = sorted(asked, key=cues.places.__getitem__)
+    return ", ".join(
+        _clause(cues, c, asked[c]) for c in columns if c in cues.observed or not is_first
+    )
 
 
-def _clause(recoding: Recoding, column: int, codes: tuple[int, ...]) -> str:
-    columns, name = recoding.alphabet.schema.actions.columns, recoding.names[column]
-    labels = [columns[column].labels[code] for code in codes]
-    others = [each for each in columns[column].labels if each not in (*labels, None)]
+def _clause(cues: Cues, column: int, codes: tuple[int, ...]) -> str:
+    def present(column: int) -> list[Label]:
+        return [cues.label(column, code) for code in np.unique(cues.codes[:, column])]
+
+    form, place = cues.form, cues.places[column]
+    name, labels = form.names[place], [cues.label(column, code) for code in codes]
+    others = [each for each in present(column) if each not in (*labels, None)]
     if negated := len(labels) > MOST_VALUES and 0 < len(others) < len(labels):
         labels = others
-    if column in recoding.rewarded:
-        name, words = "reward", [_reward(recoding, each) for each in labels]
+    if place == form.reward:
+        words = [_reward(form.alphabet, each) for each in labels]
     else:
         words = ["blank" if each is None else short(each) for each in labels]
-        elsewhere = {
-            text(x) for each in columns if each is not columns[column] for x in each.labels
-        }
-        if column not in recoding.observed:
-            name = short(name) if recoding.logged.schema.actions.is_tuple else "chose"
+        elsewhere = {text(x) for c in range(len(cues.places)) if c != column for x in present(c)}
+        if place in form.actions:
+            name = short(name) if form.alphabet.schema.actions.is_tuple else "chose"
         elif all(text(x).isalpha() and text(x) not in elsewhere for x in labels):
             name = ""  # such words speak for themselves
         else:
@@ -85,8 +91,7 @@ def _joined(leaves: list[tuple[Asked, int]]) -> list[tuple[Asked, int]]:
     return leaves
 
 
-def _reward(recoding: Recoding, reward: Label) -> str:
-    alphabet = recoding.logged
+def _reward(alphabet: Alphabet, reward: Label) -> str:
     if not alphabet.reward_bins:
         return number(reward)
     return " to ".join(

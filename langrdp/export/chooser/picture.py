@@ -12,8 +12,7 @@ from langrdp.export.chooser.records import chances
 from langrdp.export.graphs import CAPTION_WIDTH, GREY, INK, blank_graph, label
 from langrdp.export.states.excerpts import Edge
 from langrdp.export.wording import percent
-from langrdp.model.chooser.chooser import Chooser
-from langrdp.model.chooser.strategy import Strategy
+from langrdp.model.choosers.chooser import Strategy
 from langrdp.solving.mdp import INITIAL
 
 MOST_ACROSS = 6  # states; with more, the picture runs downward
@@ -24,9 +23,11 @@ HUES = (86, 180, 233), (230, 159, 0), (0, 158, 115), (204, 121, 167), (240, 228,
 
 
 class StrategyPicture:
-    def __init__(self, chooser: Chooser, max_states: int, notes: list[str]) -> None:
-        strategy = self._strategy = chooser.strategy
-        self._is_sketch, self._notes, self._visits = bool(chooser.sketch), notes, strategy.visits()
+    def __init__(
+        self, strategy: Strategy, is_sketch: bool, max_states: int, notes: list[str]
+    ) -> None:
+        self._strategy, self._is_sketch, self._notes = strategy, is_sketch, notes
+        self._visits = strategy.table.visits
         busiest = np.argsort(-self._visits[1:], kind="stable")[: max_states - 1] + 1
         self._shown: list[int] = [INITIAL, *sorted(busiest.tolist())]
         self._arrows, self._left_out = _arrows(strategy, self._shown)
@@ -65,7 +66,7 @@ class StrategyPicture:
             + " Any other step keeps the state."
             * (not self._has_loops)
         ]
-        if hidden := self._strategy.n_states - len(self._shown):
+        if hidden := len(self._visits) - len(self._shown):
             share = 1 - self._visits[self._shown].sum() / self._visits.sum()
             lines.append(
                 f"Left out: {counted(hidden, 'state')}, with {percent(share)} of the choices."

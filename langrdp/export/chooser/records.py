@@ -19,7 +19,7 @@ class ChoiceExplanation:
     visits: int | None  # the choices that the log made there, if the states can be listed
     choices: dict[Label, float]
     moves: tuple[Guard, ...]  # in an automaton
-    last_step: str  # what it holds of that, in any other model
+    last_step: str  # what it holds of the latest steps, in any other model
 
     @property
     def title(self) -> str:

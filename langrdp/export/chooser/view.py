@@ -1,15 +1,14 @@
 """A chooser, by its strategy or by the one that stands for it."""
 
 from functools import cached_property
-from typing import Any
+from itertools import compress
+from typing import Any, Self, cast
 
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.errors import LimitError
 from langrdp.core.wording import counted, shortlist
-from langrdp.export.chooser.arrows import Asked, guards, is_common, spell_cue
-from langrdp.export.chooser.outline import outline_of_choices
+from langrdp.export.chooser.arrows import guards, is_common, spell_cue
 from langrdp.export.chooser.picture import StrategyPicture, name_of
 from langrdp.export.chooser.records import MOST_CHOICES, ChoiceExplanation, chances
 from langrdp.export.factored import sentences
@@ -17,15 +16,17 @@ from langrdp.export.factored.diagram import FactoredPicture
 from langrdp.export.factored.phrases import series
 from langrdp.export.states.picture import MAX_STATES, USUAL_STATES
 from langrdp.export.view import Picture, View
-from langrdp.export.wording import percent, short
-from langrdp.model.chooser.chooser import Chooser
-from langrdp.model.chooser.reader import Reader
-from langrdp.model.chooser.strategy import Strategy
+from langrdp.export.wording import percent, short, spell
+from langrdp.model.choosers.automaton import StepAutomaton
+from langrdp.model.choosers.chooser import FAITHFUL, Chooser, Strategy
 from langrdp.model.rdp import RDP
+from langrdp.model.rows import NONE
+from langrdp.model.tables.actions import ActionTable
+from langrdp.model.trees.outline import Outline
+from langrdp.planning.policy import Policy
 from langrdp.solving.mdp import INITIAL
 
 MOST_DESCRIBED, MOST_EXITS = 4, 3  # states in the summary, and ways out of each
-FAITHFUL = 0.5  # a sketch that keeps less of the gain says less than the small memories do
 PLAIN = {"observation": "what it sees", "reward": "the reward"}
 STIMULUS = (
     " If a row's observation was shown before its choice, read the log with observed='before' "
@@ -34,29 +35,34 @@ STIMULUS = (
 
 
 class ChooserView(View):
+    """It shows a strategy, unless small memories say more."""
+
     def __init__(self, rdp: RDP, chooser: Chooser) -> None:
         super().__init__(rdp, None)
-        self._chooser, self._machine = chooser, chooser.machine
-        self._outline = outline_of_choices(chooser)
-        self._is_like_its_sketch = not chooser.sketch or chooser.sketch.share >= FAITHFUL
+        self._chooser, shown = chooser, chooser.sketch or rdp
+        self._outline = Outline.of(rdp) or Outline.of(shown)
+        self._strategy = None if self._outline and chooser.share < FAITHFUL else Strategy.of(shown)
+
+    @classmethod
+    def of(cls, rdp: RDP, policy: Policy | None) -> Self | None:
+        return cls(rdp, rdp.chooser) if rdp.chooser else None
 
     def finding(self) -> str:
-        machine = self._machine
-        if isinstance(machine, Strategy):
-            return _finding(machine)
-        if not (outline := self._outline):
+        if self.rdp.memory.hidden_states:
             return (
                 "The chooser remembers by degrees: each step shifts the chances of later choices."
             )
+        if not (outline := self._outline):
+            return _finding(cast(StepAutomaton, self.rdp.memory.parts[0]))
         causes = "; ".join(sentences.dependencies(outline).values())
         kept = f"{sentences.finding(outline)} " * bool(outline.memories)
         return f"{kept}The choice depends on {causes}."
 
     def details(self) -> list[str]:
-        if self._outline and not self._is_like_its_sketch:
+        if not self._strategy:
             return [self.size()]
-        strategy, is_sketch = self._chooser.strategy, bool(self._chooser.sketch)
-        lines, visits = self._sketch_note(), strategy.visits()
+        strategy, is_sketch = self._strategy, bool(self._chooser.sketch)
+        lines, visits = self._sketch_note(), strategy.table.visits
         described = sorted(np.argsort(-visits[1:], kind="stable")[:MOST_DESCRIBED] + 1)
         for state in described:
             odds = shortlist(chances(strategy.choices(state)), MOST_CHOICES)
@@ -70,22 +76,22 @@ class ChooserView(View):
             ]
             if rest := exits[len(common) or 1 :]:
                 lines.append(f"  and {counted(len(rest), 'rarer way')} out")
-        if rest_of_states := strategy.n_states - 1 - len(described):
+        if rest_of_states := len(visits) - 1 - len(described):
             lines.append(f"And {counted(rest_of_states, 'rarer state')}, which `explain` shows.")
         return lines
 
     def picture(self, max_states: int | None) -> Picture:
         most = min(max_states or USUAL_STATES, MAX_STATES)
-        if self._outline and not self._is_like_its_sketch:
-            return FactoredPicture(self._outline, most)
-        return StrategyPicture(self._chooser, most, [*self._sketch_note(), *self.forgone()])
+        if not self._strategy:
+            return FactoredPicture(cast(Outline, self._outline), most)
+        notes = [*self._sketch_note(), *self.forgone()]
+        return StrategyPicture(self._strategy, bool(self._chooser.sketch), most, notes)
 
     def record(self, state: int) -> ChoiceExplanation:
-        machine, choices = self._machine, self._chooser.choices(state)
         visits = int(self._visits[state]) if len(self._visits) else None
-        if isinstance(machine, Strategy):
-            return ChoiceExplanation(state, visits, choices, tuple(guards(machine, state)), "")
-        return ChoiceExplanation(state, visits, choices, (), _last_step(machine, state))
+        own = None if self._chooser.sketch else self._strategy
+        moves = tuple(guards(own, state)) if own else ()
+        return ChoiceExplanation(state, visits, self.rdp.choices(state), moves, self._held(state))
 
     def states(self) -> list[int]:
         """Of a model that is no automaton, only those that the log was in."""
@@ -100,53 +106,59 @@ class ChooserView(View):
 
     def facts(self) -> dict[str, Any]:
         busiest = [self.record(state).to_dict() for state in self.states()[:MOST_DESCRIBED]]
-        memory = None if self._chooser.sketch else str(self._chooser)
+        memory = None if self._chooser.sketch else str(self.rdp.memory)
         return {"busiest_states": busiest, "memory": memory}
 
     @cached_property
     def _visits(self) -> Ints:
-        try:
-            return self._machine.visits()
-        except LimitError:
-            return np.empty(0, np.int64)
+        if traffic := self.rdp.traffic:
+            weights = traffic.count * (traffic.source != INITIAL)
+            return np.bincount(traffic.source, weights, self.rdp.n_states).astype(np.int64)
+        table = self.rdp.action
+        return table.visits if isinstance(table, ActionTable) else np.empty(0, np.int64)
+
+    def _held(self, state: int) -> str:
+        memory = self.rdp.memory
+        if outline := Outline.of(self.rdp):
+            held = sentences.holdings(outline, memory, state)
+            return ", ".join(f"{name}: {spell(label)}" for name, label in held)
+        if not self._chooser.sketch:
+            return ""
+        automaton = cast(StepAutomaton, memory.parts[0])
+        if not len(ways_in := np.flatnonzero((automaton.moves == state).any(axis=0))):
+            return ""
+        codes = automaton.cues.codes[ways_in]
+        agreed = np.flatnonzero((codes == codes[0]).all(axis=0) & (codes[0] != NONE))
+        return spell_cue(automaton.cues, {c: (int(codes[0, c]),) for c in agreed.tolist()})
 
     def _sketch_note(self) -> list[str]:
         if not (sketch := self._chooser.sketch):
             return []
         return [
-            f"An automaton with {counted(sketch.strategy.n_states - 1, 'state')} stands for the "
-            f"model here. It keeps {percent(sketch.share)} of what that gains over having no "
-            "memory."
+            f"An automaton with {counted(sketch.n_states - 1, 'state')} stands for the model here. "
+            f"It keeps {percent(self._chooser.share)} of what that gains over having no memory."
         ]
 
 
-def _finding(strategy: Strategy) -> str:
-    recoding, size = strategy.recoding, counted(strategy.n_states - 1, "state")
-    if strategy.n_states == 2:
-        logged = recoding.logged
+def _finding(automaton: StepAutomaton) -> str:
+    form, places = automaton.form, automaton.cues.places
+    if automaton.n_states == 2:
+        logged = form.alphabet
         starts_blind = logged.observation_code(None) is not None and len(logged.observations) > 2
         nothing = "The chooser remembers nothing: its chances are the same whatever came before."
         return nothing + STIMULUS * starts_blind
-    columns = [*recoding.observed, *recoding.rewarded]
-    own = np.delete(strategy.heeded, columns).any()
-    names = ["its own choice"] * bool(own) + [
-        PLAIN.get(name := recoding.names[column]) or short(name)
-        for column in columns
-        if strategy.heeded[column]
+    heeded = sorted(compress(places, automaton.heeded))
+    names = [
+        "its own choice" if place in form.actions else PLAIN.get(name) or short(name)
+        for place in heeded
+        for name in [form.names[place]]
     ]
-    moved = f"Past its start the chooser has {size}, and moves by {series(names) or 'time alone'}."
-    if not strategy.remembers:
+    size = counted(automaton.n_states - 1, "state")
+    moved = (
+        f"Past its start the chooser has {size}, and moves by {series(names or ['time alone'])}."
+    )
+    if not automaton.remembers:
         return f"{moved} It remembers only the last observation."
-    if strategy.goes_by(list(range(len(recoding.names)))):
+    if automaton.goes_by(list(range(len(places)))):
         return f"{moved} It remembers only the last step."
     return f"{moved} It remembers more than the last step."
-
-
-def _last_step(reader: Reader, state: int) -> str:
-    if state == INITIAL:
-        return ""
-    recoding, cue = reader.recoding, reader.split(state)[1]
-    codes = recoding.alphabet.schema.actions.codes[cue].tolist()
-    asked: Asked = {column: (code,) for column, code in enumerate(codes) if reader.heeded[column]}
-    is_first = bool(recoding.events[cue] >= recoding.logged.first_event)
-    return spell_cue(recoding, asked, is_first=is_first)

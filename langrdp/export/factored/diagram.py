@@ -19,7 +19,7 @@ from langrdp.export.graphs import (
     label,
 )
 from langrdp.export.wording import number
-from langrdp.model.factored.outline import Outline
+from langrdp.model.trees.outline import Outline
 from langrdp.patterns.memories import MemoryTerm, Stages
 
 LINE_WIDTH = 64

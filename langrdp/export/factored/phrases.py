@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from langrdp.export.wording import spell, visible
+from langrdp.model.memory import AutomatonState
 from langrdp.patterns import memories, terms
 from langrdp.patterns.memories import ColumnName, MemoryTerm, Stages
 from langrdp.patterns.printing import language_text
@@ -47,6 +48,8 @@ def remembered(term: MemoryTerm) -> str:
     match term:
         case memories.Stages():
             return _stages(term)
+        case AutomatonState():
+            return "the state of an automaton"
         case memories.Lag(name, 0):
             return f"the latest value of {column(name)}"
         case memories.Lag(name, k):

@@ -6,10 +6,9 @@ from langrdp.core.labels import Label
 from langrdp.core.wording import counted, shortlist
 from langrdp.export.factored.phrases import column, n_stages, remembered, series
 from langrdp.export.wording import number, spell
-from langrdp.model.factored.memory import FactoredMemory
-from langrdp.model.factored.outline import Asked, Condition, Outline, Payoff
-from langrdp.model.factored.predictor import FactoredPredictor
+from langrdp.model.memory import Memory
 from langrdp.model.rdp import RDP
+from langrdp.model.trees.outline import Asked, Condition, Outline, Payoff
 from langrdp.patterns.memories import MemoryTerm, Stages
 from langrdp.solving.mdp import INITIAL
 
@@ -19,10 +18,7 @@ MOST_PAYOFFS = 3  # a reward with more best cases than this is not put into word
 
 def outline_of(rdp: RDP) -> Outline | None:
     """None unless the model is factored. That of a log without rewards says nothing of them."""
-    if not isinstance(rdp.predictor, FactoredPredictor):
-        return None
-    outline = rdp.predictor.outline
-    if any(rdp.alphabet.rewards):
+    if (outline := Outline.of(rdp)) is None or any(rdp.alphabet.rewards):
         return outline
     columns = {name: asked for name, asked in outline.dependencies.items() if name != "reward"}
     return replace(outline, dependencies=columns, irrelevant=[])
@@ -45,7 +41,7 @@ def finding(outline: Outline) -> str:
 
 def lines(outline: Outline) -> list[str]:
     """The finding, the best rewards, and what each column depends on."""
-    found = [finding(outline), *map(_habit, outline.habits)]
+    found = [finding(outline), *map(_behavioural, outline.behavioural)]
     found += [_payoff(outline, payoff) for payoff in best_payoffs(outline)]
     found.append("What each column depends on:")
     return found + [f"  {name}: {causes}" for name, causes in dependencies(outline).items()]
@@ -99,12 +95,14 @@ def condition(outline: Outline, given: Condition) -> str:
     return f"{name_of(outline, asked)} is {'not ' * negated}{values}"
 
 
-def holdings(rdp: RDP, state: int) -> tuple[tuple[str, Label], ...]:
-    """What each of a factored model's memories holds in a state."""
-    outline = outline_of(rdp)
-    if not (outline and isinstance(rdp.memory, FactoredMemory)) or state == INITIAL:
-        return ()
-    return tuple((title(outline, term), held) for term, held in rdp.memory.values(state).items())
+def holdings(outline: Outline, memory: Memory, state: int) -> tuple[tuple[str, Label], ...]:
+    """What each memory holds in a state, but for those that depend on the action to be taken."""
+    held = memory.read(memory.slots_of([state]), memory.form.blank(1)).held
+    return tuple(
+        (title(outline, term), reading.labels[held[term][0]])
+        for term, reading in memory.readings.items()
+        if state != INITIAL and not reading.depends_on_action
+    )
 
 
 def _present(labels: list[Label]) -> list[Label]:
@@ -117,7 +115,7 @@ def _payoff(outline: Outline, payoff: Payoff) -> str:
     return f"A step earns {number(payoff.mean)} where {when} ({samples})."
 
 
-def _habit(term: MemoryTerm) -> str:
+def _behavioural(term: MemoryTerm) -> str:
     return (
         f"The log's successes keep to a pattern in {remembered(term)}. It cannot show that all "
         "of that is needed, so the plan keeps to it too."

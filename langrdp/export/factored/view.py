@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from langrdp.core.errors import LimitError
 from langrdp.export.factored import sentences
@@ -11,8 +11,8 @@ from langrdp.export.states.picture import MAX_STATES, USUAL_STATES
 from langrdp.export.states.records import StateExplanation
 from langrdp.export.states.view import StatesView
 from langrdp.export.view import Picture
-from langrdp.model.factored.outline import Outline
 from langrdp.model.rdp import RDP
+from langrdp.model.trees.outline import Outline
 from langrdp.planning.policy import Policy
 
 
@@ -20,6 +20,11 @@ class FactoredView(StatesView):
     def __init__(self, rdp: RDP, policy: Policy | None, outline: Outline) -> None:
         super().__init__(rdp, policy)
         self._outline = outline
+
+    @classmethod
+    def of(cls, rdp: RDP, policy: Policy | None) -> Self | None:
+        outline = sentences.outline_of(rdp)
+        return cls(rdp, policy, outline) if outline else None
 
     def finding(self) -> str:
         return sentences.finding(self._outline)
@@ -31,7 +36,7 @@ class FactoredView(StatesView):
         return FactoredPicture(self._outline, min(max_states or USUAL_STATES, MAX_STATES))
 
     def record(self, state: int) -> StateExplanation:
-        held = sentences.holdings(self.rdp, state)
+        held = sentences.holdings(self._outline, self.rdp.memory, state)
         if self._is_listed:
             return replace(super().record(state), memory=held)
         return StateExplanation(state, None, None, (), (), 0.0, self._actions(state), None, held)

@@ -11,8 +11,8 @@ from langrdp.core.wording import counted
 from langrdp.export.graphs import BLUE, GREY, INK, PALE, blank_graph, label
 from langrdp.export.hidden.states import either, hidden_states, overview
 from langrdp.export.wording import has_actions, number, percent, short, step_form
-from langrdp.model.hidden.sketch import Sketch
 from langrdp.model.rdp import RDP
+from langrdp.model.tables.sketch import Sketch
 from langrdp.planning.policy import Policy
 
 MOST_ACROSS = 3  # states; with more, the picture runs downward

@@ -14,9 +14,8 @@ from langrdp.core.labels import Label
 from langrdp.core.wording import counted, shortlist
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.export.wording import has_actions, mean_reward, percent, short, spell_outcome
-from langrdp.model.hidden.predictor import BeliefTable
-from langrdp.model.hidden.sketch import Sketch
 from langrdp.model.rdp import RDP
+from langrdp.model.tables.sketch import Sketch
 
 MOST_ACTIONS, MOST_OUTCOMES = 4, 3  # in words; the values hold them all
 
@@ -56,13 +55,6 @@ class HiddenState:
     def to_dict(self) -> dict[str, Any]:
         outcomes = [chance._asdict() for chances in self.outcomes for chance in chances]
         return {**vars(self), "outcomes": outcomes}
-
-
-def sketch_of(rdp: RDP) -> Sketch | None:
-    """The hidden states to show, unless the model's own states are no more numerous."""
-    if isinstance(rdp.predictor, BeliefTable) and rdp.n_states - 1 > rdp.predictor.sketch.size:
-        return rdp.predictor.sketch
-    return None
 
 
 def hidden_states(alphabet: Alphabet, sketch: Sketch) -> list[HiddenState]:

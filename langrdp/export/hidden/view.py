@@ -1,14 +1,15 @@
 """A model of beliefs: its hidden states first, and its grid only when asked."""
 
-from typing import Any
+from typing import Any, Self
 
 from langrdp.core.wording import counted
 from langrdp.export.hidden.picture import HiddenPicture
 from langrdp.export.hidden.states import hidden_states, overview
 from langrdp.export.states.view import BUSIEST, StatesView
 from langrdp.export.view import Picture
-from langrdp.model.hidden.sketch import Sketch
 from langrdp.model.rdp import RDP
+from langrdp.model.tables.beliefs import BeliefTable
+from langrdp.model.tables.sketch import Sketch
 from langrdp.planning.policy import Policy
 
 
@@ -16,6 +17,14 @@ class HiddenView(StatesView):
     def __init__(self, rdp: RDP, policy: Policy | None, sketch: Sketch) -> None:
         super().__init__(rdp, policy)
         self._sketch, self._hidden = sketch, hidden_states(rdp.alphabet, sketch)
+
+    @classmethod
+    def of(cls, rdp: RDP, policy: Policy | None) -> Self | None:
+        """Not if the model's own states are no more numerous than the hidden ones."""
+        table = rdp.outcomes[0]
+        if isinstance(table, BeliefTable) and rdp.n_states - 1 > table.sketch.size:
+            return cls(rdp, policy, table.sketch)
+        return None
 
     def finding(self) -> str:
         return "It remembers by degrees: each step is evidence about a state that is not seen."

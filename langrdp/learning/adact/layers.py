@@ -8,9 +8,9 @@ import numpy as np
 from langrdp.core.progress import Progress
 from langrdp.counting.counts import Counts
 from langrdp.counting.layers import Layer, Traffic, Walk
-from langrdp.learning.assembly import assemble, edge_sizes
-from langrdp.learning.learner import Part
-from langrdp.learning.merging import States, promote_or_merge
+from langrdp.learning.adact.states import States, promote_or_merge
+from langrdp.learning.fitting.tables import assemble, edge_sizes
+from langrdp.learning.part import Part
 from langrdp.model.evidence import Separator
 from langrdp.model.rdp import RDP
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from langrdp.core.progress import Progress
 from langrdp.counting.layers import Layer
 from langrdp.learning.adact.layers import learn_layers
-from langrdp.learning.learner import Part, Structure
-from langrdp.learning.merging import States
+from langrdp.learning.adact.states import States
+from langrdp.learning.part import Part, Structure
 from langrdp.model.rdp import RDP
 
 

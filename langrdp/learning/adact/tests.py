@@ -16,7 +16,7 @@ from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages import family
 from langrdp.learning.adact import thresholds
 from langrdp.learning.adact.frequencies import FrequencyStates, SketchStates, Threshold
-from langrdp.learning.merging import States
+from langrdp.learning.adact.states import States
 from langrdp.metric.membership import Matcher, language_counts
 from langrdp.metric.prefixes import CountMin, prefix_counts, prefix_width
 

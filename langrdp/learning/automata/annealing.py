@@ -4,15 +4,16 @@ A counter modulo five predicts nothing until all its states are in place, so no 
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from math import ceil, isqrt
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
 from langrdp.core.arrays import Floats, Ints
+from langrdp.core.dirichlet import rising_table, tabulated_marginal
 from langrdp.core.kernels import kernel, subkernel
-from langrdp.episodes.keys import mix
 from langrdp.learning.automata.constants import (
     ANNEALED_HISTORIES,
     ANNEALED_STATES,
@@ -22,8 +23,8 @@ from langrdp.learning.automata.constants import (
     PILOT_STEPS,
     TRIALS,
 )
-from langrdp.learning.automata.hypothesis import Hypothesis, Sample
-from langrdp.learning.holdout import episodes_of, subsample
+from langrdp.learning.automata.hypothesis import Hypothesis, Scorer
+from langrdp.learning.sample import Sample, history_hashes
 from langrdp.solving.mdp import INITIAL
 
 
@@ -33,56 +34,68 @@ class Histories(NamedTuple):
     parent: Ints
     event: Ints
     move: Ints
-    at_risk: Ints  # 1 if some episode ended at its time
+    at_risk: Ints  # its `times`, if some episode ended at its time
     times: Ints
 
     @classmethod
-    def of(cls, sample: Sample) -> "Histories":
+    def of(cls, scorer: Scorer) -> "Histories":
         """The busiest histories, and every event that followed them."""
-        alphabet, episodes = sample.log.alphabet, episodes_of(subsample(sample, PILOT_STEPS))
-        events, lengths = np.concatenate(episodes), list(map(len, episodes))
-        starts = np.repeat(np.cumsum(lengths) - lengths, lengths)
-        time = np.arange(len(events)) - starts
-        hashes = mix((time * alphabet.n_events + events).astype(np.uint64))
-        sums = np.cumsum(hashes)
-        _, place, node, times = np.unique(sums - (sums - hashes)[starts], True, True, True)
+        alphabet, log = scorer.log.alphabet, Sample.of(scorer, PILOT_STEPS).stream
+        events, time = log.events, log.times()
+        _, place, node, times = np.unique(history_hashes(log), True, True, True)
         order = np.lexsort((time[place], -times))
         rank, place, times = 1 + np.argsort(order), place[order], times[order]
         parent = rank[node[place - 1]] * (time[place] > 0)
-        # Endings that the last step or the time settles need no memory, not even a clock.
+
         at_risk = np.isin(time[place], time[events == alphabet.end_event])
-        is_open = not np.isin(sample.base_rates.ending, (0, 1)).all()
+        is_open = not scorer.base_rates.settles_endings
         kept = (parent <= ANNEALED_HISTORIES) & (events[place] < alphabet.end_event + is_open)
         event, parent = events[place][kept], np.append(0, np.cumsum(kept))[parent[kept]]
         move = np.append(alphabet.event_move, 0)[event]
         # An unsigned index is not checked for wrapping round, which would double a trial's time.
-        fields = parent, event, move, at_risk[kept] & is_open, times[kept]
+        fields = parent, event, move, (times * at_risk * is_open)[kept], times[kept]
         return cls(*(np.append(0, each).astype(np.uint32) for each in fields))
 
 
-def annealed(fit: Hypothesis, effort: float, rng: np.random.Generator) -> Iterator[Ints]:
-    """Rivals to a fit: a table of the most states that can be searched, and one of half as many."""
-    alphabet, (least, most) = fit.alphabet, ANNEALED_STATES
-    largest = min(isqrt(NEIGHBOURS // alphabet.first_move), most)
-    if largest < max(least, len(fit.moves) - 1) or fit.is_certain:
-        return
-    tree, n_outcomes = Histories.of(fit.sample), np.bincount(alphabet.step_action)
-    total = int(tree.times.sum())
-    half_gamma = gammaln(np.arange(2 * total + alphabet.n_events + 2) / 2)
+@dataclass
+class Annealer:
+    scorer: Scorer
+    effort: float
 
-    def search(size: int, n: int) -> tuple[Ints, float]:
+    def tables(self, fit: Hypothesis) -> Iterator[Ints]:
+        """Rivals to a fit: one of the most states that can be searched, and one of half as many."""
+        least, most = ANNEALED_STATES
+        largest = min(isqrt(NEIGHBOURS // fit.alphabet.first_move), most)
+        if largest < max(least, len(fit.moves) - 1) or fit.is_certain:
+            return
+        _, memoryless = self._search(1, 1)
+        for size in largest // 2, largest:
+            moves, marginal = self._search(size, ceil(TRIALS * self.effort))
+            if marginal > memoryless + NEW_STATE:
+                yield moves.astype(np.int32)
+
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(0)
+
+    @cached_property
+    def _problem(self) -> tuple[Histories, Ints, Floats]:
+        """The histories; where each action's steps begin; and Jeffreys's prior, tabulated."""
+        tree, n_outcomes = (
+            Histories.of(self.scorer),
+            np.bincount(self.scorer.log.alphabet.step_action),
+        )
+        rising = rising_table(np.append([0.5, 1], n_outcomes / 2), int(tree.times.sum()))
+        return tree, np.append(0, np.cumsum(n_outcomes)), rising
+
+    def _search(self, size: int, n: int) -> tuple[Ints, float]:
+        alphabet, rng, (tree, bounds, rising) = self.scorer.log.alphabet, self._rng, self._problem
         moves = rng.integers(1, size + 1, (size + 1, alphabet.n_moves), np.uint8)
         source, move = np.divmod(np.arange(moves.size), alphabet.n_moves)
         edges = np.flatnonzero((source == INITIAL) == (move >= alphabet.first_move))
         trials = rng.choice(edges, n), rng.integers(1, size + 1, n)
-        slack = np.sqrt(total) * np.geomspace(*COOLING, n) * rng.exponential(size=n)
-        return _anneal(moves, *trials, slack, tree, n_outcomes, alphabet.n_events, half_gamma)
-
-    _, memoryless = search(1, 1)
-    for size in largest // 2, largest:
-        moves, marginal = search(size, ceil(TRIALS * effort))
-        if marginal > memoryless + NEW_STATE:
-            yield moves.astype(np.int32)
+        slack = np.sqrt(tree.times.sum()) * np.geomspace(*COOLING, n) * rng.exponential(size=n)
+        return _anneal(moves, *trials, slack, tree, alphabet.n_events, bounds, rising)
 
 
 @kernel
@@ -92,23 +105,25 @@ def _anneal(
     targets: Ints,
     slack: Floats,
     tree: Histories,
-    n_outcomes: Ints,
     n_events: int,
-    half_gamma: Floats,
+    bounds: Ints,
+    rising: Floats,
 ) -> tuple[Ints, float]:
     """Redirect each edge in turn, and keep that unless it loses more nats than its slack."""
     parent, event, made, at_risk, times = tree
-    state, counts = np.zeros(len(parent), np.uint8), np.zeros((len(moves), n_events, 2), np.int64)
+    state, counts = np.zeros(len(parent), np.uint8), np.zeros((len(moves), n_events), np.int64)
+    fates = np.zeros((len(moves), 2), np.int64)  # going on, and ending
     best, now, top = moves.copy(), -np.inf, -np.inf
     for trial in range(len(edges)):
         source, move = divmod(edges[trial], moves.shape[1])
         former, moves[source, move] = moves[source, move], targets[trial]
-        counts[:] = 0
+        counts[:] = fates[:] = 0
         for node in range(1, len(state)):
             before = state[parent[node]]
-            counts[before, event[node], at_risk[node]] += times[node]
+            counts[before, event[node]] += times[node]
+            fates[before, np.uint8(event[node] == n_events - 2)] += at_risk[node]
             state[node] = moves[before, made[node]]
-        fit = _marginal(counts, n_outcomes, half_gamma)
+        fit = _marginal(counts, fates, bounds, rising)
         if fit < now - slack[trial]:
             moves[source, move] = former
             continue
@@ -119,18 +134,13 @@ def _anneal(
 
 
 @subkernel
-def _marginal(counts: Ints, n_outcomes: Ints, half_gamma: Floats) -> float:
-    """Of each state's outcomes and endings, under Jeffreys's prior. `half_gamma` is ln Γ(n / 2)."""
-    total = 0.0
+def _marginal(counts: Ints, fates: Ints, bounds: Ints, rising: Floats) -> float:
+    """Of each state's outcomes and endings."""
+    total, each = 0.0, rising[0]
     for state in range(1, len(counts)):
-        step, going, ended = 0, 0, counts[state, -2, 1]
-        for size in n_outcomes:  # steps are numbered by their actions
-            tries = 0
-            for _ in range(size):
-                n = counts[state, step, 0] + counts[state, step, 1]
-                total += half_gamma[1 + 2 * n] - half_gamma[1]
-                step, tries, going = step + 1, tries + n, going + counts[state, step, 1]
-            total += half_gamma[size] - half_gamma[size + 2 * tries]
-        total += half_gamma[1 + 2 * going] + half_gamma[1 + 2 * ended] - 2 * half_gamma[1]
-        total -= half_gamma[2 + 2 * (going + ended)]
+        total += tabulated_marginal(fates[state], each, rising[1], 0, 2)
+        for a in range(len(bounds) - 1):
+            total += tabulated_marginal(
+                counts[state], each, rising[2 + a], bounds[a], bounds[a + 1]
+            )
     return total

@@ -28,13 +28,10 @@ DIFFER_IN_LANGUAGE = 0.02  # a family has many languages, and few of them matter
 LOOSE_TRUST = 40
 
 # The proposals.
-LONGEST_WINDOW = 6  # of observations, that a start remembers; longer ones are too thin to score
 GROWTH_ROUNDS = 20  # each reaches at least one step deeper
-MOST_ROUNDS = 16  # of re-clustering in one climb, which may otherwise circle for long
 PATIENCE = 3  # rounds without a gain, since a split may pay only a step or two later
 PARTNERS = 4  # the most states that one is tried to be merged into, or merges would be quadratic
 FINALISTS = 3  # bits of memory that are polished, as polishing costs as much as trying them all
-BETTER = 0.01  # nats: a smaller gain is rounding, and could make the search circle
 UNSETTLED = 1.5  # re-clustering finds a few spurious states even in a right automaton
 
 # Annealing.
@@ -45,7 +42,6 @@ ANNEALED_HISTORIES = 2_000  # deeper ones are thin, and wrong until all that lea
 COOLING = 0.05, 0.015  # the first and last temperature, over the root of the steps, as noise is
 
 # The work, in events run through an automaton.
-THOROUGH = 1e9  # a second or two
 HASTY = 40  # for each step of a large log, so that its search costs about what reading it does
 MERGING = 2e9  # merges have their own budget, since an automaton is no use until they are done
 FIRST_MERGING = MERGING / 8  # in a large log's fold: the rest waits until the automaton has won
@@ -57,5 +53,3 @@ MANY_STATES = 40  # once a large log has given so many, fresh starts cost much a
 # The sizes past which one trial would use up the budget.
 MAX_STATES = 2_000
 MAX_CELLS = 2**24  # states × events
-MAX_MOVES = 5_000
-LAYER_STEPS = 10  # the fewest that a layer must have on average, for layers to be tried

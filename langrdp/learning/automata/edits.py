@@ -12,11 +12,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.dirichlet import log_marginal
 from langrdp.core.kernels import kernel
-from langrdp.learning.automata.bayes_factors import log_rising
 from langrdp.learning.automata.constants import CONCENTRATIONS, NEW_STATE, PARTNERS
 from langrdp.learning.automata.hypothesis import Hypothesis
-from langrdp.learning.offers import actions_differ
+from langrdp.learning.fitting.offers import actions_differ
 
 Edit: TypeAlias = Callable[[Ints], Ints]
 
@@ -28,11 +28,11 @@ def merges(fit: Hypothesis) -> Iterator[Edit]:
     np.put(traffic, fit.edges.keys, fit.edges.counts)
     steps = np.zeros((n, alphabet.n_events))
     np.put(steps, fit.counts.keys, fit.counts.counts)
-    censored = fit.sample.base_rates.censored
+    censored = fit.scorer.base_rates.censored
     steps[:, censored[censored >= 0]] = 0
     # About the most nats that a merge can save.
     saved = int(NEW_STATE) + 1 + np.count_nonzero(traffic, axis=1)
-    log_odds = _agreement(steps, alphabet.step_action, fit.sample.base_rates.outcome_share, saved)
+    log_odds = _agreement(steps, alphabet.step_action, fit.scorer.base_rates.outcome_share, saved)
     source, move = np.divmod(fit.edges.keys, alphabet.n_moves)
     leads = csr_array((np.ones(len(move)), (source, move * n + fit.targets)), (n, traffic.size))
     log_odds += np.log(n) * (leads @ leads.T).toarray()  # for each move that leads to one place
@@ -79,7 +79,7 @@ def bits(fit: Hypothesis) -> Iterator[Edit]:
     observations = (alphabet.move_observation == o for o in range(len(alphabet.observations)))
     places = np.arange(fit.moves.size).reshape(fit.moves.shape)
     edges = (places == key for key in fit.edges.keys[np.argsort(-fit.edges.counts, kind="stable")])
-    commands = resets[: len(alphabet.actions)] if fit.sample.contradiction else []
+    commands = resets[: len(alphabet.actions)] if fit.scorer.contradiction else []
     for rises in chain(commands, observations, edges):
         for stays in chain([True, ~rises], (rises | ~reset for reset in resets)):
             yield partial(_with_bit, rises, stays)
@@ -124,19 +124,21 @@ def _agreement(steps: Floats, action: Ints, share: Floats, saved: Ints) -> Float
     for state in range(len(steps)):
         for step, a in enumerate(action):
             tries[state, a] += steps[state, step]
+    counts, alone, together = np.empty(len(action)), np.empty(len(action)), np.empty(len(action))
     for gone in range(2, len(steps)):
         taken = np.flatnonzero(steps[gone, : len(action)])
         for kept in range(1, gone):
             if actions_differ(tries[gone], tries[kept]) > NEW_STATE:
                 continue
-            total = 0.0
+            total, first = 0.0, 0
             for i in range(len(taken)):
-                step = int(taken[i])
-                prior, n, a = alpha * share[step], steps[gone, step], action[step]
-                total += log_rising(prior + steps[kept, step], n) - log_rising(prior, n)
+                step, a = taken[i], action[taken[i]]
+                counts[i], alone[i], weight = steps[gone, step], share[step], alpha + tries[kept, a]
+                together[i] = (alpha * share[step] + steps[kept, step]) / weight
                 if i + 1 == len(taken) or action[taken[i + 1]] != a:
-                    total += log_rising(alpha, tries[gone, a])
-                    total -= log_rising(alpha + tries[kept, a], tries[gone, a])
+                    total += log_marginal(counts, together, weight, first, i + 1)
+                    total -= log_marginal(counts, alone, alpha, first, i + 1)
+                    first = i + 1
                     if total < -saved[gone]:
                         break
             else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
@@ -16,28 +16,36 @@ from langrdp.counting.runs import states, traffic
 from langrdp.counting.stream import CUT, GOES_ON
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages import BoundFamily
-from langrdp.learning.assembly import assemble, edge_sizes
-from langrdp.learning.automata.bayes_test import BayesStates
+from langrdp.languages.families import Family, family
+from langrdp.learning.automata.constants import QUESTIONS
 from langrdp.learning.automata.marks import Marks
 from langrdp.learning.automata.posterior import BaseRates, log_posterior
-from langrdp.learning.automata.questions import QuestionSet, choose_questions
-from langrdp.learning.certainty import is_certain
-from langrdp.learning.endings import OWN_RATE
-from langrdp.learning.holdout import LIGHT_STEPS
-from langrdp.learning.learner import Part
+from langrdp.learning.automata.questions.bayes_test import BayesStates
+from langrdp.learning.automata.questions.choosing import QuestionSet, choose_questions
+from langrdp.learning.fitting.certainty import is_certain
+from langrdp.learning.fitting.endings import OWN_RATE
+from langrdp.learning.fitting.tables import assemble, edge_sizes
+from langrdp.learning.part import Part
+from langrdp.learning.selection.holdout import LIGHT_STEPS
 from langrdp.metric.answers import Window, edge_answers, window_counts
 from langrdp.model.evidence import Separator
 from langrdp.model.rdp import RDP
-from langrdp.model.tabular.automaton import majority
+from langrdp.model.tables.automaton import majority
 from langrdp.solving.mdp import INITIAL
 
 
 @dataclass(frozen=True, eq=False)
-class Sample(Part):
-    """The part of a log that is being learned from, and the questions that are put to it."""
+class Scorer(Part):
+    """The part of a log that automata are scored on, and the questions that are put to it."""
 
     family: BoundFamily
     contradiction: float = 0.0  # the nats that each of `Hypothesis.contradictions` costs besides
+
+    @classmethod
+    def of(cls, part: Part, extra: Family | None) -> Scorer:
+        """`extra` has the user's own questions."""
+        questions = family(QUESTIONS) | extra if extra else family(QUESTIONS)
+        return cls(part.log, part.shards, part.fold, questions.bind(part.log.alphabet))
 
     @cached_property
     def marks(self) -> Marks:
@@ -84,7 +92,8 @@ class Sample(Part):
         """Run several automata, all of one size, in one round trip to the shards."""
         automata = by_event(self.log.alphabet, np.stack(tables))
         light = self.n_events * len(tables) < LIGHT_STEPS
-        by_mark = automata.take(self.base_rates.event, axis=-1) if self.marks.rule else automata
+        ends = self.marks.rule.ever_ends
+        by_mark = automata.take(self.base_rates.event, axis=-1) if ends else automata
         counts = self.shards.ask(partial(self.marks.counts, by_mark, self.fold), light=light)
         bounds, keys, times = counts.rows(len(tables), by_mark[0].size)
         return [
@@ -94,46 +103,36 @@ class Sample(Part):
             )
         ]
 
-    def remembering(self, observations: int) -> Hypothesis:
-        """The automaton that remembers just the last few observations, or nothing."""
+    def forgetful(self, *, sees: bool = False) -> Hypothesis:
+        """The automaton that remembers nothing or, if it `sees`, just the last observation."""
         alphabet = self.log.alphabet
-        n, observed = len(alphabet.observations), alphabet.move_observation.astype(np.int32)
-        if not observations:
-            return self.fit(np.ones((2, alphabet.n_moves), np.int32))
-        # The states are a tree of observations, numbered by level. Leaves forget their oldest.
-        levels = np.cumsum([0, *(n**depth for depth in range(observations + 1))]).tolist()
-        rows = [
-            levels[min(depth + 1, observations)]
-            + np.arange(n**depth, dtype=np.int32)[:, None] % n ** (observations - 1) * n
-            + observed
-            for depth in range(observations + 1)
-        ]
-        return self.fit(np.concatenate(rows))
+        targets = (1 + alphabet.move_observation * sees).astype(np.int32)
+        return self.fit(np.tile(targets, (targets.max() + 1, 1)))
 
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
-    sample: Sample
+    scorer: Scorer
     moves: Ints  # the next state, by state and move
     automaton: Ints  # the same, by state and event
     marked: Counts  # keyed by `state * n_marks + mark`
 
     @property
     def alphabet(self) -> Alphabet:
-        return self.sample.log.alphabet
+        return self.scorer.log.alphabet
 
     @cached_property
     def counts(self) -> Counts:
         """How often each event happens in each state, keyed by its place in `automaton`."""
-        event = self.sample.base_rates.event
+        event = self.scorer.base_rates.event
         state, mark = np.divmod(self.marked.keys, len(event))
         return Counts.tally(state * self.alphabet.n_events + event[mark], self.marked.counts)
 
     @cached_property
     def scores(self) -> tuple[float, float]:
         """The log-likelihood of the sample's outcomes, and the log-prior of the transitions."""
-        likelihood, prior = log_posterior(self.automaton, self.marked, self.sample.base_rates)
-        price = self.sample.contradiction
+        likelihood, prior = log_posterior(self.automaton, self.marked, self.scorer.base_rates)
+        price = self.scorer.contradiction
         return likelihood - (price and price * self.contradictions), prior
 
     @cached_property
@@ -142,7 +141,7 @@ class Hypothesis:
         alphabet = self.alphabet
         steps = self.counts.where(self.counts.keys % alphabet.n_events < alphabet.first_event)
         state, event = np.divmod(steps.keys, alphabet.n_events)
-        choice = state * 2 * len(alphabet.actions) + self.sample.inputs[event]
+        choice = state * 2 * len(alphabet.actions) + self.scorer.inputs[event]
         usual = np.zeros(choice.max(initial=0) + 1, np.int64)
         np.maximum.at(usual, choice, steps.counts)
         return int(steps.counts.sum() - usual.sum())
@@ -165,22 +164,22 @@ class Hypothesis:
         """How the suffixes after each edge answer the questions."""
         numbers = np.full(self.moves.shape, -1, np.int32)
         np.put(numbers, self.edges.keys, np.arange(len(self.edges.keys)))
-        sample, rows = self.sample, by_event(self.alphabet, numbers, ending=-1)
-        query = partial(edge_answers, self.automaton, rows, sample.questions.index, sample.fold)
-        return sample.shards.ask(query)
+        scorer, rows = self.scorer, by_event(self.alphabet, numbers, ending=-1)
+        query = partial(edge_answers, self.automaton, rows, scorer.questions.index, scorer.fold)
+        return scorer.shards.ask(query)
 
     @property
     def is_certain(self) -> bool:
         """Whether it already foretells the rewards and the endings."""
-        keys, counts, ending = self.counts.keys, self.counts.counts, self.sample.base_rates.ending
+        keys, counts = self.counts.keys, self.counts.counts
         source, event = np.divmod(keys, self.alphabet.n_events)
         target = self.automaton.ravel()[keys]
-        return bool(np.isin(ending, (0, 1)).all()) and is_certain(
+        return self.scorer.base_rates.settles_endings and is_certain(
             self.alphabet, source, event, target, counts
         )
 
     def tidy(self) -> Hypothesis:
-        """The same on this sample, with only the states in use, the busiest first."""
+        """The same on this scorer, with only the states in use, the busiest first."""
         arrivals = np.bincount(self.targets, self.edges.counts, len(self.moves))
         order = np.argsort(-arrivals, kind="stable")[: np.count_nonzero(arrivals)]
         number = np.zeros(len(self.moves), np.int64)
@@ -188,12 +187,12 @@ class Hypothesis:
         source, move = np.divmod(self.edges.keys, self.alphabet.n_moves)
         flows = number[source], move, number[self.targets], self.edges.counts
         moves = by_majority(self.alphabet, *flows)
-        return self if np.array_equal(moves, self.moves) else self.sample.fit(moves)
+        return self if np.array_equal(moves, self.moves) else self.scorer.fit(moves)
 
     def finished(self, *, explained: bool = False) -> RDP:
         fit, separators = self._with_dead_ends().tidy(), {}
         if explained:
-            test = BayesStates(fit.alphabet, self.sample.questions, fit.edges.keys, fit.answers)
+            test = BayesStates(fit.alphabet, self.scorer.questions, fit.edges.keys, fit.answers)
             separators = test.separators_of(fit.targets)
         return fit._assembled(separators)
 
@@ -206,7 +205,7 @@ class Hypothesis:
         state, event = np.divmod(fit.counts.keys, alphabet.n_events)
         dead = ~np.isin(fit.targets, state[event < alphabet.end_event])
         ends = dead & np.isin(fit.targets, state[event == alphabet.end_event])
-        if self.sample.censored:
+        if self.scorer.censored:
             observation = alphabet.move_observation[fit.edges.keys % alphabet.n_moves]
             is_step = fit.edges.keys >= alphabet.n_moves
             dead |= is_step & (observation == alphabet.observation_code(None))
@@ -216,11 +215,11 @@ class Hypothesis:
         moves = np.vstack([fit.moves, fit.moves[-1], fit.moves[-1]])
         moves.flat[fit.edges.keys[dead]] = len(fit.moves)
         moves.flat[fit.edges.keys[ends]] = len(fit.moves) + 1
-        return self.sample.fit(moves)
+        return self.scorer.fit(moves)
 
     def _always_ends(self) -> Bools:
         """By edge: no episode went on after it, and that was not by chance."""
-        base, alphabet = self.sample.base_rates, self.alphabet
+        base, alphabet = self.scorer.base_rates, self.alphabet
         steps = self.marked.where(base.fate[self.marked.keys % len(base.event)] != CUT)
         state, mark = np.divmod(steps.keys, len(base.event))
         edge = find(
@@ -234,10 +233,10 @@ class Hypothesis:
             & ~np.isin(np.arange(len(evidence)), edge[base.fate[mark] == GOES_ON])
         )
 
-    def _assembled(self, separators: Mapping[int, Separator]) -> RDP:
-        sample, leaving = self.sample, partial(states, self.automaton)
-        total = sample.shards.ask(partial(traffic, self.alphabet, leaving, sample.fold))
-        return assemble(sample, total, self.edges.keys, self.targets, None, separators)
+    def _assembled(self, separators: dict[int, Separator]) -> RDP:
+        scorer, leaving = self.scorer, partial(states, self.automaton)
+        total = scorer.shards.ask(partial(traffic, self.alphabet, leaving, scorer.fold))
+        return assemble(scorer, total, self.edges.keys, self.targets, None, separators)
 
 
 def by_event(alphabet: Alphabet, moves: Ints, ending: int = INITIAL) -> Ints:

@@ -12,12 +12,11 @@ from langrdp.core.arrays import Floats, Ints
 from langrdp.counting.counts import Counts, find
 from langrdp.counting.runs import event_counts
 from langrdp.counting.shards import Shard
-from langrdp.counting.stream import CUT, Fold, Stream, stream
-from langrdp.episodes.alphabet import Alphabet
-from langrdp.learning.endings import fit_endings
-from langrdp.learning.learner import Part
+from langrdp.counting.stream import CUT, Fold, stream
+from langrdp.learning.fitting.endings import event_features, memoryless_endings
+from langrdp.learning.part import Part
 from langrdp.model.endings import EndingRule
-from langrdp.model.tabular.features import event_features
+from langrdp.model.rows import RowFormat
 
 FATES = CUT + 1
 
@@ -29,20 +28,18 @@ class Marks:
     Where no episode ends by itself, the marks are the events.
     """
 
-    alphabet: Alphabet
-    censored: bool
-    rule: EndingRule | None
+    form: RowFormat
+    rule: EndingRule
     keys: Ints  # of the marks that occur, ascending
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
     def of(cls, part: Part) -> Marks:
-        alphabet, censored = part.log.alphabet, part.censored
-        rule = fit_endings(part, _events, partial(event_features, alphabet, censored))
-        marks = cls(alphabet, censored, rule, np.arange(alphabet.n_events) * FATES + CUT)
-        if rule is None:
+        events = np.arange(part.log.alphabet.n_events)
+        marks = cls(part.form, memoryless_endings(part), events * FATES + CUT)
+        if not marks.rule.ever_ends:
             return marks
-        return cls(alphabet, censored, rule, part.shards.ask(partial(marks._tally, part.fold)).keys)
+        return cls(part.form, marks.rule, part.shards.ask(partial(marks._tally, part.fold)).keys)
 
     @property
     def event(self) -> Ints:
@@ -59,12 +56,11 @@ class Marks:
     @property
     def rates(self) -> Floats:
         """By leaf."""
-        ended, at_risk = self.rule.counts if self.rule else np.zeros((2, 1))
-        return np.asarray(ended / np.maximum(at_risk, 1))
+        return self.rule.rates if self.rule.ever_ends else np.zeros(1)
 
     def counts(self, automata: Ints, fold: Fold, shard: Shard) -> Counts:
         """As `event_counts`, for automata that read marks."""
-        if self.rule is None:
+        if not self.rule.ever_ends:
             return event_counts(automata, stream(shard, fold).events)
         (marks,) = shard.cached(self.name, lambda: (find(self.keys, self._keys(fold, shard)),))
         return event_counts(automata, marks)
@@ -73,13 +69,8 @@ class Marks:
         return Counts.tally(self._keys(fold, shard))
 
     def _keys(self, fold: Fold, shard: Shard) -> Ints:
-        assert self.rule
-        log, alphabet = stream(shard, fold), self.alphabet
+        log, alphabet = stream(shard, fold), self.form.alphabet
         is_step = log.events < alphabet.first_event
-        leaves = self.rule.leaves(event_features(alphabet, self.censored, log.events), log.times())
+        leaves = self.rule.leaves(event_features(self.form, log.events), log.times())
         fates = np.where(is_step, log.fates(alphabet.end_event), CUT)
         return (log.events.astype(np.int64) * len(self.rates) + leaves * is_step) * FATES + fates
-
-
-def _events(log: Stream) -> Ints:
-    return log.events

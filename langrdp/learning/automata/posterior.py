@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.dirichlet import log_marginal
 from langrdp.core.kernels import kernel, subkernel
 from langrdp.core.sorting import stable_order
 from langrdp.counting.counts import Counts
 from langrdp.counting.stream import CUT, ENDS
-from langrdp.learning import offers
-from langrdp.learning.automata.bayes_factors import log_rising
 from langrdp.learning.automata.constants import CONCENTRATIONS, DISTINCT, NOVELTY, TEMPER
 from langrdp.learning.automata.marks import Marks
-from langrdp.learning.endings import OWN_RATE
-from langrdp.model.tabular.censoring import censored_forms
+from langrdp.learning.fitting import offers
+from langrdp.learning.fitting.endings import OWN_RATE
+from langrdp.model.tables.censoring import censored_forms
 
 
 class BaseRates(NamedTuple):
@@ -35,17 +35,22 @@ class BaseRates(NamedTuple):
     fate: Ints
     ending: Floats  # the rate of its leaf
 
+    @property
+    def settles_endings(self) -> bool:
+        """Whether the last step and the time leave no ending to chance, so none needs memory."""
+        return bool(np.isin(self.ending, (0, 1)).all())
+
     @classmethod
     def of(cls, marks: Marks, events: Ints, responses: Ints) -> "BaseRates":
         """From how often each event happened, and each action followed each observation."""
-        alphabet = marks.alphabet
+        alphabet, is_censored = marks.form.alphabet, marks.form.censored
         steps, action = events[: alphabet.first_event] + 0.5, alphabet.step_action
         actions, answered = np.bincount(action, steps), responses.sum(axis=1, keepdims=True)
         observations = alphabet.move_observation[alphabet.event_move]
         usual = np.bincount(observations, events[: alphabet.end_event])[:, None]
         # An observation that only ever closes an episode withholds every action.
         due = np.where(answered > 0, answered * actions / actions.sum(), usual)
-        censored = censored_forms(alphabet) if marks.censored else np.full(alphabet.n_events, -1)
+        censored = censored_forms(alphabet) if is_censored else np.full(alphabet.n_events, -1)
         np.add.at(steps, censored[censored >= 0], steps[np.flatnonzero(censored >= 0)])
         return cls(
             action,
@@ -151,19 +156,19 @@ def _endings(automaton: Ints, marks: Ints, marked: Ints, base: BaseRates) -> flo
                 group = automaton[state, event] if way else state * n_actions + base.action[event]
                 sums[way, group, fate] += marked[i]
                 sums[way, group, 2] += usual
-    totals = np.zeros(2)
+    totals, even = np.zeros(2), np.full(2, 0.5)
     for way in range(2):
-        for no, yes, usual in sums[way]:
-            if no + yes > 0:
-                own = log_rising(0.5, yes) + log_rising(0.5, no) - lgamma(1 + yes + no)
-                totals[way] += max(usual, own - OWN_RATE - log(n_marks))
+        for tally in sums[way]:
+            if tally[0] + tally[1] > 0:
+                own = log_marginal(tally, even, 1.0, 0, 2)
+                totals[way] += max(tally[2], own - OWN_RATE - log(n_marks))
     # A censored step would give its ending away, by leading to a state of its own.
     return float(totals[0] if max(base.censored) >= 0 else max(totals))
 
 
 @subkernel
 def _withheld_actions(edges: Ints, tries: Floats, withheld: Bools, observation: Ints) -> float:
-    """How often the states' habits would take an action that is withheld after the observation.
+    """How often the states would take an action that is withheld after the observation.
 
     Outcomes alone would let two states with no action in common merge at no cost, and a plan
     could then act where the log never did.
@@ -195,31 +200,28 @@ def _outcomes(
     """
     fits, n, total = np.zeros((len(event), DISTINCT)), 0, 0.0
     n_actions, last_usual = tries.shape[1], -1
-    choice = np.zeros(n_actions, np.int64)
+    prior = np.empty((DISTINCT, len(event)))
     earlier, n_earlier = np.zeros(len(action)), np.zeros(n_actions)
     known = np.zeros(len(action))  # for a censored step, the state's steps that it could be
     for state in states:
         if usual[state] != last_usual:
             earlier[:] = n_earlier[:] = 0
             last_usual = usual[state]
-        for a in range(n_actions):
-            if tries[state, a] > 0:
-                choice[a] = n
-                for k in range(DISTINCT):
-                    fits[n, k] -= log_rising(CONCENTRATIONS[k], tries[state, a])
-                n += 1
         span = range(bounds[state], bounds[state + 1])
         for i in span:
             if censored[event[i]] >= 0:
                 known[censored[event[i]]] += counts[i]
+        first = bounds[state]  # of the steps with one action, which are numbered together
         for i in span:
             if event[i] < len(action):
                 step, a = event[i], action[event[i]]
                 share = (earlier[step] + NOVELTY * outcome_share[step]) / (n_earlier[a] + NOVELTY)
                 for k in range(DISTINCT):
-                    fits[choice[a], k] += log_rising(
-                        CONCENTRATIONS[k] * share + known[step], counts[i]
-                    )
+                    prior[k, i] = share + known[step] / CONCENTRATIONS[k]
+                if i + 1 == span.stop or event[i + 1] >= len(action) or action[event[i + 1]] != a:
+                    for k in range(DISTINCT):
+                        fits[n, k] = log_marginal(counts, prior[k], CONCENTRATIONS[k], first, i + 1)
+                    first, n = i + 1, n + 1
                 earlier[step] += counts[i] / tries[state, a]
         for i in span:
             form = censored[event[i]]

@@ -1,121 +1,58 @@
 """Find a probable cyclic automaton: questions propose large changes, and edits small ones."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
-import numpy as np
-
 from langrdp.core.arrays import Ints
 from langrdp.core.progress import Progress
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.learning.automata.annealing import annealed
-from langrdp.learning.automata.clustering import grow, recluster
+from langrdp.learning.automata.annealing import Annealer
 from langrdp.learning.automata.constants import (
     BATCH,
-    BETTER,
     FINALISTS,
     GROWTH_ROUNDS,
-    LONGEST_WINDOW,
     MAX_CELLS,
     MAX_STATES,
     MERGING,
-    MOST_ROUNDS,
     PATIENCE,
     TEMPER,
-    UNSETTLED,
 )
 from langrdp.learning.automata.edits import Edit, bits, merges, redirections, splits
-from langrdp.learning.automata.hypothesis import Hypothesis, Sample
+from langrdp.learning.automata.hypothesis import Hypothesis, Scorer
+from langrdp.learning.automata.questions.clustering import grow, recluster
+from langrdp.learning.search.editing import Neighbourhood, best, improve, improves
 
 Kind: TypeAlias = Callable[[Hypothesis], Iterator[Edit]]
-Proposal: TypeAlias = Callable[[Hypothesis], Hypothesis]
-
-
-def best(*fits: Hypothesis) -> Hypothesis:
-    return max(fits, key=lambda fit: fit.score)
-
-
-def improves(rival: Hypothesis, fit: Hypothesis) -> bool:
-    return rival.score > fit.score + BETTER
-
-
-def improve(fit: Hypothesis, proposals: Sequence[Proposal]) -> Hypothesis:
-    """Take whatever raises the score, and then go back to the first kind of proposal."""
-    fit, turn = fit.tidy(), 0
-    while turn < len(proposals):
-        rival = proposals[turn](fit)
-        fit, turn = (rival, 0) if improves(rival, fit) else (fit, turn + 1)
-    return fit
-
-
-def unsettles(proposal: Hypothesis, fit: Hypothesis) -> bool:
-    """Whether the questions tell many more states apart than the automaton has."""
-    return len(proposal.moves) > UNSETTLED * len(fit.moves)
-
-
-@dataclass
-class Budget:
-    """Its unit is one event run through an automaton.
-
-    No clock is read, so the same log gives the same model on any machine.
-    """
-
-    left: float
-
-    def trials(
-        self, fit: Hypothesis, edits: Iterator[Edit], keep: float = 0
-    ) -> Iterator[tuple[Edit, Hypothesis]]:
-        """Each edit with its result, while more than `keep` is left."""
-        cost = 15_000 + fit.sample.n_events + 200 * len(fit.marked.keys) + 4 * fit.automaton.size
-        most = min(BATCH, 2**20 // fit.automaton.size + 1)
-        while batch := list(islice(edits, int(min(most, max((self.left - keep) / cost + 1, 0))))):
-            self.left -= cost * len(batch)
-            yield from zip(batch, fit.sample.fits([edit(fit.moves) for edit in batch]), strict=True)
 
 
 class Search:
+    """Its budgets count events run through an automaton, so a model owes nothing to the machine."""
+
     def __init__(self, budget: float, progress: Progress, merging: float = MERGING) -> None:
         self._total, self._progress = budget, progress
-        self._budget, self._merging = Budget(budget), Budget(merging)
+        self._left = {"edits": budget, "merges": merging}
         # The cheapest first.
-        self._edits = [partial(self._sweep, kind) for kind in (merges, redirections, splits)]
-        self._proposals: list[Proposal] = [*self._edits, self.climb, self._add_bit]
-
-    def explore(self, sample: Sample, effort: float, *known: Ints) -> Hypothesis:
-        """The best of several starts, improved for as long as that works."""
-        starts = [sample.remembering(0), *map(sample.fit, known)]
-        n = len(sample.log.alphabet.observations)
-        windows = [
-            k
-            for k in range(1, LONGEST_WINDOW + 1)
-            if is_small(n**k + n ** (k - 1), sample.log.alphabet)
+        self._edits: list[Neighbourhood[Hypothesis]] = [
+            Neighbourhood(partial(self._sweep, kind)) for kind in (merges, redirections, splits)
         ]
-        if windows:
-            starts.append(self.climb(sample.remembering(1)))
-        starts.append(self.climb(grow(sample, GROWTH_ROUNDS)))
-        starts.append(best(*starts, *map(sample.remembering, windows[1:])))
+        self._reclustering = Neighbourhood[Hypothesis](self._reclustered, PATIENCE)
+        self._all = [*self._edits, self._reclustering, Neighbourhood(self._with_a_bit)]
+
+    def explore(self, scorer: Scorer, effort: float, *known: Ints) -> Hypothesis:
+        """The best of several starts, improved for as long as that works."""
+        alphabet, grown = scorer.log.alphabet, [grow(scorer, GROWTH_ROUNDS)]
+        if is_small(1 + len(alphabet.observations), alphabet):
+            grown.insert(0, scorer.forgetful(sees=True))
+        starts = [scorer.forgetful(), *map(scorer.fit, known)]
+        starts += [improve(start, self._reclustering) for start in grown]
         distinct = {round(fit.score, 6): fit for fit in starts}.values()
-        anneal = partial(self._anneal, effort, np.random.default_rng(0))
-        return improve(best(*map(self._merged, distinct)), [*self._proposals, anneal])
+        annealing = Neighbourhood[Hypothesis](partial(self._annealed, Annealer(scorer, effort)))
+        return improve(best(*map(self._merged, distinct)), *self._all, annealing)
 
     def polish(self, fit: Hypothesis) -> Hypothesis:
-        return improve(fit, self._proposals)
-
-    def climb(self, fit: Hypothesis) -> Hypothesis:
-        """Re-cluster again and again. The way to a better automaton may lead through worse ones."""
-        top, stale, seen = fit, 0, set[float]()
-        while stale < PATIENCE and len(seen) < MOST_ROUNDS and round(fit.score, 6) not in seen:
-            seen.add(round(fit.score, 6))
-            self._report()
-            fit = recluster(fit)
-            exploded = len(fit.moves) > max(200, 4 * len(top.moves))
-            if exploded or not is_small(len(fit.moves), fit.alphabet):
-                break
-            top, stale = (fit, 0) if improves(fit, top) else (top, stale + 1)
-        return top
+        return improve(fit.tidy(), *self._all)
 
     def settle(self, fit: Hypothesis) -> tuple[Hypothesis, Hypothesis]:
         """Re-cluster and merge while that helps. Also give the last proposal, which did not."""
@@ -132,37 +69,56 @@ class Search:
         return (fit := self._merged(fit)), fit
 
     def _merged(self, fit: Hypothesis) -> Hypothesis:
-        return improve(fit, self._edits[:1])
+        return improve(fit.tidy(), self._edits[0])
 
-    def _sweep(self, kind: Kind, fit: Hypothesis) -> Hypothesis:
+    def _reclustered(self, fit: Hypothesis) -> Iterator[Hypothesis]:
+        self._report()
+        size = len((proposal := recluster(fit)).moves)
+        if size <= max(200, 4 * len(fit.moves)) and is_small(size, fit.alphabet):
+            yield proposal
+
+    def _sweep(self, kind: Kind, fit: Hypothesis) -> Iterator[Hypothesis]:
         """Try each edit alone, then take those that helped, the best first, if they still do."""
         self._report()
-        budget = self._merging if kind is merges else self._budget
-        if budget.left <= 0:
-            return fit
-        gains = [(trial.score - fit.score, edit) for edit, trial in budget.trials(fit, kind(fit))]
+        trials = self._trials(fit, kind(fit), "merges" if kind is merges else "edits")
+        gains = [(trial.score, edit) for edit, trial in trials if improves(trial, fit)]
         edited = fit
-        for _, edit in sorted((x for x in gains if x[0] > BETTER), key=lambda x: -x[0]):
-            trial = fit.sample.fit(edit(edited.moves))
+        for _, edit in sorted(gains, key=lambda gain: -gain[0]):
+            trial = fit.scorer.fit(edit(edited.moves))
             edited = trial if improves(trial, edited) else edited
-        return fit if edited is fit else edited.tidy()
+        if edited is not fit:
+            yield edited.tidy()
 
-    def _add_bit(self, fit: Hypothesis) -> Hypothesis:
-        if self._budget.left <= 0 or not is_small(2 * len(fit.moves), fit.alphabet):
-            return fit
+    def _with_a_bit(self, fit: Hypothesis) -> Iterator[Hypothesis]:
+        if not is_small(2 * len(fit.moves), fit.alphabet):
+            return
         # Most of the copy's transitions will be merged away again, so it does not count yet.
-        trials = self._budget.trials(fit, bits(fit), keep=self._budget.left / 2)
+        trials = self._trials(fit, bits(fit), "edits", keep=max(self._left["edits"] / 2, 0))
         by_likelihood = {round(trial.scores[0], 6): edit for edit, trial in trials}
-        finalists = [by_likelihood[key](fit.moves) for key in sorted(by_likelihood)[-FINALISTS:]]
-        return best(fit, *(improve(fit.sample.fit(moves), self._edits) for moves in finalists))
+        for key in sorted(by_likelihood)[-FINALISTS:]:
+            yield improve(fit.scorer.fit(by_likelihood[key](fit.moves)).tidy(), *self._edits)
 
-    def _anneal(self, effort: float, rng: np.random.Generator, fit: Hypothesis) -> Hypothesis:
+    def _annealed(self, annealer: Annealer, fit: Hypothesis) -> Iterator[Hypothesis]:
         """The best of so many tables would fit noise, unless it paid the whole of its prior."""
-        rivals = (self._merged(fit.sample.fit(moves)) for moves in annealed(fit, effort, rng))
-        return max([fit, *rivals], key=lambda each: each.scores[0] + each.scores[1] / TEMPER)
+        rivals = (self._merged(fit.scorer.fit(moves)) for moves in annealer.tables(fit))
+        yield max([fit, *rivals], key=lambda each: each.scores[0] + each.scores[1] / TEMPER)
+
+    def _trials(
+        self, fit: Hypothesis, edits: Iterator[Edit], budget: str, keep: float = 0
+    ) -> Iterator[tuple[Edit, Hypothesis]]:
+        """Each edit with its result, while more than `keep` of a budget is left."""
+        cost = 15_000 + fit.scorer.n_events + 200 * len(fit.marked.keys) + 4 * fit.automaton.size
+        most = min(BATCH, 2**20 // fit.automaton.size + 1)
+        while (spare := self._left[budget] - keep) > 0:
+            if not (batch := list(islice(edits, int(min(most, spare / cost + 1))))):
+                return
+            self._left[budget] -= cost * len(batch)
+            yield from zip(batch, fit.scorer.fits([edit(fit.moves) for edit in batch]), strict=True)
 
     def _report(self) -> None:
-        self._progress("searching", int(self._total - max(self._budget.left, 0)), int(self._total))
+        self._progress(
+            "searching", int(self._total - max(self._left["edits"], 0)), int(self._total)
+        )
 
 
 def is_small(n_states: int, alphabet: Alphabet) -> bool:

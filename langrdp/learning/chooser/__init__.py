@@ -1,1 +1,1 @@
-"""`of="actions"`: the usual learners and one of Moore machines, on a recoded log."""
+"""`of="actions"`: the searches for the action's conditional that no other target has."""

@@ -11,8 +11,8 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints, Words
 from langrdp.languages.memories import column_names, step_pattern
-from langrdp.learning.factored.sample import Sample
-from langrdp.learning.factored.stage_edits import Arcs
+from langrdp.learning.factored.sample import ColumnSample
+from langrdp.learning.factored.stages.edits import Arcs
 from langrdp.patterns.terms import Term
 
 MOST_EVENTS = 2_000  # of one set of columns; the rarest are left out
@@ -24,13 +24,13 @@ NamedArcs: TypeAlias = tuple[tuple[int, Tests, int], ...]  # which mean the same
 
 @dataclass(frozen=True, eq=False)
 class Events:
-    sample: Sample
+    sample: ColumnSample
     tests: list[Tests]
     bits: Words  # for each event: a bit for each of the sample's positions
     column_set: Ints  # for each event: which set of columns it is about
 
     @classmethod
-    def of(cls, sample: Sample, column_sets: Sequence[tuple[int, ...]]) -> Events:
+    def of(cls, sample: ColumnSample, column_sets: Sequence[tuple[int, ...]]) -> Events:
         tests, blocks, n_words = list[Tests](), [], len(sample.rows) // 64 + 1
         for columns in column_sets:
             positions = np.flatnonzero((sample.rows[:, columns] >= 0).all(axis=1))

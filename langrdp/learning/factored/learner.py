@@ -2,105 +2,98 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from math import inf, prod
+from math import inf
+from typing import cast
 
+from langrdp.core.errors import LangRDPError
 from langrdp.core.progress import quietly
 from langrdp.counting.stream import EVERYTHING
-from langrdp.episodes.log import Log
+from langrdp.languages.memories import check_memory
+from langrdp.learning.factored.behavioural import add_behavioural
 from langrdp.learning.factored.budget import shrink
-from langrdp.learning.factored.fitting import Trees
-from langrdp.learning.factored.habits import add_habits
-from langrdp.learning.factored.sample import STEPS_PER_LABEL, Sample
-from langrdp.learning.factored.search import ForestSearch
-from langrdp.learning.learner import Part, Structure
+from langrdp.learning.factored.sample import ColumnSample
+from langrdp.learning.factored.search import ForestSearch, Proposal
+from langrdp.learning.factored.trees.counting import Trees
 from langrdp.learning.options import Options
-from langrdp.model.factored.compiler import MAX_LISTED
-from langrdp.model.factored.rows import RowFormat
+from langrdp.learning.part import NothingFoundError, Part
+from langrdp.learning.selection.holdout import SAMPLE_STEPS
 from langrdp.model.rdp import RDP
-from langrdp.patterns.memories import MemoryTerm
+from langrdp.model.registers.registers import Registers
+from langrdp.patterns.memories import MemoryTerm, Stages
 
-SAMPLE_STEPS, STEPS_PER_MOVE = 250_000, 2_000  # the most that trees are grown on
-MANY_OBSERVATIONS = 40
-
-
-def is_narrow(log: Log) -> bool:
-    """Whether observations are as well learned whole: one column with few labels, or an image."""
-    columns, n = log.alphabet.schema.observations.columns, len(log.alphabet.observations)
-    return (len(columns) == 1 and n <= MANY_OBSERVATIONS) or is_image(log)
-
-
-def is_image(log: Log) -> bool:
-    """Whether its columns could make countless observations, and only spell a few that recur."""
-    form = RowFormat(log.alphabet)
-    recur = STEPS_PER_LABEL * len(log.alphabet.observations) <= log.n_steps
-    return recur and prod(map(form.size, form.observations)) > MAX_LISTED
+STEPS_PER_MOVE = 2_000  # the most that trees are grown on
+# Nats for a register, or an arc, that an earlier search found: about half of what a new one pays.
+KNOWN_COST = 4.0
 
 
 def forgetful(part: Part) -> RDP:
     """Trees that know only the last observation."""
-    return ForestSearch(_sample(part, 1), (), None, 1, quietly).trees(inf).fit(part)
+    return ForestSearch(_sample(part, Options()), (), None, 1, quietly).trees(inf).fit(part)
 
 
-def _sample(part: Part, effort: float) -> Sample:
+def _sample(part: Part, options: Options) -> ColumnSample:
     most = min(SAMPLE_STEPS, STEPS_PER_MOVE * part.log.alphabet.first_move)
-    return Sample.of(part, most * max(effort, 1))
+    sample = ColumnSample.of(part, most * max(options.effort, 1))
+    return replace(sample, of_actions=options.of == "actions")
 
 
 @dataclass(frozen=True)
 class Factored:
     options: Options
+    goal_work: float  # of seeking stages, as `ForestSearch.add_memories` takes it
+    other_work: float
+    for_observations: bool = True  # whether memories are sought for those too
+    beside_tables: bool = False  # whether a table of whole observations competes with it
     name: str = "small memories over columns"
     _searches: dict[Part, ForestSearch] = field(default_factory=dict)
 
-    def search(self, part: Part, start: Structure | None = None) -> Structure | None:
-        search = self.searched(part).copy()
-        shrink(search, self.options.max_states)
-        forgets = set(search.used) <= set(search.latest.values()) and not search.given
-        if forgets and start is None and is_narrow(part.log):
-            return None  # a table says as much
-        # Habits matter only to a plan, and so only in the model of the whole log.
-        habits = add_habits(search, self.options.max_states) if part.fold == EVERYTHING else []
-        return replace(search.trees(self.options.max_states), habits=tuple(habits))
+    def search(self, part: Part, start: Trees | None = None) -> Trees:
+        search, most_states = self.searched(part).copy(), self.options.max_states
+        shrink(search, most_states)
+        forgets = set(search.used) <= set(search.latest.values())
+        if forgets and start is None and self.beside_tables:
+            raise NothingFoundError("it found no memory, and a table says as much")
+        # Those matter only to a plan, and so only in a model of the whole log's outcomes.
+        is_planned_on = part.fold == EVERYTHING and not search.sample.of_actions
+        return search.trees(
+            most_states, add_behavioural(search, most_states) if is_planned_on else ()
+        )
 
     def searched(self, part: Part) -> ForestSearch:
-        """With every memory that pays. Other learners consult it too, so it is made only once."""
+        """With every memory that pays. Others consult it too, so it is made only once."""
         if part not in self._searches:
-            options = self.options
-            sample = _sample(part, options.effort)
-            fresh = partial(
+            options, sample = self.options, _sample(part, self.options)
+            begun = partial(
                 ForestSearch, sample, options.given, options.extra, options.effort, options.progress
             )
             # The whole log need not be searched again, if a fold's memories leave no reward unsure.
             folds = list(self._searches.values()) * (part.fold == EVERYTHING)
-            resumed = (fresh(dict(fold.found), set(fold.barred)) for fold in folds)
+            resumed = (begun(dict(fold.found), set(fold.barred)) for fold in folds)
             if not (search := next((each for each in resumed if each.foretells_rewards), None)):
-                for each in (searches := self.begun(fresh())):
-                    each.add_memories(
-                        for_observations=not is_image(part.log),
-                        beside_merging=is_narrow(part.log) and not options.given,
-                    )
+                known = _known(options.start, begun())
+                for each in (searches := [begun(known), begun()] if known else [begun()]):
+                    work = self.goal_work, self.other_work
+                    each.add_memories(*work, for_observations=self.for_observations)
                 search = max(searches, key=_net_score)
             self._searches.clear()
             self._searches[part] = search
         return self._searches[part]
 
-    def begun(self, search: ForestSearch) -> list[ForestSearch]:
-        """The searches to make, given one that has found nothing yet."""
-        return [search]
 
-    def around(self, search: ForestSearch, memory: MemoryTerm) -> Trees | None:
-        """Trees that use a memory from another learner, in place of those that were found."""
-        noise = search.noise()
-        telling = {term for column, term in search.latest.items() if column not in noise}
-        search = replace(search, given=(*self.options.given, memory), found={}, barred=telling)
-        shrink(search, self.options.max_states)
-        return (
-            search.trees(self.options.max_states)
-            if search.n_states <= self.options.max_states
-            else None
-        )
+def _known(start: RDP | None, search: ForestSearch) -> dict[MemoryTerm, Proposal]:
+    """The registers of an earlier log's model, at a lower price."""
+    known = {}
+    for part in start.memory.parts if start else ():
+        for term in part.terms if isinstance(part, Registers) else ():
+            if term not in (*cast(Registers, part).behavioural, *search.memories):
+                with suppress(LangRDPError):  # it speaks of a label that this log lacks
+                    check_memory([term], search.sample.form.alphabet)
+                    size = len(term.arcs) if isinstance(term, Stages) else 1
+                    known[term] = Proposal((term,), KNOWN_COST * size)
+    return known
 
 
 def _net_score(search: ForestSearch) -> float:
@@ -110,11 +103,10 @@ def _net_score(search: ForestSearch) -> float:
 
 @dataclass(frozen=True)
 class Unbounded:
-    """What `max_states` kept a factored model from being. It cannot win, but it can be told of."""
+    """Fitted only to report what `max_states` costs."""
 
     bounded: Factored
     name: str = "larger memories over columns"
 
-    def search(self, part: Part, start: Structure | None = None) -> Structure | None:
-        search = self.bounded.searched(part)
-        return search.trees(inf) if search.n_states > self.bounded.options.max_states else None
+    def search(self, part: Part, start: Trees | None = None) -> Trees:
+        return self.bounded.searched(part).trees(inf)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, count
+from itertools import chain, count, filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +13,14 @@ from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import LimitError
 from langrdp.languages import Family, family
 from langrdp.languages.memories import column_names
-from langrdp.learning.factored.contexts import Contexts
 from langrdp.learning.factored.events import Events
-from langrdp.learning.factored.growing import examples_of
-from langrdp.learning.factored.sample import Sample
-from langrdp.learning.factored.splits import Examples, promises_of
-from langrdp.model.factored.compiler import Reading
-from langrdp.model.factored.features import EQUALS, Feature, codes_alike, compared
-from langrdp.model.factored.memory import check_reads_no_reward
+from langrdp.learning.factored.sample import ColumnSample
+from langrdp.learning.factored.trees.contexts import Contexts
+from langrdp.learning.factored.trees.growing import examples_of
+from langrdp.learning.factored.trees.splits import Examples, promises_of
+from langrdp.learning.options import check_reads_no_reward
+from langrdp.model.memory import Reading
+from langrdp.model.trees.features import EQUALS, Feature, codes_alike, compared
 from langrdp.patterns.memories import Balance, Count, MemoryTerm, Per, Since
 
 BATCH = 64  # registers that run side by side
@@ -38,16 +38,14 @@ class Promises(NamedTuple):
         return np.log(len(self.sizes) * self.sizes)
 
 
-def candidates(sample: Sample, kinds: Family, first: Sequence[int] = ()) -> list[MemoryTerm]:
+def candidates(sample: ColumnSample, kinds: Family, first: Sequence[int] = ()) -> list[MemoryTerm]:
     """Every register of some kinds.
 
     Where there are too many events, those of the `first` columns are kept, and then those of the
     columns with the fewest labels.
     """
     form = sample.form
-    columns = [
-        column for column in [*form.actions, *form.observations] if not sample.is_thin(column)
-    ]
+    columns = list(filterfalse(sample.is_thin, sample.remembered))
     columns.sort(key=lambda column: (column not in first, form.size(column)))
     names = [str(column_names(form.alphabet)[c]) for c in columns if c in form.observations]
     events = Events.of(sample, [(column,) for column in columns])
@@ -55,27 +53,32 @@ def candidates(sample: Sample, kinds: Family, first: Sequence[int] = ()) -> list
     return list(kinds.memories(form.alphabet, patterns, names))
 
 
-def usual_registers(sample: Sample, extra: Family | None) -> list[MemoryTerm]:
+def usual_registers(sample: ColumnSample, extra: Family | None) -> list[MemoryTerm]:
     """The prelude's, and the user's own."""
     own = candidates(sample, extra) if extra else []
     check_reads_no_reward(own, sample.compiler)
-    return list(dict.fromkeys([*candidates(sample, family("Memories")), *own]))
+    kinds = family("Memories | PastRewards" if sample.of_actions else "Memories")
+    return list(dict.fromkeys([*candidates(sample, kinds), *own]))
 
 
-def comparisons(sample: Sample, reading: Reading) -> list[int]:
+def comparisons(sample: ColumnSample, reading: Reading) -> list[int]:
     """The action's columns that a memory's value could be equal to."""
     form = sample.form
-    return [c for c in form.actions if (codes_alike(reading, form, c) >= 0).sum() > 1]
+    return [
+        c for c in form.actions if sample.acted and (codes_alike(reading, form, c) >= 0).sum() > 1
+    ]
 
 
-def matching_actions(sample: Sample, term: MemoryTerm) -> int:
+def matching_actions(sample: ColumnSample, term: MemoryTerm) -> int:
     """How many of the actions' labels are values of a memory."""
     (reading,) = sample.compiler.compile([term]).readings
-    return sum(int((codes_alike(reading, sample.form, c) >= 0).sum()) for c in sample.form.actions)
+    return sum(
+        int((codes_alike(reading, sample.form, c) >= 0).sum()) for c in comparisons(sample, reading)
+    )
 
 
 def promises(
-    sample: Sample,
+    sample: ColumnSample,
     registers: Sequence[MemoryTerm],
     contexts: Mapping[int, Contexts],
     partners: list[Feature],
@@ -92,6 +95,8 @@ def promises(
     known = examples_of(sample, form.reward, positions, partners)
     n_outcomes = int(outcomes.max(initial=0)) + 1
     for i, reading, values in _run(sample, registers if contexts else []):
+        if reading.depends_on_action and not sample.acted:
+            continue
         n_values[i], own = len(reading.labels), [values[positions]]
         for column in comparisons(sample, reading):
             alike = codes_alike(reading, form, column)
@@ -108,7 +113,9 @@ def promises(
     return {column: Promises(each, n_values) for column, each in zip(contexts, gains, strict=True)}
 
 
-def best_pair(sample: Sample, column: int, contexts: Contexts) -> tuple[list[MemoryTerm], float]:
+def best_pair(
+    sample: ColumnSample, column: int, contexts: Contexts
+) -> tuple[list[MemoryTerm], float]:
     """Two registers that promise much for a column, if there are any, and what they cost."""
     registers = candidates(sample, family("Paired"))[:MOST_PAIRED]
 
@@ -138,7 +145,7 @@ def smaller(term: MemoryTerm) -> list[MemoryTerm]:
 
 
 def _run(
-    sample: Sample, registers: Sequence[MemoryTerm], first: int = 0
+    sample: ColumnSample, registers: Sequence[MemoryTerm], first: int = 0
 ) -> Iterator[tuple[int, Reading, Ints]]:
     """Each register's place, and its values. One that is past the limits is left out."""
     for start in range(0, len(registers), BATCH):

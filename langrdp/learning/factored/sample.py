@@ -1,22 +1,21 @@
-"""The episodes that a search runs on, as rows in this process."""
+"""A sample as the search over columns sees it: rows, and the memories that run on them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from itertools import pairwise
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.counting.shards import Shard
-from langrdp.counting.stream import Fold, Stream, buckets, stream
-from langrdp.learning.holdout import subsample
-from langrdp.learning.learner import Part
-from langrdp.model.factored.compiler import Compiler, Reading
-from langrdp.model.factored.features import Feature, Features
-from langrdp.model.factored.memory import history_readings
-from langrdp.model.factored.rows import RowFormat
+from langrdp.counting.stream import CUT, Stream
+from langrdp.learning.sample import Sample
+from langrdp.learning.search.merging import NONE
+from langrdp.model.memory import Reading
+from langrdp.model.registers.compiler import Compiler, compiler_of
+from langrdp.model.registers.program import run
+from langrdp.model.rows import RowFormat, Steps
+from langrdp.model.trees.features import Feature, FeatureValues
 from langrdp.patterns.memories import MemoryTerm
 
 MANY_LABELS, STEPS_PER_LABEL = 256, 20
@@ -24,53 +23,49 @@ FEEDBACK_LABELS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """A row for each position of a stream."""
+class ColumnSample(Sample):
+    of_actions: bool = False  # whether the action is predicted, and not what follows it
 
-    compiler: Compiler
-    stream: Stream
-    _readings: dict[MemoryTerm, tuple[Reading, Ints]] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, part: Part, most_steps: float) -> Sample:
-        """Its episodes are in an order that depends on nothing but the log."""
-        form, part = RowFormat(part.log.alphabet, part.censored), subsample(part, most_steps)
-        episodes = [events for _, events in sorted(part.shards.ask(partial(_listed, part.fold)))]
-        events = np.frombuffer(b"".join(episodes), "<i4").astype(np.int32)
-        bounds = np.cumsum([0, *map(len, episodes)]) // 4
-        return cls(Compiler(form), Stream(events, bounds, events[:0]))
-
-    @property
-    def form(self) -> RowFormat:
-        return self.compiler.form
+    @cached_property
+    def compiler(self) -> Compiler:
+        return compiler_of(self.form)
 
     @cached_property
     def rows(self) -> Ints:
-        return self.form.of_stream(self.form.of_events(self.form.alphabet), self.stream)
+        return rows_with_endings(self.form, self.stream)
+
+    @cached_property
+    def acted(self) -> list[int]:
+        """The action's places, if a prediction may ask about them."""
+        form = self.form
+        if self.of_actions:
+            return []
+        return [form.action, *form.actions] if len(form.actions) > 1 else [form.action]
+
+    @cached_property
+    def remembered(self) -> list[int]:
+        """The columns that a memory may read."""
+        return [*self.form.actions, *self.form.observations, *[self.form.reward] * self.of_actions]
 
     @cached_property
     def goal(self) -> int:
-        """The reward's column, or one that only restates it, as "right" and "wrong" do.
+        """The column that matters most: the action, the reward, or one that only restates that.
 
         A column that is the whole observation is left to state merging.
         """
-        form = self.form
-        rows = self.rows[self.steps_with(form.reward)]
+        form, steps = self.form, self.steps_with(self.form.reward)
+        if self.of_actions:
+            return form.action
         for column in form.observations if len(form.observations) > 1 else ():
-            known = rows[rows[:, column] >= 0] if form.size(column) <= FEEDBACK_LABELS else rows[:0]
-            pairs = np.unique(known[:, column] * form.size(form.reward) + known[:, form.reward])
-            labels, rewards = np.divmod(pairs, form.size(form.reward))
-            if 1 < len(pairs) == len(set(labels)) == len(set(rewards)):
-                return column
+            if form.size(column) <= FEEDBACK_LABELS:
+                pairs = (
+                    self.rows[steps, column] * form.size(form.reward)
+                    + self.rows[steps, form.reward]
+                )
+                labels, rewards = np.divmod(np.unique(pairs[pairs >= 0]), form.size(form.reward))
+                if 1 < len(labels) == len(set(labels)) == len(set(rewards)):
+                    return column
         return form.reward
-
-    def head(self, positions: int) -> Sample:
-        """The first episodes, up to about so many positions."""
-        events, bounds, none = self.stream
-        bounds = bounds[: np.searchsorted(bounds, positions) + 1]
-        if bounds[-1] == len(events):
-            return self
-        return Sample(self.compiler, Stream(events[: bounds[-1]], bounds, none))
 
     def is_thin(self, column: int) -> bool:
         """Whether it has so many labels that there are too few steps of each to show a memory."""
@@ -82,8 +77,10 @@ class Sample:
 
     def readings(self, terms: list[MemoryTerm]) -> tuple[list[Reading], Ints]:
         """What some memories can be, and what each is before each row."""
-        compiled = self.compiler.compile(terms)
-        return compiled.readings, history_readings(compiled, self.rows, self.stream.bounds)[:-1]
+        compiled, (events, bounds, _) = self.compiler.compile(terms), self.stream
+        slots = np.zeros((len(bounds) - 1, len(compiled.slots)), np.int32)
+        rows = self.form.of_events(self.form.alphabet)
+        return compiled.readings, run(compiled.program, slots, bounds, rows, events, True)[:-1]
 
     def reading(self, term: MemoryTerm) -> tuple[Reading, Ints]:
         """As `readings`, for a memory that will be asked about again."""
@@ -94,15 +91,23 @@ class Sample:
 
     def values(self, features: list[Feature], positions: Ints) -> Ints:
         """By feature and position."""
-        terms = list(dict.fromkeys(f.memory for f in features if f.memory is not None))
-        found = list(map(self.reading, terms))
-        readings = np.array([values[positions] for _, values in found])
-        evaluate = Features(features, self.form, terms, [reading for reading, _ in found])
-        return evaluate(self.rows[positions], readings)
+        found = {term: self.reading(term) for term, _ in features if term is not None}
+        held = {term: values[positions] for term, (_, values) in found.items()}
+        steps = Steps(
+            self.form, self.form.of_events(self.form.alphabet), self.events[positions], held
+        )
+        return FeatureValues(features, self.form, {term: it[0] for term, it in found.items()})(
+            steps
+        )
+
+    @cached_property
+    def _readings(self) -> dict[MemoryTerm, tuple[Reading, Ints]]:
+        return {}
 
 
-def _listed(fold: Fold, shard: Shard) -> list[tuple[int, bytes]]:
-    events, bounds, _ = stream(shard, fold)
-    data = events.astype("<i4").tobytes()
-    episodes = (data[4 * start : 4 * stop] for start, stop in pairwise(bounds.tolist()))
-    return list(zip(buckets(shard, fold).tolist(), episodes, strict=True))
+def rows_with_endings(form: RowFormat, log: Stream) -> Ints:
+    """A row for each position, up to its ending. A cut leaves that unknown."""
+    rows = form.of_events(form.alphabet)[:, : form.ending + 1][log.events]
+    fates = np.where(log.events < form.alphabet.end_event, log.fates(form.alphabet.end_event), CUT)
+    rows[:, form.ending] = np.where(fates == CUT, NONE, fates)
+    return rows

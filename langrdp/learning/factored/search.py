@@ -14,10 +14,7 @@ import numpy as np
 from langrdp.core.progress import Progress
 from langrdp.languages import Family, family
 from langrdp.languages.memories import column_names
-from langrdp.learning.factored.contexts import Contexts, impure
 from langrdp.learning.factored.events import Events, NamedArcs
-from langrdp.learning.factored.fitting import Trees
-from langrdp.learning.factored.growing import FEW_ACTIONS, Grown, grow, grow_sparing
 from langrdp.learning.factored.registers import (
     best_pair,
     candidates,
@@ -27,45 +24,42 @@ from langrdp.learning.factored.registers import (
     smaller,
     usual_registers,
 )
-from langrdp.learning.factored.sample import Sample
-from langrdp.learning.factored.stage_runs import term_of
-from langrdp.learning.factored.stages import PATIENCE, StageSearch
-from langrdp.model.factored.features import Feature
-from langrdp.model.factored.forest import dependencies, steers
-from langrdp.model.factored.memory import FactoredMemory
-from langrdp.model.factored.trees import Tree
+from langrdp.learning.factored.sample import ColumnSample
+from langrdp.learning.factored.stages.runs import term_of
+from langrdp.learning.factored.stages.search import PATIENCE, StageSearch
+from langrdp.learning.factored.trees.contexts import Contexts, impure
+from langrdp.learning.factored.trees.counting import Trees
+from langrdp.learning.factored.trees.growing import FEW_ACTIONS, Grown, grow, grow_sparing
+from langrdp.learning.selection.holdout import SAMPLE_STEPS
+from langrdp.model.dynamics.relevance import dependencies, steers
+from langrdp.model.memory import Memory
+from langrdp.model.registers.registers import Registers, memory_of_terms
+from langrdp.model.trees.features import Feature
+from langrdp.model.trees.tree import Tree
 from langrdp.patterns.memories import Count, Lag, MemoryTerm
 from langrdp.patterns.terms import ANY
 
-MEMORY_POSITIONS = 250_000  # of the sample, that memories are sought on. Trees see all of it.
 MOST_QUERIES = 4_000  # unsure steps of one column that a memory is screened on
 REGISTER_WORK = 6e6  # registers × rows, in one screening
 FINALISTS = 3  # registers that a tree is grown with
 MOST_MEMORIES = 6  # that are added for one column
-STAGE_WORK = 1.5e9  # for the reward, and as much again for all other columns together
-BESIDE_MERGING = 0.25  # of that, and for the reward alone
 TREES, TREES_PER_COLUMN = 60, 4  # that may be grown before the search stops, and its pruning too
 LONGEST_CLOCK = 4_000
 SLACK = 3.0  # nats
-MOST_PAIRED = 8  # columns whose values are paired into events
+PAIRED_COLUMNS = 8  # whose values are paired into events
 
 
 @dataclass(frozen=True)
 class Proposal:
-    term: MemoryTerm
+    terms: tuple[MemoryTerm, ...]  # more than one, if each tells nothing alone
     cost: float
     arcs: NamedArcs = ()  # of an automaton of stages
     replaces: MemoryTerm | None = None
-    partner: MemoryTerm | None = None  # without which it tells nothing
-
-    @property
-    def terms(self) -> list[MemoryTerm]:
-        return [self.term] if self.partner is None else [self.term, self.partner]
 
 
 @dataclass(eq=False)
 class ForestSearch:
-    sample: Sample
+    sample: ColumnSample
     given: tuple[MemoryTerm, ...]  # which are kept whatever they gain
     extra: Family | None  # which may hold the user's own kinds of memory
     effort: float
@@ -82,8 +76,10 @@ class ForestSearch:
 
     @cached_property
     def latest(self) -> dict[int, MemoryTerm]:
-        names = column_names(self.sample.form.alphabet)
-        return {column: Lag(names[column], 0) for column in self.sample.form.observations}
+        """The memories that come free: of the last observation or, for a choice, the last step."""
+        form, names = self.sample.form, column_names(self.sample.form.alphabet)
+        columns = self.sample.remembered if self.sample.of_actions else form.observations
+        return {column: Lag(names[column], 0) for column in columns}
 
     @property
     def memories(self) -> list[MemoryTerm]:
@@ -92,9 +88,12 @@ class ForestSearch:
 
     @cached_property
     def grown(self) -> dict[int, Grown]:
-        """The tree of each column, of the reward and of the ending."""
+        """The tree of each column that is predicted."""
         form = self.sample.form
-        return {c: self.grow(c, self.memories) for c in [*self.order, form.reward, form.ending]}
+        targets = (
+            [form.action] if self.sample.of_actions else [*self.order, form.reward, form.ending]
+        )
+        return {column: self.grow(column, self.memories) for column in targets}
 
     def copy(self) -> ForestSearch:
         """One that can be changed without changing this."""
@@ -108,11 +107,13 @@ class ForestSearch:
         earlier = predicted[: predicted.index(column)] if column in predicted else predicted
         if form.censored and column not in self.order:  # the last step's would give its ending away
             earlier = [form.reward] * (column == form.ending)
-        acted = [form.action, *form.actions] if len(form.actions) > 1 else [form.action]
-        features = [Feature(column=place) for place in acted + earlier]
+        acted = self.sample.acted * (column != form.action)
+        features = [Feature(column=place) for place in acted and acted + earlier]
         for term in sorted(memories, key=lambda term: term in self.latest.values()):
-            equalities = comparisons(self.sample, self.sample.reading(term)[0])
-            features += [*(Feature(term, place) for place in equalities), Feature(term)]
+            reading = self.sample.reading(term)[0]
+            if acted or not reading.depends_on_action:
+                equalities = comparisons(self.sample, reading) if acted else []
+                features += [*(Feature(term, place) for place in equalities), Feature(term)]
         return features
 
     def grow(self, column: int, memories: Iterable[MemoryTerm]) -> Grown:
@@ -139,10 +140,10 @@ class ForestSearch:
         return _is_sure(self.grown[self.sample.goal])
 
     @property
-    def bearing(self) -> FactoredMemory:
+    def bearing(self) -> Memory:
         """The part of the memory that rewards and endings need."""
         form = self.sample.form
-        whole = FactoredMemory(form, tuple(self.used))
+        whole = memory_of_terms(form, self.used)
         return dependencies(whole, self._trees, [], {form.reward, form.ending})[1]
 
     @property
@@ -154,24 +155,23 @@ class ForestSearch:
     def _trees(self) -> list[Tree]:
         return [grown.tree() for grown in self.grown.values()]
 
-    def add_memories(self, *, for_observations: bool, beside_merging: bool) -> None:
-        """Where state merging runs too, it finds most automata, and they get less work here."""
+    def add_memories(self, goal_work: float, other_work: float, *, for_observations: bool) -> None:
+        """The work is that of seeking stages: for the goal, and for all other columns together."""
         form, goal = self.sample.form, self.sample.goal
         observed = filterfalse(self.sample.is_thin, self.order if for_observations else [])
-        columns = list(dict.fromkeys([goal, form.reward, form.ending, *observed]))
+        wanted = dict.fromkeys([goal, form.reward, form.ending, *observed])
+        columns = [column for column in wanted if column in self.grown]
         screened = self._screen(columns[:1]) | self._screen(columns[1:])
-        most = STAGE_WORK * self.effort * (BESIDE_MERGING if beside_merging else 1)
-        rest = 0 if beside_merging else most / len(columns)
         for done, column in enumerate(columns):
             self.progress("seeking memories", done, len(columns))
-            work = (most, PATIENCE) if column == goal else (rest, 1)
+            work = (goal_work, PATIENCE) if column == goal else (other_work / len(columns), 1)
             stages, registers = StageSearch(self.events, *work), screened.get(column, [])
             for _ in range(MOST_MEMORIES):
                 if done and self.n_grown > self._most_grown:
                     break
                 # A register that leaves nothing unsure needs no rival.
                 sure = any(
-                    _is_sure(self.grow(column, [*self.memories, each.term]))
+                    _is_sure(self.grow(column, [*self.memories, *each.terms]))
                     for each in registers[:1]
                 )
                 automata = [] if sure else self._automata(column, stages)
@@ -181,14 +181,17 @@ class ForestSearch:
                 registers = self._screen([column]).get(column, [])
         self._prune()
 
-    def adopt(self, proposal: Proposal, helped: int | None = None) -> None:
-        """Let every tree use a new memory. It is known to help one column's."""
-        self.found.pop(proposal.replaces or proposal.term, None)
-        self.found[proposal.term] = proposal
-        self.barred.discard(proposal.term)
+    def adopt(self, proposal: Proposal, known: Grown | None = None) -> None:
+        """Let every tree use some new memories. `known` is one that has been grown with them."""
+        for term in proposal.terms:
+            self.found.pop(proposal.replaces or term, None)
+            self.found[term] = proposal
+            self.barred.discard(term)
         for column, old in self.grown.items():
             stale = any(feature.memory not in (None, *self.memories) for feature in old.gains)
-            if stale or column == helped or self._may_help(column, proposal.term):
+            if known and column == known.column:
+                self.grown[column] = known
+            elif stale or self._may_help(column, proposal.terms):
                 new = self.grow(column, self.memories)
                 self.grown[column] = new if stale or new.score > old.score else old
 
@@ -217,32 +220,28 @@ class ForestSearch:
 
     @property
     def n_states(self) -> int:
-        return FactoredMemory(self.sample.form, tuple(self.used)).n_states
+        return memory_of_terms(self.sample.form, self.used).n_states
 
-    def trees(self, most_states: float) -> Trees:
+    def trees(self, most_states: float, behavioural: Sequence[MemoryTerm] = ()) -> Trees:
         """With trees for the first observation, and for the logged action, which add no memory."""
         sample, form, terms = self.sample, self.sample.form, self.used
+        if sample.of_actions:
+            return Trees(memory_of_terms(form, terms), (), tuple(self._trees))
         for term in self.latest.values():  # which actions are on offer may show in any column
-            larger = tuple(dict.fromkeys([*terms, term]))
-            if term not in self.barred and FactoredMemory(form, larger).n_states <= most_states:
-                terms = list(larger)
-        blind = [Feature(term) for term in terms if not sample.reading(term)[0].depends_on_action]
-        behaviour = grow_sparing(sample, form.action, sample.steps_with(form.action), blind)
+            larger = list(dict.fromkeys([*terms, term]))
+            if term not in self.barred and memory_of_terms(form, larger).n_states <= most_states:
+                terms = larger
+        behaviour = self.grow(form.action, terms)
         kept = {*self.used, *(feature.memory for feature in behaviour.gains)}
-        starts = (
-            grow(
-                sample,
-                column,
-                sample.stream.bounds[:-1],
-                [Feature(column=c) for c in self.order[:i]],
-            )
+        earlier = [Feature(column=column) for column in self.order]
+        first = (
+            grow(sample, column, sample.stream.bounds[:-1], earlier[:i]).tree()
             for i, column in enumerate(self.order)
         )
-        return Trees(
-            FactoredMemory(form, tuple(term for term in self.memories if term in kept)),
-            tuple(grown.tree() for grown in starts),
-            tuple(grown.tree() for grown in [*self.grown.values(), behaviour]),
+        registers = Registers(
+            form, tuple(filter(kept.__contains__, self.memories)), tuple(behavioural)
         )
+        return Trees(Memory(form, (registers,)), tuple(first), (*self._trees, behaviour.tree()))
 
     def _add_best(self, column: int, proposals: Sequence[Proposal]) -> bool:
         # With many columns, one of them is bound to seem to have a memory.
@@ -255,42 +254,39 @@ class ForestSearch:
         free = [Count(ANY, min(longest, LONGEST_CLOCK))] * (column == self.sample.form.ending)
         before = self.grow(column, [*self.memories, *free]) if free else self.grown[column]
 
-        def net(proposal: Proposal) -> float:
+        def grown_with(proposal: Proposal, *others: MemoryTerm) -> Grown:
             memories = [term for term in self.memories if term != proposal.replaces]
-            score = self.grow(column, [*memories, *free, *proposal.terms]).score
+            return self.grow(column, [*memories, *others, *proposal.terms])
+
+        def net(proposal: Proposal) -> float:
             # A tree pays to name a feature, and a new memory has been named already.
             refund = self.found[proposal.replaces].cost if proposal.replaces else naming
-            return score - before.score - proposal.cost - margin + refund
+            return trials[proposal].score - before.score - proposal.cost - margin + refund
 
         known = {*self.memories, *self.barred}
-        fresh = {tuple(p.terms): p for p in proposals if not known.intersection(p.terms)}
-        gain, best = max(
-            ((net(p), p) for p in fresh.values()), key=lambda x: x[0], default=(0, None)
-        )
-        if best is None or gain <= 1e-6:
+        fresh = {p.terms: p for p in proposals if not known.intersection(p.terms)}
+        trials = {proposal: grown_with(proposal, *free) for proposal in fresh.values()}
+        if not trials or net(best := max(trials, key=net)) <= 1e-6:
             return False
-        for term in best.terms:
-            self.adopt(self._smallest(column, replace(best, term=term, partner=None)), column)
+        smallest = replace(best, terms=tuple(self._smallest(column, term) for term in best.terms))
+        self.adopt(smallest, grown_with(smallest) if free or smallest != best else trials[best])
         return True
 
-    def _smallest(self, column: int, proposal: Proposal) -> Proposal:
+    def _smallest(self, column: int, term: MemoryTerm) -> MemoryTerm:
         """A counter needs to count no further than helps, or than the actions that it may equal."""
         matched = partial(matching_actions, self.head)
-        options = smaller(proposal.term)
-        if not (options := list(dropwhile(lambda x: matched(x) < matched(proposal.term), options))):
-            return proposal
+        if not (options := list(dropwhile(lambda x: matched(x) < matched(term), smaller(term)))):
+            return term
         contexts = {column: self._unsure(impure(self.grown[column]))}
-        *gains, full = promises(self.head, [*options, proposal.term], contexts, self._partners)[
-            column
-        ].gains
-        enough = (term for term, gain in zip(options, gains, strict=True) if gain >= full - 0.5)
-        return Proposal(next(enough, proposal.term), proposal.cost)
+        *gains, full = promises(self.head, [*options, term], contexts, self._partners)[column].gains
+        enough = (each for each, gain in zip(options, gains, strict=True) if gain >= full - 0.5)
+        return next(enough, term)
 
     def _screen(self, columns: list[int]) -> dict[int, list[Proposal]]:
         """For each column, the registers that promise most."""
         if all(_is_sure(self.grown[column]) for column in columns):
             return {}
-        is_reward = columns == [self.sample.goal]
+        is_reward = columns == [self.sample.goal] and not self.sample.of_actions
         registers = self._reward_registers if is_reward else self._registers
         stop = int(max(REGISTER_WORK * self.effort / max(len(registers), 1), MOST_QUERIES))
         head = self.head.head(stop)
@@ -307,7 +303,7 @@ class ForestSearch:
         found = promises(head, registers, contexts, self._partners)
         return {
             column: [
-                Proposal(registers[i], it.costs[i])
+                Proposal((registers[i],), it.costs[i])
                 for i in np.argsort(it.costs - it.gains, kind="stable")[:FINALISTS]
                 if it.gains[i] > it.costs[i] / 2
             ]
@@ -318,14 +314,17 @@ class ForestSearch:
         """The two registers that together say most about which action pays."""
         form = self.sample.form
         contexts = self._unsure(impure(self.grown[self.sample.goal]))
-        if not len(contexts.positions) or form.size(form.action) > FEW_ACTIONS:
+        if (
+            not (len(contexts.positions) and self.sample.acted)
+            or form.size(form.action) > FEW_ACTIONS
+        ):
             return []
         contexts = contexts.divided(self.sample.rows[contexts.positions, form.action])
         pair, cost = best_pair(
             self.head.head(contexts.positions.max() + 1), self.sample.goal, contexts
         )
-        new = [term for term in pair if term not in self.memories]
-        return [Proposal(new[0], cost, partner=new[1] if new[1:] else None)] if new else []
+        new = tuple(term for term in pair if term not in self.memories)
+        return [Proposal(new, cost)] if new else []
 
     def _automata(self, column: int, stages: StageSearch) -> Iterator[Proposal]:
         """Better versions of the automata that the tree uses, and new ones."""
@@ -333,8 +332,10 @@ class ForestSearch:
         if not len(self.events):
             return
         asked = {feature.memory for feature in grown.gains}
-        old = [p for p in self.found.values() if self.events.numbered(p.arcs) and p.term in asked]
-        attempts: list[tuple[Proposal | None, Contexts]] = [(p, impure(grown, p.term)) for p in old]
+        old = [
+            term for term, p in self.found.items() if self.events.numbered(p.arcs) and term in asked
+        ]
+        attempts: list[tuple[MemoryTerm | None, Contexts]] = [(t, impure(grown, t)) for t in old]
         leaves = impure(grown)
         if not len(leaves.positions):
             return
@@ -350,23 +351,18 @@ class ForestSearch:
         else:
             attempts.append((None, leaves))
         by_action = leaves.divided(self.sample.rows[leaves.positions, form.action])
-        if not old and len(leaves.bounds) < len(by_action.bounds) <= 64:
+        if self.sample.acted and not old and len(leaves.bounds) < len(by_action.bounds) <= 64:
             attempts.append((None, by_action))
         for i, (start, contexts) in enumerate(attempts):
             if stages.budget > 0 and len((unsure := self._unsure(contexts)).positions):
                 kept = stages.budget * (0.3 if i + 1 < len(attempts) else 0)
                 stages.budget -= kept
-                net, gain, arcs = stages.best(
-                    unsure, column, self.events.numbered(start.arcs) if start else ()
-                )
+                arcs = self.events.numbered(self.found[start].arcs) if start else ()
+                net, gain, arcs = stages.best(unsure, column, arcs)
                 stages.budget += kept
                 if arcs and net > -1:
-                    yield Proposal(
-                        term_of(self.events, arcs),
-                        gain - net,
-                        self.events.named(arcs),
-                        start.term if start else None,
-                    )
+                    term = term_of(self.events, arcs)
+                    yield Proposal((term,), gain - net, self.events.named(arcs), start)
 
     def _prune(self) -> None:
         """A later memory may have made an earlier one needless."""
@@ -381,23 +377,24 @@ class ForestSearch:
     def _most_grown(self) -> float:
         return (TREES + TREES_PER_COLUMN * len(self.grown)) * self.effort
 
-    def _may_help(self, column: int, term: MemoryTerm) -> bool:
+    def _may_help(self, column: int, terms: Sequence[MemoryTerm]) -> bool:
         contexts = impure(self.grown[column], None).before(len(self.sample.rows), 10 * MOST_QUERIES)
-        promise = promises(self.sample, [term], {column: contexts}, self._partners)[column]
-        return bool(promise.gains[0] > 0)
+        promise = promises(self.sample, terms, {column: contexts}, self._partners)[column]
+        return bool(promise.gains.max() > 0)
 
     def _unsure(self, contexts: Contexts) -> Contexts:
         return contexts.before(len(self.head.rows), MOST_QUERIES)
 
     @cached_property
-    def head(self) -> Sample:
-        return self.sample.head(int(MEMORY_POSITIONS * max(self.effort, 1)))
+    def head(self) -> ColumnSample:
+        return self.sample.head(int(SAMPLE_STEPS * max(self.effort, 1)))
 
     @cached_property
     def _partners(self) -> list[Feature]:
         """What a register is crossed with."""
-        latest = list(self.latest.values()) if len(self.latest) <= 2 else []
-        return [Feature(column=self.sample.form.action), *map(Feature, latest)]
+        acted = [Feature(column=place) for place in self.sample.acted[:1]]
+        is_few = len(self.sample.form.observations) <= 2
+        return [*acted, *map(Feature, self.latest.values() if is_few else ())]
 
     @cached_property
     def events(self) -> Events:
@@ -406,10 +403,12 @@ class ForestSearch:
     @cached_property
     def column_sets(self) -> list[tuple[int, ...]]:
         """That events are about. Noise is not worth pairing."""
-        form, noise = self.sample.form, self.noise()
-        telling = sorted([column for column in self.order if column not in noise][:MOST_PAIRED])
-        sets: list[tuple[int, ...]] = [(column,) for column in [*form.actions, *form.observations]]
-        sets += combinations([*form.actions, *(telling or form.observations[:1])], 2)
+        form, columns = self.sample.form, self.sample.remembered
+        noise = [] if self.sample.of_actions else self.noise()
+        telling = sorted([column for column in self.order if column not in noise][:PAIRED_COLUMNS])
+        sets: list[tuple[int, ...]] = [(column,) for column in columns]
+        paired = {*telling, *(() if telling else form.observations[:1])}
+        sets += combinations([c for c in columns if c in paired or c not in form.observations], 2)
         sets += [tuple(telling)] * (len(telling) > 2)
         return [columns for columns in sets if not any(map(self.sample.is_thin, columns))]
 

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.dirichlet import smoothed
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, stream
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.learning.endings import ends_by_time
+from langrdp.learning.fitting.endings import ends_by_time
 from langrdp.learning.hidden.hmm import COUNT_UNIT, HMM
-from langrdp.learning.learner import Part
-from langrdp.model.tabular.censoring import censored_forms
+from langrdp.learning.part import Part
+from langrdp.model.tables.censoring import censored_forms
 
 STICKINESS = 3.0  # EM is slow to find a state that lasts, and quick to give one up
 LEAST_SURPRISE = 0.2  # nats a step: a state that predicts well may still hide what comes later
@@ -85,17 +86,19 @@ class Fit:
         steps, starts = self.steps, slice(alphabet.first_event, -2)
         tries = self.tries[alphabet.step_action, :, None]
         ended, went_on = counts[alphabet.end_event, :, 0], self.tries.sum(axis=0)
-        ending = (ended + ended.sum() / (ended.sum() + went_on.sum() + 1)) / (ended + went_on + 1)
+        ending = smoothed(
+            ended, ended + went_on, ended.sum() / (ended.sum() + went_on.sum() + 1), 1
+        )
         ending *= not self.is_timed
 
         operators = np.zeros(counts.shape, np.float32)
-        chances = (steps + self.weight * _pomdp_form(alphabet, steps)) / (tries + self.weight)
+        chances = smoothed(steps, tries, _pomdp_form(alphabet, steps), self.weight)
         operators[: len(steps)] = chances * (1 - ending[:, None]) + IMPOSSIBLE
         known = np.flatnonzero(self.forms >= 0)
         operators[self.forms[known]] = 0  # a censored step is as likely as all that it could be
         np.add.at(operators, self.forms[known], operators[known])
         firsts = counts[starts, 0]
-        operators[starts] = _smoothed(firsts, _smoothed(firsts.sum(axis=0), 1 / self.size))[:, None]
+        operators[starts] = _shares(firsts, _shares(firsts.sum(axis=0), 1 / self.size))[:, None]
         operators[alphabet.end_event, :, 0] = 1 if self.is_timed else ending + IMPOSSIBLE
         operators[alphabet.cut_event, :, 0] = 1
         return HMM(alphabet, operators)
@@ -168,7 +171,7 @@ def _pomdp_form(alphabet: Alphabet, steps: Floats) -> Floats:
     leaving, arriving, overall = steps.sum(axis=2), steps.sum(axis=1), steps.sum(axis=(1, 2)) + 0.5
 
     by_action = _totals(steps, action)
-    transition = _smoothed(by_action, _smoothed(by_action.sum(axis=0), 1 / steps.shape[1]))
+    transition = _shares(by_action, _shares(by_action.sum(axis=0), 1 / steps.shape[1]))
 
     shown = np.zeros((len(alphabet.observations), steps.shape[1]))
     np.add.at(shown, seen, arriving + overall[:, None] / overall.sum())
@@ -185,5 +188,6 @@ def _totals(rows: Floats, groups: Ints) -> Floats:
     return np.add.reduceat(rows, np.searchsorted(groups, np.arange(groups[-1] + 1)))
 
 
-def _smoothed(counts: Floats, prior: Floats | float) -> Floats:
-    return np.asarray((counts + prior) / (counts.sum(axis=-1, keepdims=True) + 1))
+def _shares(counts: Floats, prior: Floats | float) -> Floats:
+    """Along the last axis."""
+    return smoothed(counts, counts.sum(axis=-1, keepdims=True), prior, 1)

@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import cycle, islice
 from math import inf
 
 import numpy as np
 
-from langrdp.core.arrays import Ints
-from langrdp.counting.shards import Shard
-from langrdp.counting.stream import Fold, stream
-from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.log import Log
 from langrdp.learning.hidden.em import Fit
 from langrdp.learning.hidden.ensemble import Ensemble
 from langrdp.learning.hidden.grid import Grid, coarsest_grid
 from langrdp.learning.hidden.large import LEAST_STATES, affordable_size, improved, started
-from langrdp.learning.hidden.rehearsal import rehearse
+from langrdp.learning.hidden.rollouts import rollouts
 from langrdp.learning.hidden.sizes import Candidate, Search, Validation, last_observation
 from langrdp.learning.hidden.structure import Beliefs
-from langrdp.learning.holdout import holdouts, subsample
-from langrdp.learning.learner import Part, Structure
 from langrdp.learning.options import Options
-from langrdp.learning.scoring import NEGLIGIBLE
-from langrdp.model.hidden.sketch import MOST_SKETCHED, Sketch
+from langrdp.learning.part import NothingFoundError, Part
+from langrdp.learning.sample import Sample
+from langrdp.learning.selection.holdout import SAMPLE_STEPS, holdouts, subsample
+from langrdp.learning.selection.losses import NEGLIGIBLE
+from langrdp.model.tables.sketch import MOST_SKETCHED, Sketch
 
 WEIGHTS = (40.0, 10.0, 160.0, 40.0)  # of the POMDP form, in each restart
-MOST_OBSERVATIONS, MOST_KINDS_OF_STEP = 64, 512  # past these, the states go on the last observation
-STEPS_PER_KIND = 20  # that the log must hold
 # Where that size still gains so many nats a step, many states are fitted at once.
 LAST_GROWN, STILL_GAINING = 24, 0.003
 SKETCHED_SHARE = 0.9  # of the gain: enough for a picture
@@ -37,7 +31,7 @@ HARMLESS, HARMLESS_TO_PLANS = 5e-4, 1e-4  # nats a step that a grid may lose; pl
 
 # Budgets of work, which effort scales.
 RESTARTS = 4
-SAMPLE_STEPS, HELD_OUT_EVENTS, GRID_EVENTS = 250_000, 20_000, 60_000
+HELD_OUT_EVENTS, GRID_EVENTS = 20_000, 60_000
 RESTARTED_EVENTS = 10_000  # a sample this small is worth restarts even in a fold
 REFIT_WORK, LEAST_ROUNDS, MOST_ROUNDS = 2**30, 4, 200  # the work is in steps × pairs of states
 GRID_WORK, GRID_CELLS = 2**29, 2**24  # moves × pairs of beliefs; beliefs × horizon, to plan
@@ -50,40 +44,40 @@ class Hidden:
     options: Options
     name = "beliefs about a hidden state"
 
-    def search(self, part: Part, start: Structure | None = None) -> Beliefs | None:
+    def search(self, part: Part, start: Beliefs | None = None) -> Beliefs:
         alphabet, rng, thorough = part.log.alphabet, np.random.default_rng(0), start is not None
         most_steps = SAMPLE_STEPS * max(self.options.effort, 1)
-        if self.options.max_states < 3 or _is_wide(part.log):
-            return None
         if (holdout := next(holdouts(part, most_steps), None)) is None:
-            return None
-        sample = _gather(holdout.training, holdout.training.fold, rng)
-        held_out = _first_episodes(alphabet, _gather(part, holdout.held_out, rng), HELD_OUT_EVENTS)
+            raise NothingFoundError("the log is too small to choose a number of hidden states")
+        sample = Sample.of(holdout.training)
+        held_out = Sample.of(replace(part, fold=holdout.held_out)).head(HELD_OUT_EVENTS).events
         validation = Validation(alphabet, held_out, holdout.after)
-        seed = Fit.of_one_state(holdout.training, sample, WEIGHTS[0])
+        seed = Fit.of_one_state(holdout.training, sample.events, WEIGHTS[0])
         seeds = [replace(seed, weight=weight) for weight in WEIGHTS]
-        search = Search(sample, validation, rng, self.options)
-        if isinstance(start, Beliefs) and (fit := start.ensemble.fits[0]).size >= LEAST_STATES:
+        search = Search(sample.events, validation, rng, self.options)
+        if start and (fit := start.ensemble.fits[0]).size >= LEAST_STATES:
             candidates = [*search.grown(seeds[:1], MOST_SKETCHED), improved(search, fit)]
         else:
             candidates = _candidates(search, seeds, thorough)
         if not candidates:
-            return None
+            raise NothingFoundError("hidden states predict no better than the last observation")
         best = validation.smallest(candidates[1:])
         fits = validation.kept(best)
         if thorough or best.size < LEAST_STATES:
-            fits = _finished(fits, part, len(sample) if thorough else inf, self.options.effort)
+            fits = _finished(
+                fits, part, len(sample.events) if thorough else inf, self.options.effort
+            )
         grid = self._grid(Ensemble(fits), sample, part.log, thorough, rng)
         return Beliefs(Ensemble(fits), grid, _sketch(candidates, best, fits))
 
     def _grid(
-        self, ensemble: Ensemble, sample: Ints, log: Log, thorough: bool, rng: np.random.Generator
+        self, ensemble: Ensemble, sample: Sample, log: Log, thorough: bool, rng: np.random.Generator
     ) -> Grid:
         alphabet, effort = log.alphabet, self.options.effort
-        events = sample if thorough else _first_episodes(alphabet, sample, GRID_EVENTS)
+        events = sample.head(inf if thorough else GRID_EVENTS).events
         tolerance, work = HARMLESS, effort * GRID_WORK * max(len(events) / GRID_EVENTS, 1)
         if thorough and len(alphabet.actions) > 1 and len(alphabet.rewards) > 1:
-            events = np.append(events, rehearse(ensemble.fits[0], log.horizon, rng))
+            events = np.append(events, rollouts(ensemble.fits[0], log.horizon, rng))
             tolerance = HARMLESS_TO_PLANS
         limits = (work / alphabet.first_move) ** 0.5, GRID_CELLS / log.horizon, len(events) / 4
         affordable = max(min(limits) / (1 if thorough else 3), 32)
@@ -110,29 +104,6 @@ def _candidates(search: Search, seeds: list[Fit], thorough: bool) -> list[Candid
         pairs = zip(candidates, search.grown(seeds[1:3]), strict=False)
         return [validation.judge(a.fits + b.fits) for a, b in pairs]
     return candidates
-
-
-def _is_wide(log: Log) -> bool:
-    alphabet, most_kinds = log.alphabet, min(MOST_KINDS_OF_STEP, log.n_steps / STEPS_PER_KIND)
-    return len(alphabet.observations) > MOST_OBSERVATIONS or len(alphabet.steps) > most_kinds
-
-
-def _gather(part: Part, fold: Fold, rng: np.random.Generator) -> Ints:
-    """A small fold's events, in an order that owes nothing to the log's rows or shards."""
-    episodes = sorted(part.shards.ask(partial(_episodes, fold)))
-    shuffled = (episodes[i] for i in rng.permutation(len(episodes)))
-    return np.frombuffer(b"".join(shuffled), np.int32).copy()
-
-
-def _episodes(fold: Fold, shard: Shard) -> list[bytes]:
-    events, bounds, _ = stream(shard, fold)
-    return [episode.tobytes() for episode in np.split(events, bounds[1:])[:-1]]
-
-
-def _first_episodes(alphabet: Alphabet, events: Ints, least_events: int) -> Ints:
-    endings = np.flatnonzero(events >= alphabet.end_event)
-    last = min(int(np.searchsorted(endings, least_events)), len(endings) - 1)
-    return events[: endings[last] + 1]
 
 
 def _finished(fits: list[Fit], part: Part, n_events: float, effort: float) -> list[Fit]:

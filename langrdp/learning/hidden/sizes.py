@@ -12,7 +12,7 @@ from langrdp.core.arrays import Floats, Ints
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.hidden.em import Fit, Schedule
 from langrdp.learning.options import Options
-from langrdp.learning.scoring import CHANCE_GAIN, NEGLIGIBLE
+from langrdp.learning.selection.losses import CHANCE_GAIN, NEGLIGIBLE
 
 SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
 GROWING = Schedule(updates=48, batch=2_000, step=0.9, averaged=12)

@@ -1,6 +1,6 @@
 """From a grid of beliefs and the log's traffic on it to a finished RDP."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,20 +9,19 @@ from scipy.sparse.csgraph import breadth_first_order
 from scipy.special import logit
 
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.counting.counts import find
 from langrdp.counting.layers import Traffic
-from langrdp.counting.runs import run, states, traffic
-from langrdp.counting.stream import Stream, reward_unit
+from langrdp.counting.runs import states, traffic
+from langrdp.counting.stream import event_rewards, reward_unit
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.learning.endings import fit_endings
+from langrdp.learning.fitting.offers import withheld
+from langrdp.learning.fitting.tables import with_endings
 from langrdp.learning.hidden.ensemble import Ensemble
 from langrdp.learning.hidden.grid import Grid
-from langrdp.learning.learner import Part
-from langrdp.learning.offers import withheld
-from langrdp.model.hidden.predictor import CERTAIN, BeliefTable
-from langrdp.model.hidden.sketch import Sketch
+from langrdp.learning.part import Part
 from langrdp.model.rdp import RDP
-from langrdp.model.tabular.table import Transitions
+from langrdp.model.tables.beliefs import CERTAIN, BeliefTable, belief_memory
+from langrdp.model.tables.sketch import Sketch
+from langrdp.model.tables.transitions import Transitions
 from langrdp.solving.mdp import INITIAL, START
 
 RARE = 0.01  # a step that is likelier than this is listed, however few its samples
@@ -55,20 +54,16 @@ class Beliefs:
         begins = (np.diff(source, prepend=-1) | np.diff(action, prepend=0)) != 0
         # The HMM only grades the steps. How often those of each grade end is the log's to say.
         odds = logit(np.clip(ending[place], 1e-4, 1 - 1e-4))
+        transitions = Transitions(source, event, count[place], reward)
         table = BeliefTable(
-            alphabet,
-            part.log.horizon,
-            Transitions(source, event, target, count[place], reward),
+            belief_memory(part.form, transitions, target, self.sketch.size),
+            transitions,
             _whole_chances(chance[place], begins),
             np.maximum(np.rint(samples[place]), 1).astype(np.int64),
             np.unique(np.rint(ENDING_GRADES * odds), return_inverse=True)[1],
-            None,
-            part.censored,
             self.sketch,
         )
-        transitions = partial(_transitions, automaton, cells[place])
-        table = replace(table, endings=fit_endings(part, transitions, table.features))
-        return RDP(alphabet, table.horizon, table.memory, table)
+        return with_endings(part, table)
 
     def _predictions(self, count: Ints) -> tuple[Floats, Floats, Floats]:
         """Each event's chance, its chance of being the last, and its samples."""
@@ -80,11 +75,6 @@ class Beliefs:
         samples[1:, steps] = self.ensemble.samples(beliefs[1:])[:, alphabet.step_action]
         chance[INITIAL] = count[INITIAL] / samples[INITIAL]
         return chance, ending, samples
-
-
-def _transitions(automaton: Ints, cells: Ints, log: Stream) -> Ints:
-    """The number of the transition at each position."""
-    return find(cells, run(automaton, log.events).astype(np.int64))
 
 
 def _likeliest(alphabet: Alphabet, chance: Floats, listed: Bools) -> Bools:
@@ -116,9 +106,9 @@ def _rewards(alphabet: Alphabet, flow: Traffic) -> Floats:
         np.bincount(table.keys % alphabet.n_events, table.counts, alphabet.n_events)
         for table in (flow.times, flow.surplus)
     )
-    rewards = surplus * reward_unit(alphabet) / np.maximum(times, 1)
-    rewards[: alphabet.first_event] += np.array(alphabet.rewards)[alphabet.step_reward]
-    return np.asarray(rewards)
+    return np.asarray(
+        event_rewards(alphabet) + surplus * reward_unit(alphabet) / np.maximum(times, 1)
+    )
 
 
 def _whole_chances(chances: Floats, begins: Bools) -> Ints:

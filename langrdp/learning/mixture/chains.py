@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
 from langrdp.core.arrays import Floats, Ints
+from langrdp.core.dirichlet import smoothed
 from langrdp.episodes.episodes import Episodes
 
 MOST_ORDER = 3
@@ -25,25 +26,30 @@ class Tallies:
     """How often each member took each step in each context: its last few moves, and the action."""
 
     counts: csr_array  # by member and cell: a context and a step
-    context: Ints  # of each cell
+    context: Ints  # of each cell, ascending
     step: Ints
 
     @classmethod
-    def of_each_order(cls, episodes: Episodes, member: Ints) -> Iterator[Tallies]:
-        """With no history, with the last observation, and then with more and more moves."""
+    def of_each_order(cls, episodes: Episodes, member: Ints, of: str) -> Iterator[Tallies]:
+        """With no history, with the last observation, and then with more and more moves.
+
+        A choice is predicted from whole steps, their rewards included.
+        """
         alphabet, steps, lengths = episodes.alphabet, episodes.steps, np.diff(episodes.offsets)
         firsts, rows = episodes.offsets[:-1][lengths > 0], np.repeat(member, lengths)
-        move = np.roll(alphabet.step_move[steps], 1)
-        move[firsts] = alphabet.first_move + episodes.first[lengths > 0]
-        histories = [0 * move, alphabet.move_observation[move], move]
+        last, action = np.roll(steps, 1).astype(np.int64), alphabet.step_action[steps]
+        last[firsts] = alphabet.first_event + episodes.first[lengths > 0]
+        move = alphabet.event_move[last]
+        read, given, outcome = (last, 0, action) if of == "actions" else (move, action, steps)
+        histories = [0 * move, alphabet.move_observation[move], read]
         for _ in range(MOST_ORDER - 1):
             earlier = np.roll(histories[-1], 1) + 1
             earlier[firsts] = 0
-            histories.append(np.unique(earlier * alphabet.n_moves + move, return_inverse=True)[1])
+            histories.append(np.unique(earlier * alphabet.n_events + read, return_inverse=True)[1])
         for history in histories:
-            cells, cell = np.unique(history * len(alphabet.steps) + steps, return_inverse=True)
-            history, step = np.divmod(cells, len(alphabet.steps))
-            contexts = history * len(alphabet.actions) + alphabet.step_action[step]
+            contexts = history * len(alphabet.actions) + given
+            cells, cell = np.unique(contexts * len(alphabet.steps) + outcome, return_inverse=True)
+            contexts, step = np.divmod(cells, len(alphabet.steps))
             counts = csr_array((np.ones(len(cell)), (rows, cell)), (member.max() + 1, len(cells)))
             yield cls(counts, np.unique(contexts, return_inverse=True)[1], step)
 
@@ -60,21 +66,17 @@ class Tallies:
         counts = self.counts.sum(axis=0)
         seen = np.bincount(self.step, counts)[self.step] + 1
         usual = seen / np.bincount(self.context, seen)[self.context]
-        return np.asarray((counts + usual) / (np.bincount(self.context, counts)[self.context] + 1))
+        return smoothed(counts, np.bincount(self.context, counts)[self.context], usual, 1)
 
     def log_chances(self, membership: Floats) -> Floats:
         """The M-step, by cell and kind."""
-        counts = self.counts.T @ membership + POOLED_STEPS * self.pooled[:, None]
-        totals = np.add.reduceat(counts[self._by_context], self._firsts)
-        return np.asarray(np.log(counts / totals[self.context]))
-
-    @cached_property
-    def _by_context(self) -> Ints:
-        return np.argsort(self.context, kind="stable")
+        counts = self.counts.T @ membership
+        totals = np.add.reduceat(counts, self._firsts)[self.context]
+        return np.log(smoothed(counts, totals, self.pooled[:, None], POOLED_STEPS))
 
     @cached_property
     def _firsts(self) -> Ints:
-        return np.flatnonzero(np.diff(self.context[self._by_context], prepend=-1))
+        return np.flatnonzero(np.diff(self.context, prepend=-1))
 
 
 @dataclass(frozen=True, eq=False)

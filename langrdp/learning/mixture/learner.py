@@ -10,28 +10,22 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError, warn, whole_number
-from langrdp.core.progress import Progress, quietly
+from langrdp.core.progress import Progress
 from langrdp.core.wording import counted
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.log import Log
 from langrdp.languages.families import FamilyLike
-from langrdp.learning.chooser.learner import check_has_choices
-from langrdp.learning.holdout import FOLDS
-from langrdp.learning.learners import learn
+from langrdp.learning.learn import learn
 from langrdp.learning.mixture.chains import Chains, Tallies, ever_more_kinds
-from langrdp.learning.options import MAX_STATES, Options
-from langrdp.learning.scoring import NEGLIGIBLE, Gain
-from langrdp.learning.selection import CLEARLY
-from langrdp.model.chooser.chooser import Chooser
-from langrdp.model.chooser.reader import Reader
-from langrdp.model.chooser.recoding import Recoding, pair_counts
-from langrdp.model.hidden.predictor import BeliefTable
+from langrdp.learning.options import MAX_STATES, Options, check_has_choices
+from langrdp.learning.selection.holdout import FOLDS, SAMPLE_STEPS
+from langrdp.learning.selection.losses import CLEARLY, NEGLIGIBLE, Gain
 from langrdp.model.mixture import Mixture, in_memory, member_keys
 from langrdp.model.rdp import RDP
 
 MOST_KINDS = 32
 PATIENCE = 2  # more kinds in a row that gain nothing
-SEARCHED_MEMBERS, SEARCHED_STEPS = 5_000, 250_000
+SEARCHED_MEMBERS = 5_000
 LEAST_SEARCHED = 200  # members, however long they are
 MOVED = 0.02  # of the members: where the models would sort more anew, they are learned again
 
@@ -54,8 +48,13 @@ def learn_mixture(
 ) -> Mixture:
     """A model for each of `k` kinds of episode, or of group if the log has groups.
 
-    By default `k` is the fewest that predict held-out members as well as any more do. The other
-    options are those of `learn`, for each kind.
+    Args:
+        episodes: A log in memory.
+        k: How many kinds. By default, the fewest that predict held-out members as well as any more.
+        max_states: As for `learn`, for each kind. So are `of`, `effort`, `family` and `progress`.
+
+    Returns:
+        The kinds' `models` and `weights`, with the `reason` for their number.
     """
     log = in_memory(episodes, "learn_mixture")
     member = np.unique(member_keys(log), return_inverse=True)[1]
@@ -74,11 +73,9 @@ def learn_mixture(
         reason = "One kind was asked for." if k else f"There are too few {noun}s to tell kinds."
         return Mixture((learner(log),), (1.0,), reason)
 
-    predicted = log
     if of == "actions":
         check_has_choices(log, options)
-        predicted = Recoding.of(log.alphabet, pair_counts(log)).recode(log)
-    trial, gain = _best_trial(predicted, member, k, progress or quietly)
+    trial, gain = _best_trial(log, member, k, options)
     reason = f"{counted(trial.k, 'kind').capitalize()} of {noun} were asked for."
     if k is None:
         reason = (
@@ -97,11 +94,11 @@ def learn_mixture(
 
 
 def _best_trial(
-    log: Episodes, member: Ints, k: int | None, progress: Progress
+    log: Episodes, member: Ints, k: int | None, options: Options
 ) -> tuple[_Trial, Gain]:
     """The order and size of the chains that cross-validate best, and their gain over one kind."""
     trials: list[_Trial] = []
-    for tallies in Tallies.of_each_order(log, member):
+    for tallies in Tallies.of_each_order(log, member, options.of):
         searched = tallies.among(_searched(tallies))
         folds = np.arange(len(searched.steps)) % FOLDS
         held_out = [searched.among(np.flatnonzero(folds == f)) for f in np.unique(folds)]
@@ -109,7 +106,7 @@ def _best_trial(
         steps = np.concatenate([fold.steps for fold in held_out])
         best, idle = -np.inf, 0
         for size, fits in enumerate(zip(*map(ever_more_kinds, training), strict=True), 1):
-            progress("looking for kinds", size, k or MOST_KINDS)
+            options.progress("looking for kinds", size, k or MOST_KINDS)
             likelihoods = np.concatenate(list(map(Chains.likelihoods, fits, held_out)))
             trials.append(_Trial(size, tallies, likelihoods))
             idle = 0 if likelihoods.sum() > best + NEGLIGIBLE * steps.sum() else idle + 1
@@ -129,14 +126,14 @@ def _best_trial(
 
 def _searched(tallies: Tallies) -> Ints:
     """The first members, which are in the order of their hashes."""
-    enough = int(np.searchsorted(np.cumsum(tallies.steps), SEARCHED_STEPS))
+    enough = int(np.searchsorted(np.cumsum(tallies.steps), SAMPLE_STEPS))
     return np.arange(min(max(enough, LEAST_SEARCHED), SEARCHED_MEMBERS, len(tallies.steps)))
 
 
 def _one_model_will_do(
     log: Episodes, member: Ints, trial: _Trial, learner: Callable[[Episodes], RDP]
 ) -> bool:
-    """Chains forget, so they take a long memory, such as that of a first cue, for a kind."""
+    """A Markov chain can mistake a remembered cue for a kind of subject."""
     searched = _searched(trial.tallies)
     training, held_out = searched[searched % FOLDS > 0], searched[searched % FOLDS == 0]
     learned, scored = (np.flatnonzero(np.isin(member, part)) for part in (training, held_out))
@@ -148,16 +145,9 @@ def _one_model_will_do(
         members = mixture.members(log.take(scored))
         likelihoods.append(mixture.mixed(members.outcomes + members.endings))
     # A hidden state that never changes is a kind by another name, so there a tie goes to kinds.
-    if _keeps_beliefs(single.models[0]):
+    if single.models[0].memory.hidden_states:
         return Gain.of(likelihoods[1] - likelihoods[0], members.steps).exceeds(1)
     return Gain.of(likelihoods[0] - likelihoods[1], members.steps).mean < NEGLIGIBLE
-
-
-def _keeps_beliefs(model: RDP) -> bool:
-    predictor = model.predictor
-    if isinstance(predictor, Chooser) and isinstance(predictor.machine, Reader):
-        predictor = predictor.machine.inner
-    return isinstance(predictor, BeliefTable)
 
 
 def _mixture(
@@ -168,10 +158,10 @@ def _mixture(
     chains = next(islice(ever_more_kinds(tallies.among(_searched(tallies))), trial.k - 1, None))
     membership = chains.membership(tallies)
     # Giving each member to its likeliest kind would make the kinds look too far apart.
-    lots = np.random.default_rng(0).random((len(membership), 1))
+    draws = np.random.default_rng(0).random((len(membership), 1))
 
     def drawn(membership: Floats) -> Ints:
-        return np.asarray((membership.cumsum(axis=1)[:, :-1] < lots).sum(axis=1))
+        return np.asarray((membership.cumsum(axis=1)[:, :-1] < draws).sum(axis=1))
 
     def learned(kind: Ints) -> Mixture:
         sizes = np.bincount(kind) * (np.bincount(kind, tallies.steps) > 0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -10,57 +10,34 @@ from scipy.sparse import csr_array, hstack
 
 from langrdp.core.arrays import Ints
 from langrdp.counting.runs import states
-from langrdp.learning.assembly import assemble_moves
+from langrdp.learning.automata.cycles import Cycles
 from langrdp.learning.automata.hypothesis import by_event
-from langrdp.learning.automata.learners import Cyclic
-from langrdp.learning.learner import Learner, Part, Structure
+from langrdp.learning.fitting.tables import assemble_moves
 from langrdp.learning.options import Options
-from langrdp.learning.small.problem import Problem, indicator, sampled_events
+from langrdp.learning.part import Part
+from langrdp.learning.sample import Sample
+from langrdp.learning.small.problem import MOST_STEPS, Problem, indicator
 from langrdp.learning.small.search import LocalSearch
-from langrdp.model.cubes import Cubes
-from langrdp.model.factored.rows import RowFormat
+from langrdp.model.choosers.cubes import Cubes
 from langrdp.model.rdp import RDP
-
-MOST_EVENTS = 20_000  # kinds of them: past this, a few states could say little of any
+from langrdp.model.rows import RowFormat
 
 
 @dataclass(frozen=True)
 class Small:
-    """What merging found if that fits, and else the best automaton that does, starting from it."""
+    """The best automaton that fits, starting from the larger one that merging finds."""
 
-    merging: Remembered
     options: Options
+    work: float
+    merging: Cycles | None
     name: str = "an automaton within max_states"
 
-    def search(self, part: Part, start: Structure | None = None) -> Structure | None:
-        options = self.options
-        found = self.merging.search(part)
-        if found and found.fit(part).n_states <= options.max_states:
-            return found
-        if part.log.alphabet.n_events > MOST_EVENTS:
-            return None
-        seeds = [each.found.moves for each in (found, start) if isinstance(each, Cyclic)]
-        seeds += [start.moves] if isinstance(start, SmallAutomaton) else []
-        search = LocalSearch(_problem(part), options.max_states, options.effort, options.progress)
-        return SmallAutomaton(search.best(seeds).moves)
-
-
-@dataclass(frozen=True)
-class Remembered:
-    """A learner that is asked twice about a part, and searches once."""
-
-    learner: Learner
-    _found: dict[Part, Structure | None] = field(default_factory=dict)
-
-    @property
-    def name(self) -> str:
-        return self.learner.name
-
-    def search(self, part: Part, start: Structure | None = None) -> Structure | None:
-        if part not in self._found:
-            self._found.clear()
-            self._found[part] = self.learner.search(part, start)
-        return self._found[part]
+    def search(self, part: Part, start: SmallAutomaton | None = None) -> SmallAutomaton:
+        seeds = [self.merging.search(part).found.moves] if self.merging else []
+        seeds += [start.moves] if start else []
+        return SmallAutomaton(
+            LocalSearch(_problem(part), self.options, self.work).best(seeds).moves
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,4 +59,6 @@ def _problem(part: Part) -> Problem:
     fates[:n_steps, 0] = fates[alphabet.end_event, 1] = 1
     outcomes = hstack([indicator(np.arange(n_steps), (n_events, n_steps)), csr_array(fates)], "csr")
     context = np.append(alphabet.step_action, [len(alphabet.actions)] * 2)
-    return Problem(sampled_events(part), alphabet.event_move, Cubes(codes), outcomes, context)
+    return Problem(
+        Sample.of(part, MOST_STEPS).events, alphabet.event_move, Cubes(codes), outcomes, context
+    )

@@ -4,25 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import gammaln
 
 from langrdp.core.arrays import Floats, Ints
+from langrdp.core.dirichlet import log_marginals, smoothed
 from langrdp.core.kernels import kernel
 from langrdp.counting.runs import event_counts, run
-from langrdp.counting.shards import Shard
-from langrdp.counting.stream import Fold, stream
-from langrdp.learning.holdout import subsample
-from langrdp.learning.learner import Part
-from langrdp.model.cubes import UNUSED, Cubes
-from langrdp.model.parts import LOSS_UNIT, loss_of
+from langrdp.model.choosers.cubes import UNUSED, Cubes
+from langrdp.model.replay import LOSS_UNIT, loss_of
 from langrdp.solving.mdp import INITIAL
 
-SAMPLE_STEPS = 100_000
+MOST_STEPS = 100_000
 CONCENTRATION = 2.0  # of a state's Dirichlet prior, which is centred on the log's frequencies
 
 
@@ -47,7 +43,7 @@ class Problem:
     move: Ints  # by event
     cubes: Cubes  # of the moves
     outcomes: csr_array  # by event and outcome
-    context: Ints  # by outcome
+    context: Ints  # by outcome, ascending
 
     def fits(self, tables: Sequence[Ints]) -> list[Scored]:
         """Automata that are all of one size."""
@@ -56,12 +52,14 @@ class Problem:
         counts, found = np.zeros(automata.shape, np.int64), event_counts(automata, self.events)
         np.put(counts, found.keys, found.counts)
         rows = counts.reshape(-1, self.outcomes.shape[0])
-        tallies, prior = rows @ self.outcomes, self._prior
-        row, outcome = np.nonzero(tallies)
-        terms = gammaln(tallies[row, outcome] + prior[outcome]) - gammaln(prior[outcome])
-        totals = gammaln(tallies @ self._contexts + CONCENTRATION) - gammaln(CONCENTRATION)
+        tallies = (rows @ self.outcomes).astype(float).ravel()
+        firsts = np.flatnonzero(np.diff(self.context, prepend=-1))
+        bounds = np.append(
+            np.add.outer(np.arange(len(rows)) * len(self.context), firsts), len(tallies)
+        )
+        marginals = log_marginals(tallies, np.tile(self._usual, len(rows)), CONCENTRATION, bounds)
         spelling = self.spelling(moves.reshape(len(rows), -1), rows, len(tables[0]))[:, 0]
-        scores = np.bincount(row, terms, len(rows)) - totals.sum(axis=1) - spelling
+        scores = marginals.reshape(len(rows), -1).sum(axis=1) - spelling
         return list(map(Scored, scores.reshape(len(moves), -1).sum(axis=1).round(6), moves, counts))
 
     def traffic(self, counts: Ints) -> Ints:
@@ -79,8 +77,9 @@ class Problem:
 
     def advantages(self, fit: Scored) -> Floats:
         """By state, move and target: what the episodes would gain in nats by going there once."""
-        tallies = fit.counts @ self.outcomes + self._prior
-        chances = tallies / (tallies @ self._contexts)[:, self.context]
+        tallies = fit.counts @ self.outcomes
+        totals = (tallies @ self._contexts)[:, self.context]
+        chances = smoothed(tallies, totals, self._usual, CONCENTRATION)
         losses = np.ascontiguousarray(self.outcomes @ loss_of(chances).T, np.int64)
         automaton = self._by_event(fit.moves)
         gains = _advantages(automaton, run(automaton, self.events), self._move, losses)
@@ -111,24 +110,14 @@ class Problem:
         return indicator(self.context, (len(self.context), int(self.context.max()) + 1))
 
     @cached_property
-    def _prior(self) -> Floats:
+    def _usual(self) -> Floats:
         seen = np.bincount(self.events, minlength=self.outcomes.shape[0]) @ self.outcomes + 0.5
-        return np.asarray(CONCENTRATION * seen / np.bincount(self.context, seen)[self.context])
+        return np.asarray(seen / np.bincount(self.context, seen)[self.context])
 
 
 def indicator(columns: Ints, shape: tuple[int, int]) -> csr_array:
     """A matrix with a 1 in this column of each of its first rows."""
     return csr_array((np.ones(len(columns), np.int64), (np.arange(len(columns)), columns)), shape)
-
-
-def sampled_events(part: Part) -> Ints:
-    """Everything that is worked out from them is a sum of integers, so their order is free."""
-    sample = subsample(part, SAMPLE_STEPS)
-    return np.concatenate(sample.shards.ask(partial(_events, sample.fold)))
-
-
-def _events(fold: Fold, shard: Shard) -> list[Ints]:
-    return [np.array(stream(shard, fold).events)]
 
 
 @kernel

@@ -1,31 +1,36 @@
 """Iterated local search: split or drop a state, and then redirect moves while that helps."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from math import ceil
 
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.core.progress import Progress
+from langrdp.learning.options import Options
+from langrdp.learning.search.editing import Neighbourhood, best, improve, improves
 from langrdp.learning.small.problem import Problem, Scored
 from langrdp.solving.mdp import INITIAL
 
-WORK = 1e9  # events run through an automaton: a second or two
 TRIALS = 24  # edits that are run in one round, of those that look best
 SPLITS, FINALISTS = 48, 2  # that are run at each turn, and then climbed from
 PATIENCE = 12  # turns without a better automaton; where a split's gain comes late, few find it
 MOST_STATES = 256  # a round's table of advantages grows with their square
 MOST_CELLS = 2**23  # of that table
-BETTER = 0.01  # nats: a smaller gain is rounding
 
 
 class LocalSearch:
     """It keeps the best automaton of each size, and goes one state past the limit and back."""
 
-    def __init__(self, problem: Problem, limit: float, effort: float, progress: Progress) -> None:
-        self._problem, self._progress = problem, progress
+    def __init__(self, problem: Problem, options: Options, work: float) -> None:
+        """`work` counts events run through an automaton."""
+        self._problem, self._progress = problem, options.progress
         self._most = min(MOST_STATES, int((MOST_CELLS / len(problem.cubes.members)) ** 0.5))
-        self._limit, self._patience = int(min(limit, self._most)), PATIENCE * effort
-        self._total = self._left = WORK * effort
+        self._limit, self._patience = (
+            int(min(options.max_states, self._most)),
+            ceil(PATIENCE * options.effort),
+        )
+        self._total = self._left = work
         self._rng, self._best = np.random.default_rng(0), dict[int, Scored]()
 
     def best(self, seeds: Sequence[Ints] = ()) -> Scored:
@@ -33,21 +38,23 @@ class LocalSearch:
         self._climb(self._fit(np.ones((2, len(self._problem.cubes.codes)), np.int32)))
         for seed in seeds:
             self._climb(self._shrunk(self._fit(seed), self._limit))
-        turn = stale = 0
-        while stale < self._patience and self._left > 0 and self._limit > 2:
-            self._progress("searching", int(self._total - self._left), int(self._total))
-            leader = self._leader
-            # After a gain it goes on from there, and else from a size near it.
-            near = [size for size in sorted(self._best) if abs(size - leader.size) <= 2]
-            fit = self._best[near[turn % len(near)]] if stale else leader
-            if fit.size <= self._limit:
-                for split in self._splits(fit):
-                    fit = self._climb(split)
-            if fit.size > 3:
-                self._climb(self._without(fit, [int(self._rng.integers(1, fit.size))]))
-                self._climb(self._shrunk(fit, fit.size - 1))
-            turn, stale = turn + 1, (stale + 1) * (self._leader.score <= leader.score + BETTER)
-        return self._leader
+        turns = (partial(self._perturbed, turn) for turn in range(self._patience))
+        return improve(self._leader, *map(Neighbourhood, turns))
+
+    def _perturbed(self, turn: int, leader: Scored) -> Iterator[Scored]:
+        """After a gain it goes on from there, and else from a size near it."""
+        if self._left <= 0 or self._limit <= 2:
+            return
+        self._progress("searching", int(self._total - self._left), int(self._total))
+        near = [size for size in sorted(self._best) if abs(size - leader.size) <= 2]
+        fit = self._best[near[turn % len(near)]] if turn else leader
+        if fit.size <= self._limit:
+            for split in self._splits(fit):
+                fit = self._climb(split)
+        if fit.size > 3:
+            self._climb(self._without(fit, [int(self._rng.integers(1, fit.size))]))
+            self._climb(self._shrunk(fit, fit.size - 1))
+        yield self._leader
 
     @property
     def _leader(self) -> Scored:
@@ -55,20 +62,19 @@ class LocalSearch:
         return max(allowed, key=lambda fit: fit.score)
 
     def _climb(self, fit: Scored) -> Scored:
-        """Take the best edit, or the best few together, until none helps."""
-        fit = self._tidy(fit)
-        while self._left > -self._total and (edits := self._promising(fit)):
-            trials = self._fits([_edited(fit.moves, [edit]) for edit in edits])
-            order = sorted(range(len(edits)), key=lambda i: -trials[i].score)
-            good = [edits[i] for i in order if trials[i].score > fit.score + BETTER]
-            if not good:
-                break
-            together = [_edited(fit.moves, good[:n]) for n in (2, 4, 8, 16) if n < 2 * len(good)]
-            rivals = [trials[order[0]], *self._fits(together)]
-            fit = self._tidy(max(rivals, key=lambda rival: rival.score))
+        fit = improve(self._tidy(fit), Neighbourhood(self._redirected))
         if fit.size not in self._best or fit.score > self._best[fit.size].score:
             self._best[fit.size] = fit
         return fit
+
+    def _redirected(self, fit: Scored) -> Iterator[Scored]:
+        """By the best edit, or by the best few together."""
+        edits = self._promising(fit) if self._left > -self._total else []
+        trials = self._fits([_edited(fit.moves, [edit]) for edit in edits])
+        order = sorted(range(len(edits)), key=lambda i: -trials[i].score)
+        if good := [edits[i] for i in order if improves(trials[i], fit)]:
+            together = [_edited(fit.moves, good[:n]) for n in (2, 4, 8, 16) if n < 2 * len(good)]
+            yield self._tidy(best(trials[order[0]], *self._fits(together)))
 
     def _promising(self, fit: Scored) -> list[tuple[int, Ints, int]]:
         """A state, some of its moves and their new target, by what that should gain and save."""

@@ -3,32 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Protocol
 
 import numpy as np
 
-from langrdp.episodes.alphabet import Alphabet
 from langrdp.model.compiled import LabelledMDP
-from langrdp.model.factored.predictor import FactoredPredictor
-from langrdp.model.factored.simulator import ForestSimulator
-from langrdp.model.parts import Predictor
+from langrdp.model.dynamics.simulator import ModelSimulator
+from langrdp.model.model import Model
 from langrdp.model.policies.adapters import AnyPolicy, controller_of
 from langrdp.model.policies.batching import Batched, Labels
 from langrdp.model.policies.controller import Controller, UnlistableError
 from langrdp.solving.batched import BatchedController
 from langrdp.solving.product import Product, product
-from langrdp.solving.simulation import MDPSimulator, Rollouts, Simulator, roll_out
+from langrdp.solving.simulation import Rollouts, Simulator, roll_out
 
 MAX_EDGES = 2**24
 MAX_CALLS = 500_000  # of a controller, while it is listed: some seconds
-
-
-class Model(Protocol):
-    @property
-    def alphabet(self) -> Alphabet: ...
-
-    @property
-    def predictor(self) -> Predictor: ...
 
 
 def follow(
@@ -47,7 +36,7 @@ def compiled_for(
 ) -> LabelledMDP:
     """The model's MDP, with these columns and all that a policy may look at."""
     seen = controller.columns_in(model) if controller else ()
-    return model.predictor.compile(None if columns is None or seen is None else {*columns, *seen})
+    return model.compile(None if columns is None or seen is None else {*columns, *seen})
 
 
 def batched_in(model: Model, mdp: LabelledMDP, controller: Controller) -> BatchedController:
@@ -60,15 +49,13 @@ def simulate(
     model: Model, policy: AnyPolicy, n: int, horizon: int, seed: int = 0
 ) -> tuple[Labels, Rollouts]:
     """Episodes of a model of any size, and what their codes stand for."""
-    system, labels = simulator(model.alphabet, model.predictor)
+    system, labels = simulator(model)
     return labels, play(system, labels, controller_of(policy), n, horizon, seed)
 
 
-def simulator(alphabet: Alphabet, predictor: Predictor) -> tuple[Simulator, Labels]:
-    if isinstance(predictor, FactoredPredictor):
-        system = ForestSimulator(predictor.dynamics())
-        return system, Labels.of(alphabet)._replace(observations=system.observations)
-    return MDPSimulator(mdp := predictor.compile()), Labels.of(mdp.alphabet)
+def simulator(model: Model) -> tuple[Simulator, Labels]:
+    system = ModelSimulator(model)
+    return system, Labels.of(model.alphabet)._replace(observations=system.observations)
 
 
 def play(

@@ -27,6 +27,6 @@ def bias_of(rdp: RDP, policy: Controller, horizon: Horizon) -> float:
     """The maximisation bias, which only a plan that was made from the same log has."""
     if not isinstance(policy, PlanTable) or policy.horizon != horizon.steps:
         return 0.0
-    if policy.rdp.predictor.totals != rdp.predictor.totals:
+    if policy.rdp.totals != rdp.totals:
         return 0.0
     return maximisation_bias(policy.mdp, policy.graph, policy.by_cell)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from langrdp.model.dynamics.relevance import actions_matter_later
 from langrdp.model.rdp import RDP
 from langrdp.planning.estimates.listed import FEW_SAMPLES, STANDARD_ERRORS, ValueEstimate
 from langrdp.planning.horizon import Horizon
@@ -33,7 +34,9 @@ def simulated_estimate(rdp: RDP, played: Rollouts, horizon: Horizon) -> tuple[Va
     if not rdp.is_exact:
         samples = np.maximum(played.samples, 0.5)
         # An outcome that the log missed may spoil this step's reward, and half of the later ones.
-        spoiled = weight + _matters_later(rdp) * (weight.sum(axis=0) - weight.cumsum(axis=0)) / 2
+        spoiled = (
+            weight + actions_matter_later(rdp) * (weight.sum(axis=0) - weight.cumsum(axis=0)) / 2
+        )
         reach = spoiled * (weight > 0) * UNSEEN / (samples + UNSEEN) / n
         mean = (weight * played.reward).sum() / (weight.sum() or 1)
         below, above = reach.sum() * (mean - least), above + reach.sum() * (most - mean)
@@ -48,8 +51,3 @@ def simulated_estimate(rdp: RDP, played: Rollouts, horizon: Horizon) -> tuple[Va
     )
     estimate = estimate._replace(margin=margin, unseen=float(below), possible=possible)
     return estimate, float(missed.sum() / (weight.sum() + missed.sum() or 1))
-
-
-def _matters_later(rdp: RDP) -> bool:
-    dynamics = getattr(rdp.predictor, "dynamics", None)
-    return dynamics is None or bool(dynamics().actions_matter_later)

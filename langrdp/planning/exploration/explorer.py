@@ -65,9 +65,9 @@ class _Explorer(ModelController):
     def __init__(self, rdp: RDP, horizon: int) -> None:
         super().__init__(rdp)
         try:
-            mdp = rdp.predictor.compile()  # what seems not to bear on the reward may yet do so
+            mdp = rdp.compile()  # what seems not to bear on the reward may yet do so
         except LimitError:
-            mdp = rdp.predictor.compile(())
+            mdp = rdp.compile(())
         self._abstraction, self._horizon = mdp.abstraction, horizon
         self._counts = ExplorationCounts(mdp, _stakes(mdp, horizon))
         self._worths: Floats = np.zeros(0)  # by place and action

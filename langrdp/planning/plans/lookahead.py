@@ -9,8 +9,9 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.model.compiled import state_array
-from langrdp.model.factored.dynamics import Dynamics
-from langrdp.model.factored.simulator import ForestSimulator
+from langrdp.model.dynamics.relevance import actions_matter_later
+from langrdp.model.dynamics.simulator import ModelSimulator
+from langrdp.model.dynamics.successors import Dynamics
 from langrdp.model.rdp import RDP
 from langrdp.planning.horizon import Horizon
 from langrdp.planning.plans.plan import Plan
@@ -27,11 +28,11 @@ MOST_STARTS = 1_000  # that the branching is measured on
 class Lookahead(Plan):
     """Expectimax over the next few steps."""
 
-    def __init__(self, rdp: RDP, dynamics: Dynamics, horizon: Horizon) -> None:
+    def __init__(self, rdp: RDP, horizon: Horizon) -> None:
         super().__init__(rdp)
-        self.dynamics, (self.horizon, self.discount) = dynamics, horizon
+        self.dynamics, (self.horizon, self.discount) = Dynamics(rdp), horizon
         is_finite = self.horizon < np.inf
-        self.steady_from = int(self.horizon if is_finite else dynamics.endings.periods[-1])
+        self.steady_from = int(self.horizon if is_finite else rdp.ending.rule.periods[-1])
 
     def action_codes(self, states: Ints, t: int) -> Ints:
         return np.asarray(self._search(self.dynamics.vectors(states), t).argmax(axis=1))
@@ -39,7 +40,7 @@ class Lookahead(Plan):
     @cached_property
     def depth(self) -> int:
         """One step is exact where an action bears on nothing but its own reward."""
-        if not self.dynamics.actions_matter_later:
+        if not actions_matter_later(self.dynamics.model):
             return 1
         return max(int(log(DECISION_WORK) / log(max(self._branching, 2))), 1)
 
@@ -52,7 +53,7 @@ class Lookahead(Plan):
         most, steps = simulation_size(*horizon)
         affordable = SIMULATION_WORK / steps / self._branching**self.depth
         n, rng = int(np.clip(affordable, FEWEST_EPISODES, most)), np.random.default_rng(0)
-        return roll_out(ForestSimulator(self.dynamics), Markov(choices), n, steps, rng)
+        return roll_out(ModelSimulator(self.dynamics.model), Markov(choices), n, steps, rng)
 
     def action_values(self, state: int, t: int) -> Floats:
         return np.asarray(self._search(self.dynamics.vectors(state_array([state])), t)[0])
@@ -77,5 +78,5 @@ class Lookahead(Plan):
 
     @cached_property
     def _branching(self) -> float:
-        vectors = self.dynamics.starts()[1][:MOST_STARTS]
+        vectors = self.dynamics.starts()[:MOST_STARTS]
         return len(self.dynamics.step(vectors, 0, onward=False).place) / len(vectors)

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from langrdp.core.arrays import Floats
-from langrdp.model.parts import Rival
 from langrdp.model.rdp import RDP
 from langrdp.planning.estimates.listed import listed_estimate
 from langrdp.planning.horizon import Horizon
@@ -46,7 +45,7 @@ def compromise(rdp: RDP, plan: PlanTable, horizon: Horizon) -> PlanTable:
     return best
 
 
-def _residuals(plan: PlanTable, values: Floats, rival: Rival, horizon: Horizon) -> Floats:
+def _residuals(plan: PlanTable, values: Floats, rival: RDP, horizon: Horizon) -> Floats:
     """By choice: the model's mean Bellman residual, on the episodes of the rival."""
     mdp, controller = plan.mdp, CrossModelPlan(plan, rival)
     base = plan.graph.base[1:]

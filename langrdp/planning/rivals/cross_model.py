@@ -8,11 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.episodes.schema import UNKNOWN
 from langrdp.model.compiled import LabelledMDP
-from langrdp.model.factored.memory import FactoredMemory
-from langrdp.model.policies.following import Model
-from langrdp.model.tabular.automaton import Automaton
+from langrdp.model.model import Model
 from langrdp.planning.plans.table import PlanTable
 from langrdp.solving.batched import BatchedController, Draws
 from langrdp.solving.mdp import INITIAL, START
@@ -23,11 +20,11 @@ class CrossModelPlan(BatchedController):
 
     def __init__(self, plan: PlanTable, host: Model, columns: Collection[int] = ()) -> None:
         self._memory, self._plan, self.steady_from = plan.rdp.memory, plan, plan.steady_from
-        self._alphabet = plan.rdp.alphabet
+
         # A column that the plan ignores has only one label in its MDP.
         codes = plan.mdp.alphabet.schema.observations.codes[np.unique(plan.mdp.observation)]
         read = np.flatnonzero(np.ptp(codes, axis=0)).tolist()
-        self.mdp: LabelledMDP = host.predictor.compile({*read, *columns})
+        self.mdp: LabelledMDP = host.compile({*read, *columns})
 
     def start(self, observations: Ints) -> Ints:
         zeros = 0 * observations
@@ -38,21 +35,13 @@ class CrossModelPlan(BatchedController):
         return Draws.certain(self._plan.action_codes(distinct, time))._replace(which=which)
 
     def step(self, memories: Ints, actions: Ints, observations: Ints, rewards: Floats) -> Ints:
-        memory = self._memory
-        if isinstance(memory, Automaton):
-            return memory.targets(memories, actions, self._whole[observations])
-        assert isinstance(memory, FactoredMemory)
-        form = memory.form
-        rows = np.vstack([form.of_actions, form.blank(1)])[actions]
-        rows[:, form.observations] = self._columns[observations]
-        return np.array(memory.states_of(memory.advance(memory.slots_of(memories), rows)), np.int64)
+        memory, form = self._memory, self._memory.form
+        rows, acted = self._seen[observations], [*form.actions, form.action]
+        rows[:, acted] = np.vstack([form.of_actions, form.blank(1)])[:, acted][actions]
+        return memory.states_of(memory.advance(memory.slots_of(memories), rows))
 
     @cached_property
-    def _whole(self) -> Ints:
-        codes = map(self._alphabet.observation_code, self.mdp.alphabet.observations)
-        return np.array([UNKNOWN if code is None else code for code in codes])
-
-    @cached_property
-    def _columns(self) -> Ints:
-        encode = self._alphabet.schema.observations.encode
-        return np.array(list(map(encode, self.mdp.alphabet.observations)))
+    def _seen(self) -> Ints:
+        """A row for each of the host's observations."""
+        theirs = self.mdp.alphabet
+        return self._memory.form.of_events(theirs)[theirs.first_event : theirs.end_event]

@@ -13,7 +13,6 @@ from langrdp.core.arrays import Floats
 from langrdp.core.errors import LimitError
 from langrdp.core.labels import Label
 from langrdp.model.compiled import LabelledMDP
-from langrdp.model.parts import Rival
 from langrdp.model.policies.controller import Controller
 from langrdp.model.policies.following import batched_in, compiled_for, simulate
 from langrdp.model.rdp import RDP
@@ -29,7 +28,7 @@ from langrdp.solving.simulation import returns, simulation_size
 class RivalValue(NamedTuple):
     """A policy's value in one rival."""
 
-    rival: Rival
+    rival: RDP
     value: float
     # The action and reward that make up most of the difference from the model's own value, and
     # how often an episode has them, in the model and in the rival.
@@ -53,7 +52,7 @@ def values_in_rivals(
 
 
 def acting_in(
-    model: RDP | Rival, policy: Controller, columns: Collection[int] = ()
+    model: RDP, policy: Controller, columns: Collection[int] = ()
 ) -> tuple[LabelledMDP, BatchedController]:
     """The model's MDP, with these columns and those that the policy reads, and the policy in it."""
     if isinstance(policy, PlanTable) and policy.rdp is not model:
@@ -72,7 +71,7 @@ class _Totals(NamedTuple):
     paid: Counter[tuple[int, float]]  # how often an episode has each action and reward
 
     @classmethod
-    def of(cls, model: RDP | Rival, policy: Controller, horizon: Horizon) -> _Totals:
+    def of(cls, model: RDP, policy: Controller, horizon: Horizon) -> _Totals:
         mdp, controller = acting_in(model, policy)
         by_time, taken = np.zeros((3, simulation_size(*horizon)[1])), np.zeros(len(mdp.source))
         for time, acting, stuck, transition, mass, *_ in flows(mdp, controller, *horizon):
@@ -88,7 +87,7 @@ class _Totals(NamedTuple):
             paid[action, alphabet.rewards[reward]] += by_step[step]
         return cls(by_time[0], by_time[1], by_time[2], paid)
 
-    def against(self, rival: Rival, theirs: _Totals, value: float) -> RivalValue:
+    def against(self, rival: RDP, theirs: _Totals, value: float) -> RivalValue:
         """Where the rival does not know an action, the episode goes on as the model's do."""
         later = np.cumsum(self.earned[::-1])[::-1] / np.maximum(self.acting, 1e-300)
         gap = theirs.earned.sum() + theirs.stuck @ later - self.earned.sum()

@@ -1,0 +1,1 @@
+"""Tell states apart by how their suffixes answer questions."""

@@ -1,0 +1,1 @@
+"""Search for automata that stay put except on a few events."""

@@ -1,0 +1,1 @@
+"""Grow a decision tree for one column, and count a log at its leaves."""

@@ -1,0 +1,1 @@
+"""What every search needs to turn its states into a model: counts, endings and offered actions."""

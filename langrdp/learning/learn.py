@@ -1,0 +1,168 @@
+"""The two ways in: `learn`, and the paper's `adact_h`."""
+
+import logging
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from langrdp.core.errors import ArgumentError, warn
+from langrdp.core.progress import Progress, quietly
+from langrdp.counting.stream import EVERYTHING
+from langrdp.counting.threads import open_shards
+from langrdp.episodes.log import Log, checked_log
+from langrdp.languages.families import FamilyLike
+from langrdp.languages.memories import MemoryLike
+from langrdp.learning.adact.layers import learn_layers
+from langrdp.learning.adact.learner import AdaCT
+from langrdp.learning.adact.tests import LanguageTest, Test
+from langrdp.learning.chooser.finishing import finished_chooser
+from langrdp.learning.evidence.diagnostics import warnings_about
+from langrdp.learning.options import MAX_STATES, Options, check_has_choices
+from langrdp.learning.part import Part
+from langrdp.learning.portfolio import AUTOMATON_WORK, deterministic_entry, is_an_image, portfolio
+from langrdp.learning.selection.contest import (
+    FIRST_LEARNER,
+    beside_baselines,
+    best_model,
+    cross_validate,
+    unless_memorised,
+    with_evidence,
+)
+from langrdp.learning.selection.holdout import SAMPLE_STEPS
+from langrdp.model.evidence import Evidence
+from langrdp.model.rdp import RDP
+
+FEW_STEPS = 100
+LONG_WORK = 1e6  # values that are searched, or counted fifty at a time: about a minute
+
+
+def learn(
+    episodes: Log,
+    *,
+    max_states: int | None = MAX_STATES,
+    memory: "MemoryLike | None" = None,
+    of: str = "outcomes",
+    effort: float = 1.0,
+    start: RDP | None = None,
+    family: "FamilyLike | None" = None,
+    test: Test | None = None,
+    client: Any = None,
+    progress: Progress | None = None,
+) -> RDP:
+    """The best model that the log supports, with evidence of how far to trust it.
+
+    Several kinds of model are searched for, and the one that best predicts held-out episodes is
+    fitted to the whole log.
+
+    Args:
+        episodes: The log, from `read_episodes`, `read_sequences` or `Episodes.from_arrays`.
+        max_states: The most states that the model may have, or None for no limit.
+        memory: What you already know that it must remember: DSL text, a language or a DFA.
+        of: "outcomes" to predict what follows each action, or "actions" to model the chooser.
+        effort: A factor on the work of every search.
+        start: A model of an earlier log of the same system. Its structure is kept unless this log
+            speaks for another.
+        family: Questions, languages or kinds of memory to add to the learners' own.
+        test: With one, the model is `adact_h`'s, and only the evidence is added.
+        client: A Dask client to count on.
+        progress: Called with the name of a stage, how much of it is done, and how much there is.
+
+    Returns:
+        The model. Its `evidence` says how it was chosen, and whether history matters.
+    """
+    if family is not None and test is not None:
+        raise ArgumentError(
+            "Give family= or test=, not both: test=LanguageTest(family) joins them."
+        )
+    if memory is not None and test is not None:
+        raise ArgumentError("Give memory= or test=, not both: the paper's method finds its own.")
+    if start is not None and (test is not None or of == "actions"):
+        raise ArgumentError(
+            "Only the default learner of outcomes starts from a model. Leave out start= (--start)."
+        )
+    log = _placed(episodes, client)
+    options = Options.checked(log.alphabet, max_states, memory, effort, family, progress, of)
+    options = options.starting_from(start, log.alphabet)
+    if of == "actions":
+        check_has_choices(log, options, test)
+    if test is None:
+        _say_if_long(log, options.effort)
+    with open_shards(log) as shards:
+        whole = Part(log, shards, EVERYTHING)
+        if of == "actions":
+            chosen = best_model(whole, partial(portfolio, options=options), options)
+            model = finished_chooser(chosen, whole, options, AUTOMATON_WORK * options.effort)
+        elif test is None:
+            model = best_model(whole, partial(portfolio, options=options), options)
+            if exact := deterministic_entry(model, whole, options):
+                model = unless_memorised(exact, model, whole, options)
+        else:
+            compare = _checked_test(test).comparer(log.alphabet)
+            model = _with_test(whole, AdaCT(compare, options.progress))
+        for warning in () if model.is_chooser else warnings_about(model, whole):
+            warn(warning)
+    if log.n_steps < FEW_STEPS:
+        warn(f"The log is too small to trust: it has {log.n_steps} steps. Log more episodes.")
+    return model
+
+
+def adact_h(
+    episodes: Log,
+    test: Test | None = None,
+    delta: float | None = None,
+    *,
+    client: Any = None,
+    progress: Progress | None = None,
+) -> RDP:
+    """The paper's algorithm: a layered RDP whose states the test tells apart.
+
+    Args:
+        episodes: The log.
+        test: A `LanguageTest`, `PrefixTest` or `SketchTest`. By default it is `LanguageTest()`.
+        delta: Takes the place of the test's own, which is 0.05 unless it was given another.
+        client: A Dask client to count on.
+        progress: Called with the name of a stage, how much of it is done, and how much there is.
+
+    Returns:
+        The model, which has no `evidence`.
+    """
+    test = _checked_test(LanguageTest() if test is None else test)
+    log = _placed(episodes, client)
+    compare = (test if delta is None else replace(test, delta=delta)).comparer(log.alphabet)
+    with open_shards(log) as shards:
+        return learn_layers(Part(log, shards, EVERYTHING), compare, progress or quietly)
+
+
+def _say_if_long(log: Log, effort: float) -> None:
+    columns = len(log.alphabet.schema.observations.columns)
+    is_whole = columns == 1 or is_an_image(log)
+    searched = 0 if is_whole else min(log.n_steps, SAMPLE_STEPS) * (columns + 2)
+    if searched * effort + log.n_steps * columns / 50 > LONG_WORK:
+        logging.getLogger("langrdp").info(
+            "this log is large, and may take minutes; a lower effort (--effort 0.3) is quicker"
+        )
+
+
+def _with_test(whole: Part, learner: AdaCT) -> RDP:
+    """The paper's model, with the same evidence as any other has."""
+    evidence = Evidence("The paper's method was asked for.", None)
+    contest = cross_validate(whole, partial(beside_baselines, learner), Options())
+    if contest and contest.holdout.by_episode:
+        evidence = Evidence(f"{evidence.reason} {contest.method}", contest.log_loss(FIRST_LEARNER))
+    return with_evidence(learner.fit(whole), evidence)
+
+
+def _placed(episodes: Log, client: Any) -> Log:
+    if client is None:
+        return checked_log(episodes)
+    from langrdp.counting.cluster import on_cluster
+
+    return on_cluster(checked_log(episodes), client)
+
+
+def _checked_test(test: object) -> Test:
+    if not isinstance(test, Test):
+        raise ArgumentError(
+            f"test={test!r} must be a LanguageTest(), PrefixTest() or SketchTest()."
+        )
+    return test

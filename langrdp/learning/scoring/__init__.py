@@ -1,0 +1,1 @@
+"""Judge a finished model on any log."""

@@ -1,1 +1,0 @@
-"""A model of whoever chose the actions. docs/reference/behaviour.md describes it."""

@@ -1,0 +1,1 @@
+"""Models of whoever chose the actions. docs/reference/behaviour.md describes them."""

@@ -1,0 +1,1 @@
+"""What can follow each state, for any conditionals: listed, drawn, or a step at a time."""

@@ -1,1 +1,0 @@
-"""A product of small memories, with a decision tree for each column."""

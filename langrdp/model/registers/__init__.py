@@ -1,0 +1,1 @@
+"""Memories written in the DSL, compiled to run side by side."""

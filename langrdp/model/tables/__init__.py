@@ -1,0 +1,1 @@
+"""An automaton over whole moves, with a table of the outcomes in each of its states."""
