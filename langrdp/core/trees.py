@@ -26,9 +26,10 @@ class Subtree(Generic[Test]):
 
     def walk(self) -> Iterator[Subtree[Test]]:
         """Each node before its children."""
-        yield self
-        for child in self.children:
-            yield from child.walk()
+        waiting = [self]
+        while waiting:
+            yield (node := waiting.pop())
+            waiting += reversed(node.children)
 
 
 def grow_tree(

@@ -25,9 +25,11 @@ def event_counts(automata: Ints, events: Ints) -> Counts:
     stack = automata.reshape(-1, *automata.shape[-2:])
     n, n_states, width = stack.shape
     firsts = np.arange(n) * n_states * width
-    row_of = (stack * width + firsts[:, None, None]).ravel().astype(np.uint32)
+    row_of = stack.astype(np.uint32)
+    row_of *= width
+    row_of += firsts.astype(np.uint32)[:, None, None]
     counts = np.zeros(stack.size, np.uint32)
-    _count_events(row_of, firsts, events, counts)
+    _count_events(row_of.ravel(), firsts, events, counts)
     return Counts.of(counts)
 
 

@@ -94,7 +94,7 @@ class Alphabet:
         """The move of first observation `o` is `first_move + o`."""
         return int(self.step_move[-1]) + 1
 
-    @property
+    @cached_property
     def n_moves(self) -> int:
         return self.first_move + len(self.observations)
 
@@ -104,12 +104,12 @@ class Alphabet:
         observations[self.step_move] = self.step_observation
         return observations
 
-    @property
+    @cached_property
     def first_event(self) -> int:
         """The event of first observation `o` is `first_event + o`."""
         return len(self.steps)
 
-    @property
+    @cached_property
     def end_event(self) -> int:
         return self.first_event + len(self.observations)
 
@@ -117,7 +117,7 @@ class Alphabet:
     def cut_event(self) -> int:
         return self.end_event + 1
 
-    @property
+    @cached_property
     def n_events(self) -> int:
         return self.cut_event + 1
 

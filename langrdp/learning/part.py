@@ -15,7 +15,7 @@ from langrdp.counting.stream import EVERYTHING, Fold, stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.log import Log
 from langrdp.model.rdp import RDP
-from langrdp.model.rows import RowFormat
+from langrdp.model.rows import RowFormat, row_format
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Part:
 
     @cached_property
     def form(self) -> RowFormat:
-        return RowFormat(self.log.alphabet, self.censored)
+        return row_format(self.log.alphabet, self.censored)
 
     @cached_property
     def inputs(self) -> Ints:

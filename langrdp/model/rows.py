@@ -166,6 +166,12 @@ class RowFormat:
         return self._key(alphabet.step_action, alphabet.step_observation, alphabet.step_reward)
 
 
+def row_format(alphabet: Alphabet, censored: bool) -> RowFormat:
+    """The same object for all parts of a log, which then share what is compiled for it."""
+    formats: dict[bool, RowFormat] = vars(alphabet).setdefault("_row_formats", {})
+    return formats.setdefault(censored, RowFormat(alphabet, censored))
+
+
 def _or_unknown(code: int | None) -> int:
     return UNKNOWN if code is None else code
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from itertools import product
 from math import prod
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from langrdp.core.arrays import Ints
+from langrdp.core.arrays import Bools, Ints
 from langrdp.core.errors import LimitError, PatternError
 from langrdp.core.labels import Label, text
 from langrdp.languages.memories import classify, columns_of, language_table
@@ -40,12 +40,38 @@ class Compiled(NamedTuple):
     columns: set[int]  # that it reads
 
 
+class Symbols(NamedTuple):
+    """A row's *symbol* is the sum of a share for its code in each of some columns."""
+
+    shares: list[tuple[int, Ints]]  # a column, and the share by code, from -2
+    size: int
+
+    @classmethod
+    def of(cls, classes: Sequence[Ints]) -> Symbols:
+        shares, weight = [], 1
+        for column in reversed(range(len(classes))):
+            if size := int(classes[column].max()):
+                shares.append((column, np.roll(classes[column], 2) * weight))
+                weight *= size + 1
+        return cls(shares, weight)
+
+    def paired(self, other: Symbols) -> Symbols:
+        own = [(column, shares * other.size) for column, shares in self.shares]
+        return Symbols(own + other.shares, self.size * other.size)
+
+
+class _Rule(NamedTuple):
+    symbols: Symbols
+    table: Ints  # by a slot's value and a symbol
+
+
 class Compiler:
     """Compiles memories for one log's labels, and each pattern only once."""
 
     def __init__(self, form: RowFormat) -> None:
         self.form = form
-        self.classify = cache(partial(classify, alphabet=form.alphabet, flat=True))
+        self.matches, self.automaton = cache(self._matches), cache(self._automaton)
+        self.shift = cache(self._shift)
         self.columns = cache(lambda name: tuple(columns_of(name, form.alphabet)))
         self.of_columns = cache(self._of_columns)
 
@@ -61,6 +87,43 @@ class Compiler:
 
     def compile(self, terms: Sequence[MemoryTerm]) -> Compiled:
         return _Builder(self, terms).finished()
+
+    def _matches(self, *patterns: Term) -> tuple[Symbols, Bools]:
+        """By pattern and symbol."""
+        classes, matches = classify(patterns, self.form.alphabet, flat=True)
+        return Symbols.of(classes), matches
+
+    def _shift(self, pattern: Term, if_empty: int, if_full: int) -> _Rule:
+        """What a shift register does on a step that matches."""
+        symbols, matches = self.matches(pattern)
+        return _Rule(symbols, np.where(matches, [[if_empty], [if_full]], KEEP))
+
+    def _automaton(self, term: MemoryTerm) -> _Rule:
+        if isinstance(term, memories.LanguageState):
+            classes, table = language_table(term.language, self.form.alphabet, flat=True)
+            return _Rule(Symbols.of(classes), table)
+        if isinstance(term, memories.Count):
+            symbols, matches = self.matches(term.pattern)
+            return _Rule(
+                symbols, np.minimum(np.arange(term.most + 1)[:, None] + matches, term.most)
+            )
+        if isinstance(term, memories.Balance):
+            (ups, up), (downs, down), n = (
+                *map(self.matches, (term.up, term.down)),
+                2 * term.most + 1,
+            )
+            values = (np.arange(n)[:, None] + term.most) % n + (1 * up.T - down).ravel()
+            return _Rule(ups.paired(downs), (values.clip(0, n - 1) - term.most) % n)
+        assert isinstance(term, memories.Stages)
+        patterns = tuple(dict.fromkeys(pattern for _, _, pattern in term.arcs))
+        symbols, matches = self.matches(*patterns)
+        n_states = 1 + max((max(arc[:2]) for arc in term.arcs), default=0)
+        _check(n_states)
+        table = np.repeat(np.arange(n_states)[:, None], matches.shape[1], axis=1)
+        matching = dict(zip(patterns, matches, strict=True))
+        for source, target, pattern in reversed(term.arcs):
+            table[source, matching[pattern]] = target
+        return _Rule(symbols, table)
 
 
 @lru_cache(maxsize=8)
@@ -86,6 +149,7 @@ class _Builder:
         self._keys: dict[tuple[int, ...], int] = {}
         self._tests: list[tuple[int, int]] = []
         self._parts: dict[str, list[Ints]] = {"classes": [], "tables": [], "copies": []}
+        self._sizes, self._placed = dict.fromkeys(self._parts, 0), dict[int, tuple[int, ...]]()
         self._latest = np.full(self._form.width, -1)
         # The lags of one column share their slots, and an index reads the latest of them.
         depths: dict[tuple[int, ...], int] = {}
@@ -133,9 +197,12 @@ class _Builder:
     def _lag_line(self, columns: tuple[int, ...], k: int) -> int:
         first, stop = len(self._slots), len(self._compiler.labels(columns)) + 1
         # No state is without an observation, so one that the log never held counts as the first.
-        least, pushes = int(columns[0] in self._form.observations), np.full((2, 1), PUSH)
+        least, pushes = (
+            int(columns[0] in self._form.observations),
+            self._compiler.shift(ANY, PUSH, PUSH),
+        )
         self._add([Slot((columns, i), 0 if i else least, stop) for i in range(k + 1)])
-        self._update(SHIFT, first, k + 1, NO_KEY, self._key(columns), [], pushes, least)
+        self._update(SHIFT, first, k + 1, NO_KEY, self._key(columns), pushes, least)
         if len(columns) == 1 and columns[0] not in self._form.actions:
             self._latest[columns] = first
         return first
@@ -156,9 +223,8 @@ class _Builder:
         if isinstance(term, memories.Since):
             inner = self._register(term.memory, name, index)
             width = inner.width if indexed else len(self._slots) - inner.first
-            classes, matches = self._compiler.classify((term.reset,))
-            table = np.where(matches, [[CLEAR], [CLEAR]], KEEP)
-            self._update(SHIFT, inner.first, width, key, NO_KEY, classes, table)
+            clears = self._compiler.shift(term.reset, CLEAR, CLEAR)
+            self._update(SHIFT, inner.first, width, key, NO_KEY, clears)
             return inner
         if isinstance(term, memories.Per):
             if indexed:
@@ -181,66 +247,34 @@ class _Builder:
                 kind, width, pattern = SHIFT, term.k + 1, cast(Term, ANY)
             else:
                 kind, pattern = LATCH, term.pattern
-            classes, matches = self._compiler.classify((pattern,))
             when_full = KEEP if isinstance(term, memories.First) else PUSH
-            table = np.where(matches, [[PUSH], [when_full]], KEEP)
-            self._update(kind, first, width, key, self._key(columns), classes, table)
+            rule = self._compiler.shift(pattern, PUSH, when_full)
+            self._update(kind, first, width, key, self._key(columns), rule)
         else:
-            classes, table, offset = self._automaton(term)
+            rule = self._compiler.automaton(term)
+            offset = term.most if isinstance(term, memories.Balance) else 0
             is_ordered = isinstance(term, memories.Count | memories.Balance)
-            reading = _numbers(range(-offset, len(table) - offset), is_ordered)
-            self._update(AUTOMATON, first, 1, key, NO_KEY, classes, table)
+            reading = _numbers(range(-offset, len(rule.table) - offset), is_ordered)
+            self._update(AUTOMATON, first, 1, key, NO_KEY, rule)
         n_slots = width * prod(map(self._form.size, indexed))
         _check(n_slots)
         self._add([Slot((name, i), 0, len(reading.labels)) for i in range(n_slots)])
         return _Register(first, width, first + width - 1, offset, reading)
 
-    def _automaton(self, term: MemoryTerm) -> tuple[list[Ints], Ints, int]:
-        """The classes of each column, the next state by state and symbol, and the offset."""
-        if isinstance(term, memories.LanguageState):
-            return *language_table(term.language, self._form.alphabet, flat=True), 0
-        if isinstance(term, memories.Count):
-            classes, matches = self._compiler.classify((term.pattern,))
-            return classes, np.minimum(np.arange(term.most + 1)[:, None] + matches, term.most), 0
-        if isinstance(term, memories.Balance):
-            classes, (up, down) = self._compiler.classify((term.up, term.down))
-            values = np.roll(np.arange(-term.most, term.most + 1), -term.most)[:, None]
-            table = np.clip(values + up - down, -term.most, term.most) % len(values)
-            return classes, table, term.most
-        assert isinstance(term, memories.Stages)
-        patterns = tuple(dict.fromkeys(pattern for _, _, pattern in term.arcs))
-        classes, matches = self._compiler.classify(patterns)
-        n_states = 1 + max((max(arc[:2]) for arc in term.arcs), default=0)
-        _check(n_states)
-        table = np.repeat(np.arange(n_states)[:, None], matches.shape[1], axis=1)
-        matching = dict(zip(patterns, matches, strict=True))
-        for source, target, pattern in reversed(term.arcs):
-            table[source, matching[pattern]] = target
-        return classes, table, 0
-
     def _update(
-        self,
-        kind: int,
-        first: int,
-        width: int,
-        key: int,
-        pushed: int,
-        classes: Sequence[Ints],
-        table: Ints,
-        least: int = 0,
+        self, kind: int, first: int, width: int, key: int, pushed: int, rule: _Rule, least: int = 0
     ) -> None:
-        begin, weight = len(self._tests), 1
-        for column in reversed(range(len(classes))):
-            if size := int(classes[column].max()):  # codes go from -2
-                shares = np.roll(classes[column], 2) * weight
-                self._tests.append((column, self._put("classes", shares) + 2))
-                weight *= size + 1
-        tests, where = (begin, len(self._tests)), (self._put("tables", table.ravel()), weight)
-        self._updates.append((kind, first, width, key, pushed, *tests, *where, least))
+        if id(rule) not in self._placed:  # the compiler keeps each rule, for all that share it
+            (shares, size), begin = rule.symbols, len(self._tests)
+            self._tests += [(column, self._put("classes", each) + 2) for column, each in shares]
+            table = self._put("tables", rule.table.ravel())
+            self._placed[id(rule)] = begin, len(self._tests), table, size
+        self._updates.append((kind, first, width, key, pushed, *self._placed[id(rule)], least))
 
     def _put(self, part: str, values: Sequence[int] | Ints) -> int:
         self._parts[part].append(np.asarray(values))
-        return sum(map(len, self._parts[part][:-1]))
+        self._sizes[part] += len(values)
+        return self._sizes[part] - len(values)
 
     def _key(self, columns: tuple[int, ...]) -> int:
         return self._keys.setdefault(columns, len(self._keys))
