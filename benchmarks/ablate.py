@@ -72,7 +72,6 @@ TABLES = {
         problems.AUTOMATA,
         alone(lambda options: Cycles(options, AUTOMATON_WORK)),
         {
-            "growing from the start": (f"{SEARCH}.grow", lambda scorer, _: scorer.forgetful()),
             "re-clustering": (f"{SEARCH}.Search._reclustered", nothing),
             "redirections": (f"{SEARCH}.redirections", nothing),
             "splits": (f"{SEARCH}.splits", nothing),
@@ -95,7 +94,6 @@ TABLES = {
             "registers": (f"{FOREST}._screen", lambda *_: {}),
             "registers in pairs": (f"{FOREST}._pairs", nothing),
             "lowering counters": (f"{FOREST}._smallest", lambda *arguments: arguments[-1]),
-            "pruning memories": (f"{FOREST}._prune", nothing),
             "pruning features": ("factored.trees.growing.DOUBTFUL_SHARE", 0),
             "splitting by action first": ("factored.trees.growing.FEW_ACTIONS", 0),
         },
@@ -107,7 +105,6 @@ TABLES = {
         {
             "many states at once": ("hidden.learner.affordable_size", lambda *_: 0),
             "restarts": ("hidden.learner.RESTARTS", 1),
-            "sticky splits": ("hidden.em.STICKINESS", 0.0),
             "finishing EM": ("hidden.learner._finished", lambda fits, *_: fits),
             "rollouts for the grid": ("hidden.learner.rollouts", lambda *_: np.empty(0, np.int32)),
         },
@@ -134,8 +131,8 @@ INTRODUCTION = """# What each search earns
 `make ablate` wrote this page. The first line of a table has everything on, as the mean of {seeds}
 seeds. Each later line turns one thing off, and gives the change where it is {shown} or more. A
 starred problem is judged by its plan's true return, as a share of the best. Any other is judged by
-the log-probability of new episodes, in nats a step. Higher is better in both. `States` is the change
-in the geometric mean of the models' sizes, and `time` is that in the time to learn.
+the log-probability of new episodes, in nats a step. Higher is better in both. `States` is the
+change in the geometric mean of the models' sizes, and `time` is that in the time to learn.
 
 The learners back each other up, so each is first run alone, on problems of its own kind. With so
 few seeds, a change of a few hundredths in a return can be chance.

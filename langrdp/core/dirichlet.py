@@ -1,6 +1,7 @@
 """The Dirichlet-multinomial: every marginal likelihood, and every smoothed frequency."""
 
 from math import lgamma, log
+from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
@@ -12,8 +13,13 @@ from langrdp.core.kernels import kernel, subkernel
 def smoothed(
     counts: Floats | Ints, totals: Floats | Ints, prior: Floats | float, weight: Floats | float
 ) -> Floats:
-    """The posterior mean: frequencies, drawn towards a prior that is worth `weight` samples."""
-    return np.asarray((counts + weight * prior) / (totals + weight))
+    """Frequencies, drawn towards a prior that is worth `weight` samples."""
+    return np.asarray(posterior_mean(counts, totals, prior, weight))
+
+
+@subkernel
+def posterior_mean(count: Any, total: Any, prior: Any, weight: Any) -> Any:
+    return (count + weight * prior) / (total + weight)
 
 
 @subkernel
@@ -39,6 +45,25 @@ def log_marginals(counts: Floats, prior: Floats, concentration: float, bounds: I
     for i in range(len(found)):
         found[i] = log_marginal(counts, prior, concentration, bounds[i], bounds[i + 1])
     return found
+
+
+def dependence(context: Ints, covariate: Ints, outcome: Ints, counts: Ints) -> float:
+    """The log Bayes factor for the outcomes in a context depending on the covariate.
+
+    Each value of it is, at even odds, like its whole context or drawn from a Dirichlet around it.
+    The cells must be sorted by context and covariate.
+    """
+
+    def totals(keys: Ints) -> Floats:
+        index = np.unique(keys, return_inverse=True)[1]
+        return np.asarray(np.bincount(index, counts)[index])
+
+    share = totals(context * (outcome.max(initial=0) + 1) + outcome) / totals(context)
+    begins = (np.diff(context, prepend=-1) | np.diff(covariate, prepend=-1)) != 0
+    bounds, row = np.append(np.flatnonzero(begins), len(counts)), np.cumsum(begins) - 1
+    alike = np.bincount(row, counts * np.log(share))
+    stark_to_slight = (log_marginals(1.0 * counts, share, c, bounds) for c in (2.0, 20.0, 200.0))
+    return max(float(np.sum(np.logaddexp(each - alike, 0) - log(2))) for each in stark_to_slight)
 
 
 def rising_table(weights: Floats | float, most: int) -> Floats:

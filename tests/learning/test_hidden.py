@@ -174,7 +174,8 @@ def test_it_offers_nothing_where_nothing_is_hidden():
     assert hidden_model(langrdp.Episodes.from_arrays(nothing, wide, nothing)) is None
 
 
-def test_the_crisp_model_wins_where_it_predicts_as_well():
+def test_the_crisp_model_wins_where_it_predicts_as_well(monkeypatch):
+    monkeypatch.setattr("langrdp.learning.portfolio.is_crisp", lambda _: False)  # let beliefs enter
     rdp = langrdp.learn(envs.make("cheese").sample(600, seed=0))
     assert "for beliefs about a hidden state" in rdp.evidence.reason
     assert not rdp.memory.hidden_states

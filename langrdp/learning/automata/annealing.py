@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.core.dirichlet import rising_table, tabulated_marginal
+from langrdp.core.dirichlet import dependence, rising_table, tabulated_marginal
 from langrdp.core.kernels import kernel, subkernel
 from langrdp.learning.automata.constants import (
     ANNEALED_HISTORIES,
@@ -66,13 +66,25 @@ class Annealer:
         """Rivals to a fit: one of the most states that can be searched, and one of half as many."""
         least, most = ANNEALED_STATES
         largest = min(isqrt(NEIGHBOURS // fit.alphabet.first_move), most)
-        if largest < max(least, len(fit.moves) - 1) or fit.is_certain:
+        if largest < max(least, len(fit.moves) - 1) or not self._refutes(fit):
             return
         _, memoryless = self._search(1, 1)
         for size in largest // 2, largest:
             moves, marginal = self._search(size, ceil(TRIALS * self.effort))
             if marginal > memoryless + NEW_STATE:
                 yield moves.astype(np.int32)
+
+    def _refutes(self, fit: Hypothesis) -> bool:
+        """Whether the histories that recur say more of what follows than the fit's states do."""
+        tree = self._problem[0]
+        parent, event = tree.parent[1:].astype(np.int64), tree.event[1:].astype(np.int64)
+        state = _states(fit.moves, tree)[parent]
+        action = np.append(fit.alphabet.step_action, [0] * fit.alphabet.n_events)[event]
+        # Where an episode may end, that is one more outcome of whatever action would have come.
+        choice = state * fit.alphabet.n_events + action * self.scorer.base_rates.settles_endings
+        order = np.lexsort((parent, choice))
+        cells = (each[order] for each in (choice, parent, event, tree.times[1:].astype(np.int64)))
+        return dependence(*cells) > NEW_STATE
 
     @cached_property
     def _rng(self) -> np.random.Generator:
@@ -96,6 +108,14 @@ class Annealer:
         trials = rng.choice(edges, n), rng.integers(1, size + 1, n)
         slack = np.sqrt(tree.times.sum()) * np.geomspace(*COOLING, n) * rng.exponential(size=n)
         return _anneal(moves, *trials, slack, tree, alphabet.n_events, bounds, rising)
+
+
+def _states(moves: Ints, tree: Histories) -> Ints:
+    """After each history."""
+    states, table = [INITIAL], moves.tolist()
+    for parent, move in zip(tree.parent[1:].tolist(), tree.move[1:].tolist(), strict=True):
+        states.append(table[states[parent]][move])
+    return np.array(states)
 
 
 @kernel

@@ -28,9 +28,12 @@ DIFFER_IN_LANGUAGE = 0.02  # a family has many languages, and few of them matter
 LOOSE_TRUST = 40
 
 # The proposals.
-GROWTH_ROUNDS = 20  # each reaches at least one step deeper
 PATIENCE = 3  # rounds without a gain, since a split may pay only a step or two later
 PARTNERS = 4  # the most states that one is tried to be merged into, or merges would be quadratic
+# The least that an edit must gain in rough likelihood, to be scored. A redirection may pay by its
+# prior alone, and a new state has to pay for its own.
+LEAST_REDIRECTED, LEAST_SPLIT = -NEW_STATE, 1.0
+SCORED_BITS = 24  # that look best by their rough likelihood
 FINALISTS = 3  # bits of memory that are polished, as polishing costs as much as trying them all
 UNSETTLED = 1.5  # re-clustering finds a few spurious states even in a right automaton
 

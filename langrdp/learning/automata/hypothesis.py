@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import pairwise
 
 import numpy as np
 
-from langrdp.core.arrays import Bools, Ints
-from langrdp.counting.counts import Counts, find
+from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.counting.counts import Counts, Rows, find
 from langrdp.counting.layers import Layer
 from langrdp.counting.runs import states, traffic
 from langrdp.counting.stream import CUT, GOES_ON
@@ -19,7 +18,7 @@ from langrdp.languages import BoundFamily
 from langrdp.languages.families import Family, family
 from langrdp.learning.automata.constants import QUESTIONS
 from langrdp.learning.automata.marks import Marks
-from langrdp.learning.automata.posterior import BaseRates, log_posterior
+from langrdp.learning.automata.posterior import BaseRates, log_posterior, rough_likelihoods
 from langrdp.learning.automata.questions.bayes_test import BayesStates
 from langrdp.learning.automata.questions.choosing import QuestionSet, choose_questions
 from langrdp.learning.fitting.certainty import is_certain
@@ -86,22 +85,21 @@ class Scorer(Part):
         return BayesStates(self.log.alphabet, self.questions, layer.edges, answers)
 
     def fit(self, moves: Ints) -> Hypothesis:
-        return self.fits([moves])[0]
+        return self.trials([moves])[0]
 
-    def fits(self, tables: Sequence[Ints]) -> list[Hypothesis]:
+    def trials(self, tables: Sequence[Ints]) -> Trials:
         """Run several automata, all of one size, in one round trip to the shards."""
-        automata = by_event(self.log.alphabet, np.stack(tables))
-        light = self.n_events * len(tables) < LIGHT_STEPS
-        ends = self.marks.rule.ever_ends
-        by_mark = automata.take(self.base_rates.event, axis=-1) if ends else automata
-        counts = self.shards.ask(partial(self.marks.counts, by_mark, self.fold), light=light)
-        bounds, keys, times = counts.rows(len(tables), by_mark[0].size)
-        return [
-            Hypothesis(self, moves, automaton, Counts(keys[start:stop], times[start:stop]))
-            for moves, automaton, (start, stop) in zip(
-                tables, automata, pairwise(bounds), strict=True
-            )
-        ]
+        padded = np.zeros((len(tables), len(tables[0]), self.log.alphabet.n_moves + 1), np.int32)
+        padded[..., :-1] = tables
+        query = partial(self.marks.counts, padded.take(self._mark_move, axis=-1), self.fold)
+        counts = self.shards.ask(query, light=self.n_events * len(tables) < LIGHT_STEPS)
+        return Trials(self, tables, counts.rows(len(tables), len(tables[0]) * len(self._mark_move)))
+
+    @cached_property
+    def _mark_move(self) -> Ints:
+        """With one more for the endings."""
+        alphabet = self.log.alphabet
+        return np.append(alphabet.event_move, [alphabet.n_moves] * 2)[self.marks.event]
 
     def forgetful(self, *, sees: bool = False) -> Hypothesis:
         """The automaton that remembers nothing or, if it `sees`, just the last observation."""
@@ -111,11 +109,37 @@ class Scorer(Part):
 
 
 @dataclass(frozen=True, eq=False)
+class Trials:
+    scorer: Scorer
+    tables: Sequence[Ints]
+    marked: Rows  # by table
+
+    def __getitem__(self, i: int) -> Hypothesis:
+        bounds, keys, counts = self.marked
+        own = slice(bounds[i], bounds[i + 1])
+        return Hypothesis(self.scorer, self.tables[i], Counts(keys[own], counts[own]))
+
+    def rough_likelihoods(self) -> Floats:
+        return rough_likelihoods(*self.marked, self.scorer.base_rates)
+
+
+@dataclass(frozen=True, eq=False)
 class Hypothesis:
     scorer: Scorer
     moves: Ints  # the next state, by state and move
-    automaton: Ints  # the same, by state and event
     marked: Counts  # keyed by `state * n_marks + mark`
+
+    @cached_property
+    def automaton(self) -> Ints:
+        """The next state, by state and event."""
+        return by_event(self.alphabet, self.moves)
+
+    @cached_property
+    def rough_likelihood(self) -> float:
+        keys, counts = self.marked.keys, self.marked.counts
+        return float(
+            rough_likelihoods(np.array([0, len(keys)]), keys, counts, self.scorer.base_rates)[0]
+        )
 
     @property
     def alphabet(self) -> Alphabet:
@@ -125,6 +149,8 @@ class Hypothesis:
     def counts(self) -> Counts:
         """How often each event happens in each state, keyed by its place in `automaton`."""
         event = self.scorer.base_rates.event
+        if not self.scorer.marks.rule.ever_ends:
+            return self.marked
         state, mark = np.divmod(self.marked.keys, len(event))
         return Counts.tally(state * self.alphabet.n_events + event[mark], self.marked.counts)
 

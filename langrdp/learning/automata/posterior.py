@@ -72,6 +72,31 @@ def log_posterior(automaton: Ints, counts: Counts, base_rates: BaseRates) -> tup
 
 
 @kernel
+def rough_likelihoods(bounds: Ints, marks: Ints, marked: Ints, base: BaseRates) -> Floats:
+    """For several automata: the greatest likelihood, less half a nat for each frequency.
+
+    It takes a tenth of the score's time, and says which edits are not worth scoring.
+    """
+    found, n_marks, n_steps = np.zeros(len(bounds) - 1), len(base.event), len(base.action)
+    for automaton in range(len(found)):
+        total, tries, choice = 0.0, 0, -1
+        for i in range(bounds[automaton], bounds[automaton + 1]):
+            state, mark = divmod(marks[i], n_marks)
+            if base.event[mark] < n_steps:
+                if state * n_steps + base.action[base.event[mark]] != choice:
+                    choice = state * n_steps + base.action[base.event[mark]]
+                    total, tries = total - _n_log_n(tries) + 0.5, 0
+                total, tries = total + _n_log_n(marked[i]) - 0.5, tries + marked[i]
+        found[automaton] = total - _n_log_n(tries)
+    return found
+
+
+@subkernel
+def _n_log_n(n: int) -> float:
+    return n * log(n) if n > 1 else 0.0
+
+
+@kernel
 def _log_posterior(
     automaton: Ints, marks: Ints, marked: Ints, base: BaseRates
 ) -> tuple[float, float]:

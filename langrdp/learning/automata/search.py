@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
+from math import inf
 from typing import TypeAlias
+
+import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.progress import Progress
@@ -12,16 +15,19 @@ from langrdp.learning.automata.annealing import Annealer
 from langrdp.learning.automata.constants import (
     BATCH,
     FINALISTS,
-    GROWTH_ROUNDS,
+    LEAST_REDIRECTED,
+    LEAST_SPLIT,
     MAX_CELLS,
     MAX_STATES,
     MERGING,
+    NEW_STATE,
     PATIENCE,
+    SCORED_BITS,
     TEMPER,
 )
 from langrdp.learning.automata.edits import Edit, bits, merges, redirections, splits
-from langrdp.learning.automata.hypothesis import Hypothesis, Scorer
-from langrdp.learning.automata.questions.clustering import grow, recluster
+from langrdp.learning.automata.hypothesis import Hypothesis, Scorer, Trials
+from langrdp.learning.automata.questions.clustering import recluster
 from langrdp.learning.search.editing import Neighbourhood, best, improve, improves
 
 Kind: TypeAlias = Callable[[Hypothesis], Iterator[Edit]]
@@ -35,18 +41,18 @@ class Search:
         self._left = {"edits": budget, "merges": merging}
         # The cheapest first.
         self._edits: list[Neighbourhood[Hypothesis]] = [
-            Neighbourhood(partial(self._sweep, kind)) for kind in (merges, redirections, splits)
+            Neighbourhood(partial(self._sweep, merges, -inf)),
+            Neighbourhood(partial(self._sweep, redirections, LEAST_REDIRECTED)),
+            Neighbourhood(partial(self._sweep, splits, LEAST_SPLIT)),
         ]
         self._reclustering = Neighbourhood[Hypothesis](self._reclustered, PATIENCE)
         self._all = [*self._edits, self._reclustering, Neighbourhood(self._with_a_bit)]
 
     def explore(self, scorer: Scorer, effort: float, *known: Ints) -> Hypothesis:
         """The best of several starts, improved for as long as that works."""
-        alphabet, grown = scorer.log.alphabet, [grow(scorer, GROWTH_ROUNDS)]
-        if is_small(1 + len(alphabet.observations), alphabet):
-            grown.insert(0, scorer.forgetful(sees=True))
-        starts = [scorer.forgetful(), *map(scorer.fit, known)]
-        starts += [improve(start, self._reclustering) for start in grown]
+        alphabet, starts = scorer.log.alphabet, [scorer.forgetful(), *map(scorer.fit, known)]
+        sees = is_small(1 + len(alphabet.observations), alphabet)
+        starts.append(improve(scorer.forgetful(sees=sees), self._reclustering))
         distinct = {round(fit.score, 6): fit for fit in starts}.values()
         annealing = Neighbourhood[Hypothesis](partial(self._annealed, Annealer(scorer, effort)))
         return improve(best(*map(self._merged, distinct)), *self._all, annealing)
@@ -77,11 +83,14 @@ class Search:
         if size <= max(200, 4 * len(fit.moves)) and is_small(size, fit.alphabet):
             yield proposal
 
-    def _sweep(self, kind: Kind, fit: Hypothesis) -> Iterator[Hypothesis]:
+    def _sweep(self, kind: Kind, least: float, fit: Hypothesis) -> Iterator[Hypothesis]:
         """Try each edit alone, then take those that helped, the best first, if they still do."""
         self._report()
-        trials = self._trials(fit, kind(fit), "merges" if kind is merges else "edits")
-        gains = [(trial.score, edit) for edit, trial in trials if improves(trial, fit)]
+        gains = []
+        for edits, trials in self._trials(fit, kind(fit), "merges" if kind is merges else "edits"):
+            hopeful = np.flatnonzero(trials.rough_likelihoods() - fit.rough_likelihood > least)
+            scored = ((trials[i], edits[i]) for i in hopeful.tolist())
+            gains += [(trial.score, edit) for trial, edit in scored if improves(trial, fit)]
         edited = fit
         for _, edit in sorted(gains, key=lambda gain: -gain[0]):
             trial = fit.scorer.fit(edit(edited.moves))
@@ -90,13 +99,17 @@ class Search:
             yield edited.tidy()
 
     def _with_a_bit(self, fit: Hypothesis) -> Iterator[Hypothesis]:
-        if not is_small(2 * len(fit.moves), fit.alphabet):
+        if not is_small(2 * len(fit.moves), fit.alphabet) or fit.rough_likelihood > -NEW_STATE:
             return
-        # Most of the copy's transitions will be merged away again, so it does not count yet.
-        trials = self._trials(fit, bits(fit), "edits", keep=max(self._left["edits"] / 2, 0))
-        by_likelihood = {round(trial.scores[0], 6): edit for edit, trial in trials}
-        for key in sorted(by_likelihood)[-FINALISTS:]:
-            yield improve(fit.scorer.fit(by_likelihood[key](fit.moves)).tidy(), *self._edits)
+        found: dict[float, Edit] = {}
+        for edits, trials in self._trials(fit, bits(fit), "edits", max(self._left["edits"] / 2, 0)):
+            found.update(zip(trials.rough_likelihoods().round(6).tolist(), edits, strict=True))
+        hopeful = [found[key](fit.moves) for key in sorted(found)[-SCORED_BITS:]]
+        # Most of the copy's transitions will be merged away again, so their prior waits.
+        scored = map(fit.scorer.trials(hopeful).__getitem__, range(len(hopeful))) if hopeful else ()
+        for trial in sorted(scored, key=lambda trial: trial.scores[0])[-FINALISTS:]:
+            if trial.scores[0] > fit.scores[0]:
+                yield improve(trial.tidy(), *self._edits)
 
     def _annealed(self, annealer: Annealer, fit: Hypothesis) -> Iterator[Hypothesis]:
         """The best of so many tables would fit noise, unless it paid the whole of its prior."""
@@ -105,15 +118,15 @@ class Search:
 
     def _trials(
         self, fit: Hypothesis, edits: Iterator[Edit], budget: str, keep: float = 0
-    ) -> Iterator[tuple[Edit, Hypothesis]]:
-        """Each edit with its result, while more than `keep` of a budget is left."""
+    ) -> Iterator[tuple[list[Edit], Trials]]:
+        """Batches of edits with their results, while more than `keep` of a budget is left."""
         cost = 15_000 + fit.scorer.n_events + 200 * len(fit.marked.keys) + 4 * fit.automaton.size
         most = min(BATCH, 2**20 // fit.automaton.size + 1)
         while (spare := self._left[budget] - keep) > 0:
             if not (batch := list(islice(edits, int(min(most, spare / cost + 1))))):
                 return
             self._left[budget] -= cost * len(batch)
-            yield from zip(batch, fit.scorer.fits([edit(fit.moves) for edit in batch]), strict=True)
+            yield batch, fit.scorer.trials([edit(fit.moves) for edit in batch])
 
     def _report(self) -> None:
         self._progress(

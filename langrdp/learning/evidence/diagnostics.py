@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.core.dirichlet import log_marginals
+from langrdp.core.dirichlet import dependence
 from langrdp.core.errors import LimitError
 from langrdp.counting.counts import Counts
 from langrdp.counting.shards import Shard
@@ -31,7 +31,6 @@ from langrdp.model.replay import Replayer
 CHECKED_STEPS = 100_000
 BLOCKS = 5  # that the log is cut into, to look for drift
 LAGS = 1, 2, 3, None  # of the past rewards that are tried; None is the episode's first
-CONCENTRATIONS = 2.0, 20.0, 200.0  # differences that are stark, plain or slight
 LEAST_EVIDENCE = 10.0  # nats
 MOST_WORK = 2e7  # transitions × steps, to work out the model's mean return
 CONTEXTS = 2**24  # more are folded together, so that keys fit in a word
@@ -102,24 +101,8 @@ def _tabulate(replayer: Replayer, alphabet: Alphabet, fold: Fold, shard: Shard) 
 
 
 def _dependence(table: Counts, width: int, n_steps: int) -> float:
-    """The log Bayes factor for the steps in a context depending on the covariate.
-
-    Each value of it is, at even odds, like its whole context or drawn from a Dirichlet around it.
-    """
     cell, step = np.divmod(table.keys, n_steps)
-    context, counts = cell // width, table.counts
-
-    def totals(keys: Ints) -> Floats:
-        index = np.unique(keys, return_inverse=True)[1]
-        return np.asarray(np.bincount(index, counts)[index])
-
-    share = totals(context * n_steps + step) / totals(context)
-    bounds, evidence = np.append(np.flatnonzero(np.diff(cell, prepend=-1)), len(cell)), []
-    alike = np.bincount(np.unique(cell, return_inverse=True)[1], counts * np.log(share))
-    for concentration in CONCENTRATIONS:
-        factors = log_marginals(counts.astype(float), share, concentration, bounds) - alike
-        evidence.append(float(np.sum(np.logaddexp(factors, 0) - np.log(2))))
-    return max(evidence)
+    return dependence(cell // width, cell % width, step, table.counts)
 
 
 def _wrong_return(model: RDP, whole: Part, sample: Part) -> Iterator[str]:

@@ -69,17 +69,21 @@ class Factored:
             begun = partial(
                 ForestSearch, sample, options.given, options.extra, options.effort, options.progress
             )
-            # The whole log need not be searched again, if a fold's memories leave no reward unsure.
-            folds = list(self._searches.values()) * (part.fold == EVERYTHING)
-            resumed = (begun(dict(fold.found), set(fold.barred)) for fold in folds)
-            if not (search := next((each for each in resumed if each.foretells_rewards), None)):
+            # The whole log's search goes on from a fold's. One fold's may not go on from another's,
+            # which has seen the steps that it holds out.
+            if folds := list(self._searches.values()) * (part.fold == EVERYTHING):
+                searches = [
+                    begun(dict(it.found), set(it.barred), dict(it.shortlisted)) for it in folds
+                ]
+            else:
                 known = _known(options.start, begun())
-                for each in (searches := [begun(known), begun()] if known else [begun()]):
+                searches = [begun(known), begun()] if known else [begun()]
+            for each in searches:
+                if not (folds and each.foretells_rewards):
                     work = self.goal_work, self.other_work
                     each.add_memories(*work, for_observations=self.for_observations)
-                search = max(searches, key=_net_score)
             self._searches.clear()
-            self._searches[part] = search
+            self._searches[part] = max(searches, key=_net_score)
         return self._searches[part]
 
 

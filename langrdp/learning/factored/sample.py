@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -85,9 +86,13 @@ class ColumnSample(Sample):
     def reading(self, term: MemoryTerm) -> tuple[Reading, Ints]:
         """As `readings`, for a memory that will be asked about again."""
         if term not in self._readings:
-            (reading,), (values,) = self.readings([term])
-            self._readings[term] = reading, values
+            self.run([term])
         return self._readings[term]
+
+    def run(self, terms: Sequence[MemoryTerm]) -> None:
+        """Work out some memories' `reading`s together, which is quicker."""
+        if new := [term for term in terms if term not in self._readings]:
+            self._readings.update(zip(new, zip(*self.readings(new), strict=True), strict=True))
 
     def values(self, features: list[Feature], positions: Ints) -> Ints:
         """By feature and position."""

@@ -16,17 +16,19 @@ from langrdp.languages import Family, family
 from langrdp.languages.memories import column_names
 from langrdp.learning.factored.events import Events, NamedArcs
 from langrdp.learning.factored.registers import (
+    MOST_PAIRED,
     best_pair,
     candidates,
-    comparisons,
+    gains_of,
     matching_actions,
     promises,
     smaller,
     usual_registers,
 )
 from langrdp.learning.factored.sample import ColumnSample
+from langrdp.learning.factored.screening import Screen, comparisons
 from langrdp.learning.factored.stages.runs import term_of
-from langrdp.learning.factored.stages.search import PATIENCE, StageSearch
+from langrdp.learning.factored.stages.search import StageSearch
 from langrdp.learning.factored.trees.contexts import Contexts, impure
 from langrdp.learning.factored.trees.counting import Trees
 from langrdp.learning.factored.trees.growing import FEW_ACTIONS, Grown, grow, grow_sparing
@@ -43,7 +45,7 @@ MOST_QUERIES = 4_000  # unsure steps of one column that a memory is screened on
 REGISTER_WORK = 6e6  # registers × rows, in one screening
 FINALISTS = 3  # registers that a tree is grown with
 MOST_MEMORIES = 6  # that are added for one column
-TREES, TREES_PER_COLUMN = 60, 4  # that may be grown before the search stops, and its pruning too
+TREES, TREES_PER_COLUMN = 60, 4  # that may be grown before the search stops
 LONGEST_CLOCK = 4_000
 SLACK = 3.0  # nats
 PAIRED_COLUMNS = 8  # whose values are paired into events
@@ -66,7 +68,12 @@ class ForestSearch:
     progress: Progress
     found: dict[MemoryTerm, Proposal] = field(default_factory=dict)
     barred: set[MemoryTerm] = field(default_factory=set)
+    # The registers that screening has picked out. A search that is given some tries no others.
+    shortlisted: dict[MemoryTerm, None] = field(default_factory=dict)
     n_grown: int = 0
+
+    def __post_init__(self) -> None:
+        self._only = list(self.shortlisted)
 
     @cached_property
     def order(self) -> list[int]:
@@ -164,8 +171,8 @@ class ForestSearch:
         screened = self._screen(columns[:1]) | self._screen(columns[1:])
         for done, column in enumerate(columns):
             self.progress("seeking memories", done, len(columns))
-            work = (goal_work, PATIENCE) if column == goal else (other_work / len(columns), 1)
-            stages, registers = StageSearch(self.events, *work), screened.get(column, [])
+            work = goal_work if column == goal else other_work / len(columns)
+            stages, registers = StageSearch(self.events, work), screened.get(column, [])
             for _ in range(MOST_MEMORIES):
                 if done and self.n_grown > self._most_grown:
                     break
@@ -179,7 +186,6 @@ class ForestSearch:
                 if not self._add_best(column, [*registers, *automata, *pairs]):
                     break
                 registers = self._screen([column]).get(column, [])
-        self._prune()
 
     def adopt(self, proposal: Proposal, known: Grown | None = None) -> None:
         """Let every tree use some new memories. `known` is one that has been grown with them."""
@@ -277,8 +283,9 @@ class ForestSearch:
         matched = partial(matching_actions, self.head)
         if not (options := list(dropwhile(lambda x: matched(x) < matched(term), smaller(term)))):
             return term
-        contexts = {column: self._unsure(impure(self.grown[column]))}
-        *gains, full = promises(self.head, [*options, term], contexts, self._partners)[column].gains
+        self.head.run(options)
+        contexts = self._unsure(impure(self.grown[column]))
+        *gains, full = gains_of(self.head, [*options, term], column, contexts, self._partners)
         enough = (each for each, gain in zip(options, gains, strict=True) if gain >= full - 0.5)
         return next(enough, term)
 
@@ -287,9 +294,8 @@ class ForestSearch:
         if all(_is_sure(self.grown[column]) for column in columns):
             return {}
         is_reward = columns == [self.sample.goal] and not self.sample.of_actions
-        registers = self._reward_registers if is_reward else self._registers
-        stop = int(max(REGISTER_WORK * self.effort / max(len(registers), 1), MOST_QUERIES))
-        head = self.head.head(stop)
+        screen = self._reward_screen if is_reward else self._usual_screen
+        head = screen.sample
         contexts = {
             column: impure(self.grown[column]).before(
                 len(head.rows),
@@ -300,29 +306,24 @@ class ForestSearch:
         contexts = {column: each for column, each in contexts.items() if len(each.positions)}
         if not contexts:
             return {}
-        found = promises(head, registers, contexts, self._partners)
-        return {
-            column: [
-                Proposal((registers[i],), it.costs[i])
-                for i in np.argsort(it.costs - it.gains, kind="stable")[:FINALISTS]
-                if it.gains[i] > it.costs[i] / 2
-            ]
-            for column, it in found.items()
-        }
+        proposals = {}
+        for column, found in promises(screen, contexts, self._partners).items():
+            self.shortlisted |= dict.fromkeys(each.term for each in found)
+            hopeful = (each for each in found[:FINALISTS] if each.gain > each.cost / 2)
+            proposals[column] = [Proposal((each.term,), each.cost) for each in hopeful]
+        return proposals
 
     def _pairs(self) -> list[Proposal]:
         """The two registers that together say most about which action pays."""
         form = self.sample.form
-        contexts = self._unsure(impure(self.grown[self.sample.goal]))
-        if (
-            not (len(contexts.positions) and self.sample.acted)
-            or form.size(form.action) > FEW_ACTIONS
-        ):
+        if not self.sample.acted or form.size(form.action) > FEW_ACTIONS:
+            return []
+        stop = len(self._pair_screen.sample.rows)
+        contexts = impure(self.grown[self.sample.goal]).before(stop, MOST_QUERIES)
+        if not len(contexts.positions):
             return []
         contexts = contexts.divided(self.sample.rows[contexts.positions, form.action])
-        pair, cost = best_pair(
-            self.head.head(contexts.positions.max() + 1), self.sample.goal, contexts
-        )
+        pair, cost = best_pair(self._pair_screen, self.sample.goal, contexts)
         new = tuple(term for term in pair if term not in self.memories)
         return [Proposal(new, cost)] if new else []
 
@@ -364,23 +365,13 @@ class ForestSearch:
                     term = term_of(self.events, arcs)
                     yield Proposal((term,), gain - net, self.events.named(arcs), start)
 
-    def _prune(self) -> None:
-        """A later memory may have made an earlier one needless."""
-        for term, proposal in list(self.found.items())[:-1]:
-            if self.n_grown > 2 * self._most_grown:
-                break
-            loss, regrown = self.without([term])
-            if loss <= proposal.cost:
-                self.drop([term], regrown)
-
     @property
     def _most_grown(self) -> float:
         return (TREES + TREES_PER_COLUMN * len(self.grown)) * self.effort
 
     def _may_help(self, column: int, terms: Sequence[MemoryTerm]) -> bool:
         contexts = impure(self.grown[column], None).before(len(self.sample.rows), 10 * MOST_QUERIES)
-        promise = promises(self.sample, terms, {column: contexts}, self._partners)[column]
-        return bool(promise.gains.max() > 0)
+        return bool(gains_of(self.sample, terms, column, contexts, self._partners).max() > 0)
 
     def _unsure(self, contexts: Contexts) -> Contexts:
         return contexts.before(len(self.head.rows), MOST_QUERIES)
@@ -417,10 +408,23 @@ class ForestSearch:
         return usual_registers(self.head, self.extra)
 
     @cached_property
-    def _reward_registers(self) -> list[MemoryTerm]:
+    def _usual_screen(self) -> Screen:
+        return self._screen_of(self._registers, self._only)
+
+    @cached_property
+    def _reward_screen(self) -> Screen:
         asked = set(self.grown[self.sample.goal].gains)
         first = [c for c, term in self.latest.items() if {Feature(term), Feature(None, c)} & asked]
-        return [*self._registers, *candidates(self.head, family("RewardMemories"), first)]
+        more = candidates(self.head, family("RewardMemories"), first)
+        return self._screen_of([*self._registers, *more], self._only)
+
+    @cached_property
+    def _pair_screen(self) -> Screen:
+        return self._screen_of(candidates(self.head, family("Paired"))[:MOST_PAIRED])
+
+    def _screen_of(self, registers: list[MemoryTerm], only: Sequence[MemoryTerm] = ()) -> Screen:
+        stop = max(REGISTER_WORK * self.effort / len(only or registers), MOST_QUERIES)
+        return Screen(self.head.head(stop), only or registers, len(registers))
 
 
 def _is_sure(grown: Grown) -> bool:

@@ -9,18 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.core.dirichlet import smoothed
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.fitting.endings import ends_by_time
 from langrdp.learning.hidden.hmm import COUNT_UNIT, HMM
+from langrdp.learning.hidden.maximisation import IMPOSSIBLE, maximised
 from langrdp.learning.part import Part
 from langrdp.model.tables.censoring import censored_forms
 
-STICKINESS = 3.0  # EM is slow to find a state that lasts, and quick to give one up
 LEAST_SURPRISE = 0.2  # nats a step: a state that predicts well may still hide what comes later
-IMPOSSIBLE = 1e-12
 
 
 class Schedule(NamedTuple):
@@ -81,26 +79,14 @@ class Fit:
 
     @cached_property
     def hmm(self) -> HMM:
-        """The M-step. Each table is drawn towards a coarser one by one imagined count."""
-        alphabet, counts = self.alphabet, self.counts
-        steps, starts = self.steps, slice(alphabet.first_event, -2)
-        tries = self.tries[alphabet.step_action, :, None]
-        ended, went_on = counts[alphabet.end_event, :, 0], self.tries.sum(axis=0)
-        ending = smoothed(
-            ended, ended + went_on, ended.sum() / (ended.sum() + went_on.sum() + 1), 1
-        )
-        ending *= not self.is_timed
-
-        operators = np.zeros(counts.shape, np.float32)
-        chances = smoothed(steps, tries, _pomdp_form(alphabet, steps), self.weight)
-        operators[: len(steps)] = chances * (1 - ending[:, None]) + IMPOSSIBLE
+        alphabet = self.alphabet
+        labels = alphabet.step_action, alphabet.step_move, alphabet.step_observation
+        operators = maximised(self.counts, self.steps, *labels, self.weight, self.is_timed)
         known = np.flatnonzero(self.forms >= 0)
+        if not len(known):
+            return HMM(alphabet, operators)
         operators[self.forms[known]] = 0  # a censored step is as likely as all that it could be
         np.add.at(operators, self.forms[known], operators[known])
-        firsts = counts[starts, 0]
-        operators[starts] = _shares(firsts, _shares(firsts.sum(axis=0), 1 / self.size))[:, None]
-        operators[alphabet.end_event, :, 0] = 1 if self.is_timed else ending + IMPOSSIBLE
-        operators[alphabet.cut_event, :, 0] = 1
         return HMM(alphabet, operators)
 
     def split(self, size: int, rng: np.random.Generator) -> Fit:
@@ -117,7 +103,7 @@ class Fit:
         seen = np.append(alphabet.move_observation[alphabet.event_move], [0, 0])
         leaving, arriving = rng.gamma(8, size=(2, len(alphabet.observations), size))[:, seen]
         counts *= rng.gamma(4, size=counts.shape) * leaving[:, :, None] * arriving[:, None, :]
-        return self._reshared(counts * (1 + STICKINESS * np.eye(size)))
+        return self._reshared(counts)
 
     def scattered(self, size: int, rng: np.random.Generator) -> Fit:
         """The same events, shared at random among so many states."""
@@ -165,29 +151,6 @@ def _expected_counts(hmm: HMM, fold: Fold, shard: Shard) -> Ints:
     return np.asarray(sum(map(hmm.expected_counts, np.split(events, cuts[1:]))))
 
 
-def _pomdp_form(alphabet: Alphabet, steps: Floats) -> Floats:
-    """T(t | s, a) O(o | t, a) R(r | s, a, o), which has far fewer parameters than the operators."""
-    action, move, seen = alphabet.step_action, alphabet.step_move, alphabet.step_observation
-    leaving, arriving, overall = steps.sum(axis=2), steps.sum(axis=1), steps.sum(axis=(1, 2)) + 0.5
-
-    by_action = _totals(steps, action)
-    transition = _shares(by_action, _shares(by_action.sum(axis=0), 1 / steps.shape[1]))
-
-    shown = np.zeros((len(alphabet.observations), steps.shape[1]))
-    np.add.at(shown, seen, arriving + overall[:, None] / overall.sum())
-    shown = _totals(arriving, move)[move] + (shown / shown.sum(axis=0))[seen]
-
-    reward = leaving + (overall / _totals(overall, move)[move])[:, None]
-    reward /= _totals(reward, move)[move]
-    observation = shown / _totals(shown / np.bincount(move)[move, None], action)[action]
-    return np.asarray(transition[action] * observation[:, None, :] * reward[:, :, None])
-
-
 def _totals(rows: Floats, groups: Ints) -> Floats:
     """The sum of each group's rows. Groups ascend from 0."""
     return np.add.reduceat(rows, np.searchsorted(groups, np.arange(groups[-1] + 1)))
-
-
-def _shares(counts: Floats, prior: Floats | float) -> Floats:
-    """Along the last axis."""
-    return smoothed(counts, counts.sum(axis=-1, keepdims=True), prior, 1)

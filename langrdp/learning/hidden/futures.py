@@ -10,7 +10,7 @@ from langrdp.core.arrays import Floats, Ints
 from langrdp.learning.hidden.ensemble import Ensemble
 from langrdp.learning.hidden.hmm import Singles
 
-FUTURES, LENGTHS = 384, (1, 2, 2, 3, 3, 4, 6, 8)  # runs of events, drawn from the log
+FUTURES, LENGTHS = 192, (1, 2, 2, 3, 3, 4, 6, 8)  # runs of events, drawn from the log
 AXES, LEAST_VARIANCE = 32, 1e-6  # that are kept; and the share of the first's that one must have
 # Coordinates, beliefs and scores are rounded to whole numbers of these, so that no order of
 # summing their products can round.

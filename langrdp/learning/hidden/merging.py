@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from langrdp.core.arrays import Floats
-from langrdp.learning.hidden.em import IMPOSSIBLE, Fit
+from langrdp.learning.hidden.em import Fit
+from langrdp.learning.hidden.maximisation import IMPOSSIBLE
 
 
 def merged(fit: Fit, size: int) -> Fit:

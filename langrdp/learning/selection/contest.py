@@ -16,7 +16,7 @@ from langrdp.learning.options import Options
 from langrdp.learning.part import Entry, Learner, Part, note_skipped
 from langrdp.learning.selection.baselines import LAST_OBSERVATION, MEMORYLESS
 from langrdp.learning.selection.holdout import FOLDS, SAMPLE_STEPS, Holdout, holdouts
-from langrdp.learning.selection.losses import CLEARLY, DECISIVELY, NEGLIGIBLE, Losses
+from langrdp.learning.selection.losses import CLEARLY, DECISIVELY, Losses
 from langrdp.learning.selection.rivals import rivals_of
 from langrdp.model.evidence import Evidence, Forgone, LogLoss
 from langrdp.model.rdp import RDP
@@ -27,6 +27,7 @@ NOTHING, LAST, FIRST_LEARNER = range(3)  # places among the entrants
 LEAST_NATS = 8  # that a later learner must save in all: its smoothing alone can save a few
 # With so much held out, another fold would not be worth another search.
 ENOUGH_STEPS, ENOUGH_CLUSTERS = 20_000, 5
+OUTSIDE_CHANCE = 0.1  # of winning: a learner with less is not searched in more folds
 # What a deterministic automaton may add to the winner's states, and must keep of its gain.
 SPARE_STATES, STATES_PER_CONTRADICTION, LEAST_GAIN = 12, 0.6, 0.8
 
@@ -136,18 +137,25 @@ class Contest:
     max_states: float
     losses: Losses
     rounds: tuple[Round, ...]
-    beaten: frozenset[int] = frozenset()  # in earlier folds, and so not searched again
+    withdrawn: frozenset[int] = frozenset()  # after earlier folds, and so not searched again
 
     def continued(self, holdout: Holdout) -> Contest:
-        """With one more fold. A learner that is beaten or finds nothing is scored as `LAST`."""
-        beaten, models = self.decisively_beaten(), list[RDP]()
+        """With one more fold.
+
+        A learner that finds nothing is scored as `LAST`. One that has withdrawn is scored as the
+        leader, which leaves their difference as many standard errors as it was.
+        """
+        learners, models = range(FIRST_LEARNER, len(self.entries)), dict[int, RDP]()
+        withdrawn = frozenset(learners) - {self.leader, *self._contenders}
         for place, (learner, _, _) in enumerate(self.entries):
-            if place in beaten - self.beaten:
-                note_skipped(learner, "it predicted the earlier folds clearly worse")
-            entry = None if place in beaten else Entry.of(learner, holdout.training)
-            models.append(entry.model if entry else models[LAST])
-        losses, rounds = self.losses + holdout.losses_of(models), Round(holdout, models)
-        return replace(self, losses=losses, rounds=(*self.rounds, rounds), beaten=beaten)
+            if place not in withdrawn:
+                entry = Entry.of(learner, holdout.training)
+                models[place] = entry.model if entry else models[LAST]
+            elif place not in self.withdrawn:
+                note_skipped(learner, "more folds would hardly make it win")
+        fold = Round(holdout, [models.get(i, models[self.leader]) for i in range(learners.stop)])
+        losses = self.losses + holdout.losses_of(fold.models)
+        return replace(self, losses=losses, rounds=(*self.rounds, fold), withdrawn=withdrawn)
 
     @property
     def holdout(self) -> Holdout:
@@ -173,7 +181,7 @@ class Contest:
     @cached_property
     def leader(self) -> int:
         """The first learner, unless a later one predicts clearly better, or as well but simply."""
-        allowed = sorted(set(range(len(self.entries))) - {*self.too_large, *self.beaten})
+        allowed = sorted(set(range(len(self.entries))) - {*self.too_large, *self.withdrawn})
         leader, *rivals = [place for place in allowed if place >= FIRST_LEARNER] or allowed[-1:]
         for rival in rivals:
             saved = self.losses.gain(rival, leader).mean * self.losses.steps
@@ -194,27 +202,26 @@ class Contest:
         losses, leader = self.losses, self.leader
         if losses.steps >= ENOUGH_STEPS and len(losses.clusters) >= ENOUGH_CLUSTERS:
             return True
-        simple, learners = self.baseline, range(FIRST_LEARNER, len(self.entries))
-        if all(losses.gain(simple, learner).exceeds(DECISIVELY) for learner in learners):
-            return True
-        for rival in set(range(len(self.entries))) - {leader, *self.too_large, *self.beaten}:
-            gain = losses.gain(leader, rival)
-            if rival > leader:
-                if gain.margin(1) - gain.mean > CLEARLY * NEGLIGIBLE:
-                    return False
-            elif not gain.exceeds(DECISIVELY):
-                return False
+        if self._contenders or not losses.gain(leader, self.baseline).exceeds(DECISIVELY):
+            return False
         # A few subjects may fail to show that order matters, so it takes them all to deny it.
-        return order_gain(self.trials(leader), losses, leader, simple) != 0
+        return order_gain(self.trials(leader), losses, leader, self.baseline) != 0
 
-    def decisively_beaten(self) -> frozenset[int]:
-        """The learners that more folds could hardly save, or that are too large and no better."""
-        learners = range(FIRST_LEARNER, len(self.entries))
-        leads = {i: self.losses.gain(self.leader, i) for i in learners}
-        behind = [i for i in learners if leads[i].exceeds(DECISIVELY)]
-        return self.beaten.union(
-            behind, (i for i in self.too_large if i in leads and leads[i].mean > 0)
-        )
+    @cached_property
+    def _contenders(self) -> set[int]:
+        """The learners that more folds could still put in the leader's place."""
+        share, leader = len(self.rounds) / FOLDS, self.leader
+
+        def chance(rival: int) -> float:
+            if rival > leader or rival in self.too_large:
+                return self.losses.gain(rival, leader).chance_of_exceeding(CLEARLY, share)
+            return 1 - self.losses.gain(leader, rival).chance_of_exceeding(CLEARLY, share)
+
+        others = set(range(FIRST_LEARNER, len(self.entries))) - {leader, *self.withdrawn}
+        is_open = {rival for rival in others if chance(rival) > OUTSIDE_CHANCE}
+        # One that is too large need only show what the limit costs.
+        shown = {it for it in self.too_large if self.losses.gain(it, leader).exceeds(DECISIVELY)}
+        return is_open - shown
 
     def winner(self) -> int:
         """The leader, unless a baseline predicts better and is as safe to plan on."""
@@ -231,7 +238,7 @@ class Contest:
         return winner
 
     def rivals(self, model: RDP, whole: Part, winner: int) -> tuple[RDP, ...]:
-        out = {*self.too_large, *self.beaten} - {winner}
+        out = set(self.too_large) - {winner}
         standing = {place: entry for place, entry in enumerate(self.entries) if place not in out}
         return tuple(rivals_of(model, whole, standing, self.losses, winner))
 
@@ -260,7 +267,7 @@ class Contest:
 
     def reason(self, winner: int) -> str:
         figures = "; ".join(
-            ("clearly more" if place in self.beaten else f"{self.losses.loss(place, 'both'):.3f}")
+            ("no less" if place in self.withdrawn else f"{self.losses.loss(place, 'both'):.3f}")
             + f" for {self.entries[place].learner.name}"
             for place in sorted({winner, *range(FIRST_LEARNER, len(self.entries))})
         )

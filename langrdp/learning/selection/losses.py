@@ -48,6 +48,14 @@ class Gain(NamedTuple):
         """The standard error as it is reported: two of it make the margin."""
         return self.margin(2) / 2
 
+    def chance_of_exceeding(self, errors: float, share: float) -> float:
+        """That it `exceeds` once all the folds are in, where this share of them is."""
+        needed = max(self.margin(errors) * share**0.5, errors * NEGLIGIBLE)
+        spread = self.margin(1) * (1 - share) ** 0.5
+        if not np.isfinite(spread):
+            return 0.5
+        return float(ndtr((self.mean - needed) / spread)) if spread else float(self.mean > needed)
+
     def exceeds(self, errors: float) -> bool:
         return self.mean > max(self.margin(errors), errors * NEGLIGIBLE)
 

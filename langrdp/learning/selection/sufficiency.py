@@ -4,6 +4,7 @@ import numpy as np
 
 from langrdp.learning.factored.registers import promises, usual_registers
 from langrdp.learning.factored.sample import ColumnSample
+from langrdp.learning.factored.screening import Screen
 from langrdp.learning.factored.trees.contexts import Contexts
 from langrdp.learning.fitting.certainty import is_certain
 from langrdp.learning.options import Options
@@ -20,7 +21,7 @@ def suffices(model: RDP, part: Part, options: Options) -> bool:
         return False
     if foretells_rewards(model):
         return True
-    return _is_ample(model) and _is_crisp(model) and not _a_register_helps(model, part, options)
+    return _is_ample(model) and is_crisp(model) and not _a_register_helps(model, part, options)
 
 
 def foretells_rewards(model: RDP) -> bool:
@@ -43,8 +44,10 @@ def _is_ample(model: RDP) -> bool:
     return len(model.mdp.source) / 2 < NEGLIGIBLE * model.n_steps
 
 
-def _is_crisp(model: RDP) -> bool:
-    """Where most steps are left to chance, beliefs may plan better even if they predict alike."""
+def is_crisp(model: RDP) -> bool:
+    """Whether it leaves most steps nothing to chance. Beliefs are then no use."""
+    if not _is_counted(model):
+        return False
     return bool(model.mdp.count[model.mdp.probability == 1].sum() > model.n_steps / 2)
 
 
@@ -61,5 +64,8 @@ def _a_register_helps(model: RDP, part: Part, options: Options) -> bool:
         unsure = Contexts.of([steps]).divided(choices[steps]).varying(rows[:, column])
         if len(unsure.positions):
             contexts[column] = unsure.before(len(rows), int(MOST_QUERIES * options.effort))
-    found = promises(sample, usual_registers(sample, options.extra), contexts, [])
-    return any((each.gains > each.costs).any() for each in found.values())
+    if not contexts:
+        return False
+    registers = usual_registers(sample, options.extra)
+    found = promises(Screen(sample, registers, len(registers)), contexts, [], 3)
+    return any(best.gain > best.cost for best, *_ in found.values())

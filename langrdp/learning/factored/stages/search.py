@@ -21,7 +21,8 @@ from langrdp.learning.factored.stages.runs import Queries, closed, stage_counts
 from langrdp.learning.factored.trees.contexts import Contexts
 from langrdp.learning.search.editing import Neighbourhood, improve
 
-BEAM = 6
+BEAM = 2
+KEPT = 16  # events that join the search when it stalls
 PATIENCE = 3  # rounds without a better automaton
 OVERHEAD = 50_000  # the work of one edit, beside that of its events
 PRIOR = 0.25  # of each outcome. A cheap score only ranks automata: the tree judges the best.
@@ -44,7 +45,6 @@ class _Scoring(NamedTuple):
 class StageSearch:
     events: Events
     budget: float  # in words and queries that are read
-    patience: int = PATIENCE
 
     def best(self, contexts: Contexts, column: int, start: Arcs = ()) -> Found:
         """Events of one column or of a mark's are always tried, and others after a stall."""
@@ -67,11 +67,11 @@ class StageSearch:
             if len(active) == len(every):
                 return []
             found = tried(edits(top.arcs), every)
-            active.update(event for each in found[: 3 * BEAM] for _, event, _ in each.arcs)
+            active.update(event for each in found[:KEPT] for _, event, _ in each.arcs)
             return [*found, *with_active_events(*found[:BEAM])] if found else []
 
         top = next(iter(tried([start], every)), Found(-np.inf, 0.0, ()))
-        narrow = Neighbourhood[Found](with_active_events, self.patience, BEAM)
+        narrow = Neighbourhood[Found](with_active_events, PATIENCE, BEAM)
         return improve(top, narrow, Neighbourhood(with_any_event))
 
     def _tried(
@@ -85,7 +85,7 @@ class StageSearch:
         """Each option, with the events that suit it best; the best first."""
         found: dict[Arcs, Found] = {}
         options = list(dict.fromkeys(options))
-        kept = max(2, 2 * BEAM // max(len(options), 1))  # events for each
+        kept = max(2, KEPT // max(len(options), 1))  # events for each
         for option in takewhile(lambda _: self.budget > 0, options):
             choices, counts, work = stage_counts(self.events, queries, option, events)
             gains = _gains(counts, scoring)

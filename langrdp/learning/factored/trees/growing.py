@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from math import log
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from langrdp.core.arrays import Bools, Ints
+from langrdp.core.kernels import kernel
 from langrdp.core.trees import Division, Subtree, grow_tree
 from langrdp.learning.factored.sample import ColumnSample
 from langrdp.learning.factored.trees.splits import (
@@ -21,6 +23,7 @@ from langrdp.learning.factored.trees.splits import (
     Examples,
     Split,
     best_split,
+    log_likelihood,
 )
 from langrdp.model.trees.features import Feature, n_values
 from langrdp.model.trees.tree import LEAF, Tree
@@ -60,7 +63,8 @@ class Grown:
     @cached_property
     def impurity(self) -> dict[Node, float]:
         """The nats that each node's own frequencies lose on its steps."""
-        return {node: _impurity(self.outcomes[node.examples]) for node in self.root.walk()}
+        n = int(self.outcomes.max(initial=0)) + 1
+        return {node: _impurity(self.outcomes, node.examples, n) for node in self.root.walk()}
 
     @cached_property
     def score(self) -> float:
@@ -99,7 +103,10 @@ def grow(sample: ColumnSample, column: int, positions: Ints, features: Sequence[
             return None
         split = best_split(examples, steps, n, min(n, MOST_CROSSED))
         if split.promise <= 0:
-            if not tries_actions or _impurity(examples.outcomes[steps]) <= least_cost:
+            if (
+                not tries_actions
+                or _impurity(examples.outcomes, steps, examples.n_outcomes) <= least_cost
+            ):
                 return None
             if not 1 < np.count_nonzero(np.bincount(examples.values[0, steps])) <= FEW_ACTIONS:
                 return None
@@ -166,13 +173,16 @@ def _division(
     else:
         branches = 1 * (every != split.pivot if split.kind == ONE_VALUE else every > split.pivot)
     child = branches[values]
-    sizes = np.bincount(child, minlength=branches.max() + 1)
-    parts = np.split(steps[np.argsort(child, kind="stable")], np.cumsum(sizes)[:-1])
+    bounds = [0, *np.bincount(child, minlength=branches.max() + 1).cumsum().tolist()]
+    ordered = steps[child.argsort(kind="stable")]
+    parts = [ordered[start:stop] for start, stop in pairwise(bounds)]
     question = Question(feature, branches, (split.concentration, split.other_concentration))
     return Division(question, split.gain, parts)
 
 
-def _impurity(outcomes: Ints) -> float:
-    counts = np.bincount(outcomes)
-    counts = counts[counts.nonzero()]
-    return float(counts @ np.log(len(outcomes) / counts))
+@kernel
+def _impurity(outcomes: Ints, steps: Ints, n_outcomes: int) -> float:
+    counts = np.zeros(n_outcomes)
+    for step in steps:
+        counts[outcomes[step]] += 1
+    return -log_likelihood(counts)

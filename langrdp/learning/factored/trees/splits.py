@@ -47,7 +47,7 @@ def best_split(examples: Examples, steps: Ints, focus: int, partners: int) -> Sp
     for k in outcome:
         totals[k] += 1
     share, cost = totals / len(steps), log(focus * len(CONCENTRATIONS))
-    if -_log_likelihood(totals) <= cost:
+    if -log_likelihood(totals) <= cost:
         return best
     codes, sizes = np.empty((partners, len(steps)), np.int32), np.empty(partners, np.int64)
     for feature in range(max(focus, partners)):
@@ -124,7 +124,7 @@ def _tabulated(first: Ints, second: Ints, n: int, m: int, outcome: Ints, kinds: 
 
 
 @subkernel
-def _log_likelihood(counts: Floats) -> float:
+def log_likelihood(counts: Floats) -> float:
     """Under their own frequencies."""
     total = n = 0.0
     for count in counts:
@@ -135,7 +135,7 @@ def _log_likelihood(counts: Floats) -> float:
 @subkernel
 def _misfit(counts: Floats, logs: Floats) -> float:
     """The most that a child could gain."""
-    total = _log_likelihood(counts)
+    total = log_likelihood(counts)
     for k in range(len(counts)):
         total -= counts[k] * logs[k]
     return total
@@ -171,7 +171,7 @@ def _binary(
 ) -> tuple[float, float, float]:
     """As `_multiway`, for two children that each have their own concentration."""
     rest = totals - first
-    if _log_likelihood(first) + _log_likelihood(rest) - _log_likelihood(totals) < least:
+    if log_likelihood(first) + log_likelihood(rest) - log_likelihood(totals) < least:
         return -np.inf, 1.0, 1.0
     ours, theirs = np.zeros(len(CONCENTRATIONS)), np.zeros(len(CONCENTRATIONS))
     _add_gains(first, share, ours)
