@@ -12,10 +12,12 @@ from pathlib import Path
 
 import langrdp
 
+JUDGE = Path(__file__).parents[2] / "shared" / "judge"
+
 
 def logs(seed=0):
     sys.dont_write_bytecode = True
-    sys.path.append(str(Path(__file__).parents[2] / "shared" / "judge"))
+    sys.path.append(str(JUDGE))
     errands, practice = map(importlib.import_module, ("errands", "practice"))
     mazes = {"tmaze": 300, "cookie": 1000, "cheese": 300, "minihall": 600, "key_door": 300}
     for name, n in (mazes | {"random_maze": 300, "tiger": 500}).items():

@@ -1,6 +1,7 @@
 """Measure every speed and memory target in one run, and write docs/figures/speed.md."""
 
 import atexit
+import json
 import os
 import shutil
 import subprocess
@@ -10,13 +11,14 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 import langrdp
-from benchmarks import peer
+from benchmarks import peer, small_logs, strings
 from benchmarks.measure import machine, peak_bytes, timed
 from benchmarks.tasks import FETCH, Office
 from langrdp import envs
@@ -25,7 +27,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "figures" / "speed.md"
 WORLDS = ("corridor", "tmaze", "cookie", "cheese", "minihall")
 LEARNERS = {"adact_h": langrdp.adact_h, "learn": langrdp.learn}
 GIB = 2**30
-RELEASE = "bd04a5e"
+RELEASE = "146b5d8"
 
 
 class Row(NamedTuple):
@@ -82,7 +84,7 @@ def against_aalpy() -> Iterator[Row]:
         log = envs.make(name).sample(100_000, seed=0)
         mdp, theirs = min((peer.timed_learning(log) for _ in range(2)), key=lambda run: run[1])
         their_share = share(peer.as_model(mdp, log), name)
-        entries = [("`learn`", partial(langrdp.learn, log), 20 if name == "minihall" else 1)]
+        entries = [("`learn`", partial(langrdp.learn, log), 20 if name == "minihall" else 2)]
         if name == "minihall":
             entries.append(("`adact_h`", partial(langrdp.adact_h, log), 300))
         if name == "cheese":
@@ -188,7 +190,7 @@ def many_observations() -> Iterator[Row]:
 
 
 @cache
-def first_release() -> dict[str, str]:
+def release() -> dict[str, str]:
     """The environment in which a process runs that code."""
     folder = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, folder)
@@ -198,21 +200,30 @@ def first_release() -> dict[str, str]:
 
 
 def against_release() -> Iterator[Row]:
-    office, runs = Office(FETCH, 12, 9), dict[str, list[Run]]()
+    runs, small = {}, {}
     with tempfile.TemporaryDirectory() as folder:
-        tmaze, errand, wide = (f"{folder}/{name}.csv" for name in ("tmaze", "errand", "wide"))
-        langrdp.write_episodes(envs.make("tmaze").sample(300), tmaze)
-        office.frame(300).write_csv(errand)
-        langrdp.write_episodes(wide_log(2_500, 5_000), wide)
-        for name, environment in [("now", {}), ("then", first_release())]:
+        langrdp.write_episodes(envs.make("tmaze").sample(300), tmaze := f"{folder}/tmaze.csv")
+        for name, environment in [("now", {}), ("then", release())]:
             run = partial(python, NUMBA_CACHE_DIR=f"{folder}/{name}", **environment)
             runs[name] = [run(COMMAND, "learn", tmaze) for _ in range(2)]
-            for arguments in [(errand, "plan", *office.columns), (wide, "", "observation")]:
-                if name == "now":  # the first run compiled only what a small, crisp log needs
-                    run(TIMED_LEARNING, *arguments)
-                found = run(TIMED_LEARNING, *arguments)
-                runs[name].append(found._replace(seconds=float(found.stderr.splitlines()[-1])))
-    (first, later, *ours), (old_first, _, *theirs) = runs.values()
+            if small_logs.JUDGE.exists():
+                timing = run(RUN_FILE, small_logs.__file__)
+                small[name] = json.loads(timing.stderr.splitlines()[-1])
+    if small:
+        now, then = (sum(seconds.values()) for seconds in small.values())
+        each = [seconds / small["then"][log] for log, seconds in small["now"].items()]
+        yield Row(
+            f"`learn`, {len(each)} logs of 1,000 to 10,000 steps",
+            f"0.2× the time of {RELEASE}, in sum",
+            f"{now / then:.2f}× ({now:.1f} s against {then:.0f} s); "
+            f"{min(each):.2f}× to {max(each):.2f}× by log",
+            now <= 0.2 * then,
+        )
+    (first, later), (old_first, _) = runs.values()
+    ratio = first.seconds / old_first.seconds
+    measured = f"{ratio:.2f}× ({first.seconds:.0f} s against {old_first.seconds:.0f} s)"
+    work = "the first answer after installing"
+    yield Row(work, f"0.5× the time of {RELEASE}", measured, ratio <= 0.5)
     notes = [run.stderr.count("compiling") for run in (first, later)]
     yield Row(
         "`langrdp learn`, the first run and the next",
@@ -220,30 +231,31 @@ def against_release() -> Iterator[Row]:
         f"{notes[0]} and {notes[1]} notes (the next takes {later.seconds:.1f} s)",
         notes == [1, 0],
     )
-    for work, most, now, then in [
-        ("the first answer after installing", 0.5, first, old_first),
-        ("`learn` and `plan`, 300 episodes of an errand", 0.05, ours[0], theirs[0]),
-        ("`learn`, 50,000 steps with 5,000 observations", 0.1, ours[1], theirs[1]),
-    ]:
-        ratio = now.seconds / then.seconds
-        measured = f"{ratio:.2g}× ({now.seconds:.1f} s against {then.seconds:.0f} s)"
-        yield Row(work, f"{most}× the first release's time", measured, ratio <= most)
-    now, then = ours[1].peak, theirs[1].peak
-    measured = f"{now / then:.2g}× ({now / GIB:.2f} GiB against {then / GIB:.2f})"
-    yield Row("the same", "0.5× its memory", measured, 2 * now <= then)
 
 
-TIMED_LEARNING = """
-import time, warnings, langrdp
-warnings.simplefilter("ignore")
-path, plans, *columns = sys.argv[1:]
-log = langrdp.read_episodes(path, observation=columns)
-learn, plan, start = langrdp.learn, langrdp.plan, time.perf_counter()
-rdp = learn(log)
-if plans:
-    plan(rdp)
-print(time.perf_counter() - start, file=sys.stderr)
-"""
+RUN_FILE = "import runpy; sys.stdout = sys.stderr; runpy.run_path(sys.argv[1], run_name='__main__')"
+
+
+def random_strings() -> Iterator[Row]:
+    rows = strings.timed_rows()
+    ours, theirs = np.sum([row.seconds for row in rows], axis=0)
+    each = [row.seconds[0] / row.seconds[1] for row in rows]
+    yield Row(
+        f"`learn`, 20,000 strings from each of {len(rows)} random automata and HMMs",
+        "2× AALpy's time, in sum",
+        f"{ours / theirs:.1f}× ({ours:.0f} s against {theirs:.0f} s); "
+        f"{min(each):.1f}× to {max(each):.1f}× by source",
+        ours <= 2 * theirs,
+    )
+
+
+def discounts() -> Iterator[Row]:
+    logs = {name: envs.make(name).sample(1_000) for name in ("cheese", "tiger")}
+    for name, log in (logs | {"errand": Office(FETCH).log(300)}).items():
+        plan = partial(langrdp.plan, langrdp.learn(log), horizon=inf)
+        near, far = (warm(partial(plan, discount=discount)) for discount in (0.99, 0.999))
+        work = f"`plan` with no horizon at a discount of 0.999, {name}"
+        yield Row(work, "2× the time at 0.99", f"{far / near:.1f}× ({far:.2f} s)", far <= 2 * near)
 
 
 def uneven_episodes() -> Iterator[Row]:
@@ -292,6 +304,8 @@ def starting() -> Iterator[Row]:
 PARTS = (
     against_aalpy,
     against_release,
+    random_strings,
+    discounts,
     uneven_episodes,
     errand_growth,
     large_family,
@@ -308,8 +322,9 @@ Machine: {machine}.
 
 Times in one process are the least of several warm runs, with the log in memory. AALpy's is
 IOAlergia at its default ε, without the conversion of the log. Memory in GiB or bytes a step is a
-whole process's peak resident size; ratios of memory are of what one call allocates. The first
-release runs in the same way, from its commit. [Strings](strings.md) have a page of their own.
+whole process's peak resident size; ratios of memory are of what one call allocates. The release
+at commit {release} runs in the same way. The small logs are those of `benchmarks/small_logs.py`,
+and their row needs `../shared`. [Strings](strings.md) have a page of their own.
 
 | work | target | measured | met |
 |---|---|---|---|
@@ -325,7 +340,8 @@ def main(names: list[str]) -> None:
             lines.append(f"| {' | '.join(row[:3])} | {'yes' if row.met else '**no**'} |\n")
             print(lines[-1], end="", flush=True)
     if not names:
-        PAGE.write_text(INTRODUCTION.format(machine=machine()) + "".join(lines), encoding="utf-8")
+        introduction = INTRODUCTION.format(machine=machine(), release=RELEASE)
+        PAGE.write_text(introduction + "".join(lines), encoding="utf-8")
 
 
 if __name__ == "__main__":

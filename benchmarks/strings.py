@@ -229,14 +229,14 @@ The search was developed with the first three rows in view.
 """
 
 
+def timed_rows() -> list[Row]:
+    langrdp.learn(langrdp.read_sequences(Source.of(PROBLEMS[0]).sample(500, 0)))  # loads kernels
+    return list(map(run, PROBLEMS))
+
+
 def main(path: Path) -> None:
     warnings.simplefilter("ignore", langrdp.LangRDPWarning)
-    langrdp.learn(langrdp.read_sequences(Source.of(PROBLEMS[0]).sample(500, 0)))  # loads kernels
-    rows = []
-    for problem in PROBLEMS:
-        rows.append(run(problem))
-        print(rows[-1], flush=True)
-    path.write_text(page(rows), encoding="utf-8")
+    path.write_text(page(timed_rows()), encoding="utf-8")
 
 
 if __name__ == "__main__":

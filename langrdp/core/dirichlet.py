@@ -62,7 +62,8 @@ def dependence(context: Ints, covariate: Ints, outcome: Ints, counts: Ints) -> f
     begins = (np.diff(context, prepend=-1) | np.diff(covariate, prepend=-1)) != 0
     bounds, row = np.append(np.flatnonzero(begins), len(counts)), np.cumsum(begins) - 1
     alike = np.bincount(row, counts * np.log(share))
-    stark_to_slight = (log_marginals(1.0 * counts, share, c, bounds) for c in (2.0, 20.0, 200.0))
+    times = counts.astype(np.float64)
+    stark_to_slight = (log_marginals(times, share, c, bounds) for c in (2.0, 20.0, 200.0))
     return max(float(np.sum(np.logaddexp(each - alike, 0) - log(2))) for each in stark_to_slight)
 
 

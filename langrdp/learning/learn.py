@@ -99,7 +99,7 @@ def learn(
         else:
             compare = _checked_test(test).comparer(log.alphabet)
             model = _with_test(whole, AdaCT(compare, options.progress))
-        for warning in () if model.is_chooser else warnings_about(model, whole):
+        for warning in () if model.is_chooser else warnings_about(model, whole, options.effort):
             warn(warning)
     if log.n_steps < FEW_STEPS:
         warn(f"The log is too small to trust: it has {log.n_steps} steps. Log more episodes.")

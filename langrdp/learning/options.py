@@ -25,6 +25,9 @@ MAX_STATES = 100_000
 LEAST_EFFORT, MOST_EFFORT = 0.01, 1000
 
 
+FULL_STEPS = 30_000  # a log that gets all the work that the effort allows
+
+
 @dataclass(frozen=True)
 class Options:
     max_states: float = MAX_STATES
@@ -56,6 +59,10 @@ class Options:
         given = () if memory is None else _checked_memory(memory, alphabet, most, of)
         extra = None if family is None else languages.family(family)
         return cls(most, given, float(effort), extra, progress or quietly, of=of)
+
+    def share_of_work(self, n_steps: int) -> float:
+        """The effort for a log of this size. A small one shows less, and gets less."""
+        return self.effort * min(max(n_steps / FULL_STEPS, 0.1), 1)
 
     def starting_from(self, start: RDP | None, alphabet: Alphabet) -> Options:
         if start is None:

@@ -27,7 +27,7 @@ from langrdp.model.rows import RowFormat
 # The work of one search at an effort of 1: a second or two.
 AUTOMATON_WORK = 1e9  # events run through an automaton
 STAGE_WORK = 1.5e9  # words and steps read, for the goal; and as much for all other columns
-FULL_STEPS = 30_000  # a smaller log shows less, and gets that share of the work
+
 
 MANY_OBSERVATIONS = 40  # past these, trees over columns may do better than whole observations
 MOST_MOVES = 5_000  # pairs of an action and an observation, to merge states over
@@ -42,7 +42,7 @@ def portfolio(part: Part, options: Options) -> list[Entry]:
     Each search that is left out is logged to `langrdp.portfolio`, with the reason.
     """
     log, alphabet, entries = part.log, part.log.alphabet, list[Entry]()
-    share = _share_of_work(log, options)
+    share = options.share_of_work(log.n_steps)
     work, stage_work = AUTOMATON_WORK * share, STAGE_WORK * share
     given = bool(options.given), "a memory was given, which it cannot use"
 
@@ -141,16 +141,12 @@ def deterministic_entry(model: RDP, whole: Part, options: Options) -> Entry | No
     is_merged = not options.given and whole.log.alphabet.first_move <= MOST_MOVES
     is_random = not (is_merged and is_deterministic(whole))
     return _entry(
-        Deterministic(Cycles(options, AUTOMATON_WORK * _share_of_work(whole.log, options))),
+        Deterministic(Cycles(options, AUTOMATON_WORK * options.share_of_work(whole.log.n_steps))),
         whole,
         (not is_merged, "states are not merged on this log"),
         (is_random, "the log does not show that it is deterministic"),
         (not (is_random or contradictions(model)), "the chosen model contradicts no logged step"),
     )
-
-
-def _share_of_work(log: Log, options: Options) -> float:
-    return options.effort * min(max(log.n_steps / FULL_STEPS, 0.1), 1)
 
 
 def _entry(learner: Learner, part: Part, *objections: tuple[bool, str]) -> Entry | None:

@@ -51,26 +51,26 @@ class Cycles:
         found, progress = self._found[part], self.options.progress
         if self.earlier and is_small(self.earlier.n_states, alphabet := part.log.alphabet):
             kept = found.scorer.fit(moves_in(self.earlier, alphabet))
-            found = best(Search(self.work / 4, progress).polish(kept), found)
+            found = best(Search(self.work / 4, self.options).polish(kept), found)
         return Cyclic(found, progress)
 
     def _explored(self, part: Part, start: Cyclic | None) -> Hypothesis:
         known = [start.found.moves] if start else []
-        extra, effort, progress = self.options.extra, self.options.effort, self.options.progress
-        scorer, thorough = Scorer.of(part, extra), partial(Search, self.work, progress)
+        extra, effort = self.options.extra, self.options.effort
+        scorer, thorough = Scorer.of(part, extra), partial(Search, self.work, self.options)
         pilot_steps = max(PILOT_STEPS, part.log.n_steps / 50) * max(effort, 1)
-        hasty = partial(Search, HASTY * effort * part.log.n_steps, progress)
+        hasty = partial(Search, HASTY * effort * part.log.n_steps, self.options)
         if scorer.steps.sum() <= 2 * pilot_steps:
-            return thorough().explore(scorer, effort, *known)
+            return thorough().explore(scorer, *known)
         if known:
             return hasty().settle(scorer.fit(*known).tidy())[0]
         pilot = Scorer.of(subsample(part, pilot_steps), extra)
         if np.bincount(part.log.alphabet.step_reward, pilot.steps).min() >= PILOT_REWARDS:
-            moves = hasty(FIRST_MERGING * effort).explore(pilot, effort).moves
-            fit, proposal = hasty(FIRST_MERGING * effort).settle(scorer.fit(moves).tidy())
+            moves = hasty(FIRST_MERGING).explore(pilot).moves
+            fit, proposal = hasty(FIRST_MERGING).settle(scorer.fit(moves).tidy())
             if len(fit.moves) >= MANY_STATES or len(proposal.moves) <= UNSETTLED * len(fit.moves):
                 return fit
-        return thorough().explore(scorer, effort, thorough().explore(pilot, effort).moves)
+        return thorough().explore(scorer, thorough().explore(pilot).moves)
 
 
 @dataclass(frozen=True)

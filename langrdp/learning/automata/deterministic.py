@@ -44,7 +44,7 @@ class Deterministic:
         fit = _consistent(scorer.forgetful() if usual.contradictions else usual, options)
         if not fit or improves(usual, fit):
             strict = replace(scorer, contradiction=CONTRADICTION).fit(usual.moves)
-            guide = Search(self.cycles.work, options.progress).polish(strict)
+            guide = Search(self.cycles.work, options).polish(strict)
             guided = _consistent(scorer.fit(guide.moves), options)
             fit = best(fit, guided) if fit and guided else fit or guided
         if not fit:

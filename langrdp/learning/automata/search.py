@@ -9,7 +9,6 @@ from typing import TypeAlias
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.progress import Progress
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.automata.annealing import Annealer
 from langrdp.learning.automata.constants import (
@@ -28,6 +27,7 @@ from langrdp.learning.automata.constants import (
 from langrdp.learning.automata.edits import Edit, bits, merges, redirections, splits
 from langrdp.learning.automata.hypothesis import Hypothesis, Scorer, Trials
 from langrdp.learning.automata.questions.clustering import recluster
+from langrdp.learning.options import Options
 from langrdp.learning.search.editing import Neighbourhood, best, improve, improves
 
 Kind: TypeAlias = Callable[[Hypothesis], Iterator[Edit]]
@@ -36,9 +36,9 @@ Kind: TypeAlias = Callable[[Hypothesis], Iterator[Edit]]
 class Search:
     """Its budgets count events run through an automaton, so a model owes nothing to the machine."""
 
-    def __init__(self, budget: float, progress: Progress, merging: float = MERGING) -> None:
-        self._total, self._progress = budget, progress
-        self._left = {"edits": budget, "merges": merging}
+    def __init__(self, budget: float, options: Options, merging: float = MERGING) -> None:
+        self._total, self._effort, self._progress = budget, options.effort, options.progress
+        self._left = {"edits": budget, "merges": merging * options.effort}
         # The cheapest first.
         self._edits: list[Neighbourhood[Hypothesis]] = [
             Neighbourhood(partial(self._sweep, merges, -inf)),
@@ -48,13 +48,14 @@ class Search:
         self._reclustering = Neighbourhood[Hypothesis](self._reclustered, PATIENCE)
         self._all = [*self._edits, self._reclustering, Neighbourhood(self._with_a_bit)]
 
-    def explore(self, scorer: Scorer, effort: float, *known: Ints) -> Hypothesis:
+    def explore(self, scorer: Scorer, *known: Ints) -> Hypothesis:
         """The best of several starts, improved for as long as that works."""
         alphabet, starts = scorer.log.alphabet, [scorer.forgetful(), *map(scorer.fit, known)]
         sees = is_small(1 + len(alphabet.observations), alphabet)
         starts.append(improve(scorer.forgetful(sees=sees), self._reclustering))
         distinct = {round(fit.score, 6): fit for fit in starts}.values()
-        annealing = Neighbourhood[Hypothesis](partial(self._annealed, Annealer(scorer, effort)))
+        annealer = Annealer(scorer, self._effort)
+        annealing = Neighbourhood[Hypothesis](partial(self._annealed, annealer))
         return improve(best(*map(self._merged, distinct)), *self._all, annealing)
 
     def polish(self, fit: Hypothesis) -> Hypothesis:
@@ -79,7 +80,10 @@ class Search:
 
     def _reclustered(self, fit: Hypothesis) -> Iterator[Hypothesis]:
         self._report()
+        if self._left["merges"] <= 0:
+            return
         size = len((proposal := recluster(fit)).moves)
+        self._left["merges"] -= 20 * size * len(fit.answers.keys)
         if size <= max(200, 4 * len(fit.moves)) and is_small(size, fit.alphabet):
             yield proposal
 

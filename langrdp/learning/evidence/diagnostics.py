@@ -47,8 +47,8 @@ REWARDS = (
 )
 
 
-def warnings_about(model: RDP, whole: Part) -> Iterator[str]:
-    sample, replayer = subsample(whole, CHECKED_STEPS), model.replayer(whole.log.alphabet)
+def warnings_about(model: RDP, whole: Part, effort: float = 1.0) -> Iterator[str]:
+    sample, replayer = subsample(whole, CHECKED_STEPS * effort), model.replayer(whole.log.alphabet)
     tables = sample.shards.ask(partial(_tabulate, replayer, whole.log.alphabet, sample.fold))
     steps, n_steps = int(tables.by_block[0].counts.sum()), len(whole.log.alphabet.steps)
     enough = max(LEAST_EVIDENCE, 2 * NEGLIGIBLE * steps)

@@ -24,6 +24,7 @@ from langrdp.model.rdp import RDP
 from langrdp.model.registers.registers import Registers
 from langrdp.patterns.memories import MemoryTerm, Stages
 
+TREE_WORK = 1e6  # a few seconds
 STEPS_PER_MOVE = 2_000  # the most that trees are grown on
 # Nats for a register, or an arc, that an earlier search found: about half of what a new one pays.
 KNOWN_COST = 4.0
@@ -80,7 +81,8 @@ class Factored:
                 searches = [begun(known), begun()] if known else [begun()]
             for each in searches:
                 if not (folds and each.foretells_rewards):
-                    work = self.goal_work, self.other_work
+                    tree_work = TREE_WORK * options.share_of_work(part.log.n_steps)
+                    work = self.goal_work, self.other_work, tree_work
                     each.add_memories(*work, for_observations=self.for_observations)
             self._searches.clear()
             self._searches[part] = max(searches, key=_net_score)

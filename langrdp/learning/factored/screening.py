@@ -64,7 +64,7 @@ class Screen:
 
     @cached_property
     def _features(self) -> tuple[Ints, Ints]:
-        """For each register's value, and each comparison with an action: its register and values."""
+        """For each register, and each comparison of one with an action: the register and values."""
         sample, found = self.sample, []
         compared_with = cache(lambda place: comparisons(sample, readings[place]))
         readings: dict[int, Reading] = {}

@@ -45,7 +45,6 @@ MOST_QUERIES = 4_000  # unsure steps of one column that a memory is screened on
 REGISTER_WORK = 6e6  # registers × rows, in one screening
 FINALISTS = 3  # registers that a tree is grown with
 MOST_MEMORIES = 6  # that are added for one column
-TREES, TREES_PER_COLUMN = 60, 4  # that may be grown before the search stops
 LONGEST_CLOCK = 4_000
 SLACK = 3.0  # nats
 PAIRED_COLUMNS = 8  # whose values are paired into events
@@ -70,7 +69,7 @@ class ForestSearch:
     barred: set[MemoryTerm] = field(default_factory=set)
     # The registers that screening has picked out. A search that is given some tries no others.
     shortlisted: dict[MemoryTerm, None] = field(default_factory=dict)
-    n_grown: int = 0
+    tree_work: float = 0  # so far: nodes × features, over all the trees that were grown
 
     def __post_init__(self) -> None:
         self._only = list(self.shortlisted)
@@ -124,8 +123,13 @@ class ForestSearch:
         return features
 
     def grow(self, column: int, memories: Iterable[MemoryTerm]) -> Grown:
-        features, self.n_grown = self.features(column, memories), self.n_grown + 1
-        return grow_sparing(self.sample, column, self.sample.steps_with(column), features)
+        features, steps = self.features(column, memories), self.sample.steps_with(column)
+        grown = grow_sparing(self.sample, column, steps, features)
+        # It is grown again without each doubtful feature, and 400 steps cost what a node does.
+        self.tree_work += (len(grown.impurity) * len(grown.gains) + len(steps) / 400) * len(
+            features
+        )
+        return grown
 
     def noise(self) -> list[int]:
         """The observation's columns that depend on nothing else, and that nothing depends on."""
@@ -162,8 +166,10 @@ class ForestSearch:
     def _trees(self) -> list[Tree]:
         return [grown.tree() for grown in self.grown.values()]
 
-    def add_memories(self, goal_work: float, other_work: float, *, for_observations: bool) -> None:
-        """The work is that of seeking stages: for the goal, and for all other columns together."""
+    def add_memories(
+        self, goal_work: float, other_work: float, tree_work: float, *, for_observations: bool
+    ) -> None:
+        """The work is that of seeking stages for the goal, and for all else; and that of trees."""
         form, goal = self.sample.form, self.sample.goal
         observed = filterfalse(self.sample.is_thin, self.order if for_observations else [])
         wanted = dict.fromkeys([goal, form.reward, form.ending, *observed])
@@ -173,8 +179,8 @@ class ForestSearch:
             self.progress("seeking memories", done, len(columns))
             work = goal_work if column == goal else other_work / len(columns)
             stages, registers = StageSearch(self.events, work), screened.get(column, [])
-            for _ in range(MOST_MEMORIES):
-                if done and self.n_grown > self._most_grown:
+            for attempt in range(MOST_MEMORIES):
+                if (done or attempt) and self.tree_work > tree_work:
                     break
                 # A register that leaves nothing unsure needs no rival.
                 sure = any(
@@ -364,10 +370,6 @@ class ForestSearch:
                 if arcs and net > -1:
                     term = term_of(self.events, arcs)
                     yield Proposal((term,), gain - net, self.events.named(arcs), start)
-
-    @property
-    def _most_grown(self) -> float:
-        return (TREES + TREES_PER_COLUMN * len(self.grown)) * self.effort
 
     def _may_help(self, column: int, terms: Sequence[MemoryTerm]) -> bool:
         contexts = impure(self.grown[column], None).before(len(self.sample.rows), 10 * MOST_QUERIES)

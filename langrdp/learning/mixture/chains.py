@@ -18,6 +18,7 @@ MOST_ORDER = 3
 POOLED_STEPS = 2.0  # imagined in each context of each kind, with the outcomes of all kinds
 ROUNDS, MOST_ROUNDS = 3, 100  # of EM: for each split, and for the best
 POWER_ROUNDS = 15
+SPLIT_KINDS = 3  # that are tried: those whose members lose most
 CONVERGED = 1e-5  # nats a step
 
 
@@ -119,7 +120,8 @@ def ever_more_kinds(tallies: Tallies) -> Iterator[Chains]:
     while True:
         yield chains
         membership, trials = chains.membership(tallies), []
-        for kind, members in enumerate(membership.T):
+        for kind in np.argsort(chains.likelihoods(tallies) @ membership)[:SPLIT_KINDS]:
+            members = membership[:, kind]
             leaving = members * (_main_axis(tallies, members, chains.log_chances[:, kind]) > 0)
             split = np.column_stack([membership, leaving])
             split[:, kind] -= leaving

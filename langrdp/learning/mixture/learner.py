@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from math import sqrt
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,13 +28,19 @@ MOST_KINDS = 32
 PATIENCE = 2  # more kinds in a row that gain nothing
 SEARCHED_MEMBERS = 5_000
 LEAST_SEARCHED = 200  # members, however long they are
+KIND_WORK = 5e6  # kinds × tallies, summed over the numbers of kinds that one order of chain tries
+FULL_KINDS = 4  # more than these share that many searches' effort
 MOVED = 0.02  # of the members: where the models would sort more anew, they are learned again
+
+
+Learn: TypeAlias = Callable[[Episodes], RDP]
 
 
 class _Trial(NamedTuple):
     k: int
     tallies: Tallies
     likelihoods: Floats  # of each member, while it was held out
+    is_last: bool  # whether the work allowed no more kinds
 
 
 def learn_mixture(
@@ -76,18 +83,24 @@ def learn_mixture(
     if of == "actions":
         check_has_choices(log, options)
     trial, gain = _best_trial(log, member, k, options)
+    each = partial(learner, effort=effort * min(FULL_KINDS / trial.k, 1))
     reason = f"{counted(trial.k, 'kind').capitalize()} of {noun} were asked for."
     if k is None:
         reason = (
-            f"{counted(trial.k, 'kind').capitalize()} predict held-out {noun}s as well as any more "
-            f"do. With short memories they save {gain.mean:.3g} ± {gain.standard_error:.2g} nats "
+            f"{counted(trial.k, 'kind').capitalize()} predict held-out {noun}s "
+            + (
+                "better than fewer do, and no more were tried at this effort. "
+                if trial.is_last
+                else "as well as any more do. "
+            )
+            + f"With short memories they save {gain.mean:.3g} ± {gain.standard_error:.2g} nats "
             "a step over one kind."
         )
-        if trial.k == 1 or _one_model_will_do(log, member, trial, learner):
+        if trial.k == 1 or _one_model_will_do(log, member, trial, each, learner):
             return Mixture(
                 (learner(log),), (1.0,), f"One model predicts held-out {noun}s as well as kinds do."
             )
-    mixture = _mixture(log, member, trial, learner)
+    mixture = _mixture(log, member, trial, each)
     if k is not None and len(mixture.models) < k:
         warn(f"Of the {k} kinds asked for, only {len(mixture.models)} have any {noun}s.")
     return replace(mixture, reason=reason)
@@ -100,18 +113,21 @@ def _best_trial(
     trials: list[_Trial] = []
     for tallies in Tallies.of_each_order(log, member, options.of):
         searched = tallies.among(_searched(tallies))
+        n_tallies = searched.counts.nnz + len(searched.step)
+        affordable = sqrt(2 * KIND_WORK * options.effort / n_tallies)
+        most = k or min(max(int(affordable), 2), MOST_KINDS)
         folds = np.arange(len(searched.steps)) % FOLDS
         held_out = [searched.among(np.flatnonzero(folds == f)) for f in np.unique(folds)]
         training = [searched.among(np.flatnonzero(folds != f)) for f in np.unique(folds)]
         steps = np.concatenate([fold.steps for fold in held_out])
         best, idle = -np.inf, 0
         for size, fits in enumerate(zip(*map(ever_more_kinds, training), strict=True), 1):
-            options.progress("looking for kinds", size, k or MOST_KINDS)
+            options.progress("looking for kinds", size, most)
             likelihoods = np.concatenate(list(map(Chains.likelihoods, fits, held_out)))
-            trials.append(_Trial(size, tallies, likelihoods))
+            trials.append(_Trial(size, tallies, likelihoods, size == most))
             idle = 0 if likelihoods.sum() > best + NEGLIGIBLE * steps.sum() else idle + 1
             best = max(best, likelihoods.sum())
-            if size == (k or MOST_KINDS) or (k is None and idle == PATIENCE):
+            if size == most or (k is None and idle == PATIENCE):
                 break
     trials.sort(key=lambda trial: (trial.k, -trial.likelihoods.sum()))
     allowed = [trial for trial in trials if k in (None, trial.k)]
@@ -131,7 +147,7 @@ def _searched(tallies: Tallies) -> Ints:
 
 
 def _one_model_will_do(
-    log: Episodes, member: Ints, trial: _Trial, learner: Callable[[Episodes], RDP]
+    log: Episodes, member: Ints, trial: _Trial, of_each: Learn, of_all: Learn
 ) -> bool:
     """A Markov chain can mistake a remembered cue for a kind of subject."""
     searched = _searched(trial.tallies)
@@ -139,8 +155,8 @@ def _one_model_will_do(
     learned, scored = (np.flatnonzero(np.isin(member, part)) for part in (training, held_out))
     part = log.take(learned)
     fewer = trial._replace(tallies=trial.tallies.among(training))
-    kinds = _mixture(part, np.searchsorted(training, member[learned]), fewer, learner)
-    single, likelihoods = Mixture((learner(part),), (1.0,)), []
+    kinds = _mixture(part, np.searchsorted(training, member[learned]), fewer, of_each)
+    single, likelihoods = Mixture((of_all(part),), (1.0,)), []
     for mixture in (kinds, single):
         members = mixture.members(log.take(scored))
         likelihoods.append(mixture.mixed(members.outcomes + members.endings))
@@ -150,9 +166,7 @@ def _one_model_will_do(
     return Gain.of(likelihoods[0] - likelihoods[1], members.steps).mean < NEGLIGIBLE
 
 
-def _mixture(
-    log: Episodes, member: Ints, trial: _Trial, learner: Callable[[Episodes], RDP]
-) -> Mixture:
+def _mixture(log: Episodes, member: Ints, trial: _Trial, learner: Learn) -> Mixture:
     """Stochastic EM: the chains sort the members, and then the kinds' own models do."""
     tallies = trial.tallies
     chains = next(islice(ever_more_kinds(tallies.among(_searched(tallies))), trial.k - 1, None))
