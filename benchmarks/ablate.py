@@ -105,6 +105,7 @@ TABLES = {
         {
             "many states at once": ("hidden.learner.affordable_size", lambda *_: 0),
             "restarts": ("hidden.learner.RESTARTS", 1),
+            "sticky splits": ("hidden.em.STICKINESS", 0.0),
             "finishing EM": ("hidden.learner._finished", lambda fits, *_: fits),
             "rollouts for the grid": ("hidden.learner.rollouts", lambda *_: np.empty(0, np.int32)),
         },

@@ -111,6 +111,7 @@ def modulo(n):
 
 
 MICE = {"episode": "day", "step": None, "action": "choice", "observation": None}
+TWO_STEP = MICE | {"episode": "subject", "action": ["state", "choice_2"]}
 FEW_STATES = {"max_states": 8}
 
 AUTOMATA = {
@@ -144,6 +145,7 @@ HIDDEN = {
     "shuttle*": partial(arena, judge.pomdp("pomdp/shuttle", 20, 32.81), 1000),
     "HMM of 20": partial(words, source("HMM", 20, 8), 3000),
     "NFA of 40": partial(words, source("nondeterministic", 40, 10), 10_000),
+    "two-step": partial(real, "two_step", TWO_STEP),
 }
 WHOLE = {
     **{name: AUTOMATA[name] for name in ("cookie*", "key and door*", "random RDP", "Bluetooth")},

@@ -42,8 +42,8 @@ def portfolio(part: Part, options: Options) -> list[Entry]:
     Each search that is left out is logged to `langrdp.portfolio`, with the reason.
     """
     log, alphabet, entries = part.log, part.log.alphabet, list[Entry]()
-    share = options.share_of_work(log.n_steps)
-    work, stage_work = AUTOMATON_WORK * share, STAGE_WORK * share
+    work = AUTOMATON_WORK * options.effort
+    stage_work = STAGE_WORK * options.share_of_work(log.n_steps)
     given = bool(options.given), "a memory was given, which it cannot use"
 
     def run(learner: Learner, *objections: tuple[bool, str]) -> Entry | None:
@@ -141,7 +141,7 @@ def deterministic_entry(model: RDP, whole: Part, options: Options) -> Entry | No
     is_merged = not options.given and whole.log.alphabet.first_move <= MOST_MOVES
     is_random = not (is_merged and is_deterministic(whole))
     return _entry(
-        Deterministic(Cycles(options, AUTOMATON_WORK * options.share_of_work(whole.log.n_steps))),
+        Deterministic(Cycles(options, AUTOMATON_WORK * options.effort)),
         whole,
         (not is_merged, "states are not merged on this log"),
         (is_random, "the log does not show that it is deterministic"),

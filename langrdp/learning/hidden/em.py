@@ -18,6 +18,7 @@ from langrdp.learning.hidden.maximisation import IMPOSSIBLE, maximised
 from langrdp.learning.part import Part
 from langrdp.model.tables.censoring import censored_forms
 
+STICKINESS = 3.0  # EM is slow to find a state that lasts, and quick to give one up
 LEAST_SURPRISE = 0.2  # nats a step: a state that predicts well may still hide what comes later
 
 
@@ -103,7 +104,7 @@ class Fit:
         seen = np.append(alphabet.move_observation[alphabet.event_move], [0, 0])
         leaving, arriving = rng.gamma(8, size=(2, len(alphabet.observations), size))[:, seen]
         counts *= rng.gamma(4, size=counts.shape) * leaving[:, :, None] * arriving[:, None, :]
-        return self._reshared(counts)
+        return self._reshared(counts * (1 + STICKINESS * np.eye(size)))
 
     def scattered(self, size: int, rng: np.random.Generator) -> Fit:
         """The same events, shared at random among so many states."""

@@ -28,6 +28,7 @@ LEAST_NATS = 8  # that a later learner must save in all: its smoothing alone can
 # With so much held out, another fold would not be worth another search.
 ENOUGH_STEPS, ENOUGH_CLUSTERS = 20_000, 5
 OUTSIDE_CHANCE = 0.1  # of winning: a learner with less is not searched in more folds
+SEARCH_LUCK = 15  # nats: how a fold's loss varies with the optimum that its search happens on
 # What a deterministic automaton may add to the winner's states, and must keep of its gain.
 SPARE_STATES, STATES_PER_CONTRADICTION, LEAST_GAIN = 12, 0.6, 0.8
 
@@ -211,11 +212,13 @@ class Contest:
     def _contenders(self) -> set[int]:
         """The learners that more folds could still put in the leader's place."""
         share, leader = len(self.rounds) / FOLDS, self.leader
+        luck = SEARCH_LUCK * len(self.rounds) ** 0.5 / self.losses.steps
 
         def chance(rival: int) -> float:
-            if rival > leader or rival in self.too_large:
-                return self.losses.gain(rival, leader).chance_of_exceeding(CLEARLY, share)
-            return 1 - self.losses.gain(leader, rival).chance_of_exceeding(CLEARLY, share)
+            wins_ties = rival < leader or _is_staircase(self.models[leader], self.models[rival])
+            if wins_ties and rival not in self.too_large:
+                return 1 - self.losses.gain(leader, rival).chance_of_winning(share, luck)
+            return self.losses.gain(rival, leader).chance_of_winning(share, luck)
 
         others = set(range(FIRST_LEARNER, len(self.entries))) - {leader, *self.withdrawn}
         is_open = {rival for rival in others if chance(rival) > OUTSIDE_CHANCE}

@@ -48,10 +48,13 @@ class Gain(NamedTuple):
         """The standard error as it is reported: two of it make the margin."""
         return self.margin(2) / 2
 
-    def chance_of_exceeding(self, errors: float, share: float) -> float:
-        """That it `exceeds` once all the folds are in, where this share of them is."""
-        needed = max(self.margin(errors) * share**0.5, errors * NEGLIGIBLE)
-        spread = self.margin(1) * (1 - share) ** 0.5
+    def chance_of_winning(self, share: float, luck: float) -> float:
+        """That it is clear once all the folds are in, where this share of them is.
+
+        `luck` is a further deviation of the mean, which the clusters of one fold do not show.
+        """
+        needed = max(self.margin(CLEARLY) * share**0.5, CLEARLY * NEGLIGIBLE)
+        spread = np.hypot(self.margin(1), luck) * (1 - share) ** 0.5
         if not np.isfinite(spread):
             return 0.5
         return float(ndtr((self.mean - needed) / spread)) if spread else float(self.mean > needed)
