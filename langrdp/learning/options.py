@@ -23,8 +23,6 @@ from langrdp.patterns.memories import MemoryTerm
 
 MAX_STATES = 100_000
 LEAST_EFFORT, MOST_EFFORT = 0.01, 1000
-
-
 FULL_STEPS = 30_000  # a log that gets all the work that the effort allows
 
 
@@ -36,7 +34,6 @@ class Options:
     extra: Family | None = None  # the user's own questions, languages and kinds of memory
     progress: Progress = quietly
     start: RDP | None = None  # a model that was learned before
-
     of: str = "outcomes"  # or "actions": what is to be predicted
 
     @classmethod

@@ -5,7 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from langrdp.core.dirichlet import log_marginals, rising_table, smoothed, tabulated_marginal
+from langrdp.core.dirichlet import (
+    dependence,
+    log_marginals,
+    rising_table,
+    smoothed,
+    tabulated_marginal,
+)
 
 
 @given(st.lists(st.integers(0, 2), max_size=40), st.floats(0.01, 500))
@@ -24,3 +30,11 @@ def test_the_tabulated_marginal_is_the_same(counts, weight):
     each, whole = rising_table([weight, n * weight], 150)
     expected = log_marginals(1.0 * counts, np.full(n, 1 / n), n * weight, np.array([0, n]))[0]
     assert tabulated_marginal(counts, each, whole, 0, n) == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("counts", "depends"), [([40, 10, 10, 40], True), ([40, 10, 38, 12], False)]
+)
+def test_dependence_is_found_only_where_the_outcomes_differ(counts, depends):
+    cells = np.array([[0, 0, 0, 0], [0, 0, 1, 1], [0, 1, 0, 1], counts])
+    assert (dependence(*cells) > 1) == depends

@@ -108,3 +108,18 @@ def test_the_command(cli, tmp_path):
     assert cli("evaluate", saved, log, keys).status == 0
     assert cli("explain", tmp_path / "kinds-2.json").status == 0
     assert "mixture of models" in cli("explain", saved).err
+
+
+def test_the_effort_bounds_the_kinds_that_are_tried(monkeypatch):
+    """Each of five kinds keeps to two symbols of its own."""
+    monkeypatch.setattr("langrdp.learning.mixture.learner.KIND_WORK", 1e5)
+    words = np.random.default_rng(0).integers(2, size=(150, 12)) + np.arange(150)[:, None] % 5 * 2
+    log = langrdp.read_sequences(words.tolist())
+
+    def most_tried(effort):
+        stages = []
+        learn_mixture(log, effort=effort, progress=lambda *stage: stages.append(stage))
+        return max(done for name, done, _ in stages if name == "looking for kinds")
+
+    assert most_tried(0.01) == 2 < 5 <= most_tried(0.2)
+    assert len(learn_mixture(log, 5, effort=0.01).models) == 5

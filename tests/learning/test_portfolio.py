@@ -9,7 +9,7 @@ from benchmarks.tasks import Quiz
 from langrdp.languages.memories import parse_memory
 from langrdp.learning.options import Options
 from langrdp.learning.portfolio import portfolio
-from tests.learning.fitting import whole_of
+from tests.learning.fitting import factored, whole_of
 
 SEARCHES = [
     "an automaton with cycles",
@@ -33,3 +33,11 @@ def test_each_search_is_run_or_logged_with_a_reason(log, given, reason, caplog):
         ran = [entry.learner.name for entry in portfolio(whole, Options(given=given))]
     assert all((name in ran) != (f"skipped {name}: " in caplog.text) for name in SEARCHES)
     assert reason in caplog.text
+
+
+def test_less_effort_grows_fewer_trees():
+    log, work = Quiz("a latch").log(30), []
+    for effort in (1e-4, 1):
+        with whole_of(log) as whole:
+            work.append(factored(effort).searched(whole).tree_work)
+    assert 0 < work[0] < work[1]

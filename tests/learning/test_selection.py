@@ -1,6 +1,7 @@
 """Folds, error bars, and the choice among learners."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from langrdp.learning.part import Entry, NothingFoundError, Part
 from langrdp.learning.selection.baselines import LAST_OBSERVATION, MEMORYLESS
 from langrdp.learning.selection.contest import best_model
 from langrdp.learning.selection.holdout import holdouts
-from langrdp.learning.selection.losses import Losses
+from langrdp.learning.selection.losses import CLEARLY, Gain, Losses
 from langrdp.model.replay import LOSS_UNIT
 from tests.core.logs import echo_log
 
@@ -130,3 +131,35 @@ def test_a_simpler_model_is_not_chosen_if_it_forgets_which_actions_are_on_offer(
     log = langrdp.Episodes.from_arrays(seen[:, :-1], seen, seen[:, :-1])
     rdp = langrdp.learn(log)
     assert [bool(rdp.predict(rdp.start(o), a)) for o in (0, 1) for a in (0, 1)] == [1, 0, 0, 1]
+
+
+def test_a_learner_that_is_far_behind_is_searched_once_and_no_fold_starts_from_another():
+    seen = np.cumsum(np.random.default_rng(0).random((300, 11)) < 0.1, axis=1) % 2
+    log = langrdp.Episodes.from_arrays(np.zeros((300, 10)), seen, np.zeros((300, 10)))
+    searches = []
+
+    class Watched(Fixed):
+        def search(self, part, start=None):
+            searches.append((self.name, part.fold == EVERYTHING, start is not None))
+            return self.structure
+
+    learners = MEMORYLESS, LAST_OBSERVATION, Watched("good", LAST_OBSERVATION)
+    learners += (Watched("poor", MEMORYLESS),)
+    with open_shards(log) as shards:
+        whole = Part(log, shards, EVERYTHING)
+        rdp = best_model(whole, lambda part: [Entry.of(it, part) for it in learners], Options())
+    assert searches.count(("poor", False, False)) == 1
+    assert searches.count(("good", False, False)) == 5
+    assert searches[6:] == [("good", True, True)]
+    assert "no less for poor" in rdp.evidence.reason
+
+
+def test_the_chance_of_winning_is_that_of_simulated_contests():
+    """Each has a gain of its own, and is looked at after 200 of its 1,000 clusters."""
+    rng, steps = np.random.default_rng(0), np.ones(1_000)
+    contests = rng.normal(rng.uniform(-0.4, 0.5, (3_000, 1)), size=(3_000, 1_000))
+    chances = np.array([Gain.of(c[:200], steps[:200]).chance_of_winning(0.2, 0) for c in contests])
+    wins = np.array([Gain.of(each, steps).exceeds(CLEARLY) for each in contests])
+    for low, high in pairwise([0, 0.1, 0.5, 0.9, 1]):
+        among = (low <= chances) & (chances <= high)
+        assert wins[among].mean() == pytest.approx(chances[among].mean(), abs=0.07)

@@ -18,7 +18,7 @@ from langrdp.episodes.log import Log
 from langrdp.languages.families import FamilyLike
 from langrdp.learning.learn import learn
 from langrdp.learning.mixture.chains import Chains, Tallies, ever_more_kinds
-from langrdp.learning.options import MAX_STATES, Options, check_has_choices
+from langrdp.learning.options import LEAST_EFFORT, MAX_STATES, Options, check_has_choices
 from langrdp.learning.selection.holdout import FOLDS, SAMPLE_STEPS
 from langrdp.learning.selection.losses import CLEARLY, NEGLIGIBLE, Gain
 from langrdp.model.mixture import Mixture, in_memory, member_keys
@@ -83,7 +83,7 @@ def learn_mixture(
     if of == "actions":
         check_has_choices(log, options)
     trial, gain = _best_trial(log, member, k, options)
-    each = partial(learner, effort=effort * min(FULL_KINDS / trial.k, 1))
+    each = partial(learner, effort=max(effort * min(FULL_KINDS / trial.k, 1), LEAST_EFFORT))
     reason = f"{counted(trial.k, 'kind').capitalize()} of {noun} were asked for."
     if k is None:
         reason = (
