@@ -48,13 +48,12 @@ def candidates(sample: ColumnSample, kinds: Family, first: Sequence[int] = ()) -
     names = [str(column_names(form.alphabet)[c]) for c in columns if c in form.observations]
     events = Events.of(sample, [(column,) for column in columns])
     patterns = list(map(events.pattern, range(min(len(events), MOST_EVENTS))))
+    found = dict.fromkeys(kinds.memories(form.alphabet, patterns, names))
     # A balance says as much with its patterns the other way round.
-    place = {id(pattern): i for i, pattern in enumerate(patterns)}
-    return [
-        term
-        for term in kinds.memories(form.alphabet, patterns, names)
-        if not isinstance(term, Balance) or place.get(id(term.up), -1) < place.get(id(term.down), 0)
-    ]
+    for term in [term for term in found if isinstance(term, Balance)]:
+        if term in found:
+            found.pop(replace(term, up=term.down, down=term.up), None)
+    return list(found)
 
 
 def usual_registers(sample: ColumnSample, extra: Family | None) -> list[MemoryTerm]:
@@ -111,6 +110,8 @@ def best_pair(screen: Screen, column: int, contexts: Contexts) -> tuple[list[Mem
     def best(partners: Sequence[MemoryTerm]) -> list[Promise]:
         return promises(screen, {column: contexts}, list(map(Feature, partners)), 3)[column]
 
+    if len(screen.registers) < 2:
+        return [], 0.0
     screen.sample.run(screen.registers)
     one = best(screen.registers)[0]
     if one.gain <= one.cost:
