@@ -14,6 +14,7 @@ from functools import cache
 from math import inf
 from pathlib import Path
 from statistics import fmean
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -121,7 +122,10 @@ TABLES = {
             "hidden states": ("portfolio.Hidden.search", found_nothing),
             "merging without noise": ("portfolio.OnTellingColumns.search", found_nothing),
             "few states": ("portfolio.Small.search", found_nothing),
-            "the chooser's automaton": ("portfolio.Strategies.search", found_nothing),
+            "the chooser's automaton": (
+                "portfolio.Strategies",  # the finishing of a chooser has a use for its search
+                lambda *_: SimpleNamespace(name="", search=found_nothing),
+            ),
             "no contradictions": ("portfolio.Deterministic.search", found_nothing),
         },
     ),
@@ -136,7 +140,8 @@ the log-probability of new episodes, in nats a step. Higher is better in both. `
 change in the geometric mean of the models' sizes, and `time` is that in the time to learn.
 
 The learners back each other up, so each is first run alone, on problems of its own kind. With so
-few seeds, a change of a few hundredths in a return can be chance.
+few seeds, a change of a few hundredths in a return can be chance, and so can a third of the time.
+A line with no figure earns nothing on these problems.
 """
 
 
@@ -188,7 +193,7 @@ def section(ablation: Ablation, seeds: range) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=", ".join(TABLES))
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", langrdp.LangRDPWarning)
     langrdp.learn(problems.world("tiger", 100, 0).log)  # so that no line's time includes loading
