@@ -203,6 +203,9 @@ class Contest:
         losses, leader = self.losses, self.leader
         if losses.steps >= ENOUGH_STEPS and len(losses.clusters) >= ENOUGH_CLUSTERS:
             return True
+        learners = range(FIRST_LEARNER, len(self.entries))
+        if all(losses.gain(self.baseline, each).exceeds(DECISIVELY) for each in learners):
+            return True
         if self._contenders or not losses.gain(leader, self.baseline).exceeds(DECISIVELY):
             return False
         # A few subjects may fail to show that order matters, so it takes them all to deny it.
