@@ -66,7 +66,10 @@ class Annealer:
         """Rivals to a fit: one of the most states that can be searched, and one of half as many."""
         least, most = ANNEALED_STATES
         largest = min(isqrt(NEIGHBOURS // fit.alphabet.first_move), most)
-        if largest < max(least, len(fit.moves) - 1) or not self._refutes(fit):
+        if largest < max(least, len(fit.moves) - 1):
+            return
+        # States that only the endings show are too faint for this test.
+        if self.scorer.base_rates.settles_endings and not self._refutes(fit):
             return
         _, memoryless = self._search(1, 1)
         for size in largest // 2, largest:
@@ -80,8 +83,7 @@ class Annealer:
         parent, event = tree.parent[1:].astype(np.int64), tree.event[1:].astype(np.int64)
         state = _states(fit.moves, tree)[parent]
         action = np.append(fit.alphabet.step_action, [0] * fit.alphabet.n_events)[event]
-        # Where an episode may end, that is one more outcome of whatever action would have come.
-        choice = state * fit.alphabet.n_events + action * self.scorer.base_rates.settles_endings
+        choice = state * fit.alphabet.n_events + action
         order = np.lexsort((parent, choice))
         cells = (each[order] for each in (choice, parent, event, tree.times[1:].astype(np.int64)))
         return dependence(*cells) > NEW_STATE
