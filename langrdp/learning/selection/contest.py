@@ -147,7 +147,9 @@ class Contest:
         leader, which leaves their difference as many standard errors as it was.
         """
         learners, models = range(FIRST_LEARNER, len(self.entries)), dict[int, RDP]()
-        withdrawn = frozenset(learners) - {self.leader, *self._contenders}
+        # One that is too large and ahead stays in, or the cost of the limit would be understated.
+        ahead = (it for it in self.too_large if self.losses.gain(it, self.leader).exceeds(CLEARLY))
+        withdrawn = self.withdrawn | (set(learners) - {self.leader, *self._contenders, *ahead})
         for place, (learner, _, _) in enumerate(self.entries):
             if place not in withdrawn:
                 entry = Entry.of(learner, holdout.training)
