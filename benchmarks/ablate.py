@@ -87,7 +87,6 @@ TABLES = {
         alone(lambda options: Factored(options, STAGE_WORK, STAGE_WORK)),
         {
             "automata of stages": (f"{FOREST}._automata", nothing),
-            "the beam": ("factored.stages.search.BEAM", 1),
             "marks in the prior": (
                 "factored.stages.prior.StagePrior._marks",
                 property(lambda prior: np.zeros(len(prior.events))),
@@ -117,7 +116,6 @@ TABLES = {
         lambda problem: langrdp.learn(problem.log, **problem.options),
         {
             "cycles": ("portfolio.Cycles.search", found_nothing),
-            "layers": ("portfolio.Layers.search", found_nothing),
             "small memories": ("portfolio.Factored.search", found_nothing),
             "hidden states": ("portfolio.Hidden.search", found_nothing),
             "merging without noise": ("portfolio.OnTellingColumns.search", found_nothing),

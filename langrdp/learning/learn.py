@@ -98,7 +98,7 @@ def learn(
                 model = unless_memorised(exact, model, whole, options)
         else:
             compare = _checked_test(test).comparer(log.alphabet)
-            model = _with_test(whole, AdaCT(compare, options.progress))
+            model = _with_test(whole, AdaCT(compare, options.progress), options.effort)
         for warning in () if model.is_chooser else warnings_about(model, whole, options.effort):
             warn(warning)
     if log.n_steps < FEW_STEPS:
@@ -143,10 +143,10 @@ def _say_if_long(log: Log, effort: float) -> None:
         )
 
 
-def _with_test(whole: Part, learner: AdaCT) -> RDP:
+def _with_test(whole: Part, learner: AdaCT, effort: float) -> RDP:
     """The paper's model, with the same evidence as any other has."""
     evidence = Evidence("The paper's method was asked for.", None)
-    contest = cross_validate(whole, partial(beside_baselines, learner), Options())
+    contest = cross_validate(whole, partial(beside_baselines, learner), Options(effort=effort))
     if contest and contest.holdout.by_episode:
         evidence = Evidence(f"{evidence.reason} {contest.method}", contest.log_loss(FIRST_LEARNER))
     return with_evidence(learner.fit(whole), evidence)

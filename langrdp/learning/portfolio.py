@@ -6,7 +6,6 @@ from math import prod
 from langrdp.episodes.log import Log
 from langrdp.learning.automata.cycles import Cycles
 from langrdp.learning.automata.deterministic import Deterministic, contradictions, is_deterministic
-from langrdp.learning.automata.layers import Layers
 from langrdp.learning.automata.resuming import Kept, automaton_of
 from langrdp.learning.chooser.beliefs import HiddenChoices
 from langrdp.learning.chooser.strategies import Reflex, Strategies, cues_of
@@ -31,9 +30,33 @@ STAGE_WORK = 1.5e9  # words and steps read, for the goal; and as much for all ot
 
 MANY_OBSERVATIONS = 40  # past these, trees over columns may do better than whole observations
 MOST_MOVES = 5_000  # pairs of an action and an observation, to merge states over
-LAYER_STEPS = 10  # the fewest that a layer must have on average
 MOST_HIDDEN_OBSERVATIONS, MOST_HIDDEN_STEPS = 64, 512  # kinds of each, to fit an HMM to
 FEW_BELIEFS = 32  # so coarse a grid would lose to a small automaton
+
+Objection = tuple[bool, str]  # whether it holds, and the reason that is then logged
+
+
+class Searches:
+    """Runs searches on a part, and keeps what they find."""
+
+    def __init__(self, part: Part) -> None:
+        self.part, self.entries = part, list[Entry]()
+
+    def run(self, learner: Learner, *objections: Objection) -> Entry | None:
+        """Search, unless one of the objections holds."""
+        for holds, reason in objections:
+            if holds:
+                note_skipped(learner, reason)
+                return None
+        if entry := Entry.of(learner, self.part):
+            self.entries.append(entry)
+        return entry
+
+    def run_trees(self, trees: Factored, *objections: Objection) -> None:
+        self.run(trees, *objections)
+        if not any(holds for holds, _ in objections):
+            fits = trees.searched(self.part).n_states <= trees.options.max_states
+            self.run(Unbounded(trees), (fits, "max_states cut nothing from the small memories"))
 
 
 def portfolio(part: Part, options: Options) -> list[Entry]:
@@ -41,41 +64,26 @@ def portfolio(part: Part, options: Options) -> list[Entry]:
 
     Each search that is left out is logged to `langrdp.portfolio`, with the reason.
     """
-    log, alphabet, entries = part.log, part.log.alphabet, list[Entry]()
-    work = AUTOMATON_WORK * options.effort
+    searches = Searches(part)
+    (_for_actions if options.of == "actions" else _for_outcomes)(searches, options)
+    return searches.entries
+
+
+def _for_actions(searches: Searches, options: Options) -> None:
+    log, cues, given = searches.part.log, cues_of(searches.part), _given(options)
+    searches.run(Reflex(cues, [], MEMORYLESS.name))
+    searches.run(Reflex(cues, cues.observed, LAST_OBSERVATION.name))
+    searches.run(Strategies(cues, options, AUTOMATON_WORK * options.effort))
     stage_work = STAGE_WORK * options.share_of_work(log.n_steps)
-    given = bool(options.given), "a memory was given, which it cannot use"
+    searches.run_trees(Factored(options, stage_work / 4, 0), given)
+    many = _too_many_steps(log, len(cues.events) * len(log.alphabet.actions))
+    searches.run(HiddenChoices(cues, _for_beliefs(options, len(cues.events))), given, many)
 
-    def run(learner: Learner, *objections: tuple[bool, str]) -> Entry | None:
-        if entry := _entry(learner, part, *objections):
-            entries.append(entry)
-        return entry
 
-    def run_trees(trees: Factored, *objections: tuple[bool, str]) -> None:
-        run(trees, *objections)
-        if not any(holds for holds, _ in objections):
-            fits = trees.searched(part).n_states <= options.max_states
-            run(Unbounded(trees), (fits, "max_states cut nothing from the small memories"))
-
-    def hidden_options(states_each: int) -> Options:
-        """Where the limit leaves few beliefs, they go unbounded, and show what the limit costs."""
-        most = options.max_states / states_each
-        return replace(options, max_states=most if most > FEW_BELIEFS else MAX_STATES)
-
-    def too_many_steps(kinds: int) -> tuple[bool, str]:
-        most = min(MOST_HIDDEN_STEPS, log.n_steps / STEPS_PER_LABEL)
-        return kinds > most, "the log has too many kinds of step for its size"
-
-    if options.of == "actions":
-        cues = cues_of(part)
-        run(Reflex(cues, [], MEMORYLESS.name))
-        run(Reflex(cues, cues.observed, LAST_OBSERVATION.name))
-        run(Strategies(cues, options, work))
-        run_trees(Factored(options, stage_work / 4, 0), given)
-        kinds = len(cues.events) * len(alphabet.actions)
-        run(HiddenChoices(cues, hidden_options(len(cues.events))), given, too_many_steps(kinds))
-        return entries
-
+def _for_outcomes(searches: Searches, options: Options) -> None:
+    part, run, entries, given = searches.part, searches.run, searches.entries, _given(options)
+    log, alphabet, work = part.log, part.log.alphabet, AUTOMATON_WORK * options.effort
+    stage_work = STAGE_WORK * options.share_of_work(log.n_steps)
     run(MEMORYLESS)
     run(LAST_OBSERVATION)
     # One column with few labels is as well learned whole, and so is an image of a few scenes.
@@ -122,40 +130,43 @@ def portfolio(part: Part, options: Options) -> list[Entry]:
 
     enough = first is not None and suffices(first.model, part, options)
     settled = enough, "the automaton leaves the other kinds nothing to gain"
-    thin = log.n_steps < LAYER_STEPS * log.horizon, "the log has too few steps of each time"
-    run(Layers(options), settled, *objections, (noisy, "some columns are noise"), many_moves, thin)
-    run_trees(trees, settled)
+    searches.run_trees(trees, settled)
     many = (
         len(alphabet.observations) > MOST_HIDDEN_OBSERVATIONS,
         "the log has too many observations",
     )
     crisp = first is not None and is_crisp(first.model), "the automaton is certain of most steps"
-    run(Hidden(hidden_options(1)), settled, given, crisp, many, too_many_steps(len(alphabet.steps)))
+    varied = _too_many_steps(log, len(alphabet.steps))
+    run(Hidden(_for_beliefs(options, 1)), settled, given, crisp, many, varied)
     if earlier and not is_cyclic:
         run(Kept(earlier), settled, given)
-    return entries
 
 
 def deterministic_entry(model: RDP, whole: Part, options: Options) -> Entry | None:
     """The portfolio's last search, for when the log shows no chance where its winner sees some."""
     is_merged = not options.given and whole.log.alphabet.first_move <= MOST_MOVES
     is_random = not (is_merged and is_deterministic(whole))
-    return _entry(
+    return Searches(whole).run(
         Deterministic(Cycles(options, AUTOMATON_WORK * options.effort)),
-        whole,
         (not is_merged, "states are not merged on this log"),
         (is_random, "the log does not show that it is deterministic"),
         (not (is_random or contradictions(model)), "the chosen model contradicts no logged step"),
     )
 
 
-def _entry(learner: Learner, part: Part, *objections: tuple[bool, str]) -> Entry | None:
-    """Search, unless one of the objections holds."""
-    for holds, reason in objections:
-        if holds:
-            note_skipped(learner, reason)
-            return None
-    return Entry.of(learner, part)
+def _given(options: Options) -> Objection:
+    return bool(options.given), "a memory was given, which it cannot use"
+
+
+def _too_many_steps(log: Log, kinds: int) -> Objection:
+    most = min(MOST_HIDDEN_STEPS, log.n_steps / STEPS_PER_LABEL)
+    return kinds > most, "the log has too many kinds of step for its size"
+
+
+def _for_beliefs(options: Options, states_each: int) -> Options:
+    """Where the limit leaves few beliefs, they go unbounded, and show what the limit costs."""
+    most = options.max_states / states_each
+    return replace(options, max_states=most if most > FEW_BELIEFS else MAX_STATES)
 
 
 def is_an_image(log: Log) -> bool:

@@ -65,7 +65,7 @@ def test_one_long_episode():
     assert "later steps" in rdp.evidence.reason
 
 
-def test_a_world_that_changes_with_time_gets_layers():
+def test_a_world_that_changes_with_time_gets_a_clock():
     rng = np.random.default_rng(0)
     actions, good = rng.integers(2, size=(3_000, 12)), rng.integers(2, size=12)
     rewards = rng.random(actions.shape) < np.where(actions == good, rng.uniform(0.6, 1, 12), 0.2)

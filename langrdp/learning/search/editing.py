@@ -21,9 +21,8 @@ Candidate = TypeVar("Candidate", bound=Scored)
 class Neighbourhood(Generic[Candidate]):
     """A kind of edit. The way to a better automaton may lead through worse ones."""
 
-    edited: Callable[..., Iterable[Candidate]]  # is given the candidates of the last round
+    edited: Callable[[Candidate], Iterable[Candidate]]
     patience: int = 1  # rounds in a row that may gain nothing
-    width: int = 1  # candidates that each round goes on from
 
 
 def improve(start: Candidate, *neighbourhoods: Neighbourhood[Candidate]) -> Candidate:
@@ -46,15 +45,16 @@ def improves(rival: Scored, than: Scored) -> bool:
 
 
 def _searched(top: Candidate, neighbourhood: Neighbourhood[Candidate]) -> Candidate:
-    """A beam search. Candidates that score the same are all but surely the same, and count once."""
-    beam, seen, idle = [top], {round(top.score, 6)}, 0
-    while beam and idle < neighbourhood.patience:
-        found = {round(each.score, 6): each for each in reversed([*neighbourhood.edited(*beam)])}
-        scores = sorted(found.keys() - seen, reverse=True)[: neighbourhood.width]
-        beam, idle = [found[score] for score in scores], idle + 1
-        seen.update(scores)
-        if beam and improves(beam[0], top):
+    """Go on from each round's best. Candidates that score the same count as one, and only once."""
+    latest, seen, idle = top, {round(top.score, 6)}, 0
+    while idle < neighbourhood.patience:
+        found = {round(each.score, 6): each for each in reversed([*neighbourhood.edited(latest)])}
+        if not (scores := found.keys() - seen):
+            break
+        latest, idle = found[max(scores)], idle + 1
+        seen.add(max(scores))
+        if improves(latest, top):
             if neighbourhood.patience == 1:
-                return beam[0]
-            top, idle = beam[0], 0
+                return latest
+            top, idle = latest, 0
     return top

@@ -39,7 +39,7 @@ class LocalSearch:
         for seed in seeds:
             self._climb(self._shrunk(self._fit(seed), self._limit))
         turns = (partial(self._perturbed, turn) for turn in range(self._patience))
-        return improve(self._leader, *map(Neighbourhood, turns))
+        return improve(self._leader, *(Neighbourhood(turn) for turn in turns))
 
     def _perturbed(self, turn: int, leader: Scored) -> Iterator[Scored]:
         """After a gain it goes on from there, and else from a size near it."""

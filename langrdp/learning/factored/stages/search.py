@@ -1,4 +1,4 @@
-"""A beam search for automata that stay put except on a few events."""
+"""A search for automata that stay put except on a few events."""
 
 from __future__ import annotations
 
@@ -21,7 +21,6 @@ from langrdp.learning.factored.stages.runs import Queries, closed, stage_counts
 from langrdp.learning.factored.trees.contexts import Contexts
 from langrdp.learning.search.editing import Neighbourhood, improve
 
-BEAM = 2
 KEPT = 16  # events that join the search when it stalls
 PATIENCE = 3  # rounds without a better automaton
 OVERHEAD = 50_000  # the work of one edit, beside that of its events
@@ -58,9 +57,8 @@ class StageSearch:
         # A reward machine most often starts afresh where it pays.
         resets = [((0, FREE, 1), (1, mark, 0)) for mark in prior.marks]
 
-        def with_active_events(*beam: Found) -> list[Found]:
-            options = [edit for each in beam for edit in edits(each.arcs)]
-            options += resets * (not beam[0].arcs or beam[0].arcs == start)
+        def with_active_events(top: Found) -> list[Found]:
+            options = [*edits(top.arcs), *resets * (not top.arcs or top.arcs == start)]
             return tried(options, np.array(sorted(active), np.int64))
 
         def with_any_event(top: Found) -> list[Found]:
@@ -68,10 +66,10 @@ class StageSearch:
                 return []
             found = tried(edits(top.arcs), every)
             active.update(event for each in found[:KEPT] for _, event, _ in each.arcs)
-            return [*found, *with_active_events(*found[:BEAM])] if found else []
+            return [*found, *with_active_events(found[0])] if found else []
 
         top = next(iter(tried([start], every)), Found(-np.inf, 0.0, ()))
-        narrow = Neighbourhood[Found](with_active_events, PATIENCE, BEAM)
+        narrow = Neighbourhood[Found](with_active_events, PATIENCE)
         return improve(top, narrow, Neighbourhood(with_any_event))
 
     def _tried(
