@@ -38,8 +38,8 @@ class LocalSearch:
         self._climb(self._fit(np.ones((2, len(self._problem.cubes.codes)), np.int32)))
         for seed in seeds:
             self._climb(self._shrunk(self._fit(seed), self._limit))
-        turns = (partial(self._perturbed, turn) for turn in range(self._patience))
-        return improve(self._leader, *(Neighbourhood(turn) for turn in turns))
+        turns = [Neighbourhood[Scored](partial(self._perturbed, i)) for i in range(self._patience)]
+        return improve(self._leader, *turns)
 
     def _perturbed(self, turn: int, leader: Scored) -> Iterator[Scored]:
         """After a gain it goes on from there, and else from a size near it."""
