@@ -116,6 +116,7 @@ TABLES = {
         lambda problem: langrdp.learn(problem.log, **problem.options),
         {
             "cycles": ("portfolio.Cycles.search", found_nothing),
+            "layers": ("portfolio.Layers.search", found_nothing),
             "small memories": ("portfolio.Factored.search", found_nothing),
             "hidden states": ("portfolio.Hidden.search", found_nothing),
             "merging without noise": ("portfolio.OnTellingColumns.search", found_nothing),

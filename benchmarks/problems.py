@@ -152,6 +152,7 @@ WHOLE = {
     **{name: COLUMNS[name] for name in ("fetch*", "latch*")},
     **{name: HIDDEN[name] for name in ("tiger*", "HMM of 20")},
     "schedule": partial(timed, 200),
+    "long T-maze": partial(world_fit, "tmaze", 100, length=100),
     "noisy cheese*": partial(arena, judge.tabular(judge.worlds.cheese(), 1.091, [30]), 300),
     "MQTT": partial(walks, "mosquitto__two_client_will_retain", 200),
     "cheese in 8": partial(world_fit, "cheese", 1000, options=FEW_STATES),

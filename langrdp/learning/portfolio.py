@@ -6,6 +6,7 @@ from math import prod
 from langrdp.episodes.log import Log
 from langrdp.learning.automata.cycles import Cycles
 from langrdp.learning.automata.deterministic import Deterministic, contradictions, is_deterministic
+from langrdp.learning.automata.layers import Layers
 from langrdp.learning.automata.resuming import Kept, automaton_of
 from langrdp.learning.chooser.beliefs import HiddenChoices
 from langrdp.learning.chooser.strategies import Reflex, Strategies, cues_of
@@ -30,6 +31,7 @@ STAGE_WORK = 1.5e9  # words and steps read, for the goal; and as much for all ot
 
 MANY_OBSERVATIONS = 40  # past these, trees over columns may do better than whole observations
 MOST_MOVES = 5_000  # pairs of an action and an observation, to merge states over
+LAYER_STEPS = 10  # the fewest that a layer must have on average
 MOST_HIDDEN_OBSERVATIONS, MOST_HIDDEN_STEPS = 64, 512  # kinds of each, to fit an HMM to
 FEW_BELIEFS = 32  # so coarse a grid would lose to a small automaton
 
@@ -130,6 +132,8 @@ def _for_outcomes(searches: Searches, options: Options) -> None:
 
     enough = first is not None and suffices(first.model, part, options)
     settled = enough, "the automaton leaves the other kinds nothing to gain"
+    thin = log.n_steps < LAYER_STEPS * log.horizon, "the log has too few steps of each time"
+    run(Layers(options), settled, *objections, (noisy, "some columns are noise"), many_moves, thin)
     searches.run_trees(trees, settled)
     many = (
         len(alphabet.observations) > MOST_HIDDEN_OBSERVATIONS,

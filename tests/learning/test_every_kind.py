@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 
 import langrdp
-from langrdp.core.progress import quietly
 from langrdp.counting.stream import stream_of
 from langrdp.languages.memories import parse_memory
-from langrdp.learning.automata.unrolling import unroll
+from langrdp.learning.automata.layers import Layers
 from langrdp.learning.chooser.beliefs import HiddenChoices
 from langrdp.learning.chooser.finishing import finished_chooser
 from langrdp.learning.chooser.strategies import Strategies, cues_of
@@ -67,7 +66,7 @@ def chooser(make):
 
 OF_OUTCOMES = {
     "cycles": of(lambda _: cycles(0.1)),
-    "layers": lambda whole: unroll(cycles(0.1).search(whole).found, quietly),
+    "layers": of(lambda _: Layers(OPTIONS)),
     "few states": of(lambda _: Small(replace(OPTIONS, max_states=4), 1e7, None)),
     "trees": of(lambda _: factored(0.1)),
     "telling columns": of(lambda _: OnTellingColumns(cycles(0.1), factored(0.1))),

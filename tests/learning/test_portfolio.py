@@ -14,6 +14,7 @@ from tests.learning.fitting import factored, whole_of
 SEARCHES = [
     "an automaton with cycles",
     "an automaton within max_states",
+    "an automaton in layers",
     "small memories over columns",
     "beliefs about a hidden state",
 ]

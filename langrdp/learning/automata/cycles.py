@@ -19,9 +19,9 @@ from langrdp.learning.automata.constants import (
     UNSETTLED,
 )
 from langrdp.learning.automata.hypothesis import Hypothesis, Scorer
+from langrdp.learning.automata.layers import unroll
 from langrdp.learning.automata.resuming import moves_in
 from langrdp.learning.automata.search import Search, is_small
-from langrdp.learning.automata.unrolling import unroll
 from langrdp.learning.fitting.offers import forgets_offers
 from langrdp.learning.options import Options
 from langrdp.learning.part import Part
