@@ -32,6 +32,7 @@ ROLES = {
     "terminated": ("C", "The flag of an episode's own end."),
     "truncated": ("C", "The flag of an episode that was cut off."),
     "group": ("C[,C]", "The subject or the like, whose episodes are held out together."),
+    "propensity": ("C", "The chance with which the logged action was chosen."),
 }
 # Each option of the two readers, by its name: its panel, type, placeholder and help.
 FLAGS: dict[str, tuple[str, Any, str | None, str]] = {

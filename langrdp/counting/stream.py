@@ -65,6 +65,16 @@ def stream_of(episodes: Episodes, fold: Fold = EVERYTHING) -> Stream:
     return Stream(*_stream(episodes, fold))
 
 
+def propensities(shard: Shard, fold: Fold) -> Floats:
+    """Of each of the stream's steps, or of none if the log has none."""
+    episodes, lengths = shard.load(), _outline(shard, fold)[1]
+    if episodes.propensities is None:
+        return np.empty(0)
+    begins = episodes.offsets[:-1][_chosen(_buckets(episodes, fold), fold)]
+    shifts = np.repeat(begins - (np.cumsum(lengths) - lengths), lengths)
+    return np.asarray(episodes.propensities[shifts + np.arange(len(shifts))])
+
+
 def buckets(shard: Shard, fold: Fold) -> Ints:
     """Of each of the stream's episodes."""
     return _outline(shard, fold)[0]

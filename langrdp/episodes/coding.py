@@ -42,6 +42,7 @@ class Draft:
     kind_rewards: Floats
     kind_counts: Ints
     groups: Words | None = None
+    propensities: Floats | None = None
     sort_texts: NDArray[Any] | None = None  # of keys that are not numbers: see `ranks`
 
     @classmethod
@@ -165,6 +166,7 @@ class Codebook:
             "keys": draft.keys,
             "ranks": self._census.keys.ranks(draft.keys, draft.sort_texts),
             **({} if draft.groups is None else {"groups": draft.groups}),
+            **({} if draft.propensities is None else {"propensities": draft.propensities}),
             **exact,
         }
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _BY_EPISODE = "first", "ended", "keys", "groups", "ranks"
-_BY_STEP = "steps", "exact_rewards"
+_BY_STEP = "steps", "exact_rewards", "propensities"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,7 @@ class Episodes(Log):
     ended: Bools  # whether each episode ended by itself, and was not merely cut off
     keys: Words  # a stable, uniform hash of each episode's key, from which folds are taken
     exact_rewards: Floats | None = None  # each step's reward, where the alphabet's are bins
+    propensities: Floats | None = None  # the logged chance of each step's action, if there is one
     groups: Words | None = None  # a uniform hash of each episode's group, if the log has groups
     # For each episode, the share of the log that comes before it in the order of their keys.
     ranks: Floats = field(default_factory=lambda: np.empty(0))
@@ -284,7 +285,8 @@ def _recoded(logs: list[Episodes], horizon: int, reward_edges: Sequence[float]) 
     )
     alphabet = codebook.alphabet(steps, (actions, observations))
     coded: Iterator[dict[str, Any]] = (
-        codebook.encode(draft, steps) | {"ended": log.ended, "as_logged": log.as_logged}
+        codebook.encode(draft, steps)
+        | {"ended": log.ended, "propensities": log.propensities, "as_logged": log.as_logged}
         for log, draft in zip(logs, drafts, strict=True)
     )
     return joined([Episodes(alphabet, horizon, **fields) for fields in coded])

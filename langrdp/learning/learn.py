@@ -3,12 +3,13 @@
 import logging
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from langrdp.core.errors import ArgumentError, warn
 from langrdp.core.progress import Progress, quietly
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
+from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.log import Log, checked_log
 from langrdp.languages.families import FamilyLike
 from langrdp.languages.memories import MemoryLike
@@ -20,6 +21,7 @@ from langrdp.learning.evidence.diagnostics import warnings_about
 from langrdp.learning.options import MAX_STATES, Options, check_has_choices
 from langrdp.learning.part import Part
 from langrdp.learning.portfolio import AUTOMATON_WORK, deterministic_entry, is_an_image, portfolio
+from langrdp.learning.sample import excerpt
 from langrdp.learning.selection.contest import (
     FIRST_LEARNER,
     beside_baselines,
@@ -101,6 +103,7 @@ def learn(
             model = _with_test(whole, AdaCT(compare, options.progress), options.effort)
         for warning in () if model.is_chooser else warnings_about(model, whole, options.effort):
             warn(warning)
+        model = _holding(model, whole)
     if log.n_steps < FEW_STEPS:
         warn(f"The log is too small to trust: it has {log.n_steps} steps. Log more episodes.")
     return model
@@ -130,7 +133,16 @@ def adact_h(
     log = _placed(episodes, client)
     compare = (test if delta is None else replace(test, delta=delta)).comparer(log.alphabet)
     with open_shards(log) as shards:
-        return learn_layers(Part(log, shards, EVERYTHING), compare, progress or quietly)
+        whole = Part(log, shards, EVERYTHING)
+        return _holding(learn_layers(whole, compare, progress or quietly), whole)
+
+
+def _holding(model: RDP, whole: Part) -> RDP:
+    """With its log or, since a cluster or its files may not last, with what an audit reads of it."""
+    if model.is_chooser:
+        return model
+    is_at_hand = isinstance(whole.log, Episodes)
+    return replace(model, log=cast(Episodes, whole.log) if is_at_hand else excerpt(whole))
 
 
 def _say_if_long(log: Log, effort: float) -> None:

@@ -11,9 +11,19 @@ from typing import Self
 
 import numpy as np
 
-from langrdp.core.arrays import Ints, Words
+from langrdp.core.arrays import Floats, Ints, Words
 from langrdp.counting.shards import Shard
-from langrdp.counting.stream import BUCKET_BITS, EVERYTHING, Fold, Stream, buckets, stream
+from langrdp.counting.stream import (
+    BUCKET_BITS,
+    EVERYTHING,
+    Fold,
+    Stream,
+    buckets,
+    event_rewards,
+    propensities,
+    reward_unit,
+    stream,
+)
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.episodes import Episodes
@@ -22,6 +32,8 @@ from langrdp.learning.part import Part
 from langrdp.learning.selection.holdout import subsample
 from langrdp.model.rows import RowFormat
 from langrdp.solving.mdp import spans
+
+EXCERPT_STEPS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,19 +74,38 @@ class Sample:
     @contextmanager
     def relabelled(self, alphabet: Alphabet, events: Ints) -> Iterator[Part]:
         """A log of its own, with these events at the same positions."""
-        bounds = self.stream.bounds
-        episodes = Episodes(
-            alphabet,
-            horizon=max(int(np.diff(bounds).max()) - 2, 1),
-            first=(events[bounds[:-1]] - alphabet.first_event).astype(np.int32),
-            steps=events[events < alphabet.first_event].astype(np.int32),
-            offsets=bounds - 2 * np.arange(len(bounds)),
-            ended=events[bounds[1:] - 1] == alphabet.end_event,
-            keys=mix(np.arange(len(self.buckets), dtype=np.uint64)),
-            groups=self.buckets.astype(np.uint64) << np.uint64(64 - BUCKET_BITS),
-        )
+        episodes = _as_episodes(alphabet, events, self.stream.bounds, self.buckets)
         with open_shards(episodes) as shards:
             yield Part(episodes, shards, EVERYTHING)
+
+
+def excerpt(part: Part) -> Episodes:
+    """Up to about `EXCERPT_STEPS` of a part, in memory, in a `Sample`'s order and without keys."""
+    alphabet, part = part.log.alphabet, subsample(part, EXCERPT_STEPS)
+    replies = part.shards.ask(partial(_in_full, part.fold))
+    events, lengths, bucket, hashes, surplus, chances = map(
+        np.concatenate, zip(*replies, strict=True)
+    )
+    episodes = _as_episodes(alphabet, events, np.append(0, np.cumsum(lengths)), bucket)
+    if len(surplus):
+        exact = event_rewards(alphabet)[events] + surplus * reward_unit(alphabet)
+        episodes = replace(episodes, exact_rewards=exact[events < alphabet.first_event])
+    episodes = replace(episodes, propensities=chances if len(chances) else None)
+    ordered = episodes.take(np.argsort(hashes, kind="stable"))
+    return replace(ordered, keys=episodes.keys, ranks=episodes.ranks)
+
+
+def _as_episodes(alphabet: Alphabet, events: Ints, bounds: Ints, bucket: Ints) -> Episodes:
+    return Episodes(
+        alphabet,
+        horizon=max(int(np.diff(bounds).max()) - 2, 1),
+        first=(events[bounds[:-1]] - alphabet.first_event).astype(np.int32),
+        steps=events[events < alphabet.first_event].astype(np.int32),
+        offsets=bounds - 2 * np.arange(len(bounds)),
+        ended=events[bounds[1:] - 1] == alphabet.end_event,
+        keys=mix(np.arange(len(bucket), dtype=np.uint64)),
+        groups=bucket.astype(np.uint64) << np.uint64(64 - BUCKET_BITS),
+    )
 
 
 def numerals(n: int) -> tuple[str, ...]:
@@ -93,3 +124,8 @@ def _episodes(fold: Fold, shard: Shard) -> list[tuple[Ints, Ints, Ints, Words]]:
     log, bucket = stream(shard, fold), buckets(shard, fold)
     hashes = mix(history_hashes(log)[log.bounds[1:] - 1] + bucket.astype(np.uint64))
     return [(np.array(log.events), np.diff(log.bounds), bucket, hashes)]
+
+
+def _in_full(fold: Fold, shard: Shard) -> list[tuple[Ints, Ints, Ints, Words, Ints, Floats]]:
+    surplus = np.array(stream(shard, fold).surplus)
+    return [(*_episodes(fold, shard)[0], surplus, propensities(shard, fold))]

@@ -32,7 +32,7 @@ from langrdp.logs.columns.rows import Rows, check_alike, read_rows
 from langrdp.logs.options import Options, flag
 from langrdp.logs.spreadsheets.spelling import likeness
 
-STEP_BYTES, EXACT_REWARD_BYTES, EPISODE_BYTES = 4, 8, 25  # of a log in memory
+STEP_BYTES, FLOAT_BYTES, EPISODE_BYTES = 4, 8, 25  # of a log in memory
 _NOTES = logging.getLogger("langrdp")
 
 
@@ -82,7 +82,8 @@ def build_log(batches: Sequence[Any], options: Options, executor: Executor) -> L
     by_number = findings.was_sorted and not findings.is_spelled
     outline = Outline(alphabet, codebook.horizon, census.n_episodes, census.n_steps)
     size += EPISODE_BYTES * census.n_episodes
-    size += EXACT_REWARD_BYTES * census.n_steps if alphabet.reward_bins else 0
+    floats = bool(alphabet.reward_bins) + ("propensity" in layout.roles)
+    size += FLOAT_BYTES * floats * census.n_steps
     encode = partial(_encode, codebook, steps, by_number, executor.has_room(size))
     return executor.log(outline, encode, drafts, size)
 

@@ -35,6 +35,7 @@ def read_episodes(
     terminated: ColumnName = ...,
     truncated: ColumnName = ...,
     group: ColumnNames = None,
+    propensity: str | None = None,
     where: Mapping[str, Label | list[Label]] | None = None,
     horizon: int | None = None,
     observed: Observed | None = None,
@@ -64,6 +65,8 @@ def read_episodes(
             The column of each role, or None if there is none. By default it is found by its
             usual names. Keys, steps and labels may have a list of columns.
         group: The columns of a subject or the like, whose episodes are held out together.
+        propensity: The column of the chance with which the logged action was chosen, from above 0
+            to 1. `evaluate` weights episodes by it, and otherwise by a chance that it learns.
         where: Keep only the rows in which each of these columns has its value, or one of a list.
         horizon: The step at which episodes were cut off.
         observed: Whether a row's observation was seen "before" its action or "after" it.
@@ -99,6 +102,7 @@ def read_episodes(
             "terminated": terminated,
             "truncated": truncated,
             "group": group,
+            "propensity": propensity,
         },
         where=where or {},
         horizon=horizon,

@@ -27,9 +27,9 @@ ROLES = "action", "observation"
 def write_episodes(episodes: Episodes, path: PathLike) -> None:
     """Write episodes with a row for each step, so that `read_episodes` gives them back.
 
-    The columns are `episode,step,action,observation,reward`, and where needed `truncated`, `group`
-    and named parts such as `observation[x]`. A label that a spreadsheet would take for a formula
-    gets an apostrophe in front.
+    The columns are `episode,step,action,observation,reward`, and where needed `truncated`, `group`,
+    `propensity` and named parts such as `observation[x]`. A label that a spreadsheet would take for
+    a formula gets an apostrophe in front.
 
     Args:
         episodes: A log in memory.
@@ -93,6 +93,8 @@ def _frame(episodes: Episodes) -> pl.DataFrame:
     }
     if not episodes.ended.all() and lengths.min() < episodes.horizon:
         columns["truncated"] = (step == lengths[episode]) & ~episodes.ended[episode]
+    if episodes.propensities is not None:
+        columns["propensity"] = by_row(episodes.propensities, np.nan)
     if episodes.groups is not None:
         columns["group"] = _keys(episodes.groups).gather(episode)
     for role, parts, codes in zip(ROLES, alphabet.schema, (actions, observations), strict=True):

@@ -91,6 +91,12 @@ class LabelledMDP(MDP):
     def observation(self) -> Ints:
         return self.alphabet.move_observation[self.alphabet.event_move[self.event]]
 
+    @cached_property
+    def columns(self) -> set[int]:
+        """Those of the observation that vary. One that it leaves out has a single label."""
+        codes = self.alphabet.schema.observations.codes[np.unique(self.observation)]
+        return set(np.flatnonzero(np.ptp(codes, axis=0)).tolist())
+
     def model_state(self, state: int) -> int:
         """The number by which a user knows a state."""
         return int(self.abstraction.model_states(np.array([state]))[0])

@@ -59,6 +59,11 @@ class Model:
         return not self.outcomes
 
     @property
+    def reads_rewards(self) -> bool:
+        """Whether a reward can move its memory."""
+        return self.form.reward in self.memory.columns
+
+    @property
     def is_factored(self) -> bool:
         """Whether it predicts an outcome a column at a time."""
         return len(self.outcomes) > 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from langrdp.core.display import Drawable
@@ -18,6 +18,7 @@ from langrdp.model.dynamics.expansion import steps_from
 from langrdp.model.evidence import Evidence
 from langrdp.model.model import Model
 from langrdp.model.monitor import Monitor, checked_reward
+from langrdp.model.plan_record import PlanRecord
 from langrdp.model.policies.adapters import AnyPolicy
 from langrdp.model.sampling import sample
 from langrdp.model.trees.outline import Outline
@@ -45,6 +46,8 @@ class RDP(Model, Drawable):
     rivals: tuple[RDP, ...] = ()  # other models, which the log cannot rule out
     name: str = ""  # of a rival: its kind, as a warning words it
     chooser: Chooser | None = None  # what a finished model of the actions needs besides
+    log: Episodes | None = field(default=None, metadata={"saved": False})  # or an excerpt of it
+    record: PlanRecord | None = None  # what a saved model has in the log's place
 
     @property
     def n_states(self) -> int:
@@ -95,7 +98,7 @@ class RDP(Model, Drawable):
         self, state: int, action: Label, observation: Label, reward: float | None = None
     ) -> tuple[int, bool]:
         """The state after a move, and whether the log made that move there."""
-        if reward is not None and self.form.reward in self.memory.columns:
+        if reward is not None and self.reads_rewards:
             return self.memory.follow(
                 self.checked(state), action, observation, checked_reward(reward)
             )
@@ -172,10 +175,14 @@ class RDP(Model, Drawable):
         return chooser_dfa(self) if self.is_chooser else self.mdp.to_dfa(self.alphabet)
 
     def save(self, path: PathLike) -> None:
-        """Write the model as JSON, which `langrdp.load` reads."""
-        from langrdp.model.files.codec import write_model  # which imports every kind of model
+        """Write the model as JSON, which `langrdp.load` reads.
 
-        write_model(self, path)
+        The file holds no episodes. So the default plan is chosen now, while they are at hand.
+        """
+        from langrdp.model.files.codec import write_model  # which imports every kind of model
+        from langrdp.planning.planner import with_record  # the one import that runs upward
+
+        write_model(self if self.log is None else with_record(self), path)
 
     def __repr__(self) -> str:
         source = "exact" if self.is_exact else f"from {self.n_episodes:,} episodes"
@@ -186,6 +193,8 @@ class RDP(Model, Drawable):
         super().check()
         for other in filter(None, [*self.rivals, *(self.chooser or ())[:2]]):
             other.check()
+        if self.record:
+            self.record.check(self.memory)
         if self.chooser:
             world, sketch, share = self.chooser
             shown = sketch or self

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from langrdp.core.arrays import Bools, Ints
+from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.labels import Label, text
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.schema import UNKNOWN
@@ -111,6 +111,24 @@ class RowFormat:
             row[0, [self.reward, self.is_new_reward]] = self._reward_codes(reward)
         return self._completed(row)
 
+    def of_draws(self, seen: Ints, actions: Ints, rewards: Floats) -> Ints:
+        """Complete the rows of some observations. A first observation's action is `NONE`."""
+        is_step, acted = actions != NONE, [*self.actions, self.action]
+        seen[np.ix_(is_step, acted)] = self.of_actions[:, acted][actions[is_step]]
+        seen[is_step, self.reward] = np.searchsorted(self._reward_cuts, rewards[is_step])
+        seen[is_step, self.is_new_reward] = 0
+        return seen
+
+    def of_observations(self, theirs: Alphabet) -> Ints:
+        """A row for each observation of any log."""
+        return self.of_events(theirs)[theirs.first_event : theirs.end_event]
+
+    @cached_property
+    def _reward_cuts(self) -> Floats:
+        rewards = self.alphabet.rewards
+        ends = np.array(self.alphabet.reward_bins or rewards).reshape(len(rewards), -1)
+        return np.asarray(ends[:-1, -1] / 2 + ends[1:, 0] / 2)
+
     def of_events(self, theirs: Alphabet) -> Ints:
         """A row for each event of any log."""
         return self._own_events if theirs is self.alphabet else self._of_events(theirs)
@@ -144,15 +162,19 @@ class RowFormat:
             return code, False
         return int(np.abs(np.subtract(self.alphabet.rewards, reward)).argmin()), True
 
-    def _completed(self, steps: Ints) -> Ints:
-        """Give some steps' rows their events, and blank the columns of a censored one."""
-        alphabet, codes = self.alphabet, steps[:, [self.action, self.observation, self.reward]].T
+    def step_codes(self, steps: Ints) -> Ints:
+        """Of some rows, or `UNKNOWN` for a step that the log never held."""
+        codes = steps[:, [self.action, self.observation, self.reward]].T
         keys, wanted = self._step_keys, self._key(*codes)
         places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
         is_known = (codes >= 0).all(axis=0) & (steps[:, self.is_new_reward] <= 0)
-        steps[:, self.event] = np.where(is_known & (keys[places] == wanted), places, UNKNOWN)
+        return np.where(is_known & (keys[places] == wanted), places, UNKNOWN)
+
+    def _completed(self, steps: Ints) -> Ints:
+        """Give some steps' rows their events, and blank the columns of a censored one."""
+        steps[:, self.event] = self.step_codes(steps)
         if self.censored:
-            is_blank = codes[1] == alphabet.observation_code(None)
+            is_blank = steps[:, self.observation] == self.alphabet.observation_code(None)
             steps[np.ix_(is_blank, self.observations)] = NONE
         return steps
 

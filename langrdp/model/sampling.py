@@ -14,7 +14,7 @@ from langrdp.episodes.categorical import Categorical, objects
 from langrdp.episodes.coding import Draft
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import mix
-from langrdp.model.dynamics.simulator import LoggingPolicy
+from langrdp.model.dynamics.simulator import AsLogged
 from langrdp.model.policies.adapters import AnyPolicy, controller_of
 from langrdp.model.policies.batching import Labels
 from langrdp.model.policies.following import play, simulator
@@ -78,7 +78,7 @@ def _played(
     if policy is not None:
         return labels, play(system, labels, controller_of(policy), n, horizon, seed)
     rng = np.random.default_rng([seed, 1])
-    return labels, roll_out(system, LoggingPolicy(model), n, horizon, rng)
+    return labels, roll_out(system, AsLogged(model), n, horizon, rng)
 
 
 def _draft(played: list[tuple[Labels, Rollouts]], keys: Words) -> Draft:

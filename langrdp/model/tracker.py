@@ -14,6 +14,9 @@ class Followed(Protocol):
     @property
     def alphabet(self) -> Alphabet: ...
 
+    @property
+    def reads_rewards(self) -> bool: ...
+
     def follow(
         self, state: int, action: Label, observation: Label, reward: float | None = None
     ) -> tuple[int, bool]: ...

@@ -47,10 +47,6 @@ class Horizon(NamedTuple):
         """The return of a reward of 1 at each of so many steps."""
         return steps if self.discount == 1 else (1 - self.discount**steps) / (1 - self.discount)
 
-    def logged_return(self, rdp: RDP) -> float:
-        """What the log's own behaviour would earn, were its rewards spread evenly in time."""
-        return rdp.logged_return * self.weight(self.known_to(rdp)) / rdp.horizon
-
     def __str__(self) -> str:
         span = "with no horizon" if self.steps == math.inf else f"in {self.steps} steps"
         return span + f", discounted by {self.discount:g}" * (self.discount < 1)

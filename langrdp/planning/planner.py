@@ -1,31 +1,58 @@
-"""Plan on a model, and say when the log is too small to trust the plan."""
+"""Plan on a model, and say how far the log bears the plan out."""
+
+from contextlib import suppress
+from dataclasses import replace
 
 from langrdp.core.errors import LimitError, warn
+from langrdp.model.plan_record import GREEDY, LIKELIEST, LOGGED, REGULARISED, PlanRecord
 from langrdp.model.rdp import RDP, check_model
-from langrdp.planning.estimates.interval import interval_and_warning
-from langrdp.planning.evaluation import estimate_value
+from langrdp.planning.audit.sources import auditor_of
+from langrdp.planning.estimates.assessment import assess
+from langrdp.planning.estimates.interval import claim_of
 from langrdp.planning.horizon import Horizon
 from langrdp.planning.plans.lookahead import Lookahead
+from langrdp.planning.plans.path import Path
 from langrdp.planning.plans.pessimism import pessimistic_choices
 from langrdp.planning.plans.plan import Plan
+from langrdp.planning.plans.regularised import Clone, Likeliest, LoggingPolicy, Regularised
 from langrdp.planning.plans.table import PlanTable
 from langrdp.planning.policy import Policy
 from langrdp.planning.rivals.compromise import compromise
+from langrdp.planning.selection import audited_plans
+
+_KINDS: dict[type, str] = {Clone: LOGGED, Likeliest: LIKELIEST, Regularised: REGULARISED}
 
 
 def plan(rdp: RDP, horizon: float | None = None, discount: float = 1.0) -> Policy:
     """The best policy that the log gives grounds for, over `horizon` steps or the log's own."""
     check_model("rdp", rdp)
     span = Horizon.of(rdp, horizon, discount)
-    best = best_plan(rdp, span)
-    own, _ = estimate_value(rdp, best, span)
-    interval, warning, rivals = interval_and_warning(rdp, best, span, own)
-    if warning:
-        warn(warning)
-    return Policy(rdp, best, *span, own.value, interval, own.thin_share, warning, rivals)
+    if rdp.log is not None:
+        chosen, record = _chosen(rdp, span)
+        claim = record.claim
+    else:
+        chosen = _recorded(rdp, span)
+        is_default = rdp.record and span == (rdp.horizon, 1)
+        claim = (
+            rdp.record.claim
+            if rdp.record and is_default
+            else claim_of(rdp, assess(rdp, chosen, span))
+        )
+    if claim.warning:
+        warn(claim.warning)
+    return Policy(rdp, chosen, span.steps, span.discount, **claim.as_fields())
 
 
-def best_plan(rdp: RDP, horizon: Horizon) -> Plan:
+def with_record(rdp: RDP) -> RDP:
+    """With its default plan, if it has anything to plan and is not too large to."""
+    alphabet = rdp.alphabet
+    if len(alphabet.actions) > 1 and (len(alphabet.rewards) > 1 or rdp.ending.rule.ever_ends):
+        with suppress(LimitError):
+            return replace(rdp, record=_chosen(rdp, Horizon(rdp.horizon, 1.0))[1])
+    return rdp
+
+
+def greedy_plan(rdp: RDP, horizon: Horizon) -> Plan:
     """A table if the model's states can be listed, and else a search from each state."""
     ahead = None
     if rdp.is_factored:  # it may have states that were never listed
@@ -38,3 +65,29 @@ def best_plan(rdp: RDP, horizon: Horizon) -> Plan:
         return ahead
     table = PlanTable(rdp, mdp, horizon.steps, graph, pessimistic_choices(mdp, graph), beyond=ahead)
     return compromise(rdp, table, horizon)
+
+
+def _chosen(rdp: RDP, horizon: Horizon) -> tuple[Plan, PlanRecord]:
+    """The last one is kept, as a model is often planned on and then saved."""
+    if vars(rdp).get("_planned", [None])[0] != horizon:
+        auditor, tried = auditor_of(rdp), audited_plans(rdp, greedy_plan(rdp, horizon), horizon)
+        chosen = tried[0].assessment.policy
+        misfit = max(abs(audit.correction) / (audit.error or 1) for _, audit in tried)
+        kind, claim = _KINDS.get(type(chosen), GREEDY), claim_of(rdp, tried[0].assessment)
+        record = PlanRecord(auditor.logging.behaviour, kind, claim, misfit)
+        if isinstance(chosen, Regularised):
+            record = replace(record, weight=chosen.weight, moves=auditor.moves)
+        vars(rdp)["_planned"] = horizon, chosen, record
+    return vars(rdp)["_planned"][1:]  # type: ignore[no-any-return]
+
+
+def _recorded(rdp: RDP, horizon: Horizon) -> Plan:
+    """With no log to choose by, the plan is of the kind that was chosen for the log's horizon."""
+    if not (record := rdp.record) or record.kind == GREEDY:
+        return greedy_plan(rdp, horizon)
+    logging = LoggingPolicy(rdp, record.behaviour)
+    if record.moves and isinstance(greedy := greedy_plan(rdp, horizon), PlanTable):
+        path = Path(greedy, logging, record.moves)
+        if path.is_affordable:
+            return path.plan(record.weight)
+    return (Clone if record.kind == LOGGED else Likeliest)(rdp, logging)

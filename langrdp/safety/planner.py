@@ -12,14 +12,18 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import ArgumentError, LangRDPWarning, fraction, warn
 from langrdp.core.files import PathLike
+from langrdp.episodes.log import Log
 from langrdp.languages import Language
 from langrdp.languages.steps.columns import columns_tested
+from langrdp.model.plan_record import Claim
 from langrdp.model.policies.controller import Controller
 from langrdp.model.rdp import RDP, check_model
 from langrdp.planning import planner
-from langrdp.planning.estimates.interval import bias_of, interval_and_warning
-from langrdp.planning.evaluation import estimate_value
+from langrdp.planning.audit.sources import with_log
+from langrdp.planning.estimates.assessment import assess
+from langrdp.planning.estimates.interval import claim_of
 from langrdp.planning.horizon import Horizon
+from langrdp.planning.plans.table import PlanTable
 from langrdp.planning.policy import Policy
 from langrdp.safety.frontier import ROUNDING, Frontier
 from langrdp.safety.policy import SafePolicy, Safety
@@ -43,8 +47,9 @@ def plan(
     *,
     confidence: float = 0.95,
     definitions: PathLike = "",
+    log: Log | None = None,
 ) -> Policy:
-    """Find the policy with the best lower confidence bound on its return.
+    """Find the policy that the log best bears out as a gain over the logging policy.
 
     Args:
         rdp: The model to plan on.
@@ -55,14 +60,18 @@ def plan(
             no policy reaches it, the safest one is returned, with a warning.
         confidence: The confidence of that lower bound.
         definitions: DSL text or a file of it, with names that `subject_to` may use.
+        log: For a saved model, the episodes that it was learned from. They narrow its intervals
+            for any but the default plan.
 
     Returns:
-        A `Policy`, with its estimated `value` and `value_interval`. With `subject_to`, its
-        `safety` says whether the bound was reached, and at what cost in return.
+        A `Policy`, with its estimated `value`, its `value_interval` and its `gain_interval` over
+        the logging policy. With `subject_to`, its `safety` says whether the bound was reached, and
+        at what cost in return.
     """
+    check_model("rdp", rdp)
+    rdp = with_log(rdp, log)
     if subject_to is None:
         return planner.plan(rdp, horizon, discount)
-    check_model("rdp", rdp)
     if isinstance(at_least, bool) or not isinstance(at_least, Real) or not 0 <= at_least <= 1:
         raise ArgumentError(f"at_least={at_least!r} must be a probability, such as 0.95.")
     span, confidence = Horizon.of(rdp, horizon, discount), fraction("confidence", confidence)
@@ -98,7 +107,8 @@ class _Constrained:
         dfa = replace(self._dfa, doomed=unsettled, safe=unsettled)
         cells = monitor(self._rdp, self._mdp, dfa, self._horizon.steps, None)
         frontier = Frontier(cells, self._horizon.discount, self._confidence, self._bound)
-        frontier.add(self._free_plan(cells))
+        if isinstance(self._free.controller, PlanTable):
+            frontier.add(self._free_plan(cells))
         most = frontier.safest.bound
         if most < self._at_least - ROUNDING:
             policy = frontier.best(most * (1 - NEAR_SAFEST)).policy
@@ -137,7 +147,9 @@ class _Constrained:
 
     def _policy(self, controller: Controller, verdict: Verdict) -> SafePolicy:
         rdp, free = self._rdp, self._free
-        estimate, _ = estimate_value(rdp, controller, self._horizon)
+        claim: Claim = free
+        if controller is not free.controller:
+            claim = claim_of(rdp, assess(rdp, controller, self._horizon), free.controller)
         safety = Safety(
             self._at_least,
             self._is_met(verdict),
@@ -146,14 +158,10 @@ class _Constrained:
             None if rdp.is_exact else self._confidence,
             free.value,
             self._free_verdict.min_probability,
-            max(free.value - estimate.value, 0.0),
+            max(free.value - claim.value, 0.0),
         )
-        if controller is not free.controller:  # it is biased about as much as the free plan is
-            estimate = estimate.lowered(bias_of(rdp, free.controller, self._horizon))
-        interval, warning, rivals = interval_and_warning(rdp, controller, self._horizon, estimate)
-        warning = warning if safety.is_met else _shortfall(safety)
-        figures = estimate.value, interval, estimate.thin_share, warning, rivals
-        return SafePolicy(rdp, controller, free.horizon, free.discount, *figures, safety=safety)
+        figures = claim.as_fields(warning=claim.warning if safety.is_met else _shortfall(safety))
+        return SafePolicy(rdp, controller, free.horizon, free.discount, safety=safety, **figures)
 
 
 def _shortfall(safety: Safety) -> str:

@@ -44,7 +44,9 @@ class StatesPicture:
         self._rdp, self._policy, self._notes = rdp, policy, notes
         self._logged: Floats = rdp.mdp.count / visits(rdp)[INITIAL]
         self._endings = ending_shares(rdp)
-        self._planned = policy.table.traffic if policy else np.zeros(len(self._logged))
+        self._planned = (
+            policy.traffic[1] if policy and policy.traffic else np.zeros(len(self._logged))
+        )
         self._part: Excerpt = busiest_part(rdp, self._planned, max_states)
 
     @property

@@ -11,6 +11,7 @@ from langrdp.core.labels import Label
 from langrdp.counting.counts import find
 from langrdp.model.compiled import state_array
 from langrdp.model.rdp import RDP
+from langrdp.planning.plans.lookahead import Lookahead
 from langrdp.planning.plans.table import PlanTable
 from langrdp.planning.policy import Policy
 from langrdp.solving.mdp import INITIAL
@@ -41,16 +42,22 @@ def busiest_first(rdp: RDP) -> list[int]:
 def policy_actions(policy: Policy, state: int) -> list[tuple[Label, float]]:
     """What the policy does in a state, and how often an episode does so there; the most first."""
     rdp = policy.rdp
-    if not isinstance(policy.controller, PlanTable):
-        return [] if state == INITIAL else [(policy.action(state, 0), 0.0)]
-    mdp = policy.table.mdp
+    if not policy.traffic:
+        return [] if state == INITIAL else _unvisited(policy, state)
+    mdp, traffic = policy.traffic
     leaving = mdp.leaving(int(mdp.abstraction.states(state_array([state]))[0]))
     if state == INITIAL or leaving.start == leaving.stop:
         return []
-    taken = np.bincount(mdp.action[leaving], policy.table.traffic[leaving])
+    taken = np.bincount(mdp.action[leaving], traffic[leaving])
     used = [code for code in np.argsort(-taken, kind="stable") if taken[code] > 0]
     actions = [(rdp.alphabet.actions[code], float(taken[code])) for code in used]
-    return actions or [(policy.action(state, 0), 0.0)]
+    return actions or _unvisited(policy, state)
+
+
+def _unvisited(policy: Policy, state: int) -> list[tuple[Label, float]]:
+    """A policy that remembers more than the model has no one action for a state."""
+    is_plain = isinstance(policy.controller, PlanTable | Lookahead)
+    return [(policy.action(state, 0), 0.0)] if is_plain else []
 
 
 class Routes:

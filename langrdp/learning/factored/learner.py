@@ -38,7 +38,8 @@ def forgetful(part: Part) -> RDP:
 def _sample(part: Part, options: Options) -> ColumnSample:
     most = min(SAMPLE_STEPS, STEPS_PER_MOVE * part.log.alphabet.first_move)
     sample = ColumnSample.of(part, most * max(options.effort, 1))
-    return replace(sample, of_actions=options.of == "actions")
+    of_actions = options.of == "actions"
+    return replace(sample, of_actions=of_actions, reads_rewards=of_actions)
 
 
 @dataclass(frozen=True)

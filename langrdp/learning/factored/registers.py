@@ -60,7 +60,7 @@ def usual_registers(sample: ColumnSample, extra: Family | None) -> list[MemoryTe
     """The prelude's, and the user's own."""
     own = candidates(sample, extra) if extra else []
     check_reads_no_reward(own, sample.compiler)
-    kinds = family("Memories | PastRewards" if sample.of_actions else "Memories")
+    kinds = family("Memories | PastRewards" if sample.reads_rewards else "Memories")
     return list(dict.fromkeys([*candidates(sample, kinds), *own]))
 
 

@@ -27,6 +27,8 @@ FEEDBACK_LABELS = 8
 class ColumnSample(Sample):
     of_actions: bool = False  # whether the action is predicted, and not what follows it
 
+    reads_rewards: bool = False  # whether a memory may
+
     @cached_property
     def compiler(self) -> Compiler:
         return compiler_of(self.form)
@@ -46,7 +48,8 @@ class ColumnSample(Sample):
     @cached_property
     def remembered(self) -> list[int]:
         """The columns that a memory may read."""
-        return [*self.form.actions, *self.form.observations, *[self.form.reward] * self.of_actions]
+        form = self.form
+        return [*form.actions, *form.observations, *[form.reward] * self.reads_rewards]
 
     @cached_property
     def goal(self) -> int:
@@ -88,6 +91,10 @@ class ColumnSample(Sample):
         if term not in self._readings:
             self.run([term])
         return self._readings[term]
+
+    def provide(self, term: MemoryTerm, reading: Reading, values: Ints) -> None:
+        """Let trees ask about a memory that is no DSL term."""
+        self._readings[term] = reading, values
 
     def run(self, terms: Sequence[MemoryTerm]) -> None:
         """Work out some memories' `reading`s together, which is quicker."""

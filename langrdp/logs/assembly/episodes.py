@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from langrdp.core.arrays import Bools, Ints
+from langrdp.core.arrays import Bools, Floats, Ints
 from langrdp.core.labels import as_object, text
 from langrdp.episodes.categorical import Categorical
 from langrdp.episodes.coding import Census, Draft
@@ -152,7 +152,9 @@ class _Episodes:
         self._check_actions()
         changes = (observations.codes != np.roll(observations.codes, 1)) & ~self.opens
         is_short = (self.stops - self.starts < 2).all()  # too short to tell
-        draft = replace(draft, groups=who.groups, sort_texts=who.sort_texts)
+        draft = replace(
+            draft, groups=who.groups, propensities=self._propensities(), sort_texts=who.sort_texts
+        )
         return draft, bool(changes.any() or is_short)
 
     def _is_observed_before(self) -> bool:
@@ -276,6 +278,21 @@ class _Episodes:
                 self._blank_reward,
             )
         return replace(rewards, values=np.nan_to_num(rewards.values, nan=fill or 0))[self.acts]
+
+    def _propensities(self) -> Floats | None:
+        if self.rows.propensities is None:
+            return None
+        chances = self.rows.propensities.cells().astype(float)
+        self.rows.refuse(
+            ~((chances > 0) & (chances <= 1)) & self.acts,
+            lambda row: (
+                f"{self.rows.column('propensity')} is "
+                f"{'blank' if np.isnan(chances[row]) else format(chances[row], 'g')}. It must be "
+                "the chance with which this row's action was chosen, above 0 and at most 1: not a "
+                f"percentage or a logarithm. Correct it, or leave out {flag('propensity')}."
+            ),
+        )
+        return np.asarray(chances[self.acts])
 
     def _blank_reward(self, row: int) -> str:
         action = self.rows.actions.values[self.rows.actions.codes[row]]

@@ -24,9 +24,10 @@ USUAL_NAMES = {
     ),
     "truncated": ("truncated", "truncation", "truncations", "timeout", "timeouts"),
     "group": (),
+    "propensity": (),
 }
 VAGUE_NAMES = ("t", "time")  # which may as well hold a duration
-ONE_COLUMN = ("reward", "terminated", "truncated")
+ONE_COLUMN = ("reward", "propensity", "terminated", "truncated")
 # Who or what played. If such a column changes within an episode, its key is too short.
 _OWNER = re.compile(r"(subj(ect)?|participant|student|animal|user|env|worker|seed)(id|idx|index)?")
 FILE = "file"  # a column that every table has, unless it has one of its own

@@ -25,7 +25,7 @@ from langrdp.logs.options import Options, flag
 from langrdp.logs.spreadsheets.spelling import folded
 from langrdp.logs.spreadsheets.times import TIME_CURE
 
-_CODED = ("actions", "observations", "next_observations", "rewards")
+_CODED = ("actions", "observations", "next_observations", "rewards", "propensities")
 _PER_ROW = ("episodes", "groups", "owners", "clock", *_CODED, "terminated", "truncated", "numbers")
 _LABELLED = "action", "observation", "next_observation"
 BATCH_ROWS = 2**40  # more than any batch has
@@ -52,6 +52,7 @@ class Rows:
     observations: Categorical
     next_observations: Categorical
     rewards: Categorical  # NaN where blank
+    propensities: Categorical | None  # likewise
     terminated: Bools
     truncated: Bools
     numbers: Ints
@@ -207,6 +208,7 @@ def _understand(chunk: Chunk, place: int) -> Rows:
         seen,
         following,
         rewards,
+        numbers(chunk, *roles["propensity"]) if "propensity" in roles else None,
         flags(chunk, "terminated"),
         flags(chunk, "truncated"),
         chunk.rows,

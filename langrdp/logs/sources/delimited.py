@@ -91,10 +91,11 @@ class _Delimited:
         types = _sure_types(layout)
         for name in types:
             cells = {row[self.dialect.header.index(name)] for row in head}
+            is_number = layout.roles_of(name) in ({"reward"}, {"propensity"})
             if types[name] == pl.String:
                 if "".join(cells).isdigit():
                     types[name] = pl.Int32 if max(map(len, cells)) < 9 else pl.Int64
-            elif layout.roles_of(name) == {"reward"} and has_points and len(cells) > len(head) / 2:
+            elif is_number and has_points and len(cells) > len(head) / 2:
                 types[name] = pl.Float64
             else:
                 types[name] = fresh_categories(pl.UInt16)

@@ -60,11 +60,9 @@ class Strategy:
 class Imitation(ModelController):
     """A chooser as a policy."""
 
-    reads_rewards = True
-
     def __init__(self, rdp: RDP) -> None:
         super().__init__(rdp)
-        self._choices = cache(rdp.choices)
+        self._choices, self.reads_rewards = cache(rdp.choices), True
 
     def choices(self, memory: Any, t: int) -> Choices:
         return [pair for pair in self._choices(memory).items() if pair[1] > 0]

@@ -26,6 +26,15 @@ class ModelSimulator:
         # By their codes: the log's, and then any other combination of columns as it is first drawn.
         self.observations = list(model.alphabet.observations)
         self._code = cache(self._coded)
+        self._seen, self._new = self._form.of_observations(model.alphabet), list[tuple[int, ...]]()
+
+    def seen(self, observations: Ints) -> Ints:
+        """The rows of some observations that it drew."""
+        if self._new:
+            rows = self._form.blank(len(self._new))
+            rows[:, self._form.observations], self._new = self._new, []
+            self._seen = np.vstack([self._seen, rows])
+        return self._seen[observations]
 
     def start(self, n: int, rng: np.random.Generator) -> Moves:
         slots = self._memory.slots_of(np.zeros(n, np.int64))
@@ -62,11 +71,12 @@ class ModelSimulator:
         return Moves(self._memory.advance(slots, steps.rows), seen, reward, fewest, ended)
 
     def _coded(self, codes: tuple[int, ...]) -> int:
+        self._new.append(codes)
         self.observations.append(self._form.alphabet.schema.observations.decode(codes))
         return len(self.observations) - 1
 
 
-class LoggingPolicy(BatchedController):
+class AsLogged(BatchedController):
     """Acts in a `ModelSimulator` as the model's log did."""
 
     def __init__(self, model: Model) -> None:

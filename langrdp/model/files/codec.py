@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from inspect import Parameter, signature
 from types import GenericAlias, UnionType
@@ -211,7 +211,11 @@ def _is_record(kind: Any) -> bool:
 def _fields(kind: type) -> dict[str, tuple[Any, Any]]:
     """The type and the default of each."""
     hints = get_type_hints(kind, localns={"RDP": RDP}, include_extras=True)
-    return {name: (hints[name], it.default) for name, it in signature(kind).parameters.items()}
+    unsaved = (
+        [it.name for it in fields(kind) if "saved" in it.metadata] if is_dataclass(kind) else []
+    )
+    parameters = signature(kind).parameters.items()
+    return {name: (hints[name], it.default) for name, it in parameters if name not in unsaved}
 
 
 def _array(saved: Any, dtype: type) -> Any:

@@ -78,6 +78,7 @@ class ModelController(Controller):
 
     def __init__(self, rdp: Followed) -> None:
         self.rdp, self.alphabet = rdp, rdp.alphabet
+        self.reads_rewards = rdp.reads_rewards
 
     def start(self, observation: Label) -> Any:
         return self.rdp.follow(INITIAL, None, observation)[0]

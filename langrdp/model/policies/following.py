@@ -39,7 +39,7 @@ def compiled_for(
     return model.compile(None if columns is None or seen is None else {*columns, *seen})
 
 
-def batched_in(model: Model, mdp: LabelledMDP, controller: Controller) -> BatchedController:
+def batched_in(model: Model | None, mdp: LabelledMDP, controller: Controller) -> BatchedController:
     """The controller's batched form, for listing it in one of a model's MDPs."""
     own = controller.batched(model, mdp)
     return own or Batched(controller, Labels.of(mdp.alphabet), MAX_CALLS)

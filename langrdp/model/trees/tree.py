@@ -172,12 +172,18 @@ class CountedTree(Conditional):
         return FeatureValues(self.tree.features, self.memory.form, self.memory.readings)
 
     @cached_property
+    def smoothed_table(self) -> Floats:
+        """By node and outcome."""
+        nodes, outcomes = np.indices((len(self.samples), self.n_outcomes)).reshape(2, -1)
+        return self._smoothed(self.informed[nodes], outcomes).reshape(-1, self.n_outcomes)
+
+    @cached_property
     def _offered(self) -> Bools:
         """By node and action."""
-        nodes, actions = np.indices((len(self.samples), self.n_outcomes)).reshape(2, -1)
-        shares = self._smoothed(self.informed[nodes], actions).reshape(-1, self.n_outcomes)
-        taken = self.counts[self.informed[nodes] * self.n_outcomes + actions] > 0
-        return np.asarray(taken.reshape(shares.shape) | (shares >= WITHHELD * shares[0]))
+        shares, actions = self.smoothed_table, np.arange(self.n_outcomes)
+        keys = (self.informed[:, None] * self.n_outcomes + actions).ravel()
+        taken = self.counts[keys].reshape(shares.shape) > 0
+        return np.asarray(taken | (shares >= WITHHELD * shares[0]))
 
     def _rewards(self) -> Floats:
         """The mean reward of each key of `counts`."""

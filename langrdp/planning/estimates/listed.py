@@ -20,19 +20,30 @@ class ValueEstimate(NamedTuple):
     """A value in one model, with an interval that allows for the noise in its counts."""
 
     value: float
-    low: float
-    high: float
     thin_share: float
     stuck: float  # the probability of coming to a state that the log never left
     traffic: Floats  # how often an episode is expected to take each transition
     mdp: LabelledMDP | None = None  # whose transitions those are, unless it was simulated
     margin: float = 0.0  # what each end allows for sampling noise
-    unseen: float = 0.0  # and what the low one allows for outcomes that the log missed
+    unseen: float = 0.0  # and what they allow for outcomes that the log missed
+    unseen_above: float = 0.0
     possible: tuple[float, float] = (-np.inf, np.inf)  # given the logged rewards and endings
+    surprises: float = 0.0  # how many such outcomes an episode may expect
+    at_once: float = 1.0  # the share of those that can all be bad, as the choices' luck is their own
+    dead_ends: float = np.inf  # the most that is lost by moves that may lead nowhere
 
-    def lowered(self, bias: float) -> "ValueEstimate":
-        """With the low end moved down by `bias`, but not below what is possible."""
-        return self._replace(low=max(self.low - bias, min(self.possible[0], self.low)))
+    @property
+    def low(self) -> float:
+        return self.within(self.value - self.unseen - self.margin, self.value)[0]
+
+    @property
+    def high(self) -> float:
+        return self.within(self.value, self.value + self.unseen_above + self.margin)[1]
+
+    def within(self, low: float, high: float) -> tuple[float, float]:
+        """An interval around the value, cut to what is possible."""
+        least, most = min(self.possible[0], self.value), max(self.possible[1], self.value)
+        return float(max(low, least)), float(min(high, most))
 
 
 def listed_estimate(mdp: LabelledMDP, graph: Unrolled, plan: Ints) -> ValueEstimate:
@@ -40,22 +51,25 @@ def listed_estimate(mdp: LabelledMDP, graph: Unrolled, plan: Ints) -> ValueEstim
     estimate = solve(graph, return_objective(mdp, graph, mdp.reward), nominal, plan)
     flow = occupancy(graph, plan, estimate.values)
     if mdp.is_exact:
-        return ValueEstimate(estimate.value, estimate.value, estimate.value, 0.0, 0.0, flow.taken)
+        return ValueEstimate(estimate.value, 0.0, 0.0, flow.taken)
     margin = STANDARD_ERRORS * float(np.sqrt(_variance(mdp, flow)))
     steps = flow.taken * (mdp.source != INITIAL)
     thin = steps @ (mdp.samples < FEW_SAMPLES)
+    surprises = np.bincount(mdp.choice, steps) * UNSEEN / (UNSEEN + mdp.choice_samples)
     (low, least), (high, most) = (_lower_bounds(mdp, graph, plan, sign) for sign in (1, -1))
     return ValueEstimate(
         estimate.value,
-        max(low - margin, least),
-        -max(high - margin, most),
         float((thin + flow.stuck) / (steps.sum() + flow.stuck)),
         flow.stuck,
         flow.taken,
         mdp,
         margin,
         estimate.value - low,
+        -high - estimate.value,
         (least, -most),
+        float(surprises.sum()),
+        float(min(STANDARD_ERRORS * np.linalg.norm(surprises) / (surprises.sum() or 1), 1)),
+        float(steps @ mdp.dead_ends[mdp.choice] * (estimate.value - least)),
     )
 
 

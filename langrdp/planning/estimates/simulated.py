@@ -43,11 +43,8 @@ def simulated_estimate(rdp: RDP, played: Rollouts, horizon: Horizon) -> tuple[Va
         error = float((weight / np.sqrt(samples)).mean(axis=1) @ played.reward.std(axis=1))
     margin = STANDARD_ERRORS * float(np.hypot(earned.std(ddof=1) / n**0.5, error))
     possible = min(least, least * whole, value), max(most, most * whole, value)
-    low, high = max(value - below - margin, possible[0]), min(value + above + margin, possible[1])
     thin, stuck = (weight * (played.samples < FEW_SAMPLES)).sum(), first_missed.sum()
     thin_share = float((thin + stuck) / (weight.sum() + stuck or 1))
-    estimate = ValueEstimate(
-        value, float(low), float(high), thin_share, float(stuck / n), np.empty(0)
-    )
-    estimate = estimate._replace(margin=margin, unseen=float(below), possible=possible)
+    allowances = margin, float(below), float(above), possible
+    estimate = ValueEstimate(value, thin_share, float(stuck / n), np.empty(0), None, *allowances)
     return estimate, float(missed.sum() / (weight.sum() + missed.sum() or 1))

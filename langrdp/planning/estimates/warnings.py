@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from langrdp.core.arrays import Floats
@@ -15,30 +17,56 @@ from langrdp.planning.returns import UNSEEN
 from langrdp.planning.rivals.values import RivalValue
 
 MOST_THIN = 0.25  # of the policy's steps
-# How far the interval may reach below the value: a share of the value, and one of its gain over the
-# log's own episodes, which gives a scale where the value is near 0.
-MOST_MARGIN, MOST_MARGIN_OF_GAIN = 0.25, 0.015
+# How far the interval may reach below the value: a share of the gain over the log or, if that is
+# small, of the standard deviation of the log's returns. Neither changes if every reward does.
+MOST_MARGIN_OF_GAIN, MOST_MARGIN_OF_DEVIATION = 0.25, 0.5
 RARE = 0.25  # an action is rare where the log takes it this much less often than random play would
 MOST_GROWTH = 100  # the largest factor by which a warning advises growing the log
+NO_LOG = (
+    "A saved model holds no episodes, so its intervals are wider for any but the default plan. "
+    "The log would narrow them: give it as log= (--log)."
+)
 
 
-def warning_of(
-    rdp: RDP, horizon: Horizon, own: ValueEstimate, low: float, rivals: list[RivalValue]
-) -> str | None:
-    """`own` is the model's estimate, and `low` allows for its rivals too."""
+class Doubts(NamedTuple):
+    """What an interval's low end allows for, beyond the model's own estimate."""
+
+    low: float
+    gain: float  # of the value, over the logging policy's
+    deviation: float  # of the log's returns
+    rivals: list[RivalValue]  # the lowest first
+    bias: float
+    history: float  # that the policy's histories are unlike the log's
+    unknown: float  # that the log is not at hand
+
+
+def warning_of(rdp: RDP, horizon: Horizon, own: ValueEstimate, doubts: Doubts | None) -> str | None:
+    """An exact model has no `doubts`."""
     if own.stuck > MOST_THIN:
         return (
             f"The log does not cover this horizon: in {own.stuck:.0%} of episodes the policy comes "
             "to a state that the log never left, and its value counts the worst from there. Plan "
             "for fewer steps, or log longer episodes."
         )
-    gain = own.value - horizon.logged_return(rdp)
-    allowed = MOST_MARGIN * abs(own.value) + MOST_MARGIN_OF_GAIN * abs(gain)
+    if doubts is None:
+        return None
+    low, rivals = doubts.low, doubts.rivals
+    scales = MOST_MARGIN_OF_GAIN * abs(doubts.gain), MOST_MARGIN_OF_DEVIATION * doubts.deviation
+    allowed = max(scales) + 1e-9 * abs(own.value)
     is_thin, margin = own.thin_share > MOST_THIN, own.value - low
+    narrowed = NO_LOG * bool(doubts.unknown > max(margin / 4, allowed / 4))
     if not is_thin and margin <= allowed:
-        return _few_episodes(rdp, horizon)
-    if rivals and own.value - rivals[0].value > max(margin / 2, own.value - own.low):
+        return _few_episodes(rdp, horizon) or narrowed or None
+    if rivals and own.value - rivals[0].value > max(margin / 2, own.value - own.low + doubts.bias):
         return _disagreement(own.value, rivals[0])
+    if narrowed and not is_thin:
+        return f"This policy's return of {own.value:.3g} could be {low:.3g}. {narrowed}"
+    if doubts.history > margin / 2 and not is_thin:
+        return (
+            "This policy's histories are unlike the log's, which does not bear the model out on "
+            f"them: its return of {own.value:.3g} could be {low:.3g}. Log some episodes of the "
+            "policy itself, and learn again."
+        )
     if is_thin:
         cause = f"{own.thin_share:.0%} of its steps were logged fewer than {FEW_SAMPLES} times"
     else:
@@ -70,7 +98,7 @@ def _disagreement(value: float, other: RivalValue) -> str:
         )
     return (
         f"Models that fit the log about as well disagree on this policy. It earns {value:.3g} in "
-        f"the chosen one, and {other.value:.3g} in {other.rival.name}.{where} Log some "
+        f"the chosen one, and {other.value:.3g} in {other.name}.{where} Log some "
         "episodes of the policy itself, which will tell them apart, and learn again."
     )
 

@@ -8,18 +8,16 @@ from math import log
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.model.compiled import state_array
+from langrdp.core.errors import LimitError
 from langrdp.model.dynamics.relevance import actions_matter_later
-from langrdp.model.dynamics.simulator import ModelSimulator
 from langrdp.model.dynamics.successors import Dynamics
 from langrdp.model.rdp import RDP
 from langrdp.planning.horizon import Horizon
 from langrdp.planning.plans.plan import Plan
 from langrdp.planning.returns import UNSEEN
-from langrdp.solving.batched import Draws, Markov
-from langrdp.solving.simulation import Rollouts, roll_out, simulation_size
 
 DECISION_WORK = 2_000  # transitions that one decision may look at
+SPARE_WORK = 8  # times as many, where states have more outcomes than the first ones do
 SIMULATION_WORK = 4_000_000
 FEWEST_EPISODES = 10
 MOST_STARTS = 1_000  # that the branching is measured on
@@ -44,31 +42,28 @@ class Lookahead(Plan):
             return 1
         return max(int(log(DECISION_WORK) / log(max(self._branching, 2))), 1)
 
-    def rollouts(self, horizon: Horizon) -> Rollouts:
-        """Simulate the plan in its model, for as many episodes as the work allows."""
+    def affordable(self, steps: int) -> int:
+        """How many episodes of this length it can be asked to play."""
+        return max(int(SIMULATION_WORK / steps / self._branching**self.depth), FEWEST_EPISODES)
 
-        def choices(slots: Ints, time: int) -> Draws:
-            return Draws.certain(self._search(self.dynamics.of_slots(slots), time).argmax(axis=1))
-
-        most, steps = simulation_size(*horizon)
-        affordable = SIMULATION_WORK / steps / self._branching**self.depth
-        n, rng = int(np.clip(affordable, FEWEST_EPISODES, most)), np.random.default_rng(0)
-        return roll_out(ModelSimulator(self.dynamics.model), Markov(choices), n, steps, rng)
-
-    def action_values(self, state: int, t: int) -> Floats:
-        return np.asarray(self._search(self.dynamics.vectors(state_array([state])), t)[0])
+    def action_values(self, states: Ints, t: int) -> Floats:
+        return self._search(self.dynamics.vectors(states), t)
 
     def _search(self, vectors: Ints, t: int) -> Floats:
         t = t * (t < self.horizon)
-        return self._values(vectors, t, int(min(self.depth, self.horizon - t)))
+        try:
+            depth = int(min(self.depth, self.horizon - t))
+            return self._values(vectors, t, depth, SPARE_WORK * DECISION_WORK * len(vectors))
+        except LimitError:  # an agent must act, and the reward alone has few outcomes
+            return self._values(vectors, t, 1, 0)
 
-    def _values(self, vectors: Ints, t: int, depth: int) -> Floats:
+    def _values(self, vectors: Ints, t: int, depth: int, work: float) -> Floats:
         """By state and action: the return of so many steps, drawn towards the worst where thin."""
         after = self.dynamics.step(vectors, t, onward=depth > 1)
         worst = min(self.dynamics.reward_range[0], self.dynamics.reward_range[0] * depth)
         gains = after.reward
-        if depth > 1 and after.targets is not None:
-            later = self._values(after.targets, t + 1, depth - 1).max(axis=1)
+        if after.targets is not None and len(gains) ** 2 <= work * len(vectors):
+            later = self._values(after.targets, t + 1, depth - 1, work).max(axis=1)
             gains = gains + self.discount * (1 - after.ending) * np.maximum(later, worst)
         gains = gains + (worst - gains) * UNSEEN / (after.samples + UNSEEN)
         choices = after.place * self.dynamics.n_actions + after.action

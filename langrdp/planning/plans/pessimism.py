@@ -18,20 +18,24 @@ FEWEST_SAMPLES = 0.5  # that a choice counts for, if the model predicts it with 
 
 def pessimistic_choices(mdp: LabelledMDP, graph: Unrolled) -> Ints:
     """The choice to take in each cell."""
-    reward, steps = _standardised(mdp), slice(mdp.first_transition[1], None)
+    reward = _standardised(mdp)
     objective = return_objective(mdp, graph, reward)._replace(
         discount=1 - IMPATIENCE / graph.n_steps
     )
+    solution = solve(graph, objective, uncertainty := pessimism(mdp, reward))
+    return (
+        solution.plan if graph.discount < 1 else hedge(mdp, graph, objective, uncertainty, solution)
+    )
+
+
+def pessimism(mdp: LabelledMDP, reward: Floats) -> Uncertainty:
     samples, surprise = np.maximum(mdp.choice_samples, FEWEST_SAMPLES), _surprise(mdp)
-    uncertainty = Uncertainty.none(mdp)._replace(
+    steps = slice(mdp.first_transition[1], None)
+    return Uncertainty.none(mdp)._replace(
         unseen=surprise / (surprise + samples**2),
         dead_ends=mdp.dead_ends,
         unseen_reward=_poor_reward(reward[steps], (mdp.probability * samples[mdp.choice])[steps]),
         errors=CAUTION / np.sqrt(samples),
-    )
-    solution = solve(graph, objective, uncertainty)
-    return (
-        solution.plan if graph.discount < 1 else hedge(mdp, graph, objective, uncertainty, solution)
     )
 
 

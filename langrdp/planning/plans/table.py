@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.model.compiled import LabelledMDP, state_array
+from langrdp.model.compiled import LabelledMDP
 from langrdp.model.rdp import RDP
 from langrdp.planning.plans.plan import Plan
 from langrdp.planning.returns import return_objective
@@ -49,7 +49,7 @@ class PlanTable(Plan):
 
     def action_codes(self, states: Ints, t: int) -> Ints:
         states = self.mdp.abstraction.states(states)
-        times = self._times(states, t)
+        times = self.times(states, t)
         planned = (states != INITIAL) & (times < len(self.base) - 1)
         choices = self.by_cell[(self.base[times * planned] + states) * planned]
         actions = np.where(
@@ -60,15 +60,22 @@ class PlanTable(Plan):
                 actions[i] = values.argmax()
         return actions
 
-    def action_values(self, state: int, t: int) -> Floats:
-        mdp, states = self.mdp, self.mdp.abstraction.states(state_array([state]))
-        if self._is_beyond[states[0]]:
-            return self._values_beyond(states[0])
-        (time,), choices = self._times(states, t), mdp.choices(states[0])
-        values = np.full(len(mdp.alphabet.actions), -np.inf)
-        if 0 <= time < len(self.base) - 1:
-            values[mdp.choice_action[choices]] = self._choice_values(int(time) + 1)[choices]
+    def action_values(self, states: Ints, t: int) -> Floats:
+        mdp, states = self.mdp, self.mdp.abstraction.states(states)
+        times, actions = self.times(states, t), np.arange(len(mdp.alphabet.actions))
+        choices = mdp.choices_of(states[:, None], actions)
+        values = np.full(choices.shape, -np.inf)
+        for time in np.unique(times[(times >= 0) & (times < len(self.base) - 1)]).tolist():
+            known = (choices >= 0) & (times == time)[:, None]
+            values[known] = self._choice_values(time + 1)[choices[known]]
+        for i in np.flatnonzero(self._is_beyond[states]):
+            values[i] = self._values_beyond(states[i])
         return values
+
+    @property
+    def columns(self) -> set[int]:
+        """Those of the observation that it reads."""
+        return self.mdp.columns
 
     @cached_property
     def _is_beyond(self) -> Bools:
@@ -78,10 +85,11 @@ class PlanTable(Plan):
 
     def _values_beyond(self, state: int) -> Floats:
         if self.beyond and state not in self._known_beyond:
-            self._known_beyond[state] = self.beyond.action_values(self.mdp.model_state(state), 0)
+            own = self.mdp.abstraction.model_states(np.array([state]))
+            self._known_beyond[state] = self.beyond.action_values(own, 0)[0]
         return self._known_beyond[state]
 
-    def _times(self, states: Ints, t: int) -> Ints:
+    def times(self, states: Ints, t: int) -> Ints:
         # Past the horizon, with no end in sight, act as if much time were left.
         t = min(t, len(self.base) - 2) if t < self.horizon else 0
         return np.full(len(states), t) if self.mdp.layers is None else self.mdp.layers[states]

@@ -11,8 +11,7 @@ from langrdp.planning.horizon import Horizon
 from langrdp.planning.plans.pessimism import pessimistic_choices
 from langrdp.planning.plans.table import PlanTable
 from langrdp.planning.returns import return_objective
-from langrdp.planning.rivals.cross_model import CrossModelPlan
-from langrdp.planning.rivals.values import values_in_rivals
+from langrdp.planning.rivals.values import acting_in, values_in_rivals
 from langrdp.solving.backup import Uncertainty, solve
 from langrdp.solving.flows import flows
 
@@ -38,7 +37,8 @@ def compromise(rdp: RDP, plan: PlanTable, horizon: Horizon) -> PlanTable:
             best, top = plan, (min(values), sum(values))
         if round_ == ROUNDS or not found or found[0].value >= min(low, own.value):
             break
-        charges = np.maximum(charges, _residuals(plan, own.values, found[0].rival, horizon))
+        rival = next(each for each in rdp.rivals if each.name == found[0].name)
+        charges = np.maximum(charges, _residuals(plan, own.values, rival, horizon))
         charged = replace(mdp, reward=mdp.reward - charges[mdp.choice])
         by_cell = pessimistic_choices(charged, graph)
         plan = PlanTable(rdp, mdp, plan.horizon, graph, by_cell, plan.beyond)
@@ -47,10 +47,10 @@ def compromise(rdp: RDP, plan: PlanTable, horizon: Horizon) -> PlanTable:
 
 def _residuals(plan: PlanTable, values: Floats, rival: RDP, horizon: Horizon) -> Floats:
     """By choice: the model's mean Bellman residual, on the episodes of the rival."""
-    mdp, controller = plan.mdp, CrossModelPlan(plan, rival)
+    mdp, (host, controller) = plan.mdp, acting_in(rival, plan)
     base = plan.graph.base[1:]
     residuals, visits = np.zeros((2, mdp.n_choices))
-    for flow in flows(controller.mdp, controller, *horizon):
+    for flow in flows(host, controller, *horizon):
         time, *_, taken, mass, going_on, memory, next_memory = flow
         if time < 0 or (mdp.layers is not None and time + 1 >= len(base)):
             continue
@@ -58,7 +58,7 @@ def _residuals(plan: PlanTable, values: Floats, rival: RDP, horizon: Horizon) ->
             np.clip(base[min(t, len(base) - 1)] + states, 0, len(values) - 1)
             for t, states in enumerate(map(mdp.abstraction.states, (memory, next_memory)), time)
         )
-        gains = controller.mdp.reward[taken] + horizon.discount * going_on * values[there]
+        gains = host.reward[taken] + horizon.discount * going_on * values[there]
         choices = np.maximum(plan.by_cell[here], 0)
         np.add.at(residuals, choices, mass * (values[here] - gains))
         np.add.at(visits, choices, mass)

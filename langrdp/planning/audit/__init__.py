@@ -1,0 +1,1 @@
+"""A policy's value, checked against the raw histories in the log."""
