@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from math import prod
@@ -35,7 +35,7 @@ class Alphabet:
 
     A *step* code numbers the (action, observation, reward) triples that the log holds.
     A *move* code numbers what the automaton reads: the (action, observation) pairs among
-    those steps, and after them each observation as a first observation.
+    those steps, or if `rewards_move` the steps themselves, and after them each first observation.
     An *event* code numbers all that happens in an episode: the steps, then the first
     observations, then `end_event` (it ended by itself) and `cut_event` (the log stops there).
     """
@@ -47,6 +47,7 @@ class Alphabet:
     reward_bins: tuple[tuple[float, float], ...] | None = None  # each one's least and greatest
     action_names: tuple[str, ...] | None = None  # of their columns; None for the default naming
     observation_names: tuple[str, ...] | None = None
+    rewards_move: bool = field(default=False, compare=False)  # whether a learner may remember them
 
     def __post_init__(self) -> None:
         lists: dict[str, list[Any]] = {
@@ -85,9 +86,14 @@ class Alphabet:
         return np.array([reward for _, _, reward in self.steps])
 
     @cached_property
-    def step_move(self) -> Ints:
+    def step_pair(self) -> Ints:
+        """A number for each step's action and observation."""
         pairs = self.step_action * len(self.observations) + self.step_observation
         return np.asarray(np.unique(pairs, return_inverse=True)[1])
+
+    @cached_property
+    def step_move(self) -> Ints:
+        return np.arange(len(self.steps)) if self.rewards_move else self.step_pair
 
     @cached_property
     def first_move(self) -> int:

@@ -43,7 +43,9 @@ class AddState(gymnasium.Wrapper[dict[str, Any], Any, Any, Any], RecordConstruct
     def step(self, action: Any) -> tuple[dict[str, Any], SupportsFloat, bool, bool, dict[str, Any]]:
         label = label_of(self.action_space, action)
         observation, reward, terminated, truncated, info = self.env.step(action)
-        self._tracker.advance(label, label_of(self.env.observation_space, observation))
+        self._tracker.advance(
+            label, label_of(self.env.observation_space, observation), float(reward)
+        )
         observation, info = self._shown(observation, info)
         return observation, reward, terminated, truncated, info
 

@@ -17,9 +17,9 @@ from langrdp.learning.adact.layers import learn_layers
 from langrdp.learning.adact.learner import AdaCT
 from langrdp.learning.adact.tests import LanguageTest, Test
 from langrdp.learning.chooser.finishing import finished_chooser
-from langrdp.learning.evidence.diagnostics import warnings_about
+from langrdp.learning.evidence.diagnostics import REWARDS, missed_by, wrong_return
 from langrdp.learning.options import MAX_STATES, Options, check_has_choices
-from langrdp.learning.part import Part
+from langrdp.learning.part import Part, remembering_rewards
 from langrdp.learning.portfolio import AUTOMATON_WORK, deterministic_entry, is_an_image, portfolio
 from langrdp.learning.sample import excerpt
 from langrdp.learning.selection.contest import (
@@ -94,16 +94,8 @@ def learn(
         if of == "actions":
             chosen = best_model(whole, partial(portfolio, options=options), options)
             model = finished_chooser(chosen, whole, options, AUTOMATON_WORK * options.effort)
-        elif test is None:
-            model = best_model(whole, partial(portfolio, options=options), options)
-            if exact := deterministic_entry(model, whole, options):
-                model = unless_memorised(exact, model, whole, options)
         else:
-            compare = _checked_test(test).comparer(log.alphabet)
-            model = _with_test(whole, AdaCT(compare, options.progress), options.effort)
-        for warning in () if model.is_chooser else warnings_about(model, whole, options.effort):
-            warn(warning)
-        model = _holding(model, whole)
+            model = _of_outcomes(whole, options, test)
     if log.n_steps < FEW_STEPS:
         warn(f"The log is too small to trust: it has {log.n_steps} steps. Log more episodes.")
     return model
@@ -137,10 +129,32 @@ def adact_h(
         return _holding(learn_layers(whole, compare, progress or quietly), whole)
 
 
+def _of_outcomes(whole: Part, options: Options, test: Test | None) -> RDP:
+    """Rewards are remembered only where they predict, since an agent must then be told them."""
+    if test is not None:
+        compare = _checked_test(test).comparer(whole.log.alphabet)
+        model = _with_test(whole, AdaCT(compare, options.progress), options.effort)
+    else:
+        is_known = bool(options.start and options.start.reads_rewards)
+        model = _best(remembering_rewards(whole) if is_known else whole, options)
+    missed = missed_by(model, whole, options.effort)
+    if missed == REWARDS and test is None and not model.alphabet.rewards_move:
+        other = _best(remembering_rewards(whole), options)
+        if other.reads_rewards and other.memory.remembers:
+            model, missed = other, missed_by(other, whole, options.effort)
+    for warning in filter(None, [missed, *wrong_return(model, whole, options.effort)]):
+        warn(warning)
+    return _holding(model, whole)
+
+
+def _best(whole: Part, options: Options) -> RDP:
+    model = best_model(whole, partial(portfolio, options=options), options)
+    exact = deterministic_entry(model, whole, options)
+    return unless_memorised(exact, model, whole, options) if exact else model
+
+
 def _holding(model: RDP, whole: Part) -> RDP:
-    """With its log or, since a cluster or its files may not last, with what an audit reads of it."""
-    if model.is_chooser:
-        return model
+    """With its log. A cluster or its files may not last, so of those it keeps an excerpt."""
     is_at_hand = isinstance(whole.log, Episodes)
     return replace(model, log=cast(Episodes, whole.log) if is_at_hand else excerpt(whole))
 

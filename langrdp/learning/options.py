@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from numbers import Real
@@ -16,7 +15,6 @@ from langrdp.languages.families import Family, FamilyLike
 from langrdp.languages.memories import MemoryLike, check_memory, parse_memory
 from langrdp.logs.columns.labels import NO_ACTION
 from langrdp.model.rdp import RDP, check_model
-from langrdp.model.registers.compiler import Compiler
 from langrdp.model.registers.registers import memory_of_terms
 from langrdp.model.rows import RowFormat
 from langrdp.patterns.memories import MemoryTerm
@@ -53,7 +51,7 @@ class Options:
             raise ArgumentError(
                 f"effort={effort!r} must be a number from {LEAST_EFFORT} to {MOST_EFFORT:,}."
             )
-        given = () if memory is None else _checked_memory(memory, alphabet, most, of)
+        given = () if memory is None else _checked_memory(memory, alphabet, most)
         extra = None if family is None else languages.family(family)
         return cls(most, given, float(effort), extra, progress or quietly, of=of)
 
@@ -90,28 +88,16 @@ def check_has_choices(log: Log, options: Options, test: object = None) -> None:
         )
 
 
-def check_reads_no_reward(terms: Sequence[MemoryTerm], compiler: Compiler) -> None:
-    for term in terms:
-        if compiler.form.reward in compiler.compile([term]).columns:
-            raise ArgumentError(
-                f"The memory {' '.join(str(term).split())[:200]} reads rewards, which a model of "
-                "outcomes is not shown. Name the reward's column as an observation too, and test "
-                "that column."
-            )
-
-
 def check_of(of: object) -> None:
     if not isinstance(of, str) or of not in ("outcomes", "actions"):
         raise ArgumentError(f'of={of!r} must be "outcomes", or "actions" to model the chooser.')
 
 
 def _checked_memory(
-    memory: MemoryLike, alphabet: Alphabet, max_states: float, of: str
+    memory: MemoryLike, alphabet: Alphabet, max_states: float
 ) -> tuple[MemoryTerm, ...]:
     terms, form = tuple(dict.fromkeys(parse_memory(memory))), RowFormat(alphabet, censored=False)
     check_memory(terms, alphabet)
-    if of == "outcomes":
-        check_reads_no_reward(terms, Compiler(form))
     if memory_of_terms(form, terms).n_states > max_states:
         raise ArgumentError(
             f"The given memory alone has more than {max_states:,} states. Raise max_states "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
@@ -46,6 +46,14 @@ class Part:
         blank = (alphabet.step_observation == alphabet.observation_code(None)) & self.censored
         inputs = alphabet.step_action + blank * len(alphabet.actions)
         return np.pad(inputs, (0, alphabet.n_events - len(inputs)))
+
+
+def remembering_rewards(part: Part) -> Part:
+    """The same episodes, under an alphabet in which each whole step is a move."""
+    log = Log()
+    vars(log).update({name: getattr(part.log, name) for name in Log.__annotations__})
+    log.alphabet = replace(part.log.alphabet, rewards_move=True)
+    return replace(part, log=log)
 
 
 def _steps_after_blanks(alphabet: Alphabet, shard: Shard) -> int:

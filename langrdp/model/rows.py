@@ -108,7 +108,7 @@ class RowFormat:
         row[0, self.actions] = alphabet.schema.actions.encode(action)
         row[0, self.action] = _or_unknown(alphabet.action_code(action))
         if reward is not None:
-            row[0, [self.reward, self.is_new_reward]] = self._reward_codes(reward)
+            row[0, [self.reward, self.is_new_reward]] = self.reward_codes(reward)
         return self._completed(row)
 
     def of_draws(self, seen: Ints, actions: Ints, rewards: Floats) -> Ints:
@@ -152,12 +152,12 @@ class RowFormat:
         rows[: theirs.end_event] = seen[theirs.move_observation[theirs.event_move]]
         steps, places = rows[: theirs.first_event], [*self.actions, self.action]
         steps[:, places] = acted[:, places][theirs.step_action]
-        rewards = np.array(list(map(self._reward_codes, theirs.rewards)))
+        rewards = np.array(list(map(self.reward_codes, theirs.rewards)))
         steps[:, [self.reward, self.is_new_reward]] = rewards[theirs.step_reward]
         self._completed(steps)
         return rows
 
-    def _reward_codes(self, reward: float) -> tuple[int, bool]:
+    def reward_codes(self, reward: float) -> tuple[int, bool]:
         if (code := self.alphabet.reward_code(reward)) is not None:
             return code, False
         return int(np.abs(np.subtract(self.alphabet.rewards, reward)).argmin()), True

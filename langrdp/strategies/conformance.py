@@ -146,7 +146,7 @@ class _Driver:
                 f"{' or '.join(map(_outcome, allowed))}."
             )
             raise ConformanceError(reason, trace, actions)
-        state = rdp.step(int(self._mdp.choice_state[choice]), action, step.observation)
+        state = rdp.step(int(self._mdp.choice_state[choice]), action, step.observation, step.reward)
         taken = transitions[list(map(_outcome, allowed)).index(_outcome(_binned(rdp, step)))]
         endings = self._mdp.endings
         rate = float(endings.chance(taken, len(actions)))

@@ -9,7 +9,7 @@ import pytest
 import langrdp
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
-from langrdp.learning.evidence.diagnostics import warnings_about
+from langrdp.learning.evidence.diagnostics import wrong_return
 from langrdp.learning.part import Part
 from langrdp.model.endings import EndingRule, Hazard, Node
 
@@ -61,5 +61,5 @@ def test_a_model_that_does_not_give_back_the_logs_return_is_named():
     geometric = replace(rdp, ending=Hazard(EndingRule(Node(0, 30), Node(29, log.n_steps - 1))))
     with open_shards(log) as shards:
         whole = Part(log, shards, EVERYTHING)
-        assert not list(warnings_about(rdp, whole))
-        assert "where the log earned 64.5" in " ".join(warnings_about(geometric, whole))
+        assert not list(wrong_return(rdp, whole, 1))
+        assert "where the log earned 64.5" in " ".join(wrong_return(geometric, whole, 1))

@@ -45,8 +45,8 @@ def turning_point(
 
     def leads_there(first: Label, steps: list[Step]) -> bool:
         state = rdp.start(first)
-        for action, observation, _ in steps:
-            state = rdp.step(state, action, observation)
+        for step in steps:
+            state = rdp.step(state, *step)
         return state == contrast.other
 
     if leads_there(other_first, steps):

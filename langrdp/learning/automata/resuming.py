@@ -52,7 +52,6 @@ class Kept:
 def moves_in(automaton: Automaton, alphabet: Alphabet) -> Ints:
     """The next state, by state and by the moves of another log."""
     form, examples = automaton.form, np.unique(alphabet.event_move, return_index=True)[1]
-    action, observation = form.of_events(alphabet)[:, [form.action, form.observation]][examples].T
     state, move = np.indices((automaton.n_states, alphabet.n_moves)).reshape(2, -1)
-    targets = automaton.targets(state, action[move], observation[move])
+    targets = automaton.targets(state, form.of_events(alphabet)[examples[move]])
     return np.maximum(targets, 1).reshape(automaton.n_states, -1).astype(np.int32)

@@ -41,13 +41,13 @@ DRIFT = (
     "episodes alone, or give what changed as part of the observation."
 )
 REWARDS = (
-    "Past rewards help to predict what comes next, and the model does not read rewards, so its "
-    "plans and bounds may be wrong. Name the reward's column as an observation too: "
-    "--observation COLUMN,REWARD, or observation=[column, reward] in Python."
+    "Past rewards help to predict what comes next, and the model does not remember enough of them, "
+    "so its plans and bounds may be wrong. Log what they stand for, such as a kind of subject."
 )
 
 
-def warnings_about(model: RDP, whole: Part, effort: float = 1.0) -> Iterator[str]:
+def missed_by(model: RDP, whole: Part, effort: float) -> str | None:
+    """`DRIFT` or `REWARDS`, if the model's steps still depend on that."""
     sample, replayer = subsample(whole, CHECKED_STEPS * effort), model.replayer(whole.log.alphabet)
     tables = sample.shards.ask(partial(_tabulate, replayer, whole.log.alphabet, sample.fold))
     steps, n_steps = int(tables.by_block[0].counts.sum()), len(whole.log.alphabet.steps)
@@ -56,10 +56,9 @@ def warnings_about(model: RDP, whole: Part, effort: float = 1.0) -> Iterator[str
     in_order, at_random = (_dependence(table, BLOCKS, n_steps) for table in tables.by_block)
     n_rewards = len(whole.log.alphabet.rewards)
     if in_order > enough + 3 * max(at_random, 0):
-        yield DRIFT
-    elif any(_dependence(table, n_rewards, n_steps) > enough for table in tables.by_reward):
-        yield REWARDS
-    yield from _wrong_return(model, whole, sample)
+        return DRIFT
+    is_told = any(_dependence(table, n_rewards, n_steps) > enough for table in tables.by_reward)
+    return REWARDS if is_told else None
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ def _dependence(table: Counts, width: int, n_steps: int) -> float:
     return dependence(cell // width, cell % width, step, table.counts)
 
 
-def _wrong_return(model: RDP, whole: Part, sample: Part) -> Iterator[str]:
+def wrong_return(model: RDP, whole: Part, effort: float) -> Iterator[str]:
     """Acting as the log does, the model should earn what the log did."""
     try:
         mdp = model.compile(())
@@ -114,6 +113,7 @@ def _wrong_return(model: RDP, whole: Part, sample: Part) -> Iterator[str]:
     if (len(mdp.source) + 2_000) * model.horizon > MOST_WORK:
         return
     found, logged = _logged_behaviours_return(mdp, whole), model.logged_return
+    sample = subsample(whole, CHECKED_STEPS * effort)
     n, total, squares = sample.shards.ask(partial(_return_moments, whole.log.alphabet, sample.fold))
     deviation = np.sqrt(max(squares / n - (total / n) ** 2, 0))
     # The behaviour is known only by state, so some slack is left even in a large log.

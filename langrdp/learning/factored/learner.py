@@ -39,7 +39,9 @@ def _sample(part: Part, options: Options) -> ColumnSample:
     most = min(SAMPLE_STEPS, STEPS_PER_MOVE * part.log.alphabet.first_move)
     sample = ColumnSample.of(part, most * max(options.effort, 1))
     of_actions = options.of == "actions"
-    return replace(sample, of_actions=of_actions, reads_rewards=of_actions)
+    return replace(
+        sample, of_actions=of_actions, reads_rewards=of_actions or part.log.alphabet.rewards_move
+    )
 
 
 @dataclass(frozen=True)

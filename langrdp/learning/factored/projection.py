@@ -21,6 +21,7 @@ from langrdp.learning.factored.search import ForestSearch
 from langrdp.learning.factored.trees.counting import Trees
 from langrdp.learning.part import NothingFoundError, Part
 from langrdp.learning.sample import numerals
+from langrdp.model.rows import NONE
 from langrdp.patterns.memories import Stages
 from langrdp.patterns.terms import Domain, Term
 from langrdp.solving.mdp import START
@@ -83,11 +84,13 @@ class OnTellingColumns:
             raise NothingFoundError("the columns that matter gave no small automaton")
         names = column_names(own)
 
-        def pattern(action: int, observation: int) -> Term:
+        def pattern(action: int, observation: int, reward: int) -> Term:
             codes = zip(telling.columns, telling.kinds[telling_kind[observation]], strict=True)
             labels = {names[column]: form.labels[column][code] for column, code in codes}
             if action != START:
                 labels[Domain.A] = alphabet.actions[action]
+            if reward != NONE:
+                labels[Domain.R] = alphabet.rewards[reward]
             return step_pattern(labels, own)
 
         telling_kind = list(map(int, alphabet.observations))
@@ -107,6 +110,7 @@ def _projected(sample: ColumnSample, telling: TellingColumns) -> tuple[Alphabet,
         tuple(np.take(numerals(len(telling.kinds)), kinds).tolist()),
         tuple(own.rewards[code] for code in rewards),
         tuple(map(tuple, steps.T.tolist())),
+        rewards_move=own.rewards_move,
     )
     events = sample.events + (alphabet.end_event - own.end_event)
     events[~is_ending] = alphabet.first_event + seen

@@ -19,7 +19,6 @@ from langrdp.learning.factored.screening import Screen, comparisons
 from langrdp.learning.factored.trees.contexts import Contexts
 from langrdp.learning.factored.trees.growing import examples_of
 from langrdp.learning.factored.trees.splits import promises_of
-from langrdp.learning.options import check_reads_no_reward
 from langrdp.model.trees.features import Feature, codes_alike
 from langrdp.patterns.memories import Balance, Count, MemoryTerm, Per, Since
 
@@ -59,7 +58,6 @@ def candidates(sample: ColumnSample, kinds: Family, first: Sequence[int] = ()) -
 def usual_registers(sample: ColumnSample, extra: Family | None) -> list[MemoryTerm]:
     """The prelude's, and the user's own."""
     own = candidates(sample, extra) if extra else []
-    check_reads_no_reward(own, sample.compiler)
     kinds = family("Memories | PastRewards" if sample.reads_rewards else "Memories")
     return list(dict.fromkeys([*candidates(sample, kinds), *own]))
 

@@ -85,7 +85,7 @@ class ForestSearch:
         """The memories that come free: of the last observation or, for a choice, the last step."""
         form, names = self.sample.form, column_names(self.sample.form.alphabet)
         columns = self.sample.remembered if self.sample.of_actions else form.observations
-        return {column: Lag(names[column], 0) for column in columns}
+        return {c: Lag(names[c], 0) for c in (*columns, *[form.reward] * self.sample.reads_rewards)}
 
     @property
     def memories(self) -> list[MemoryTerm]:

@@ -81,7 +81,7 @@ class Fit:
     @cached_property
     def hmm(self) -> HMM:
         alphabet = self.alphabet
-        labels = alphabet.step_action, alphabet.step_move, alphabet.step_observation
+        labels = alphabet.step_action, alphabet.step_pair, alphabet.step_observation
         operators = maximised(self.counts, self.steps, *labels, self.weight, self.is_timed)
         known = np.flatnonzero(self.forms >= 0)
         if not len(known):

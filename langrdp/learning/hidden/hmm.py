@@ -43,12 +43,12 @@ class HMM:
 
     @cached_property
     def move_operators(self) -> Singles:
-        """By move, and so summed over the rewards, which a belief must not read."""
+        """By move, and so summed over the rewards unless those are remembered."""
         firsts = np.flatnonzero(np.diff(self.alphabet.event_move, prepend=-1))
         return np.add.reduceat(self.operators[: self.alphabet.end_event], firsts)
 
     def beliefs(self, events: Ints) -> Singles:
-        """Before each event, given the actions and observations so far."""
+        """Before each event, given the moves so far."""
         steps = self.move_operators[self.alphabet.event_move]
         operators = np.concatenate([steps, self.operators[self.alphabet.end_event :]])
         return self._filter(operators, events)[0][:-1]

@@ -54,7 +54,8 @@ def _problem(part: Part) -> Problem:
     alphabet, form = part.log.alphabet, RowFormat(part.log.alphabet)
     n_steps, n_events = alphabet.first_event, alphabet.n_events
     examples = np.unique(alphabet.event_move, return_index=True)[1]
-    codes = form.of_events(alphabet)[examples][:, [*form.observations, *form.actions]]
+    places = [*form.observations, *form.actions, *[form.reward] * alphabet.rewards_move]
+    codes = form.of_events(alphabet)[examples][:, places]
     fates = np.zeros((n_events, 2), np.int64)
     fates[:n_steps, 0] = fates[alphabet.end_event, 1] = 1
     outcomes = hstack([indicator(np.arange(n_steps), (n_events, n_steps)), csr_array(fates)], "csr")

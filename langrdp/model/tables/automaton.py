@@ -1,4 +1,4 @@
-"""A memory that is an explicit automaton on (action, observation)."""
+"""A memory that is an explicit automaton on (action, observation), or on whole steps."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from langrdp.languages.memories import any_of, step_pattern
 from langrdp.model.checks import require, require_columns, require_within
 from langrdp.model.evidence import Separator
 from langrdp.model.memory import AutomatonState, ExplicitAutomaton
-from langrdp.model.rows import RowFormat
+from langrdp.model.rows import NONE, RowFormat
 from langrdp.patterns.memories import ColumnName, Lag, MemoryTerm, Stages
 from langrdp.patterns.terms import Domain, Term
 from langrdp.solving.mdp import INITIAL, START
@@ -34,7 +34,8 @@ class Automaton(ExplicitAutomaton):
 
     That is by the first of these that the log holds: that move from any state (of the same layer);
     that observation from any such state; that action from that state; anything from that state.
-    With none of these, the state stays as it is.
+    With none of these, the state stays as it is. One that reads rewards tries the first three with
+    the reward, and then all without.
     """
 
     term: ClassVar = AutomatonState("automaton")
@@ -47,6 +48,7 @@ class Automaton(ExplicitAutomaton):
     count: Ints
     layers: Ints | None = None
     separators: dict[int, Separator] = field(default_factory=dict)
+    reward: Ints | None = None  # if it reads them
 
     @property
     def alphabet(self) -> Alphabet:
@@ -58,7 +60,8 @@ class Automaton(ExplicitAutomaton):
 
     @property
     def columns(self) -> set[int]:
-        return {self.form.action, self.form.observation}
+        form = self.form
+        return {form.action, form.observation, *[form.reward] * (self.reward is not None)}
 
     @property
     def remembers(self) -> bool:
@@ -71,17 +74,23 @@ class Automaton(ExplicitAutomaton):
     ) -> tuple[int, bool]:
         a = START if state == INITIAL else self.alphabet.action_code(action)
         o = self.alphabet.observation_code(observation)
-        move = state, UNKNOWN if a is None else a, UNKNOWN if o is None else o
+        r = NONE
+        if self.reward is not None and state != INITIAL and reward is not None:
+            r = self.form.reward_codes(reward)[0]
+        move = state, UNKNOWN if a is None else a, UNKNOWN if o is None else o, r
         if (target := self._logged.get(move)) is not None:
             return target, True
-        return int(self.targets(*np.array(move)[:, None])[0]), False
+        row = self.form.blank(1)
+        row[0, self._places] = move[1:]
+        return int(self.targets(np.array([state]), row)[0]), False
 
     def separator(self, state: int) -> Separator | None:
         return self.separators.get(state)
 
     def check(self) -> None:
         source, target, layers, alphabet = self.source, self.target, self.layers, self.alphabet
-        require_columns(source, self.action, self.observation, target, self.count)
+        require_columns(source, self.action, self.observation, target, self.count, self._rewards)
+        require_within(self._rewards, NONE, len(alphabet.rewards), "reward")
         require(len(source) > 0 and (self.count > 0).all(), "a count is amiss")
         require_within(source, 0, len(source) + 1, "state")
         require_within(target, 1, len(source) + 1, "state")
@@ -110,16 +119,18 @@ class Automaton(ExplicitAutomaton):
         if self.layers is None and not self.remembers and self.n_states == 1 + n > 2:
             return [Lag(Domain.O, 0)]
 
-        def pattern(action: int, observation: int) -> Term:
+        def pattern(action: int, observation: int, reward: int) -> Term:
             labels: dict[ColumnName, Label] = {Domain.O: self.alphabet.observations[observation]}
             if action != START:
                 labels[Domain.A] = self.alphabet.actions[action]
+            if reward != NONE:
+                labels[Domain.R] = self.alphabet.rewards[reward]
             return step_pattern(labels, self.alphabet)
 
         return [self.as_stages(pattern)]
 
-    def as_stages(self, pattern: Callable[[int, int], Term]) -> Stages:
-        """`pattern` matches an action and an observation, by their codes; with `START`, any action.
+    def as_stages(self, pattern: Callable[[int, int, int], Term]) -> Stages:
+        """`pattern` matches the codes of an action, an observation and a reward; -1 matches any.
 
         Each observation has an arc to where it most often leads, after those of the exceptions.
         """
@@ -129,48 +140,57 @@ class Automaton(ExplicitAutomaton):
         cells, targets = logged, usual
         if self.layers is None and self.n_states * width <= MOST_ARCS:
             cells = np.arange(self.n_states * width)
-            states, observations = np.divmod(cells, width)
-            targets = self.targets(states, np.full_like(cells, UNKNOWN), observations)
+            rows = self.form.blank(len(cells))
+            rows[:, self.form.action], rows[:, self.form.observation] = UNKNOWN, cells % width
+            targets = self.targets(cells // width, rows)
             targets[logged] = usual
         odd = self.target != usual[np.searchsorted(logged, keys)]
-        exceptions = zip(
-            self.source[odd], self.target[odd], self.action[odd], self.observation[odd], strict=True
-        )
+        columns = self.source, self.target, self.action, self.observation, self._rewards
         arcs: dict[tuple[int, bool, int], dict[Term, None]] = defaultdict(dict)
-        for source, target, action, observation in exceptions:
-            arcs[int(source), False, int(target)][pattern(action, observation)] = None
+        for source, target, *move in np.transpose(columns)[odd].tolist():
+            arcs[source, False, target][pattern(*move)] = None
         for cell, target in zip(cells.tolist(), targets.tolist(), strict=True):
             if target != cell // width:
-                arcs[cell // width, True, target][pattern(START, cell % width)] = None
+                arcs[cell // width, True, target][pattern(START, cell % width, NONE)] = None
         return Stages(tuple((s, t, any_of(each)) for (s, _, t), each in sorted(arcs.items())))
 
-    def targets(self, states: Ints, actions: Ints, observations: Ints) -> Ints:
-        """Where any moves lead, by their codes."""
-        moves, each = np.column_stack([actions, observations]), np.arange(len(states) + 1)
-        slots, row = states.astype(np.int32)[:, None], each[:-1].astype(np.int32)
-        _run(self._lookup, slots, each, moves.astype(np.int32), row)
+    def targets(self, states: Ints, rows: Ints) -> Ints:
+        """Where each row leads from its state."""
+        slots, each = states.astype(np.int32)[:, None], np.arange(len(states) + 1)
+        self.run(slots, each, rows, each[:-1].astype(np.int32), True)
         return slots[:, 0].astype(np.int64)
 
     def run(self, slots: Ints, bounds: Ints, rows: Ints, row: Ints, move: bool) -> list[Ints]:
-        moves = np.ascontiguousarray(rows[:, [self.form.action, self.form.observation]])
+        moves = np.ascontiguousarray(rows[:, self._places])
         states = _run(self._lookup, slots if move else slots.copy(), bounds, moves, row)
         return [states, states]
 
+    @property
+    def _places(self) -> list[int]:
+        return [self.form.action, self.form.observation, self.form.reward]
+
+    @property
+    def _rewards(self) -> Ints:
+        return np.full(len(self.source), NONE) if self.reward is None else self.reward
+
     @cached_property
     def _logged(self) -> dict[tuple[int, ...], int]:
-        moves = np.transpose([self.source, self.action, self.observation])
+        moves = np.transpose([self.source, self.action, self.observation, self._rewards])
         return dict(zip(map(tuple, moves.tolist()), self.target.tolist(), strict=True))
 
     @cached_property
     def _lookup(self) -> _Lookup:
         height = len(self.alphabet.actions) - UNKNOWN
         width = len(self.alphabet.observations) - UNKNOWN
-        # What one more state, layer, action and observation add to the key of each likeness.
-        cell = height * width
-        moves = [cell, 0, width, 1], [0, cell, width, 1]
-        strides = np.array([*moves, [0, width, 0, 1], [height, 0, 1, 0], [1, 0, 0, 0]])
+        # What one more state, layer, action, observation and reward add to each likeness's key.
+        cell, depth = height * width, len(self.alphabet.rewards) - UNKNOWN
+        moves = [cell, 0, width, 1, 0], [0, cell, width, 1, 0], [0, width, 0, 1, 0]
+        strides = np.array([*moves, [height, 0, 1, 0, 0], [1, 0, 0, 0, 0]])
+        if self.reward is not None:
+            strides = np.vstack([strides[:3] * depth + [0, 0, 0, 0, 1], strides])
         layer = np.zeros(self.n_states, np.int64) if self.layers is None else self.layers + 1
-        codes = self.source, layer[self.source], self.action - UNKNOWN, self.observation - UNKNOWN
+        move = np.array([self.action, self.observation, self._rewards]) - UNKNOWN
+        codes = self.source, layer[self.source], *move
         keys = strides @ np.array(codes) * len(strides) + np.arange(len(strides))[:, None]
         votes = (np.tile(column, len(strides)) for column in (self.target, self.count))
         return _Lookup(strides, layer, *hashed(*majority(keys.ravel(), *votes)))
@@ -186,11 +206,12 @@ class _Lookup(NamedTuple):
 
 
 @subkernel
-def _target(lookup: _Lookup, state: int, action: int, observation: int) -> int:
+def _target(lookup: _Lookup, state: int, action: int, observation: int, reward: int) -> int:
     strides, layer, slots, targets = lookup
     for i in range(len(strides)):
         key = strides[i, 0] * state + strides[i, 1] * layer[state]
         key += strides[i, 2] * (action - UNKNOWN) + strides[i, 3] * (observation - UNKNOWN)
+        key += strides[i, 4] * (reward - UNKNOWN)
         slot = slot_of(slots, key * len(strides) + i)
         if slots[slot] >= 0:
             return int(targets[slot])
@@ -204,7 +225,7 @@ def _run(lookup: _Lookup, slots: Ints, bounds: Ints, moves: Ints, row: Ints) -> 
         state = slots[i, 0]
         for at in range(bounds[i], bounds[i + 1]):
             before[at] = state
-            state = _target(lookup, state, moves[row[at], 0], moves[row[at], 1])
+            state = _target(lookup, state, moves[row[at], 0], moves[row[at], 1], moves[row[at], 2])
         slots[i, 0] = state
     return before
 

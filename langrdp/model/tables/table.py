@@ -98,15 +98,17 @@ class Table(Conditional):
         features = {**step_features(steps), "source": source}
         if form.censored:  # the state would give a missing observation away
             return features
-        target = self.automaton.targets(source, features["action"], features["observation"])
+        target = self.automaton.targets(source, steps.rows[steps.row])
         return {**features, "target": target}
 
     def listed(self, model: Model) -> LabelledMDP | None:
         if len(model.memory.parts) > 1:
             return None
         automaton, (kept, probability, samples) = self.automaton, self._possible
-        possible, (action, observation) = self.transitions.where(kept), self._moves
-        target = automaton.targets(possible.source, action[kept], observation[kept])
+        possible, (action, _) = self.transitions.where(kept), self._moves
+        target = automaton.targets(
+            possible.source, model.form.of_events(model.alphabet)[possible.event]
+        )
         features = model.ending.features(self.as_steps(kept))
         mdp = LabelledMDP(
             n_states=automaton.n_states,

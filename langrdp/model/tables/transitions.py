@@ -45,7 +45,10 @@ class Transitions:
         firsts = np.flatnonzero(np.diff(edges, prepend=-1))
         columns = (column[firsts] for column in (self.source, action, observation, target))
         source, action, observation, target = columns
-        return Automaton(form, source, action, observation, target, np.add.reduceat(votes, firsts))
+        count, reward = np.add.reduceat(votes, firsts), None
+        if alphabet.rewards_move:
+            reward = form.of_events(alphabet)[self.event[firsts], form.reward].astype(np.int64)
+        return Automaton(form, source, action, observation, target, count, reward=reward)
 
     def check(self, alphabet: Alphabet) -> None:
         source, event = self.source, self.event

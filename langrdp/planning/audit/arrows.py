@@ -41,7 +41,11 @@ def redirections(auditor: Auditor, audit: Audit) -> Iterator[tuple[str, Labelled
     if not (mdp and is_merged) or mdp.n_states * alphabet.first_event > MOST_CELLS:
         return
     tables, visits = _tables(rdp), audit.at.visits(mdp, audit.simulation.weights)
-    arrow = mdp.source * alphabet.n_moves + alphabet.event_move[mdp.event]
+    width, moves = (
+        alphabet.n_events,
+        np.append(tables.move, range(alphabet.first_event, alphabet.end_event)),
+    )
+    arrow = mdp.source * width + moves[mdp.event]
     arrows, first, index = np.unique(arrow, return_index=True, return_inverse=True)
     traffic = np.bincount(index, visits[mdp.choice] * mdp.probability)
     later = values.averaged(audit.simulation.by_time)
@@ -50,7 +54,7 @@ def redirections(auditor: Auditor, audit: Audit) -> Iterator[tuple[str, Labelled
     n = len(log.episode) if auditor.misfit is None else len(log.episode) // 3
     states, kinds = auditor.at.state[:n], rdp.form.step_codes(log.steps)[:n]
     fates = np.append(log.fate[: n - 1], CUT)[:n]
-    logged = np.where(kinds < 0, -1, states * alphabet.n_moves + tables.move[kinds])
+    logged = np.where(kinds < 0, -1, states * width + tables.move[kinds])
     order = np.argsort(logged, kind="stable")
     starts, stops = (np.searchsorted(logged[order], arrows, side) for side in ("left", "right"))
     is_live, found, work = np.diff(mdp.first_choice) > 0, list[tuple[float, int, int]](), WORK
@@ -60,7 +64,7 @@ def redirections(auditor: Auditor, audit: Audit) -> Iterator[tuple[str, Labelled
         own = mdp.target[first[i]]
         is_open = is_live if mdp.layers is None else is_live & (mdp.layers == mdp.layers[own])
         others = np.setdiff1d(np.flatnonzero(is_open), [0, own])
-        places, (source, move) = order[starts[i] : stops[i]], divmod(arrows[i], alphabet.n_moves)
+        places, (source, move) = order[starts[i] : stops[i]], divmod(arrows[i], width)
         losses, spent = _losses(tables, states, kinds, fates, places, source, move, others)
         others, work = others[losses <= AS_WELL], work - spent
         changes = traffic[i] * (later[others] - later[own])
@@ -88,7 +92,8 @@ def _tables(rdp: RDP) -> _Tables:
     shape = memory.n_states, alphabet.first_event
     losses = -np.log(np.transpose([chance * each for each in fates])).reshape(*shape, -1)
     targets = memory.states_of(memory.advance(slots, rows)).reshape(shape)
-    return _Tables(targets, np.ascontiguousarray(losses), alphabet.step_move)
+    moves = np.arange(alphabet.first_event) if rdp.reads_rewards else alphabet.step_pair
+    return _Tables(targets, np.ascontiguousarray(losses), moves)
 
 
 @kernel

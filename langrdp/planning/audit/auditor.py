@@ -66,9 +66,9 @@ class Audit:
 
     @property
     def clear_correction(self) -> float:
-        """Shrunk to 0 if it could be noise, as by James and Stein."""
+        """Shrunk, and to 0 if it could be noise."""
         found = self.correction
-        return found * max(1 - (self.error / found) ** 2, 0) if found else 0.0
+        return found * max(1 - (STANDARD_ERRORS * self.error / found) ** 2, 0) if found else 0.0
 
     def beside(self, other: Audit) -> tuple[float, float]:
         """The correction to its gain over another policy, and the standard error of that gain."""

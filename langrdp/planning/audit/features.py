@@ -20,7 +20,9 @@ class Features:
 
     places: Ints  # in a row
     codes: Ints
-    waits: Floats  # the logarithm of each number of steps, up to the longest that the log could show
+    waits: (
+        Floats  # the logarithm of each number of steps, up to the longest that the log could show
+    )
 
     @classmethod
     def of(cls, log: Histories, wanted: set[int]) -> Features:
