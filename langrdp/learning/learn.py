@@ -140,7 +140,7 @@ def _of_outcomes(whole: Part, options: Options, test: Test | None) -> RDP:
     missed = missed_by(model, whole, options.effort)
     if missed == REWARDS and test is None and not model.alphabet.rewards_move:
         other = _best(remembering_rewards(whole), options)
-        if other.reads_rewards and other.memory.remembers:
+        if other.reads_rewards and _gain(other) > _gain(model):
             model, missed = other, missed_by(other, whole, options.effort)
     for warning in filter(None, [missed, *wrong_return(model, whole, options.effort)]):
         warn(warning)
@@ -151,6 +151,12 @@ def _best(whole: Part, options: Options) -> RDP:
     model = best_model(whole, partial(portfolio, options=options), options)
     exact = deterministic_entry(model, whole, options)
     return unless_memorised(exact, model, whole, options) if exact else model
+
+
+def _gain(model: RDP) -> float:
+    """Over a model with no memory, which was scored on the same held-out steps."""
+    loss = model.evidence and model.evidence.log_loss
+    return loss.memoryless - loss.model if loss else 0.0
 
 
 def _holding(model: RDP, whole: Part) -> RDP:

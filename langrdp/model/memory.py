@@ -239,18 +239,22 @@ class Memory(Numbered):
         return Steps(self.form, rows, row, held, states)
 
     def _follow_any_reward(self, state: int, action: Label, observation: Label) -> tuple[int, bool]:
-        """Try those that the log has for this move or, if it has none, any."""
+        """Try those that the log has for this move or, if it has none, any.
+
+        One that the log never gave in this state is taken not to come there.
+        """
         own = self.form.alphabet
         alike = own.step_action == own.action_code(action)
         alike &= own.step_observation == own.observation_code(observation)
         rewards = [own.rewards[code] for code in own.step_reward[alike]] or own.rewards
         found = [self.follow(state, action, observation, reward) for reward in rewards]
-        if len({target for target, _ in found}) > 1:
+        logged = {target for target, is_logged in found if is_logged}
+        if len(logged or {target for target, _ in found}) > 1:
             raise ArgumentError(
                 f"This model's state after {action!r} and {observation!r} depends on the reward. "
-                "Give that too, as reward=."
+                "Give that too: agent.observe(observation, reward), or reward= in `step`."
             )
-        return max(found)
+        return max(found, key=lambda each: each[1])
 
 
 class ExplicitAutomaton(MemoryPart):
