@@ -96,7 +96,7 @@ class Process:
         return langrdp.read_episodes(self.rows(seed), horizon=self.horizon, **columns)
 
     def earned(self, agent, episodes=200):
-        """The agent's return and its standard error: the optimum, less what each action gives up."""
+        """The agent's return and its standard error: the optimum, less each action's regret."""
         rng = np.random.default_rng(0)
         regrets = [
             sum(

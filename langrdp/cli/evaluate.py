@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +11,7 @@ import typer
 import langrdp
 from langrdp.cli import world_options
 from langrdp.cli.console import AsJson, out, print_json
-from langrdp.cli.log_options import LogArgument, reads_log
+from langrdp.cli.log_options import LogArgument, given_log, reads_log
 from langrdp.cli.policy_options import (
     Discount,
     OtherPolicy,
@@ -42,6 +42,10 @@ def evaluate(
         ),
     ] = None,  # type: ignore[assignment]
     policy: OtherPolicy = None,
+    own_log: Annotated[
+        list[str] | None,
+        typer.Option("--log", metavar="LOG", help="With --policy: the model's own log."),
+    ] = None,
     horizon: Steps = None,
     discount: Discount = "1",
     length: Length = None,
@@ -54,12 +58,15 @@ def evaluate(
     from langrdp.machines.loading import load, load_rdp
 
     name, *others = target.paths or [""]
+    if own_log and name:
+        raise ArgumentError(f"--log is for --policy with no world or other log. Leave out {name}.")
     if not name:
         if policy is None:
             raise ArgumentError(
                 "Give a world or a log to evaluate the model on, or --policy OTHER."
             )
-        facts, lines = _off_policy(load_rdp(model), policy, horizon, chosen_discount(discount))
+        log = given_log(replace(target, paths=own_log or []))
+        facts, lines = _off_policy(load_rdp(model), policy, horizon, chosen_discount(discount), log)
     elif not others and world_options.names_world(name):
         rdp, steps = load_rdp(model), None if horizon in (None, math.inf) else horizon
         if world_options.is_file(name):
@@ -91,18 +98,30 @@ def evaluate(
         out.print("\n".join(lines))
 
 
-def _off_policy(rdp: "RDP", other: str, horizon: float | None, discount: float) -> Result:
+def _off_policy(
+    rdp: "RDP", other: str, horizon: float | None, discount: float, log: "Log | None"
+) -> Result:
+    from langrdp.export.summary import gain_in_words
     from langrdp.planning.horizon import Horizon
 
     horizon = rdp.horizon if horizon is None else horizon
     policy = open_policy(other, rdp, horizon, discount)
-    result = langrdp.evaluate(rdp, policy, horizon, discount)
-    low, high = result.value_interval
-    return asdict(result) | {"horizon": in_json(horizon)}, [
+    result = langrdp.evaluate(rdp, policy, horizon, discount, log=log)
+    (low, high), lines = result.value_interval, []
+    if result.gain_interval:
+        lines.append(f"Is it better than the log's? {gain_in_words(result.gain_interval)}")
+    lines.append(
         f"By the model, the policy earns {result.value:.4g} (between {low:.4g} and {high:.4g}) "
-        f"{Horizon(horizon, discount)}.",
-        f"The log covers {1 - result.uncovered_share:.1%} of the policy's steps.",
-    ]
+        f"{Horizon(horizon, discount)}."
+    )
+    if weighted := result.weighted:
+        low, high = weighted.interval
+        lines.append(
+            f"By weighting the log's episodes, it earns {weighted.value:.4g} (between {low:.4g} "
+            f"and {high:.4g}). They are worth {weighted.effective_episodes:,.0f} of its own."
+        )
+    lines.append(f"The log covers {1 - result.uncovered_share:.1%} of the policy's steps.")
+    return asdict(result) | {"horizon": in_json(horizon)}, lines
 
 
 def _in_world(

@@ -94,6 +94,14 @@ class LogArgument:
         return log if client is None else on_cluster(log, client)
 
 
+def given_log(log: LogArgument) -> Log | None:
+    """What a command's --log names, if it was given."""
+    if log.flags and not log.paths:
+        flag = min(log.flags).replace("_", "-")
+        raise ArgumentError(f"--{flag} says how to read a log. Give --log.")
+    return log.read() if log.paths else None
+
+
 def reads_log(command: Callable[..., None]) -> Callable[..., None]:
     """Turn the command's `LogArgument` parameter into LOG and the reading flags.
 

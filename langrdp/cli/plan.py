@@ -8,14 +8,20 @@ import typer
 import langrdp
 from langrdp.cli.console import AsJson, out, print_json
 from langrdp.cli.family_options import LtlOption, PatternsOption, chosen_property
+from langrdp.cli.log_options import LogArgument, given_log, reads_log
 from langrdp.cli.policy_options import Discount, Steps, chosen_discount, in_json
 from langrdp.cli.verify import STATUS, System
 from langrdp.cli.world_options import is_pomdp_path, open_system
 from langrdp.core.errors import ArgumentError
 
 
+@reads_log
 def plan(
     model: System,
+    log: Annotated[
+        LogArgument,
+        typer.Option("--log", metavar="LOG", help="The model's own log, which narrows intervals."),
+    ] = None,  # type: ignore[assignment]
     horizon: Steps = None,
     discount: Discount = "1",
     subject_to: Annotated[
@@ -31,6 +37,7 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Plan on a model. Exit status: 0, or 1 if no policy can be vouched to keep the property."""
+    from langrdp.export.summary import gain_in_words
     from langrdp.planning.horizon import Horizon
     from langrdp.verification.problem import checked_model
 
@@ -47,10 +54,11 @@ def plan(
         0.95 if at_least is None else at_least,
         confidence=confidence,
         definitions=patterns or "",
+        log=given_log(log),
     )
     (low, high), safety = policy.value_interval, getattr(policy, "safety", None)
     if as_json:
-        names = "value", "value_interval", "thin_share", "warning", "discount"
+        names = "value", "value_interval", "gain_interval", "thin_share", "warning", "discount"
         facts = {name: getattr(policy, name) for name in names}
         print_json(
             facts | {"horizon": in_json(policy.horizon), "safety": safety and asdict(safety)}
@@ -58,6 +66,8 @@ def plan(
     else:
         span = Horizon(policy.horizon, policy.discount)
         interval = "" if policy.rdp.is_exact else f" (between {low:.4g} and {high:.4g})"
+        if policy.gain_interval:
+            out.print(f"Is it better than the log's? {gain_in_words(policy.gain_interval)}")
         out.print(f"The policy earns {policy.value:.4g}{interval} {span}.")
         if safety:
             out.print(str(safety))

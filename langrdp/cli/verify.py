@@ -11,7 +11,7 @@ import typer
 import langrdp
 from langrdp.cli.console import AsJson, out, print_json, show
 from langrdp.cli.family_options import LtlOption, PatternsOption, chosen_property
-from langrdp.cli.log_options import LogArgument, reads_log
+from langrdp.cli.log_options import LogArgument, given_log, reads_log
 from langrdp.cli.policy_options import POLICY_HELP, Steps, in_json, open_policy
 from langrdp.cli.world_options import open_system
 from langrdp.core.errors import ArgumentError
@@ -67,10 +67,7 @@ def verify(
 
     if at_least is not None and not 0 <= at_least <= 1:
         raise ArgumentError(f"--at-least {at_least:g} must be a probability, such as 0.95.")
-    if log.flags and not log.paths:
-        raise ArgumentError(
-            f"--{min(log.flags).replace('_', '-')} says how to read a log. Give --log."
-        )
+    episodes = given_log(log)
     system, planned = open_system(model, horizon), None
     if policy and under:
         raise ArgumentError("Give --policy for the model's own plan, or --under for another.")
@@ -89,7 +86,7 @@ def verify(
         horizon=horizon,
         confidence=confidence,
         definitions=patterns or "",
-        log=log.read() if log.paths else None,
+        log=episodes,
     )
     passes = verdict.holds if at_least is None else _reaches(verdict, at_least)
     if as_json:

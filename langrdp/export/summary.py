@@ -9,11 +9,17 @@ from langrdp.export.view import View
 from langrdp.export.wording import has_actions, number, percent
 from langrdp.model.evidence import ASSUMPTIONS, ASSUMPTIONS_OF_PREDICTION
 from langrdp.model.rdp import RDP
+from langrdp.planning.plans.regularised import Clone, Likeliest, Regularised
 from langrdp.planning.policy import Policy
 
+_KINDS_OF_PLAN: dict[type, str] = {
+    Regularised: "It takes the logging policy's usual action, except where the log shows a gain.",
+    Likeliest: "It takes the logging policy's usual action, as the log vouches for no other.",
+    Clone: "It imitates the logging policy, as the log vouches for no gain.",
+}
 # The keys of the JSON that only a policy, or only some kinds of model, give a value.
 _BLANKS: dict[str, Any] = {
-    **dict.fromkeys(["value", "value_interval", "thin_share", "warning"]),
+    **dict.fromkeys(["value", "value_interval", "gain_interval", "thin_share", "warning"]),
     **dict.fromkeys(["rival_values", "hidden_states", "memory", "dependencies"]),
     "busiest_states": [],
 }
@@ -50,9 +56,11 @@ def summary_facts(subject: RDP | Policy) -> dict[str, Any]:
 
 
 def answer(view: View) -> dict[str, list[str]]:
-    """Each question, and the lines that answer it. The finding comes first."""
-    rdp, policy = view.rdp, view.policy
-    answers = {"What is remembered?": [view.finding(), *view.details(), *view.forgone()]}
+    """Each question, and the lines that answer it. A policy's gain comes first."""
+    rdp, policy, answers = view.rdp, view.policy, {}
+    if policy and policy.gain_interval:
+        answers["Is the policy better than the log's?"] = [gain_in_words(policy.gain_interval)]
+    answers["What is remembered?"] = [view.finding(), *view.details(), *view.forgone()]
     if not rdp.is_exact:
         answers["Does history matter?"] = _history(rdp)
     if policy:
@@ -64,6 +72,18 @@ def answer(view: View) -> dict[str, list[str]]:
     return answers
 
 
+def gain_in_words(interval: tuple[float, float]) -> str:
+    low, high = interval
+    if low > 0:
+        return f"Yes: it likely earns between {number(low)} and {number(high)} more an episode."
+    if high < 0:
+        return f"No: it likely earns between {number(-high)} and {number(-low)} less an episode."
+    return (
+        f"The log cannot tell: it likely earns between {number(abs(low))} less and {number(high)} "
+        "more an episode."
+    )
+
+
 def _view(subject: RDP | Policy) -> View:
     return view_of(subject.rdp, subject) if isinstance(subject, Policy) else view_of(subject, None)
 
@@ -72,6 +92,7 @@ def _policy_facts(policy: Policy) -> dict[str, Any]:
     return {
         "value": policy.value,
         "value_interval": list(policy.value_interval),
+        "gain_interval": policy.gain_interval and list(policy.gain_interval),
         "horizon": policy.horizon,
         "thin_share": policy.thin_share,
         "warning": policy.warning,
@@ -105,7 +126,8 @@ def _earnings(policy: Policy) -> list[str]:
     span = "" if policy.horizon == rdp.horizon else f" in up to {counted(rdp.horizon, 'step')}"
     return [
         f"About {number(policy.value)} an episode of up to {counted(policy.horizon, 'step')}. "
-        f"The log's own episodes earned {number(rdp.logged_return)}{span}."
+        f"The log's own episodes earned {number(rdp.logged_return)}{span}.",
+        *filter(None, [_KINDS_OF_PLAN.get(type(policy.controller))]),
     ]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from langrdp.core.display import Drawable
@@ -48,6 +49,14 @@ class RDP(Model, Drawable):
     chooser: Chooser | None = None  # what a finished model of the actions needs besides
     log: Episodes | None = field(default=None, metadata={"saved": False})  # or an excerpt of it
     record: PlanRecord | None = None  # what a saved model has in the log's place
+
+    @cached_property
+    def memo(self) -> dict[object, object]:
+        """What planning has worked out about it, which a copy or a pickle leaves behind."""
+        return {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "memo"}
 
     @property
     def n_states(self) -> int:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import cast
 
 from langrdp.core.errors import LimitError, warn
 from langrdp.model.plan_record import GREEDY, LIKELIEST, LOGGED, REGULARISED, PlanRecord
@@ -27,17 +28,8 @@ def plan(rdp: RDP, horizon: float | None = None, discount: float = 1.0) -> Polic
     """The best policy that the log gives grounds for, over `horizon` steps or the log's own."""
     check_model("rdp", rdp)
     span = Horizon.of(rdp, horizon, discount)
-    if rdp.log is not None:
-        chosen, record = _chosen(rdp, span)
-        claim = record.claim
-    else:
-        chosen = _recorded(rdp, span)
-        is_default = rdp.record and span == (rdp.horizon, 1)
-        claim = (
-            rdp.record.claim
-            if rdp.record and is_default
-            else claim_of(rdp, assess(rdp, chosen, span))
-        )
+    chosen, record = (_recorded if rdp.log is None else _chosen)(rdp, span)
+    claim = record.claim if record else claim_of(rdp, assess(rdp, chosen, span))
     if claim.warning:
         warn(claim.warning)
     return Policy(rdp, chosen, span.steps, span.discount, **claim.as_fields())
@@ -68,20 +60,27 @@ def greedy_plan(rdp: RDP, horizon: Horizon) -> Plan:
 
 
 def _chosen(rdp: RDP, horizon: Horizon) -> tuple[Plan, PlanRecord]:
-    """The last one is kept, as a model is often planned on and then saved."""
-    if vars(rdp).get("_planned", [None])[0] != horizon:
-        auditor, tried = auditor_of(rdp), audited_plans(rdp, greedy_plan(rdp, horizon), horizon)
-        chosen = tried[0].assessment.policy
-        misfit = max(abs(audit.correction) / (audit.error or 1) for _, audit in tried)
-        kind, claim = _KINDS.get(type(chosen), GREEDY), claim_of(rdp, tried[0].assessment)
-        record = PlanRecord(auditor.logging.behaviour, kind, claim, misfit)
-        if isinstance(chosen, Regularised):
-            record = replace(record, weight=chosen.weight, moves=auditor.moves)
-        vars(rdp)["_planned"] = horizon, chosen, record
-    return vars(rdp)["_planned"][1:]  # type: ignore[no-any-return]
+    """The default one is kept, as a model is often planned on and then saved."""
+    is_default = horizon == (rdp.horizon, 1)
+    if is_default and _chosen in rdp.memo:
+        return cast(tuple[Plan, PlanRecord], rdp.memo[_chosen])
+    auditor, tried = auditor_of(rdp), audited_plans(rdp, greedy_plan(rdp, horizon), horizon)
+    chosen = cast(Plan, tried[0].assessment.policy)
+    misfit = max(abs(audit.correction) / (audit.error or 1) for _, audit in tried)
+    kind, claim = _KINDS.get(type(chosen), GREEDY), claim_of(rdp, tried[0].assessment)
+    record = PlanRecord(auditor.logging.behaviour, kind, claim, misfit)
+    if isinstance(chosen, Regularised):
+        record = replace(record, weight=chosen.weight, moves=auditor.moves)
+    if is_default:
+        rdp.memo[_chosen] = chosen, record
+    return chosen, record
 
 
-def _recorded(rdp: RDP, horizon: Horizon) -> Plan:
+def _recorded(rdp: RDP, horizon: Horizon) -> tuple[Plan, PlanRecord | None]:
+    return _like_the_default(rdp, horizon), rdp.record if horizon == (rdp.horizon, 1) else None
+
+
+def _like_the_default(rdp: RDP, horizon: Horizon) -> Plan:
     """With no log to choose by, the plan is of the kind that was chosen for the log's horizon."""
     if not (record := rdp.record) or record.kind == GREEDY:
         return greedy_plan(rdp, horizon)

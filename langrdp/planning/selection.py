@@ -1,9 +1,8 @@
-"""Which plan to follow: the one on the path whose gain over the log has the best audited low end."""
+"""Which plan to follow: the one whose gain over the log has the best audited low end."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple, cast
 
 from langrdp.model.rdp import RDP
@@ -17,8 +16,8 @@ from langrdp.planning.plans.plan import Plan
 from langrdp.planning.plans.regularised import Clone, Likeliest
 from langrdp.planning.plans.table import PlanTable
 
-CAUTION = float(os.environ.get("CAUTION", 1.5))  # standard errors, taken off a gain
-PATIENCE = 2  # plans in a row that may be worse than the best so far
+CAUTION = 1.5  # standard errors, taken off a gain
+PATIENCE = 2  # plans in a row that may be clearly worse than the best so far
 
 
 class Audited(NamedTuple):
@@ -44,49 +43,46 @@ class Audited(NamedTuple):
 def audited_plans(rdp: RDP, greedy: Plan, horizon: Horizon) -> list[Audited]:
     """Those that were tried, with the one to follow first."""
     bold, logging = Audited.of(rdp, greedy, horizon), auditor_of(rdp).logging
-    if logging.is_random and -bold.audit.correction <= STANDARD_ERRORS * bold.audit.error:
+    if logging.is_random and bold.audit.clear_correction >= 0:
         return [bold]  # random play knows nothing, so only a refutation speaks for it
-    usual = Audited.of(rdp, Clone(rdp, logging), horizon)
+    clone = Audited.of(rdp, Clone(rdp, logging), horizon)
     if logging.is_random:
-        is_worse = bold.value + bold.audit.correction < usual.value + usual.audit.correction
-        return [usual, bold] if is_worse else [bold, usual]
+        return sorted([bold, clone], key=lambda plan: -plan.value - plan.audit.correction)
 
-    # A competent policy is taken to do no worse without its slips, unless the model says otherwise.
-    likeliest = Audited.of(rdp, Likeliest(rdp, logging), horizon)
-    gain, noise = likeliest.value - usual.value, likeliest.assessment.estimate.margin
-    references = [(usual, 0.0)]
-    if gain + max(likeliest.audit.clear_correction, 0) >= -noise * CAUTION / STANDARD_ERRORS:
-        references.append((likeliest, max(gain, 0.0)))
+    references = _references(clone, Audited.of(rdp, Likeliest(rdp, logging), horizon))
 
     def low_end(plan: Audited) -> float:
-        return max(lead + plan.least_gain(reference) for reference, lead in references)
+        return max(lead + plan.least_gain(reference) for lead, reference in references)
 
-    tried, idle = [(lead, plan) for plan, lead in references], 0
-    for plan in _path(rdp, greedy):
-        found = Audited.of(rdp, plan, horizon)
-        is_worse = (
-            low_end(found)
-            < max(low for low, _ in tried) - found.audit.beside(tried[-1][1].audit)[1]
-        )
-        tried.append((low_end(found), found))
-        if (idle := (idle + 1) * is_worse) == PATIENCE:
+    tried, idle = list(references), 0
+    for step in _path(rdp, greedy):
+        low = low_end(plan := Audited.of(rdp, step, horizon))
+        noise = plan.audit.beside(tried[-1][1].audit)[1]
+        idle = idle + 1 if low < max(other for other, _ in tried) - noise else 0
+        tried.append((low, plan))
+        if idle == PATIENCE:
             break
-    tried.append((low_end(bold), bold))
-    if os.environ.get("SHOW"):
-        for low, it in tried:
-            print(
-                type(it.assessment.policy).__name__[:3],
-                f"v {it.value:.2f} c {it.audit.correction:.2f} e {it.audit.error:.2f} rare {it.audit.rare[0]:.2f} low {low:.2f}",
-                it.audit.beside(likeliest.audit),
-            )
-    slack = 1e-9 * abs(bold.value)  # of plans that are as good, the later is the simpler
-    best = max(low for low, _ in tried)
-    chosen = next(plan for low, plan in reversed(tried) if low >= best - slack)
-    return [chosen, *(plan for _, plan in tried if plan is not chosen)]
+    # Of plans that are as good, the greedy one is the simplest, and the clone draws at random.
+    tried.append((low_end(bold) + 1e-9 * abs(bold.value - clone.value), bold))
+    return [plan for _, plan in sorted(reversed(tried), key=lambda each: -each[0])]
 
 
-def _path(rdp: RDP, greedy: Plan) -> Iterator[Plan]:
-    if isinstance(greedy, PlanTable):
-        auditor = auditor_of(rdp)
-        if (path := Path(greedy, auditor.logging, auditor.moves)).is_affordable:
-            yield from path
+def _references(clone: Audited, likeliest: Audited) -> list[tuple[float, Audited]]:
+    """The plans that need no proof, each with its lead over the clone.
+
+    A competent policy is taken to do no worse without its slips, unless the model says otherwise.
+    """
+    gain, error = (
+        likeliest.value - clone.value,
+        likeliest.assessment.estimate.margin / STANDARD_ERRORS,
+    )
+    if gain + max(likeliest.audit.clear_correction, 0) < -CAUTION * error:
+        return [(0.0, clone)]
+    return [(0.0, clone), (max(gain, 0.0), likeliest)]
+
+
+def _path(rdp: RDP, greedy: Plan) -> Iterable[Plan]:
+    if not isinstance(greedy, PlanTable):
+        return ()
+    path = Path(greedy, auditor_of(rdp).logging, auditor_of(rdp).moves)
+    return path if path.is_affordable else ()

@@ -29,18 +29,19 @@ def bandit(chances, *, seen=False):
     return langrdp.Episodes.from_arrays(arms, np.pad(paid * seen, ((0, 0), (1, 0))), paid)
 
 
-def test_rewards_that_predict_are_named_and_the_cure_works():
+def test_rewards_that_predict_are_remembered_or_else_named():
     chances = np.random.default_rng(1).permuted([[0.9, 0.1]] * 400, axis=1)
-    assert "--observation" in heard(bandit(chances))
-    assert "drift" not in heard(bandit(chances))
+    assert not heard(bandit(chances)) and langrdp.learn(bandit(chances)).reads_rewards
     assert not heard(bandit(chances, seen=True))
+    with pytest.warns(langrdp.LangRDPWarning, match="Past rewards help"):
+        langrdp.learn(bandit(chances), test=langrdp.LanguageTest())
 
 
 @pytest.mark.parametrize("chance", [np.linspace(0.3, 0.7, 1_000), np.repeat([0.6, 0.3], 500)])
 def test_drift_is_named(chance):
     said = heard(bandit(np.transpose([chance, 0.5 + 0 * chance])))
     assert "drift" in said
-    assert "--observation" not in said
+    assert "Past rewards" not in said
 
 
 @pytest.mark.parametrize("name", ["tmaze", "cheese", "tiger", "parity"])

@@ -142,7 +142,7 @@ def test_looking_ahead_stops_where_the_log_offers_no_action():
     )
     rdp = langrdp.learn(log, memory='lag("observation", 0)')
     ahead = Lookahead(rdp, Horizon(5, 1))
-    assert ahead.depth > 3 and ahead.action_values(rdp.start("a"), 0).argmax() == 0
+    assert ahead.depth > 3 and ahead.action_values(np.array([rdp.start("a")]), 0).argmax() == 0
 
 
 def test_a_plan_follows_a_cue_that_no_logged_episode_began_with():

@@ -1,5 +1,7 @@
 """Small worlds, and what a policy does in them by a plain recursion."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from langrdp.counting.stream import EVERYTHING
@@ -54,4 +56,4 @@ def learned_as_seen(log):
     """The model whose state is the last observation, with no search."""
     with open_shards(log) as shards:
         whole = Part(log, shards, EVERYTHING)
-        return LAST_OBSERVATION.search(whole).fit(whole)
+        return replace(LAST_OBSERVATION.search(whole).fit(whole), log=log)

@@ -107,7 +107,7 @@ def _losses(
     move: int,
     others: Ints,
 ) -> tuple[Floats, int]:
-    """What the log's likelihood loses if the arrow, taken at `places`, leads to each other state."""
+    """What the log's likelihood loses if the arrow, taken at `places`, leads to each other."""
     losses, work = np.zeros(len(others)), 0
     for i, other in enumerate(others):
         at = -1

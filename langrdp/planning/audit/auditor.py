@@ -1,7 +1,7 @@
 """Audit a policy's value in the model against the log.
 
 For any V, the true value is the model's plus the expected sum of the Bellman residuals δ under the
-policy. That sum is estimated from the log's own residuals, weighted to look like the policy's steps.
+policy. That sum is estimated from the log's residuals, weighted to look like the policy's steps.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy.special import stdtrit
@@ -18,6 +19,7 @@ from langrdp.core.errors import LimitError
 from langrdp.counting.stream import CUT, ENDS
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.dynamics.relevance import bearing_on
+from langrdp.model.memory import Memory
 from langrdp.model.plan_record import ENDED, LoggedMoves
 from langrdp.model.rdp import RDP
 from langrdp.planning.audit.features import Features
@@ -36,8 +38,8 @@ from langrdp.planning.horizon import MAX_CELLS
 from langrdp.planning.plans.regularised import LoggingPolicy
 from langrdp.planning.returns import UNSEEN
 
-# The most steps that are left in each stage of an episode. What follows a step matters less near the
-# horizon, so each stage has residuals of its own.
+# The most steps that are left in each stage of an episode. What follows a step matters less near
+# the horizon, so each stage has residuals of its own.
 STAGES = 0, 3, np.inf
 FEWEST_CLUSTERS = 20  # with fewer episodes, errors go by stretches of steps
 
@@ -91,7 +93,7 @@ class Auditor:
     log: Histories
     groups: Ints  # by episode
     propensities: Floats | None = None
-    # Where the log is only a stand-in from the model: the standard errors that a real one might add.
+    # If the log is only a stand-in from the model: the standard errors that a real one might add.
     misfit: float | None = None
 
     def audit(self, simulation: Simulation) -> Audit:
@@ -106,6 +108,9 @@ class Auditor:
         points, found = self._points(played, at), residuals.found
         balances = (self._regression.balance(points, each) for each in stages)
         balance = Balance(*map(np.array, zip(*balances, strict=True)))
+        if self.propensities is not None:  # the logger knew more than μ does, which this undoes
+            ratios = self.logging.frequencies[self.at.context, log.action] / self.propensities
+            balance = balance._replace(added=(balance.own + balance.added) * ratios - balance.own)
         taken = np.maximum(np.bincount(log.action, minlength=self._n_actions), 1)
         spreads = np.sqrt([np.bincount(log.action, it**2, len(taken)) / taken for it in found])
         firsts = values.of_states(self.at.state, log.time)[log.time == 0]
@@ -113,7 +118,7 @@ class Auditor:
         own[log.time == 0] += (firsts - firsts.mean()) / len(firsts)
         influence = self.by_cluster(own * self.share**0.5 + (balance.added * found).sum(axis=0))
 
-        # The model may count a step as well known because of others that μ would never confuse it with.
+        # The model may pool a step that μ seldom takes with many that μ would not confuse it with.
         logged = (
             np.bincount(self._classes(log, self.at), minlength=2 * self._n_actions) / self.share
         )
@@ -138,7 +143,7 @@ class Auditor:
         here, states = histories.position, np.zeros(len(contexts), np.int64)
         choice = np.full(len(here), -1)
         if self.mdp:
-            states += histories.through(self._core.memory).states  # type: ignore[arg-type]
+            states += cast(Ints, histories.through(self._core).states)
             choice = self.mdp.choices_of(states[here], histories.action)
         return Located(states[here], choice, states[here + 1], contexts[here], contexts[here + 1])
 
@@ -163,9 +168,9 @@ class Auditor:
         following = np.where(log.fate == ENDS, ENDED, at.next_context)
         steps = np.array([at.state, at.context, log.action, at.next_state, following])
         is_whole = log.fate != CUT
-        moves, index, count = np.unique(steps[:, is_whole], False, True, True, axis=1)
-        rewards = np.bincount(index.ravel(), log.reward[is_whole], len(count)) / count
-        return LoggedMoves(*moves, count, rewards)  # type: ignore[call-arg]
+        moves, index, times = np.unique(steps[:, is_whole], False, True, True, axis=1)
+        rewards = np.bincount(index.ravel(), log.reward[is_whole], len(times)) / times
+        return LoggedMoves._make([*moves, times, rewards])
 
     def _values(self, simulation: Simulation, at: Located) -> MarkovValues | ValuesByTime:
         if mdp := self.mdp:
@@ -186,25 +191,25 @@ class Auditor:
         return unlisted_residuals(self.rdp, self.log, later[0])
 
     def _classes(self, histories: Histories, at: Located) -> Ints:
-        """Each step's action, and whether μ takes it there less than half as often as random play."""
+        """Each step's action, and whether μ takes it there half as often as random play, or less."""
         is_rare = self.logging.chances[at.context, histories.action] * self._n_actions <= 0.5
         return np.asarray(2 * histories.action + is_rare)
 
     def _points(self, histories: Histories, at: Located) -> Points:
-        features = self._features(histories, float(self.log.reward.mean()))
-        return Points(features, histories.action, at.choice)
+        return Points(self._features(histories), histories.action, at.choice)
 
     @property
     def _n_actions(self) -> int:
         return len(self.rdp.alphabet.actions)
 
     @cached_property
-    def _core(self) -> RDP:
-        return bearing_on(self.rdp, ())  # type: ignore[return-value]
+    def _core(self) -> Memory:
+        """The part of the model's memory whose states are the MDP's."""
+        return bearing_on(self.rdp, ()).memory
 
     @cached_property
     def _features(self) -> Features:
-        wanted = self._core.memory.columns | self.logging.behaviour.registers.columns
+        wanted = self._core.columns | self.logging.behaviour.registers.columns
         return Features.of(self.log, wanted)
 
     @cached_property

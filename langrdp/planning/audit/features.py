@@ -20,9 +20,8 @@ class Features:
 
     places: Ints  # in a row
     codes: Ints
-    waits: (
-        Floats  # the logarithm of each number of steps, up to the longest that the log could show
-    )
+    rewards: tuple[float, float]  # their mean and their range
+    waits: Floats  # the logarithm of each wait, up to the longest that the log could show
 
     @classmethod
     def of(cls, log: Histories, wanted: set[int]) -> Features:
@@ -32,17 +31,19 @@ class Features:
         for place in [*form.actions, *form.observations]:
             counts = np.bincount(np.maximum(log.rows[:, place] + 1, 0), rows)[1:]
             codes = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-            tier = 0 if place in form.actions else 1 if place in wanted else 3
-            labels += [(tier + rank / 8, place, code) for rank, code in enumerate(codes)] * (
-                len(codes) > 1
-            )
+            # Each other column has its first few labels before a wanted one has its last.
+            tier = 0 if place in form.actions else 8 if place in wanted else 24
+            if len(codes) > 1:
+                labels += [(tier + rank, place, code) for rank, code in enumerate(codes)]
         chosen = np.array([label[1:] for label in sorted(labels)[:MOST_LABELS]], np.int64)
         places, codes = chosen.reshape(-1, 2).T
-        return cls(places, codes, np.log1p(np.arange(log.lengths.max() + 1)))
+        rewards = float(log.reward.mean()), float(np.ptp(log.reward) or 1)
+        return cls(places, codes, rewards, np.log1p(np.arange(log.lengths.max() + 1)))
 
-    def __call__(self, histories: Histories, mean_reward: float) -> Floats:
+    def __call__(self, histories: Histories) -> Floats:
         """By step and feature, of all that came before the step's action."""
-        (events, bounds, _), rewards = histories.stream, histories.reward - mean_reward
+        (events, bounds, _), (mean, unit) = histories.stream, self.rewards
+        rewards = (histories.reward - mean) / unit
         holds = histories.rows[:, self.places] == self.codes
         return _features(np.ascontiguousarray(holds), events, bounds, rewards, RATES, self.waits)
 

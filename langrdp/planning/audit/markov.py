@@ -33,7 +33,7 @@ class ValuesByTime:
 
 @dataclass(frozen=True, eq=False)
 class MarkovValues:
-    """Its values stand in for the other policy's, and are known in every state and for every choice.
+    """Its values stand in for the other policy's, and are known for every state and choice.
 
     In its graph each state's node is followed by an arm for each of its choices.
     """

@@ -33,7 +33,7 @@ class Residuals(NamedTuple):
 
 
 def listed_residuals(mdp: LabelledMDP, log: Histories, at: Located, later: Floats) -> Residuals:
-    """`later` is each state's value after a step. Where the log stops, only the reward is judged."""
+    """`later` is each state's value after a step. Where the log stops, only the reward counts."""
     periods = np.where(log.fate == CUT, -1, mdp.endings.period(log.time + 1))
     found = log.reward + (log.fate == GOES_ON) * later[at.next_state]
     variance = np.zeros(len(found))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
+from langrdp.core.arrays import Words
 from langrdp.core.errors import ArgumentError
 from langrdp.counting.counts import Counts
 from langrdp.counting.stream import EVERYTHING, stream_of
@@ -38,31 +40,31 @@ def with_log(rdp: RDP, log: Log | None) -> RDP:
     size = checked_log(log).n_episodes, log.n_steps
     if log.alphabet != rdp.alphabet or size != (rdp.n_episodes, rdp.n_steps):
         raise ArgumentError(
-            f"The model was learned from {rdp.n_episodes:,} episodes and {rdp.n_steps:,} steps, and "
-            f"this log, of {size[0]:,} and {size[1]:,}, has other steps or labels. Give the model's "
-            "own log, read with the same options, or leave out log= (--log)."
+            f"The model was learned from {rdp.n_episodes:,} episodes and {rdp.n_steps:,} steps, "
+            f"and this log, of {size[0]:,} and {size[1]:,}, has other steps or labels. Give the "
+            "model's own log, read with the same options, or leave out log= (--log)."
         )
     with open_shards(log) as shards:
         return replace(rdp, log=excerpt(Part(log, shards, EVERYTHING)), record=None)
 
 
 def auditor_of(rdp: RDP) -> Auditor:
-    if "_auditor" not in vars(rdp):
-        vars(rdp)["_auditor"] = _stand_in(rdp) if rdp.log is None else _own(rdp, rdp.log)
-    return vars(rdp)["_auditor"]  # type: ignore[no-any-return]
+    if Auditor not in rdp.memo:
+        rdp.memo[Auditor] = _stand_in(rdp) if rdp.log is None else _own(rdp, rdp.log)
+    return cast(Auditor, rdp.memo[Auditor])
 
 
 def _own(rdp: RDP, whole: Log) -> Auditor:
     with open_shards(whole) as shards:
         log = excerpt(Part(whole, shards, EVERYTHING))
-    groups = np.unique(log.groups, return_inverse=True)[1]  # type: ignore[call-overload]
+    groups = np.unique(cast(Words, log.groups), return_inverse=True)[1]
     behaviour = logging_policy(rdp, ColumnSample(rdp.form, stream_of(log), groups))
     histories = Histories.logged(rdp.form, log)
     return Auditor(rdp, LoggingPolicy(rdp, behaviour), histories, groups, log.propensities)
 
 
 def _stand_in(rdp: RDP) -> Auditor:
-    """Episodes of the logging policy in the model. They show where the log went, but refute nothing."""
+    """The logging policy's episodes in the model. They go where the log did, but refute nothing."""
     record, system = rdp.record, ModelSimulator(rdp)
     logging = LoggingPolicy(rdp, record.behaviour if record else _by_frequency(rdp))
     steps = min(rdp.horizon, 2 * LONGEST)

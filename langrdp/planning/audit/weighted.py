@@ -24,7 +24,7 @@ LONGEST = 2_000  # steps that are weighted
 
 @dataclass(frozen=True)
 class Weighted:
-    """An estimate of a policy's return that holds if either the model or the propensities are right.
+    """An estimate of a return that holds if either the model or the propensities are right.
 
     Attributes:
         value: The doubly robust estimate.

@@ -47,13 +47,7 @@ def claim_of(rdp: RDP, assessment: Assessment, chosen_like: Controller | None = 
     bias = _bias(rdp, chosen_like or policy, horizon)
     below = margin + max(unseen, audit.rare[0]) + max(-correction, 0) + unknown + bias
     above = margin + max(own.unseen_above, audit.rare[1]) + max(correction, 0) + unknown
-    import os
 
-    if os.environ.get("PARTS"):
-        print(
-            f"margin {margin:.2f} own {own.margin:.2f} samp {sampling:.2f} unseen {unseen:.2f} rare {audit.rare[0]:.2f} corr {correction:.2f} bias {bias:.2f}",
-            [(e.name[:12], round(e.value, 2)) for e in others[:3]],
-        )
     # A rival's value is about as noisy as the model's.
     below = max([below, *(own.value - each.value + own.margin for each in others)])
     above = max([above, *(each.value - own.value + own.margin for each in others)])

@@ -136,7 +136,7 @@ class Path:
 
     @cached_property
     def _log_odds(self) -> Floats:
-        """By context and action, against the likeliest. Where the log seldom came, none is likely."""
+        """By context and action, against the likeliest. In a rare context, none is likely."""
         chances, visits = self.logging.chances, self.logging.action.samples[:, None] + 1
         odds = chances / chances.max(axis=1, keepdims=True)
         return np.asarray(np.log(odds * visits / (visits + FEW_VISITS)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ from langrdp.planning.plans.plan import Following, Plan
 from langrdp.planning.plans.table import PlanTable
 from langrdp.solving.batched import BatchedController, Draws
 from langrdp.solving.distributions import Distributions
+
+MOST_KNOWN = 100_000  # choices that are kept for an agent's later episodes
 
 
 class LoggingPolicy:
@@ -49,11 +51,12 @@ class LoggingPolicy:
 
     @cached_property
     def is_random(self) -> bool:
-        """Whether even odds explain the actions as well, by the Bayesian information criterion."""
+        """Whether even odds explain the actions about as well as the tree does."""
         counts, n_actions = self.behaviour.at_leaves, self.chances.shape[1]
         gain = counts.counts @ np.log(self.chances.ravel()[counts.keys] * n_actions)
         parameters = len(np.unique(counts.keys // n_actions)) * (n_actions - 1)
-        return bool(gain <= parameters * np.log(counts.counts.sum()) / 2 + 1e-9)
+        # By chance each parameter gains half a nat, and a search for splits some more.
+        return bool(gain <= parameters + 2 * np.log(counts.counts.sum()) + 1e-9)
 
 
 class ActionValues(NamedTuple):
@@ -72,7 +75,7 @@ class Likeliest(Plan):
         self._mdp: LabelledMDP | None = None
         with suppress(LimitError):
             self._mdp = model.compile(())
-        self._known = lru_cache(2**16)(self._choices)
+        self._known: dict[tuple[int, int], Choices] = {}
 
     def action_codes(self, states: Ints, t: int) -> Ints:
         return np.asarray(self.action_values(states, t).argmax(axis=1))
@@ -94,7 +97,13 @@ class Likeliest(Plan):
         return np.asarray(1 + (states - 1) % (own - 1), np.int64 if own < 2**62 else object)
 
     def choices(self, memory: int, t: int) -> Choices:
-        return self._known(memory, min(t, self.steady_from))
+        if (key := (memory, min(t, self.steady_from))) not in self._known:
+            if len(self._known) > MOST_KNOWN:
+                self._known.clear()
+            distributions, codes, _ = self.draws(state_array([memory]), t)
+            actions = (self.rdp.alphabet.actions[code] for code in codes)
+            self._known[key] = list(zip(actions, distributions.probability.tolist(), strict=True))
+        return self._known[key]
 
     def columns_in(self, model: object) -> set[int] | None:
         return self.columns if model is self.model else None
@@ -111,11 +120,6 @@ class Likeliest(Plan):
         if not self._mdp or form.observation in asked.columns:
             return every
         return self._mdp.columns | {i for i in every if form.observations[i] in asked.columns}
-
-    def _choices(self, memory: int, t: int) -> Choices:
-        distributions, codes, _ = self.draws(state_array([memory]), t)
-        actions = (self.rdp.alphabet.actions[code] for code in codes)
-        return list(zip(actions, distributions.probability.tolist(), strict=True))
 
     def _bonus(self, states: Ints, choices: Ints, contexts: Ints, t: int) -> Floats | float:
         return 0.0
