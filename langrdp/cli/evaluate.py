@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -65,7 +65,7 @@ def evaluate(
             raise ArgumentError(
                 "Give a world or a log to evaluate the model on, or --policy OTHER."
             )
-        log = given_log(replace(target, paths=own_log or []))
+        log = given_log(target.but(own_log))
         facts, lines = _off_policy(load_rdp(model), policy, horizon, chosen_discount(discount), log)
     elif not others and world_options.names_world(name):
         rdp, steps = load_rdp(model), None if horizon in (None, math.inf) else horizon

@@ -54,7 +54,7 @@ def audited_plans(rdp: RDP, greedy: Plan, horizon: Horizon) -> list[Audited]:
     def low_end(plan: Audited) -> float:
         return max(lead + plan.least_gain(reference) for lead, reference in references)
 
-    tried, idle = list(references), 0
+    tried, idle = references[:], 0
     for step in _path(rdp, greedy):
         low = low_end(plan := Audited.of(rdp, step, horizon))
         noise = plan.audit.beside(tried[-1][1].audit)[1]
@@ -62,9 +62,10 @@ def audited_plans(rdp: RDP, greedy: Plan, horizon: Horizon) -> list[Audited]:
         tried.append((low, plan))
         if idle == PATIENCE:
             break
-    # Of plans that are as good, the greedy one is the simplest, and the clone draws at random.
-    tried.append((low_end(bold) + 1e-9 * abs(bold.value - clone.value), bold))
-    return [plan for _, plan in sorted(reversed(tried), key=lambda each: -each[0])]
+    # Of plans that are as good, the simplest is first, and one that draws at random is last.
+    simple = low_end(bold) + 1e-9 * abs(bold.value - clone.value), bold
+    ranked = sorted([simple, *tried[1:], tried[0]], key=lambda each: -each[0])
+    return [plan for _, plan in ranked]
 
 
 def _references(clone: Audited, likeliest: Audited) -> list[tuple[float, Audited]]:

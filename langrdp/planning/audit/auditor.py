@@ -191,7 +191,7 @@ class Auditor:
         return unlisted_residuals(self.rdp, self.log, later[0])
 
     def _classes(self, histories: Histories, at: Located) -> Ints:
-        """Each step's action, and whether μ takes it there half as often as random play, or less."""
+        """Each step's action, and whether μ takes it there at most half as often as chance."""
         is_rare = self.logging.chances[at.context, histories.action] * self._n_actions <= 0.5
         return np.asarray(2 * histories.action + is_rare)
 
