@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control gains
+.PHONY: demo test scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control gains safeguards
 
 demo: .venv/installed
 	$(BIN)/langrdp learn examples/errand.csv --observation x,y,here,weather,radio -o model.json
@@ -32,7 +32,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed
 
-paper scale learner memories honesty strings behaviour control gains: .venv/installed-dev
+paper scale learner memories honesty strings behaviour control gains safeguards: .venv/installed-dev
 	$(BIN)/python -m benchmarks.$@
 
 gym: .venv/installed-dev

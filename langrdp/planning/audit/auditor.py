@@ -22,6 +22,7 @@ from langrdp.model.dynamics.relevance import bearing_on
 from langrdp.model.memory import Memory
 from langrdp.model.plan_record import ENDED, LoggedMoves
 from langrdp.model.rdp import RDP
+from langrdp.planning.audit.departures import Departures, unseen_chances
 from langrdp.planning.audit.features import Features
 from langrdp.planning.audit.histories import Histories
 from langrdp.planning.audit.markov import MarkovValues, ValuesByTime
@@ -56,6 +57,7 @@ class Audit:
     spreads: Floats  # by stage and action: the residuals' root mean square
     influence: Floats  # by cluster: its part in the error of the corrected value
     rare: tuple[float, float]  # below and above: what outcomes that the log missed could do
+    adrift: float  # and what runs of departures from μ could, if the log has few so long
 
     @property
     def correction(self) -> float:
@@ -118,14 +120,16 @@ class Auditor:
         own[log.time == 0] += (firsts - firsts.mean()) / len(firsts)
         influence = self.by_cluster(own * self.share**0.5 + (balance.added * found).sum(axis=0))
 
-        # The model may pool a step that μ seldom takes with many that μ would not confuse it with.
-        logged = (
-            np.bincount(self._classes(log, self.at), minlength=2 * self._n_actions) / self.share
+        # One unseen outcome may be as bad as any. A long run of departures may go wrong throughout.
+        own_steps, logged = Departures.of(played, self.logging.chances[at.context]), self._departures
+        rare, strayed = (
+            float(weights @ unseen_chances(ours, theirs, self.share))
+            for ours, theirs in zip(own_steps, logged, strict=True)
         )
-        surprises = float(weights @ (UNSEEN / (UNSEEN + logged[self._classes(played, at)])))
         extremes = np.append(found, log.reward - log.reward.mean())
-        rare = -surprises * float(extremes.min()), surprises * float(extremes.max())
-        return Audit(simulation, at, values, residuals, balance, spreads, influence, rare)
+        allowances = -rare * float(extremes.min()), rare * float(extremes.max())
+        adrift = strayed * float(spreads.max())
+        return Audit(simulation, at, values, residuals, balance, spreads, influence, allowances, adrift)
 
     def margin(self, influence: Floats) -> float:
         """What an interval allows for an error with these parts, one for each cluster."""
@@ -190,10 +194,9 @@ class Auditor:
             return listed_residuals(values.mdp, self.log, self.at, later)
         return unlisted_residuals(self.rdp, self.log, later[0])
 
-    def _classes(self, histories: Histories, at: Located) -> Ints:
-        """Each step's action, and whether μ takes it there at most half as often as chance."""
-        is_rare = self.logging.chances[at.context, histories.action] * self._n_actions <= 0.5
-        return np.asarray(2 * histories.action + is_rare)
+    @cached_property
+    def _departures(self) -> Departures:
+        return Departures.of(self.log, self.logging.chances[self.at.context])
 
     def _points(self, histories: Histories, at: Located) -> Points:
         return Points(self._features(histories), histories.action, at.choice)

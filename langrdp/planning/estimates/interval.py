@@ -45,8 +45,8 @@ def claim_of(rdp: RDP, assessment: Assessment, chosen_like: Controller | None = 
     unseen = own.at_once * min(own.unseen, own.surprises * worst_case)
     unseen = min(unseen + own.dead_ends, own.unseen)
     bias = _bias(rdp, chosen_like or policy, horizon)
-    below = margin + max(unseen, audit.rare[0]) + max(-correction, 0) + unknown + bias
-    above = margin + max(own.unseen_above, audit.rare[1]) + max(correction, 0) + unknown
+    below = margin + max(unseen, audit.rare[0]) + max(-correction, 0) + unknown + audit.adrift + bias
+    above = margin + max(own.unseen_above, audit.rare[1]) + max(correction, 0) + unknown + audit.adrift
 
     # A rival's value is about as noisy as the model's.
     below = max([below, *(own.value - each.value + own.margin for each in others)])
@@ -61,7 +61,7 @@ def claim_of(rdp: RDP, assessment: Assessment, chosen_like: Controller | None = 
         max(gain - below - change, low - baseline.value - luck),
         min(gain + above + change, high - baseline.value + luck),
     )
-    history = max(-correction, 0) + audit.rare[0] + margin - own.margin
+    history = max(-correction, 0) + audit.rare[0] + audit.adrift + margin - own.margin
     doubts = Doubts(low, gain, baseline.deviation, others, bias, history, unknown)
     warning = warning_of(rdp, horizon, own._replace(unseen=unseen), doubts)
     values = {each.name: each.value for each in rivals}
