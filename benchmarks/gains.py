@@ -25,14 +25,15 @@ ERRORS = 2  # standard errors of a simulated return, within which nothing counts
 DEFAULT = "`plan`"
 TEXT = """# Plans from the log of a competent policy
 
-`make gains` wrote this page, from {runs} random processes (seeds {first} to {last}). None of them was
-used in designing the planner. Each has a hidden level, of fatigue, wear or goodwill, that actions
-move slowly and that changes what later actions earn. The log has {sizes} episodes of 15 to 40
-steps. Its policy is the best one for slightly mistaken odds, and acts at random in 5 to 25% of steps.
+`make gains` wrote this page, from {runs} random processes (seeds {first} to {last}). Processes of
+the same three kinds, with other seeds, were used in designing the planner. Each has a hidden level,
+of fatigue, wear or goodwill, that actions move slowly and that changes what later actions earn. The
+log has {sizes} episodes of 15 to 40 steps. Its policy is the best one for slightly mistaken odds,
+and acts at random in 5 to 25% of steps.
 
 The *possible gain* is what the best policy that knows the level earns over the log's. A plan is
-*worse* if it earns less than the log's policy by over {errors} standard errors of its simulated return.
-*Stacked frames* plan on a table of the last few steps, and take only actions that were logged there.
+*worse* if it earns less than the log's policy, by over {errors} standard errors of its simulated
+return. *Stacked frames* plan on a table of the last few steps, with the actions logged there.
 
 {plans}
 

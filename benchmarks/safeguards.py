@@ -33,11 +33,7 @@ HABITS = "memories that only the logging policy speaks for"
 SWITCHES = {
     "nothing": {},
     "the hedge": {"planning.plans.pessimism.hedge": lambda *arguments: arguments[-1].plan},
-    "the compromise": {"planning.planner.compromise": lambda rdp, plan, horizon: plan},
-    "rivals": {
-        "planning.planner.compromise": lambda rdp, plan, horizon: plan,
-        "planning.estimates.interval.values_in_rivals": lambda *_: [],
-    },
+    "rivals": {"planning.estimates.interval.values_in_rivals": lambda *_: []},
     "redirected arrows": {"planning.estimates.interval.redirections": lambda *_: []},
     HABITS: {"learning.factored.learner.add_behavioural": lambda *_: []},
 }

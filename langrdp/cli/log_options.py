@@ -94,7 +94,7 @@ class LogArgument:
         return log if client is None else on_cluster(log, client)
 
 
-def given_log(log: LogArgument) -> Log | None:
+def given_log(log: LogArgument) -> "Log | None":
     """What a command's --log names, if it was given."""
     if log.flags and not log.paths:
         flag = min(log.flags).replace("_", "-")

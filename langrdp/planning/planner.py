@@ -18,7 +18,6 @@ from langrdp.planning.plans.plan import Plan
 from langrdp.planning.plans.regularised import Clone, Likeliest, LoggingPolicy, Regularised
 from langrdp.planning.plans.table import PlanTable
 from langrdp.planning.policy import Policy
-from langrdp.planning.rivals.compromise import compromise
 from langrdp.planning.selection import audited_plans
 
 _KINDS: dict[type, str] = {Clone: LOGGED, Likeliest: LIKELIEST, Regularised: REGULARISED}
@@ -55,8 +54,7 @@ def greedy_plan(rdp: RDP, horizon: Horizon) -> Plan:
         if ahead is None:
             raise
         return ahead
-    table = PlanTable(rdp, mdp, horizon.steps, graph, pessimistic_choices(mdp, graph), beyond=ahead)
-    return compromise(rdp, table, horizon)
+    return PlanTable(rdp, mdp, horizon.steps, graph, pessimistic_choices(mdp, graph), beyond=ahead)
 
 
 def _chosen(rdp: RDP, horizon: Horizon) -> tuple[Plan, PlanRecord]:

@@ -26,8 +26,7 @@ class Flow(NamedTuple):
     transition: Ints
     mass: Floats  # the probability of taking it
     going_on: Floats  # and then of not ending
-    memory: Ints  # the controller's, before it and after it
-    next_memory: Ints
+    memory: Ints  # the controller's, after it
 
 
 def flows(
@@ -86,10 +85,10 @@ class _Walk(NamedTuple):
         elif len(taken):
             after = self.controller.step(memory, mdp.action[taken], seen, mdp.reward[taken])
         going_on = 1 - mdp.endings.chance(taken, time + 1)
-        return Flow(time, stuck + mass.sum(), stuck, taken, mass, going_on, memory, after)
+        return Flow(time, stuck + mass.sum(), stuck, taken, mass, going_on, after)
 
     def targets(self, flow: Flow) -> Ints:
-        return flow.next_memory * self.mdp.n_states + self.mdp.target[flow.transition]
+        return flow.memory * self.mdp.n_states + self.mdp.target[flow.transition]
 
     def remainder(self, now: Ints, mass: Floats, time: int, discount: float) -> Flow | None:
         """All steps from `time` on, or None if too many cells can follow those of `now`."""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from langrdp.core.errors import LimitError, warn
 from langrdp.languages import Language
-from langrdp.planning.rivals.values import acting_in
+from langrdp.planning.estimates.rivals import acting_in
 from langrdp.verification.monitoring import Monitored, monitor
 
 MAX_EDGES = 2**23

@@ -39,13 +39,6 @@ def test_anyones_policy_is_valued_in_the_rivals():
     assert found.value_interval[0] < 0.2 and "disagree" in found.warning
 
 
-def test_a_plan_that_is_good_in_all_is_preferred():
-    rdp = bandit(bold=0.9, sound=0.8)
-    policy = langrdp.plan(rivalled(rdp, bandit(bold=0.1, sound=0.8)))
-    assert langrdp.plan(rdp).action(1, 0) == "bold"
-    assert (policy.action(1, 0), policy.warning) == ("sound", None)
-
-
 def test_the_bounds_and_the_verdict_allow_for_a_rival():
     rdp = bandit(a=1)
     assert langrdp.verify(rdp, SAFE).holds

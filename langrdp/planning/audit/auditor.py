@@ -37,7 +37,6 @@ from langrdp.planning.audit.rollouts import Simulation
 from langrdp.planning.estimates.listed import STANDARD_ERRORS
 from langrdp.planning.horizon import MAX_CELLS
 from langrdp.planning.plans.regularised import LoggingPolicy
-from langrdp.planning.returns import UNSEEN
 
 # The most steps that are left in each stage of an episode. What follows a step matters less near
 # the horizon, so each stage has residuals of its own.
@@ -121,7 +120,10 @@ class Auditor:
         influence = self.by_cluster(own * self.share**0.5 + (balance.added * found).sum(axis=0))
 
         # One unseen outcome may be as bad as any. A long run of departures may go wrong throughout.
-        own_steps, logged = Departures.of(played, self.logging.chances[at.context]), self._departures
+        own_steps, logged = (
+            Departures.of(played, self.logging.chances[at.context]),
+            self._departures,
+        )
         rare, strayed = (
             float(weights @ unseen_chances(ours, theirs, self.share))
             for ours, theirs in zip(own_steps, logged, strict=True)
@@ -129,7 +131,9 @@ class Auditor:
         extremes = np.append(found, log.reward - log.reward.mean())
         allowances = -rare * float(extremes.min()), rare * float(extremes.max())
         adrift = strayed * float(spreads.max())
-        return Audit(simulation, at, values, residuals, balance, spreads, influence, allowances, adrift)
+        return Audit(
+            simulation, at, values, residuals, balance, spreads, influence, allowances, adrift
+        )
 
     def margin(self, influence: Floats) -> float:
         """What an interval allows for an error with these parts, one for each cluster."""

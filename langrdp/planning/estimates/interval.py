@@ -15,11 +15,11 @@ from langrdp.planning.estimates.assessment import Assessment
 from langrdp.planning.estimates.baseline import baseline_of
 from langrdp.planning.estimates.bias import maximisation_bias
 from langrdp.planning.estimates.listed import STANDARD_ERRORS
+from langrdp.planning.estimates.rivals import values_in_redirections, values_in_rivals
 from langrdp.planning.estimates.warnings import Doubts, warning_of
 from langrdp.planning.horizon import Horizon
 from langrdp.planning.plans.regularised import Regularised
 from langrdp.planning.plans.table import PlanTable
-from langrdp.planning.rivals.values import values_in_redirections, values_in_rivals
 
 
 def claim_of(rdp: RDP, assessment: Assessment, chosen_like: Controller | None = None) -> Claim:
@@ -45,8 +45,12 @@ def claim_of(rdp: RDP, assessment: Assessment, chosen_like: Controller | None = 
     unseen = own.at_once * min(own.unseen, own.surprises * worst_case)
     unseen = min(unseen + own.dead_ends, own.unseen)
     bias = _bias(rdp, chosen_like or policy, horizon)
-    below = margin + max(unseen, audit.rare[0]) + max(-correction, 0) + unknown + audit.adrift + bias
-    above = margin + max(own.unseen_above, audit.rare[1]) + max(correction, 0) + unknown + audit.adrift
+    below = (
+        margin + max(unseen, audit.rare[0]) + max(-correction, 0) + unknown + audit.adrift + bias
+    )
+    above = (
+        margin + max(own.unseen_above, audit.rare[1]) + max(correction, 0) + unknown + audit.adrift
+    )
 
     # A rival's value is about as noisy as the model's.
     below = max([below, *(own.value - each.value + own.margin for each in others)])

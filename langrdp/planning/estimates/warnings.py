@@ -12,9 +12,9 @@ from langrdp.core.wording import counted
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.rdp import RDP
 from langrdp.planning.estimates.listed import FEW_SAMPLES, ValueEstimate
+from langrdp.planning.estimates.rivals import RivalValue
 from langrdp.planning.horizon import Horizon
 from langrdp.planning.returns import UNSEEN
-from langrdp.planning.rivals.values import RivalValue
 
 MOST_THIN = 0.25  # of the policy's steps
 # How far the interval may reach below the value: a share of the gain over the log or, if that is

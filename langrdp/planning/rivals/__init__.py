@@ -1,1 +1,0 @@
-"""A policy in the other models that its log cannot rule out."""
