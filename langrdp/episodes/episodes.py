@@ -178,6 +178,13 @@ class Episodes(Log):
             / len(whole),
         )
 
+    @property
+    def rewards(self) -> Floats:
+        """Of each step, exactly."""
+        if self.exact_rewards is not None:
+            return self.exact_rewards
+        return np.asarray(np.array(self.alphabet.rewards)[self.alphabet.step_reward][self.steps])
+
     def key_frame(self) -> pl.DataFrame:
         """A row for each episode: its key and its group as the log had them, or else its number."""
         import polars as pl

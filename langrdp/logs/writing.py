@@ -80,9 +80,7 @@ def _frame(episodes: Episodes) -> pl.DataFrame:
     step = np.arange(len(episode)) - (starts + np.arange(len(episodes)))[episode]
     actions = by_row(alphabet.step_action[episodes.steps], len(alphabet.actions))
     observations = by_row(alphabet.step_observation[episodes.steps], episodes.first)
-    rewards = episodes.exact_rewards
-    if rewards is None:
-        rewards = np.array(alphabet.rewards)[alphabet.step_reward][episodes.steps]
+    rewards = episodes.rewards
     whole = (rewards % 1 == 0).all() and (abs(rewards) < 10**SPREADSHEET_DIGITS).all()
     columns = {
         "episode": _keys(episodes.keys).gather(episode),

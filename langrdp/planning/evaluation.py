@@ -83,7 +83,7 @@ def evaluate(
     if horizon is None and isinstance(policy, Policy):
         horizon = policy.horizon
     controller, span = controller_of(policy), Horizon.of(rdp, horizon, discount)
-    is_own = isinstance(policy, Policy) and policy.rdp is rdp and log is None
+    is_own = isinstance(policy, Policy) and _are_one(policy.rdp, rdp) and log is None
     assessment = assess(rdp := with_log(rdp, log), controller, span)
     is_known = is_own and span == (policy.horizon, policy.discount)
     claim: Claim = policy if is_known else claim_of(rdp, assessment)
@@ -94,6 +94,13 @@ def evaluate(
         weighted = doubly_robust(auditor_of(rdp), assessment.audit, controller, claim, possible)
     figures = assessment.uncovered, span.steps, span.discount, assessment.is_simulated, weighted
     return Evaluation(*figures, **claim.as_fields(warning=warning))
+
+
+def _are_one(rdp: RDP, other: RDP) -> bool:
+    """Whether they are the same model, even if its file was loaded twice."""
+    if rdp.record and other.record and rdp.totals == other.totals:
+        return rdp.record.claim.as_fields() == other.record.claim.as_fields()
+    return rdp is other
 
 
 def _warning(rdp: RDP, uncovered: float) -> str | None:

@@ -18,7 +18,7 @@ from langrdp.planning.plans.plan import Plan
 from langrdp.planning.plans.regularised import Clone, Likeliest, LoggingPolicy, Regularised
 from langrdp.planning.plans.table import PlanTable
 from langrdp.planning.policy import Policy
-from langrdp.planning.selection import audited_plans
+from langrdp.planning.selection import chosen, ranked_plans
 
 _KINDS: dict[type, str] = {Clone: LOGGED, Likeliest: LIKELIEST, Regularised: REGULARISED}
 
@@ -27,11 +27,11 @@ def plan(rdp: RDP, horizon: float | None = None, discount: float = 1.0) -> Polic
     """The best policy that the log gives grounds for, over `horizon` steps or the log's own."""
     check_model("rdp", rdp)
     span = Horizon.of(rdp, horizon, discount)
-    chosen, record = (_recorded if rdp.log is None else _chosen)(rdp, span)
-    claim = record.claim if record else claim_of(rdp, assess(rdp, chosen, span))
+    best, record = (_recorded if rdp.log is None else _audited)(rdp, span)
+    claim = record.claim if record else claim_of(rdp, assess(rdp, best, span))
     if claim.warning:
         warn(claim.warning)
-    return Policy(rdp, chosen, span.steps, span.discount, **claim.as_fields())
+    return Policy(rdp, best, span.steps, span.discount, **claim.as_fields())
 
 
 def with_record(rdp: RDP) -> RDP:
@@ -39,7 +39,7 @@ def with_record(rdp: RDP) -> RDP:
     alphabet = rdp.alphabet
     if len(alphabet.actions) > 1 and (len(alphabet.rewards) > 1 or rdp.ending.rule.ever_ends):
         with suppress(LimitError):
-            return replace(rdp, record=_chosen(rdp, Horizon(rdp.horizon, 1.0))[1])
+            return replace(rdp, record=_audited(rdp, Horizon(rdp.horizon, 1.0))[1])
     return rdp
 
 
@@ -57,21 +57,20 @@ def greedy_plan(rdp: RDP, horizon: Horizon) -> Plan:
     return PlanTable(rdp, mdp, horizon.steps, graph, pessimistic_choices(mdp, graph), beyond=ahead)
 
 
-def _chosen(rdp: RDP, horizon: Horizon) -> tuple[Plan, PlanRecord]:
+def _audited(rdp: RDP, horizon: Horizon) -> tuple[Plan, PlanRecord]:
     """The default one is kept, as a model is often planned on and then saved."""
     is_default = horizon == (rdp.horizon, 1)
-    if is_default and _chosen in rdp.memo:
-        return cast(tuple[Plan, PlanRecord], rdp.memo[_chosen])
-    auditor, tried = auditor_of(rdp), audited_plans(rdp, greedy_plan(rdp, horizon), horizon)
-    chosen = cast(Plan, tried[0].assessment.policy)
-    misfit = max(abs(audit.correction) / (audit.error or 1) for _, audit in tried)
-    kind, claim = _KINDS.get(type(chosen), GREEDY), claim_of(rdp, tried[0].assessment)
-    record = PlanRecord(auditor.logging.behaviour, kind, claim, misfit)
-    if isinstance(chosen, Regularised):
-        record = replace(record, weight=chosen.weight, moves=auditor.moves)
+    if is_default and PlanRecord in rdp.memo:
+        return cast(tuple[Plan, PlanRecord], rdp.memo[PlanRecord])
+    auditor, ranked = auditor_of(rdp), ranked_plans(rdp, greedy_plan(rdp, horizon), horizon)
+    best, claim = chosen(rdp, ranked)
+    misfit = max(abs(audit.correction) / (audit.error or 1) for _, audit in ranked)
+    record = PlanRecord(auditor.logging.behaviour, _KINDS.get(type(best), GREEDY), claim, misfit)
+    if isinstance(best, Regularised):
+        record = replace(record, weight=best.weight, moves=auditor.moves)
     if is_default:
-        rdp.memo[_chosen] = chosen, record
-    return chosen, record
+        rdp.memo[PlanRecord] = best, record
+    return best, record
 
 
 def _recorded(rdp: RDP, horizon: Horizon) -> tuple[Plan, PlanRecord | None]:

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple, cast
 
+from langrdp.model.plan_record import Claim
 from langrdp.model.rdp import RDP
 from langrdp.planning.audit.auditor import Audit
 from langrdp.planning.audit.sources import auditor_of
 from langrdp.planning.estimates.assessment import Assessment, assess
+from langrdp.planning.estimates.baseline import baseline_of
+from langrdp.planning.estimates.interval import claim_of
 from langrdp.planning.estimates.listed import STANDARD_ERRORS
 from langrdp.planning.horizon import Horizon
 from langrdp.planning.plans.path import Path
@@ -34,14 +37,35 @@ class Audited(NamedTuple):
         return self.assessment.estimate.value
 
     def least_gain(self, other: Audited) -> float:
-        """The correction is noisy, so it counts only against the plan."""
+        """The correction is noisy, so it counts only against the plan.
+
+        The gain must also outweigh what the plan's long runs of departures could lose.
+        """
         correction, error = self.audit.beside(other.audit)
         unseen = max(self.audit.rare[0] - other.audit.rare[0], 0)
-        return self.value - other.value + min(correction, 0) - CAUTION * error - unseen
+        gain, adrift = self.value - other.value, self.audit.adrift - other.audit.adrift
+        least = gain + min(correction, 0) - CAUTION * error - unseen
+        return min(least, gain - adrift) if adrift > gain else least
 
 
-def audited_plans(rdp: RDP, greedy: Plan, horizon: Horizon) -> list[Audited]:
-    """Those that were tried, with the one to follow first."""
+def chosen(rdp: RDP, ranked: list[Audited]) -> tuple[Plan, Claim]:
+    """The best plan whose interval shows a gain over the log or, if none does, the best."""
+    first, baseline = ranked[0], baseline_of(rdp, ranked[0].assessment.horizon).value
+    claim = claim_of(rdp, first.assessment)
+    for plan in ranked:
+        audit = plan.audit
+        if (
+            plan.value + audit.clear_correction - audit.adrift - STANDARD_ERRORS * audit.error
+            > baseline
+        ):
+            own = claim if plan is first else claim_of(rdp, plan.assessment)
+            if own.gain_interval and own.gain_interval[0] > 0:
+                return cast(Plan, plan.assessment.policy), own
+    return cast(Plan, first.assessment.policy), claim
+
+
+def ranked_plans(rdp: RDP, greedy: Plan, horizon: Horizon) -> list[Audited]:
+    """Those that were tried, the best first."""
     bold, logging = Audited.of(rdp, greedy, horizon), auditor_of(rdp).logging
     if logging.is_random and bold.audit.clear_correction >= 0:
         return [bold]  # random play knows nothing, so only a refutation speaks for it

@@ -14,7 +14,8 @@ def policy_for(world, n):
 
 def test_it_says_what_the_tmaze_remembers():
     words = "\n".join(summary_lines(policy_for("tmaze", 300)))
-    finding = words.splitlines()[1]
+    _, gain, _, _, finding, *_ = words.splitlines()
+    assert gain.strip().startswith("Yes: it likely earns between")
     assert all(part in finding for part in ("It remembers whether", "cue_north", "cue_south"))
     assert words.index("History matters") < words.index("About 4")
     assert "log-loss" not in words

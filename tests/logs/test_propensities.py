@@ -5,7 +5,13 @@ import pytest
 import langrdp
 from langrdp.core.errors import LogError
 
-CLEAN = "episode,step,action,observation,reward,p\n1,2,b,y,0,1\n0,0,,x,,\n1,1,a,y,1,0.25\n1,0,,x,,\n0,1,a,x,0,0.5\n"
+CLEAN = """episode,step,action,observation,reward,p
+1,2,b,y,0,1
+0,0,,x,,
+1,1,a,y,1,0.25
+1,0,,x,,
+0,1,a,x,0,0.5
+"""
 
 
 def read(tmp_path, text, **options):

@@ -74,7 +74,7 @@ def test_a_saved_model_is_wider_on_other_policies_until_it_is_given_its_log(tmp_
     given = langrdp.evaluate(loaded, lambda _: 2, log=process.log(FATIGUE))
     assert figures(given) == figures(own) and given.weighted == own.weighted
     with pytest.raises(ArgumentError, match="own log"):
-        langrdp.plan(loaded, log=process.log(FATIGUE)[:10])
+        langrdp.plan(loaded, log=process.log(FATIGUE + 1))  # as large, and with the same labels
 
     shorter = langrdp.plan(loaded, horizon=10)
     earned, error = replace(process, horizon=10).earned(shorter.agent(), 100)
@@ -108,7 +108,8 @@ def test_a_log_in_files_or_on_a_cluster_or_in_another_order_gives_the_same_plan(
     rows.write_csv(path := tmp_path / "log.csv")
     columns = {"observation": ["context", "went"], "propensity": "propensity"}
     read = partial(langrdp.read_episodes, path, horizon=process.horizon, **columns)
-    assert not isinstance(in_files := read(memory=200_000), langrdp.Episodes)
+    in_files = read(memory=200_000)
+    assert not isinstance(in_files, langrdp.Episodes)
     models = list(map(langrdp.learn, [in_files, read(), read().take(np.arange(200)[::-1])]))
     with Client(processes=False, dashboard_address=None) as client:
         models.append(langrdp.learn(read(client=client)))
@@ -141,6 +142,21 @@ def test_errors_go_by_group():
     )
     assert np.ptp(grouped.value_interval) > 3 * np.ptp(alone.value_interval)
     assert np.ptp(grouped.gain_interval) < np.ptp(grouped.value_interval) / 2
+
+
+def test_the_gain_past_the_logs_horizon_allows_for_how_often_it_took_each_action():
+    held = 0
+    for seed in range(10):
+        is_good = np.random.default_rng(seed).random((300, 1)) < 0.8
+        rdp = langrdp.learn(langrdp.Episodes.from_arrays(1 * is_good, np.zeros((300, 2)), is_good))
+        held += within(0.4, langrdp.plan(rdp, horizon=2).gain_interval)
+    assert held >= 9
+
+
+def test_weighting_says_nothing_of_a_policy_that_the_log_never_follows():
+    rdp = langrdp.learn(langrdp.read_episodes([["s", *[("go", "s", 1), ("go", "s", -1)] * 2]] * 50))
+    weighted = langrdp.evaluate(rdp, lambda _: "fly").weighted
+    assert weighted.interval == (-4, 4) and weighted.effective_episodes == 0
 
 
 def confounded(propensity):

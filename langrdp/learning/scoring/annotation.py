@@ -42,15 +42,14 @@ def annotate(model: RDP | Mixture, episodes: Log) -> pl.DataFrame:
     import polars as pl
 
     log = in_memory(episodes, "annotate")
-    mixture, alphabet = as_mixture(model, log), log.alphabet
+    mixture = as_mixture(model, log)
     judge, lengths = _Judge(mixture, log), np.diff(log.offsets)
     parts = zip(*map(judge.steps, _parts(log)), strict=True)
     kind, state, surprise = map(np.concatenate, parts)
-    rewards = np.array(alphabet.rewards)[alphabet.step_reward[log.steps]]
     columns = [
         *_numbers(log),
         *_actions_and_observations(log),
-        pl.Series("reward", rewards if log.exact_rewards is None else log.exact_rewards),
+        pl.Series("reward", log.rewards),
     ]
     found = pl.DataFrame(
         {

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.counting.stream import CUT, ENDS, GOES_ON, Stream, event_rewards, stream_of
+from langrdp.counting.stream import CUT, ENDS, GOES_ON, Stream, stream_of
 from langrdp.episodes.episodes import Episodes
 from langrdp.model.dynamics.simulator import ModelSimulator
 from langrdp.model.memory import Memory
@@ -28,11 +28,8 @@ class Histories:
 
     @classmethod
     def logged(cls, form: RowFormat, log: Episodes) -> Histories:
-        rewards = log.exact_rewards
-        if rewards is None:
-            rewards = event_rewards(log.alphabet)[log.steps]
         fates = np.where(log.ended, ENDS, CUT)
-        return cls(form.of_events(form.alphabet), stream_of(log), rewards, fates, form)
+        return cls(form.of_events(form.alphabet), stream_of(log), log.rewards, fates, form)
 
     @classmethod
     def simulated(cls, form: RowFormat, system: ModelSimulator, played: Rollouts) -> Histories:

@@ -57,11 +57,14 @@ class Regression:
         deviation = log.features.std(axis=0)
         scale = np.divide(1, deviation, where=deviation > 1e-6, out=0 * deviation)
         rest = (1 - leverage[log.cell, None]).astype(np.float32)
-        x = (log.features - means[log.cell] - rest * action_means[log.action]) * scale
+        x = log.features  # changed in place, as it is large
+        x -= means[log.cell]
+        x -= rest * action_means[log.action]
+        x *= scale
         steps = [np.flatnonzero(log.action == action) for action in range(n_actions)]
         blocks = (x[each].astype(float) for each in steps)
         factors = [cho_factor(it.T @ it + RIDGE * np.eye(len(scale))) for it in blocks]
-        return cls(log._replace(features=x), scale, means, leverage, action_means, steps, factors)
+        return cls(log, scale, means, leverage, action_means, steps, factors)
 
     def balance(self, policy: Points, weights: Floats) -> Balance:
         """For a policy's simulated steps, each of which counts for so much in its return."""

@@ -10,6 +10,7 @@ import numpy as np
 from langrdp.core.arrays import Words
 from langrdp.core.errors import ArgumentError
 from langrdp.counting.counts import Counts
+from langrdp.counting.shards import Shard
 from langrdp.counting.stream import EVERYTHING, stream_of
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.log import Log, checked_log
@@ -38,14 +39,21 @@ def with_log(rdp: RDP, log: Log | None) -> RDP:
     if log is None:
         return rdp
     size = checked_log(log).n_episodes, log.n_steps
-    if log.alphabet != rdp.alphabet or size != (rdp.n_episodes, rdp.n_steps):
-        raise ArgumentError(
-            f"The model was learned from {rdp.n_episodes:,} episodes and {rdp.n_steps:,} steps, "
-            f"and this log, of {size[0]:,} and {size[1]:,}, has other steps or labels. Give the "
-            "model's own log, read with the same options, or leave out log= (--log)."
-        )
     with open_shards(log) as shards:
-        return replace(rdp, log=excerpt(Part(log, shards, EVERYTHING)), record=None)
+        is_alike = log.alphabet == rdp.alphabet and size == (rdp.n_episodes, rdp.n_steps)
+
+        scale = np.abs(rdp.alphabet.rewards).max() * rdp.n_steps
+        if is_alike and abs(shards.ask(_total_reward) - rdp.totals.reward) <= 1e-8 * scale:
+            return replace(rdp, log=excerpt(Part(log, shards, EVERYTHING)), record=None)
+    raise ArgumentError(
+        f"The model was learned from {rdp.n_episodes:,} episodes and {rdp.n_steps:,} steps, and "
+        f"this log, of {size[0]:,} and {size[1]:,}, has other steps, labels or rewards. Give the "
+        "model's own log, read with the same options, or leave out log= (--log)."
+    )
+
+
+def _total_reward(shard: Shard) -> float:
+    return float(shard.load().rewards.sum())
 
 
 def auditor_of(rdp: RDP) -> Auditor:

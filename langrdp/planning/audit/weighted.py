@@ -15,6 +15,7 @@ from langrdp.model.policies.controller import Controller, UnlistableError
 from langrdp.planning.audit.auditor import Audit, Auditor
 from langrdp.planning.audit.markov import MarkovValues
 from langrdp.planning.audit.rollouts import batched_for
+from langrdp.planning.estimates.listed import STANDARD_ERRORS
 from langrdp.planning.plans.lookahead import Lookahead
 from langrdp.solving.batched import BatchedController
 from langrdp.solving.simulation import SIMULATED_STEPS, simulation_size
@@ -42,7 +43,7 @@ def doubly_robust(
 ) -> Weighted:
     """Per decision (Jiang and Li, 2016), with weights that never add up to more than they should.
 
-    Where they add up to less, the rest is the model's word alone, and the interval allows for that.
+    Where they add up to less, the rest is not checked by the log, and the interval allows for that.
     """
     log, at, values, horizon = auditor.log, auditor.at, audit.values, audit.simulation.horizon
     with warnings.catch_warnings():
@@ -67,19 +68,24 @@ def doubly_robust(
     is_first = (log.time == 0) & (log.episode < n)
     terms[is_first] += values.of_states(at.state, log.time)[is_first]
     value = float(terms.sum() / n)
-    margin = auditor.margin(auditor.by_cluster(terms - value * is_first)[:n] / n)
+    # A few heavy episodes may all have gone well, so the model's own variance is a floor.
+    deviations = horizon.discount**log.time * audit.residuals.deviation.max(axis=0)
+    floor = STANDARD_ERRORS * float(np.linalg.norm(after / scales[time + 1] * deviations)) / n
+    margin = max(auditor.margin(auditor.by_cluster(terms - value * is_first)[:n] / n), floor)
 
-    missing = np.append(np.maximum(1 - mass, 0), 1.0)  # the last is for the steps after those
-    times = np.minimum(audit.simulation.histories.time, steps)
-    unweighted = audit.simulation.weights * missing[times]
-    margin += float(unweighted @ audit.spreads.max(axis=0)[audit.simulation.histories.action])
-    low, high = (
-        missing[times].max(initial=0) * (end - claim.value) for end in claim.value_interval
+    missing, simulation = np.append(np.maximum(1 - mass, 0), 1.0), audit.simulation
+    unchecked = missing[np.minimum(simulation.histories.time, steps)]
+    margin += float(
+        simulation.weights * unchecked @ audit.spreads.max(axis=0)[simulation.histories.action]
     )
-    low, high, value = np.clip([value + low - margin, value + high + margin, value], *possible)
-    last = after[
-        (log.time + 1 == log.lengths[log.episode]) & (log.time < steps) | (log.time == steps - 1)
-    ]
+    # Where the policy leaves the log altogether, only the model has anything to say.
+    stuck = float(simulation.played.stuck.mean())
+    value += stuck * (claim.value - value)
+    reach = max(unchecked.max(initial=0), stuck) * np.subtract(claim.value_interval, claim.value)
+    low, high, value = np.clip(
+        [value + reach[0] - margin, value + reach[1] + margin, value], *possible
+    )
+    last = after[(log.fate == ENDS) & (log.time < steps) | (log.time == steps - 1)]
     effective = last.sum() ** 2 / (last @ last) if last.any() else 0.0
     return Weighted(float(value), (float(low), float(high)), float(effective))
 

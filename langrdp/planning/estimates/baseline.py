@@ -1,10 +1,11 @@
 """What the logging policy earns, against which every gain is measured."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from langrdp.core.arrays import Floats
 from langrdp.counting.stream import ENDS
 from langrdp.model.rdp import RDP
+from langrdp.planning.audit.auditor import Audit
 from langrdp.planning.audit.sources import auditor_of
 from langrdp.planning.estimates.assessment import assess
 from langrdp.planning.estimates.listed import FEW_SAMPLES
@@ -33,11 +34,7 @@ def baseline_of(rdp: RDP, horizon: Horizon) -> Baseline:
     if auditor.misfit is not None:  # only the totals are the log's own
         is_whole = is_default and rdp.n_steps == rdp.n_episodes * rdp.horizon
     if not is_whole or log.n_episodes < FEW_SAMPLES:
-        usual = assess(rdp, Clone(rdp, auditor.logging), horizon)
-        assert usual.audit
-        return Baseline(
-            usual.estimate.value + usual.audit.clear_correction, usual.audit.influence, *spread
-        )
+        return Baseline(*_by_the_model(rdp, horizon), *spread)
     value, share = (
         (rdp.logged_return, auditor.share) if is_default else (float(returns.mean()), 1.0)
     )
@@ -45,3 +42,16 @@ def baseline_of(rdp: RDP, horizon: Horizon) -> Baseline:
     parts = weights * (log.reward - rate)
     parts[log.time == 0] += (rate * log.by_episode(weights) - returns.mean())[log.lengths > 0]
     return Baseline(value, auditor.by_cluster(parts) * share**0.5 / log.n_episodes, *spread)
+
+
+def _by_the_model(rdp: RDP, horizon: Horizon) -> tuple[float, Floats]:
+    """The clone's audited value. Its error includes that of how often the log took each action."""
+    auditor = auditor_of(rdp)
+    usual = assess(rdp, Clone(rdp, auditor.logging), horizon)
+    audit, at = cast(Audit, usual.audit), auditor.at
+    times = auditor.log.time % len(audit.simulation.played.reward)
+    advantages = audit.values.of_choices(at.choice, times) - audit.values.of_states(at.state, times)
+    parts = audit.balance.own.sum(axis=0) * advantages * (at.choice >= 0) * auditor.share**0.5
+    return usual.estimate.value + audit.clear_correction, audit.influence + auditor.by_cluster(
+        parts
+    )

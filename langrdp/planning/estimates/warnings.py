@@ -24,7 +24,7 @@ RARE = 0.25  # an action is rare where the log takes it this much less often tha
 MOST_GROWTH = 100  # the largest factor by which a warning advises growing the log
 NO_LOG = (
     "A saved model holds no episodes, so its intervals are wider for any but the default plan. "
-    "The log would narrow them: give it as log= (--log)."
+    "The log would narrow them: give it to `plan` or `evaluate` as log= (--log)."
 )
 
 

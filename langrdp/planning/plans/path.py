@@ -19,8 +19,8 @@ from langrdp.solving.backup import Uncertainty, choice_values
 
 MOST_WORK = 3e7  # transitions and logged moves, times the layers
 ENDLESS_SWEEPS = 200  # of the layer that leads into itself
-STRIDE = 1.4  # between one λ and the next, and between two plans' departures from μ
-MOST_WEIGHTS = 20
+STRIDE = 1.25  # between one λ and the next, and between two plans' departures from μ
+MOST_WEIGHTS = 30
 FEW_VISITS = 10  # of a context: with so many, the logging policy's chances there count for half
 
 
