@@ -13,7 +13,7 @@ from langrdp.core.arrays import Floats
 from langrdp.core.errors import LimitError
 from langrdp.core.labels import Label
 from langrdp.model.compiled import LabelledMDP
-from langrdp.model.policies.controller import Controller
+from langrdp.model.policies.controller import Controller, UnlistableError
 from langrdp.model.policies.following import batched_in, compiled_for
 from langrdp.model.rdp import RDP
 from langrdp.planning.audit.rollouts import Simulation
@@ -82,6 +82,8 @@ def acting_in(
     if isinstance(policy, PlanTable | Likeliest) and policy.fits(model) and not is_told:
         mdp = model.compile({*policy.columns, *columns})
         return mdp, Following.within(policy, mdp)
+    if isinstance(policy, Likeliest) and policy.rdp.alphabet == model.alphabet:
+        raise UnlistableError("it remembers too much")  # to ask it a state at a time takes minutes
     mdp = compiled_for(model, policy, columns)
     return mdp, batched_in(model if is_told else None, mdp, policy)
 
