@@ -141,7 +141,7 @@ def plan_cells(results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=48)
-    parser.add_argument("--first", type=int, default=1_200)
+    parser.add_argument("--first", type=int, default=2_400)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", langrdp.LangRDPWarning)
     seeds = range(arguments.first, arguments.first + arguments.runs)

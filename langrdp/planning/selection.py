@@ -49,19 +49,25 @@ class Audited(NamedTuple):
 
 
 def chosen(rdp: RDP, ranked: list[Audited]) -> tuple[Plan, Claim]:
-    """The best plan whose interval shows a gain over the log or, if none does, the best."""
-    first, baseline = ranked[0], baseline_of(rdp, ranked[0].assessment.horizon).value
-    claim = claim_of(rdp, first.assessment)
-    for plan in ranked:
+    """The best plan whose interval shows a gain over the log.
+
+    If there is none, a gain is only likely, and is not worth long departures that could undo it.
+    """
+    baseline = baseline_of(rdp, ranked[0].assessment.horizon).value
+    for plan in ranked if len(ranked) > 1 else ():
         audit = plan.audit
-        if (
-            plan.value + audit.clear_correction - audit.adrift - STANDARD_ERRORS * audit.error
-            > baseline
-        ):
-            own = claim if plan is first else claim_of(rdp, plan.assessment)
-            if own.gain_interval and own.gain_interval[0] > 0:
-                return cast(Plan, plan.assessment.policy), own
-    return cast(Plan, first.assessment.policy), claim
+        doubt = audit.adrift + STANDARD_ERRORS * audit.error
+        if plan.value + audit.clear_correction - doubt > baseline:
+            claim = claim_of(rdp, plan.assessment)
+            if claim.gain_interval and claim.gain_interval[0] > 0:
+                return cast(Plan, plan.assessment.policy), claim
+
+    def is_prudent(plan: Audited) -> bool:
+        gain = plan.value + min(plan.audit.correction, 0) - baseline
+        return plan.audit.adrift <= max(gain, plan.audit.error)
+
+    best = next(filter(is_prudent, ranked), ranked[0]).assessment
+    return cast(Plan, best.policy), claim_of(rdp, best)
 
 
 def ranked_plans(rdp: RDP, greedy: Plan, horizon: Horizon) -> list[Audited]:
