@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control gains safeguards
+.PHONY: demo test test-oldest scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control gains safeguards
 
 demo: .venv/installed
 	$(BIN)/langrdp learn examples/errand.csv --observation x,y,here,weather,radio -o model.json
@@ -12,6 +12,13 @@ PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile
 
 test: .venv/installed-dev
 	$(PYTEST)
+
+# The tests again, on the oldest version of each dependency that pyproject.toml allows.
+test-oldest: .venv/installed-dev
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable '.[dev]'
+	$(PYTEST:$(BIN)/%=.venv-oldest/bin/%)
 
 # The independent scoreboards and cases in ../shared. Each part runs, whatever the others say.
 scoreboards: .venv/installed-dev

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -17,6 +17,7 @@ from langrdp.cli.world_options import open_system
 from langrdp.core.errors import ArgumentError
 
 if TYPE_CHECKING:
+    from langrdp.verification.census import LogVerdict
     from langrdp.verification.verdicts import Verdict
 
 STATUS = {True: 0, False: 1, None: 3}
@@ -26,7 +27,7 @@ AT_LEAST = {
     None: "Does not pass: the lower bound is below {}, though the upper bound is not.",
 }
 VERDICT_FIELDS = (
-    "holds reason counterexample counts origin episode rival_probabilities "
+    "holds vacuous reason counterexample counts origin episode rival_probabilities "
     "probability bounds "
     "min_probability min_bounds max_probability max_bounds confidence horizon"
 )
@@ -39,7 +40,9 @@ Horizon = Annotated[int | None, typer.Option(help="How many steps to check; by d
 
 @reads_log
 def verify(
-    model: System,
+    model: Annotated[
+        Path, typer.Argument(help="A saved model, a machine in DOT, a world, or a log by itself.")
+    ],
     property: Annotated[str, typer.Argument(help="A pattern, or with --ltl a formula.")],
     log: Annotated[
         LogArgument,
@@ -62,11 +65,20 @@ def verify(
     is_ltl: LtlOption = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check a property of a model. Exit status: 0 it holds, 1 it fails, 3 inconclusive."""
+    """Check a property of a model or a log. Exit status: 0 it holds, 1 it fails, 3 inconclusive."""
     from langrdp.verification.problem import checked_model
 
     if at_least is not None and not 0 <= at_least <= 1:
         raise ArgumentError(f"--at-least {at_least:g} must be a probability, such as 0.95.")
+    if not log.paths and (log.flags or _is_log(model)) and model.suffix.lower() != ".json":
+        if policy or under:
+            raise ArgumentError("A log is checked as it is. For a policy, give a model.")
+        language = chosen_property(property, is_ltl, patterns)
+        options = {"horizon": horizon, "confidence": confidence, "definitions": patterns or ""}
+        found = langrdp.verify(log.but([str(model)]).read(), language, **options)
+        _conclude(
+            found, found.bounds, [name for name in vars(found) if name[0] != "_"], at_least, as_json
+        )
     episodes = given_log(log)
     system, planned = open_system(model, horizon), None
     if policy and under:
@@ -88,11 +100,28 @@ def verify(
         definitions=patterns or "",
         log=episodes,
     )
-    passes = verdict.holds if at_least is None else _reaches(verdict, at_least)
+    _conclude(verdict, verdict.min_bounds, VERDICT_FIELDS.split(), at_least, as_json)
+
+
+def _is_log(path: Path) -> bool:
+    from langrdp.logs.sources.files import FORMATS, format_suffix
+
+    return path.is_dir() or format_suffix(path) in FORMATS
+
+
+def _conclude(
+    verdict: Verdict | LogVerdict,
+    bounds: tuple[float, float],
+    fields: list[str],
+    at_least: float | None,
+    as_json: bool,
+) -> NoReturn:
+    passes = verdict.holds if at_least is None else _reaches(*bounds, at_least)
     if as_json:
-        facts = {name: getattr(verdict, name) for name in VERDICT_FIELDS.split()}
+        facts = {name: getattr(verdict, name) for name in fields}
         facts["horizon"] = in_json(verdict.horizon)
-        facts["episode"] = json.loads(json.dumps(verdict.episode, default=str))  # it may be a date
+        for name in facts.keys() & {"episode", "episodes"}:  # a key may be a date
+            facts[name] = json.loads(json.dumps(facts[name], default=str))
         print_json({"passes": passes, "at_least": at_least, **facts})
     else:
         if at_least is not None:
@@ -122,6 +151,5 @@ def compare(
     raise typer.Exit(STATUS[not result.beyond_noise if beyond_noise else result.equivalent])
 
 
-def _reaches(verdict: Verdict, probability: float) -> bool | None:
-    low, high = verdict.min_bounds
+def _reaches(low: float, high: float, probability: float) -> bool | None:
     return None if low < probability <= high else low >= probability

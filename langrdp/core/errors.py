@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Iterable
 from types import ModuleType
 
+MAX_HORIZON = 10**9
+
 
 class LangRDPError(Exception):
     """Bad input. The message says what is wrong, where, and what to do."""
@@ -63,7 +65,12 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 def whole_number(name: str, value: object, least: int = 1) -> int:
     """The argument `name` as an int, if it is one and is large enough."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise ArgumentError(f"{name}={value!r} must be a whole number, at least {least}.")
+        raise ArgumentError(f"{name}={value!r:.60} must be a whole number, at least {least}.")
+    if name == "horizon" and int(value) > MAX_HORIZON:
+        raise LimitError(
+            f"That horizon is past the limit of {MAX_HORIZON:,} steps. For no horizon at all, give "
+            "math.inf (inf) where that is taken, and a discount below 1 for a return."
+        )
     return int(value)
 
 

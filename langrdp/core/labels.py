@@ -33,7 +33,8 @@ def plain(label: Label) -> Label:
     if type(label) in _SCALARS or (type(label) is tuple and _SCALARS.issuperset(map(type, label))):
         return label
     if isinstance(label, np.generic | np.ndarray):
-        label = label.tolist()
+        is_short = label.dtype in (np.float16, np.float32)  # 0.1, and not 0.10000000149
+        label = (label.astype(str).astype(float) if is_short else label).tolist()
     if isinstance(label, tuple | list):
         return tuple(map(plain, label))
     if isinstance(label, dict):  # a Parquet struct has a null where JSON leaves the key out

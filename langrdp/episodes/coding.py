@@ -26,6 +26,7 @@ Names: TypeAlias = tuple[tuple[str, ...] | None, tuple[str, ...] | None]
 """The names of the actions' columns and of the observations', where the log gives them."""
 
 UNNAMED: Names = None, None
+MAX_REWARD = 1e30  # so that sums of squares of returns stay far from overflow
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Draft:
     kind_observations: Categorical
     kind_rewards: Floats
     kind_counts: Ints
+    terminated: Bools | bool = False  # marked as having ended by itself
     groups: Words | None = None
     propensities: Floats | None = None
     sort_texts: NDArray[Any] | None = None  # of keys that are not numbers: see `ranks`
@@ -115,6 +117,11 @@ class Codebook:
         """Episodes that are `complete` ended by themselves even if all are of one length."""
         if not census.n_steps:
             raise LogError(f"{name} has no steps. An episode needs an action to learn from.")
+        if (largest := np.abs([census.rewards.least, census.rewards.greatest]).max()) > MAX_REWARD:
+            raise LogError(
+                f"{name} has a reward of size {largest:g}, and the limit is {MAX_REWARD:g}. If it "
+                "stands for a missing one, correct it. Otherwise measure rewards in a larger unit."
+            )
         longest = max(census.lengths)
         self.horizon = longest if horizon is None else whole_number("horizon", horizon)
         if self.horizon < longest:
@@ -126,7 +133,7 @@ class Codebook:
         # Unless a horizon cut them off, even the longest of ragged episodes ended by themselves.
         ragged = complete or len(census.lengths) > 1
         self._longest_ended = longest if ragged and horizon is None else self.horizon - 1
-        self._census = census
+        self._census, self._is_limited = census, horizon is not None
         self._actions, self._observations = (
             {spelling: code for code, spelling in enumerate(sorted(labels))}
             for labels in (census.actions, census.observations)
@@ -158,11 +165,12 @@ class Codebook:
         """The arrays of a draft's `Episodes`, by the names of its fields."""
         step_codes = np.searchsorted(steps, self._step_numbers(draft)).astype(np.int32)
         exact = {"exact_rewards": lookup(draft.kind_rewards, draft.steps)} if self._binned else {}
+        is_short = draft.lengths <= self._longest_ended
         return {
             "first": _recode(draft.first, draft.spellings[0], self._observations),
             "steps": lookup(step_codes, draft.steps),
             "offsets": np.concatenate([[0], np.cumsum(draft.lengths, dtype=np.int64)]),
-            "ended": (draft.lengths <= self._longest_ended) & ~draft.cut_off,
+            "ended": (is_short | (draft.terminated & (not self._is_limited))) & ~draft.cut_off,
             "keys": draft.keys,
             "ranks": self._census.keys.ranks(draft.keys, draft.sort_texts),
             **({} if draft.groups is None else {"groups": draft.groups}),

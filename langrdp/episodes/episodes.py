@@ -39,6 +39,7 @@ class AsLogged:
     keys: pl.DataFrame | None = None  # each episode's key and group
     steps: pl.DataFrame | None = None  # each step's numbers, such as a block's and a trial's
     observed_before: bool = False  # whether a row held what was seen before its action
+    is_excerpt: bool = False  # of a larger log, whose keys it lacks
 
 
 @dataclass(frozen=True, eq=False, repr=False)

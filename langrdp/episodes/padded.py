@@ -1,6 +1,7 @@
 """Checking arrays that hold an episode in each row, and taking their padding off."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ def draft_of(
     observation_column = coders[1]("observations", seen[shown])
     is_first = np.zeros(len(observation_column.codes), bool)
     is_first[np.cumsum(length + 1) - length - 1] = True
-    return Draft.of(
+    draft = Draft.of(
         observation_column[is_first],
         action_column,
         observation_column[~is_first],
@@ -61,6 +62,7 @@ def draft_of(
         cut_off=_cut_off(ended, n),
         keys=mix(np.arange(n, dtype=np.uint64)),
     )
+    return replace(draft, terminated=ended is not None)
 
 
 def code_labels(name: str, cells: NDArray[Any]) -> Categorical:

@@ -12,6 +12,7 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label, Named, as_object, as_tuple, named_parts, plain, text, trimmed
+from langrdp.episodes.bins import as_number, bin_ranges
 from langrdp.episodes.shapes import Shape, take_apart
 
 UNKNOWN = -2  # the code of a label that the log never held
@@ -25,6 +26,26 @@ class Column:
     def code(self, label: Label) -> int:
         code = self._codes.get(text(label))
         return self._codes.get(text(trimmed(label)), UNKNOWN) if code is None else code
+
+    def as_logged(self, label: Label) -> Label:
+        """A number as its bin's label, and a truth value as the log spells it."""
+        if self.ranges and (number := as_number(label)) is not None:
+            return next(
+                (k for k, (low, high) in self.ranges.items() if low <= number < high), label
+            )
+        return self.truths.get(text(label).casefold(), label)
+
+    @cached_property
+    def ranges(self) -> dict[Label, tuple[float, float]]:
+        return bin_ranges(self.labels)
+
+    @cached_property
+    def truths(self) -> dict[str, Label]:
+        """Its labels by other tools' spellings, if they are only true and false."""
+        spelled = {text(label).casefold(): label for label in self.labels[:4] if text(label)}
+        if spelled.keys() - {"true", "false"} or len(spelled) < sum(map(bool, self._codes)):
+            return {}
+        return spelled | {str(int(word == "true")): label for word, label in spelled.items()}
 
     @cached_property
     def _codes(self) -> dict[str, int]:
@@ -79,6 +100,16 @@ class Columns:
 
     def aligned(self, label: Label) -> Label:
         """Any label in this log's form: by its parts' names if both have them, else by position."""
+        label = self._arranged(label)
+        if self._respells and (parts := self.shape.split(label)):
+            return self.shape.join(map(Column.as_logged, self.columns, parts))
+        return label
+
+    @cached_property
+    def _respells(self) -> bool:
+        return any(column.ranges or column.truths for column in self.columns)
+
+    def _arranged(self, label: Label) -> Label:
         if isinstance(label, Mapping | Named) and not (self.shape.keys and as_object(plain(label))):
             parts = label.parts if isinstance(label, Named) else named_parts(label)
             found = [column.name in parts for column in self.columns]

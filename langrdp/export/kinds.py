@@ -15,7 +15,7 @@ VIEWS = ChooserView, FactoredView, HiddenView  # any other model is shown by its
 
 def view_of(rdp: RDP, policy: Policy | None) -> View:
     check_model("rdp", rdp)
-    if policy is not None and not (isinstance(policy, Policy) and policy.rdp is rdp):
+    if policy is not None and not (isinstance(policy, Policy) and policy.rdp.memory is rdp.memory):
         raise ArgumentError(f"policy={policy!r} must be this model's own. Use `plan(rdp)`.")
     return next(filter(None, (kind.of(rdp, policy) for kind in VIEWS)), None) or StatesView(
         rdp, policy

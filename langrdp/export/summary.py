@@ -69,6 +69,7 @@ def answer(view: View) -> dict[str, list[str]]:
         answers["How sure is that?"] = ["The model is exact: its probabilities were given."]
     else:
         answers["How sure is that?"] = _confidence(policy) if policy else _support(rdp)
+    answers["How sure is that?"][:0] = rdp.evidence.doubts if rdp.evidence else ()
     return answers
 
 

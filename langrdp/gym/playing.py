@@ -1,7 +1,7 @@
 """`collect` and `run`: episodes in an environment, as a log or as returns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import mix
 from langrdp.episodes.padded import code_labels
 from langrdp.gym.players import Player
-from langrdp.gym.spaces import Env, check_env, label_of, names_of
+from langrdp.gym.spaces import Env, check_env, label_of, names_of, reward_of
 from langrdp.model.policies.adapters import AnyPolicy, controller_of
 
 ENDLESS = 100_000  # steps of one episode, past which `max_steps` must be stated
@@ -120,7 +120,7 @@ def _episode(
         actions.append(label_of(env.action_space, action))
         observation, reward, terminated, truncated, info = env.step(action)
         observations.append(label_of(env.observation_space, observation))
-        rewards.append(float(reward))
+        rewards.append(reward_of(reward))
         if terminated or truncated or t + 1 == max_steps:
             return _Episode(observations, actions, rewards, bool(terminated))
     raise LimitError(
@@ -143,4 +143,4 @@ def _log(played: list[_Episode], names: Names) -> Episodes:
         cut_off=np.array([not episode.terminated for episode in played]),
         keys=mix(np.arange(len(played), dtype=np.uint64)),
     )
-    return Episodes.from_draft(draft, None, names)
+    return Episodes.from_draft(replace(draft, terminated=True), None, names)

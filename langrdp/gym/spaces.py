@@ -32,6 +32,10 @@ def label_of(space: Space, value: Any) -> Label:
     return Named.of(label, named_parts(value)) if _has_names(space) else label
 
 
+def reward_of(reward: Any) -> float:
+    return float(plain(np.asarray(reward).ravel()[0]))
+
+
 def names_of(space: Space) -> tuple[str, ...] | None:
     """The names of the columns of the space's labels, if it has a Dict to name them."""
     return leaf_names(_value(space, lambda: 0))

@@ -6,7 +6,7 @@ import gymnasium
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
-from langrdp.gym.spaces import Env, check_actions, check_env, label_of
+from langrdp.gym.spaces import Env, check_actions, check_env, label_of, reward_of
 from langrdp.model.rdp import RDP, check_model
 from langrdp.model.tracker import Tracker
 
@@ -31,21 +31,24 @@ class AddState(gymnasium.Wrapper[dict[str, Any], Any, Any, Any], RecordConstruct
         self.observation_space = spaces.Dict(
             observation=env.observation_space, state=spaces.Discrete(rdp.n_states)
         )
-        self._tracker = Tracker(rdp)
+        self._tracker, self._is_over = Tracker(rdp), False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         self._tracker.reset(label_of(self.env.observation_space, observation))
+        self._is_over = False
         return self._shown(observation, info)
 
     def step(self, action: Any) -> tuple[dict[str, Any], SupportsFloat, bool, bool, dict[str, Any]]:
-        label = label_of(self.action_space, action)
         observation, reward, terminated, truncated, info = self.env.step(action)
-        self._tracker.advance(
-            label, label_of(self.env.observation_space, observation), float(reward)
-        )
+        seen = label_of(self.env.observation_space, observation)
+        if self._is_over:  # under autoreset, the step after an ending is a reset
+            self._tracker.reset(seen)
+        else:
+            self._tracker.advance(label_of(self.action_space, action), seen, reward_of(reward))
+        self._is_over = bool(terminated or truncated)
         observation, info = self._shown(observation, info)
         return observation, reward, terminated, truncated, info
 

@@ -67,6 +67,31 @@ def wording_warnings(language: Language, alphabet: Alphabet, owner: str = "log")
             yield from islice(_ltl_lookalikes(language.term), 1)
 
 
+def vacuous_for(
+    language: Language, alphabet: Alphabet, owner: str, setting: Setting | None = None
+) -> str | None:
+    """A sentence, if a property has no counterexample only because it names what never occurs.
+
+    So it is if no logged steps could break it in any order, or if it would fail in the setting
+    were the patterns that match nothing to match anything.
+    """
+    steps = Steps.logged(alphabet)
+    absent = {
+        p for p in language.term.walk() if isinstance(p, terms.Step) and not steps.matching(p)
+    }
+    names = sorted({quoted(each.label.text) for each in unknown_labels([language.term], steps)})
+    if not (absent or names) or any(isinstance(p, terms.Automaton) for p in language.term.walk()):
+        return None
+    with suppress(LimitError):
+        loose = rewritten(language.term, lambda part: ANY if part in absent else None)
+        dfa = replace(language, term=loose).coded(setting.alphabet if setting else alphabet)
+        can_fail = setting.chances(dfa)[0] < 1 - 1e-9 if setting else not dfa.accepting.all()
+        if (absent and can_fail) or language.recognizer_within(alphabet).accepting.all():
+            lacked = " or ".join(names or sorted(map(language_text, absent)))
+            return f"This is vacuous: no step of the {owner} has {lacked}, so that is not tested."
+    return None
+
+
 def setting_warnings(language: Language, setting: Setting) -> Iterator[str]:
     """Warnings of a verdict that is decided by where the episodes start and stop."""
     dfa = language.coded(setting.alphabet)

@@ -3,13 +3,12 @@
 import logging
 from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from langrdp.core.errors import ArgumentError, warn
-from langrdp.core.progress import Progress, quietly
+from langrdp.core.progress import Progress, checked_progress
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
-from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.log import Log, checked_log
 from langrdp.languages.families import FamilyLike
 from langrdp.languages.memories import MemoryLike
@@ -21,7 +20,7 @@ from langrdp.learning.evidence.diagnostics import REWARDS, missed_by, wrong_retu
 from langrdp.learning.options import MAX_STATES, Options, check_has_choices
 from langrdp.learning.part import Part, remembering_rewards
 from langrdp.learning.portfolio import AUTOMATON_WORK, deterministic_entry, is_an_image, portfolio
-from langrdp.learning.sample import excerpt
+from langrdp.learning.sample import held
 from langrdp.learning.selection.contest import (
     FIRST_LEARNER,
     beside_baselines,
@@ -126,7 +125,7 @@ def adact_h(
     compare = (test if delta is None else replace(test, delta=delta)).comparer(log.alphabet)
     with open_shards(log) as shards:
         whole = Part(log, shards, EVERYTHING)
-        return _holding(learn_layers(whole, compare, progress or quietly), whole)
+        return replace(learn_layers(whole, compare, checked_progress(progress)), log=held(whole))
 
 
 def _of_outcomes(whole: Part, options: Options, test: Test | None) -> RDP:
@@ -142,9 +141,11 @@ def _of_outcomes(whole: Part, options: Options, test: Test | None) -> RDP:
         other = _best(remembering_rewards(whole), options)
         if other.reads_rewards and _gain(other) > _gain(model):
             model, missed = other, missed_by(other, whole, options.effort)
-    for warning in filter(None, [missed, *wrong_return(model, whole, options.effort)]):
-        warn(warning)
-    return _holding(model, whole)
+    doubts = tuple(filter(None, [missed, *wrong_return(model, whole, options.effort)]))
+    for doubt in doubts:
+        warn(doubt)
+    evidence = model.evidence and replace(model.evidence, doubts=doubts)
+    return replace(model, evidence=evidence, log=held(whole))
 
 
 def _best(whole: Part, options: Options) -> RDP:
@@ -157,12 +158,6 @@ def _gain(model: RDP) -> float:
     """Over a model with no memory, which was scored on the same held-out steps."""
     loss = model.evidence and model.evidence.log_loss
     return loss.memoryless - loss.model if loss else 0.0
-
-
-def _holding(model: RDP, whole: Part) -> RDP:
-    """With its log. A cluster or its files may not last, so of those it keeps an excerpt."""
-    is_at_hand = isinstance(whole.log, Episodes)
-    return replace(model, log=cast(Episodes, whole.log) if is_at_hand else excerpt(whole))
 
 
 def _say_if_long(log: Log, effort: float) -> None:

@@ -8,7 +8,7 @@ from numbers import Real
 
 from langrdp import languages
 from langrdp.core.errors import ArgumentError, whole_number
-from langrdp.core.progress import Progress, quietly
+from langrdp.core.progress import Progress, checked_progress, quietly
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.log import Log
 from langrdp.languages.families import Family, FamilyLike
@@ -53,7 +53,7 @@ class Options:
             )
         given = () if memory is None else _checked_memory(memory, alphabet, most)
         extra = None if family is None else languages.family(family)
-        return cls(most, given, float(effort), extra, progress or quietly, of=of)
+        return cls(most, given, float(effort), extra, checked_progress(progress), of=of)
 
     def share_of_work(self, n_steps: int) -> float:
         """The effort for a log of this size. A small one shows less, and gets less."""

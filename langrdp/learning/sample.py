@@ -26,7 +26,7 @@ from langrdp.counting.stream import (
 )
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.episodes.episodes import Episodes
+from langrdp.episodes.episodes import AsLogged, Episodes
 from langrdp.episodes.keys import mix
 from langrdp.learning.part import Part
 from langrdp.learning.selection.holdout import subsample
@@ -92,7 +92,14 @@ def excerpt(part: Part) -> Episodes:
         episodes = replace(episodes, exact_rewards=exact[events < alphabet.first_event])
     episodes = replace(episodes, propensities=chances if len(chances) else None)
     ordered = episodes.take(np.argsort(hashes, kind="stable"))
-    return replace(ordered, keys=episodes.keys, ranks=episodes.ranks)
+    return replace(
+        ordered, keys=episodes.keys, ranks=episodes.ranks, as_logged=AsLogged(is_excerpt=True)
+    )
+
+
+def held(whole: Part) -> Episodes:
+    """The log for a model to keep. A cluster or its files may not last, so of those an excerpt."""
+    return whole.log if isinstance(whole.log, Episodes) else excerpt(whole)
 
 
 def _as_episodes(alphabet: Alphabet, events: Ints, bounds: Ints, bucket: Ints) -> Episodes:

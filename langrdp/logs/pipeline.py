@@ -22,7 +22,7 @@ from langrdp.episodes.coding import Census, Codebook
 from langrdp.episodes.discreteness import FEW_LABELS, why_not_labels, why_too_many
 from langrdp.episodes.keys import unmix
 from langrdp.episodes.log import Log
-from langrdp.episodes.schema import Schema
+from langrdp.episodes.schema import Columns, Schema
 from langrdp.logs.assembly.episodes import UNFLAGGED, Assembled, Findings, assemble
 from langrdp.logs.assembly.ordering import is_numbered_by_flags, number_by_flags
 from langrdp.logs.assembly.shuffle import whole_episodes
@@ -145,9 +145,10 @@ def _check_combinations(census: Census, layout: Layout, options: Options) -> Non
 
 def _check_labels(schema: Schema, findings: Findings, layout: Layout, options: Options) -> None:
     for names, columns in zip(layout.labelled, schema, strict=True):
-        is_constant = columns is schema.observations and not findings.observation_changes
         for place, column in enumerate(columns.columns):
             labels = list(filter(None, map(text, column.labels)))
+            is_constant = len(labels) > FEW_LABELS and columns is schema.observations
+            is_constant = is_constant and _never_changes(columns, place, findings)
             if reason := _why_refused(labels, is_constant, findings.census, options):
                 if len(names) == len(columns.columns):
                     raise not_labels(layout.source, [names[place]], reason, len(labels))
@@ -155,6 +156,11 @@ def _check_labels(schema: Schema, findings: Findings, layout: Layout, options: O
                 raise not_labels(layout.source, names, reason, len(labels))
             if options.case is None:
                 _warn_of_case(labels, layout.source)
+
+
+def _never_changes(columns: Columns, place: int, findings: Findings) -> bool:
+    changes = (map(columns.encode, pair) for pair in findings.changes or ())
+    return findings.changes is not None and all(a[place] == b[place] for a, b in changes)
 
 
 def _why_refused(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langrdp.core.labels import Label
-from langrdp.core.progress import Progress, quietly
+from langrdp.core.progress import Progress, checked_progress, quietly
 from langrdp.counting.cluster import DaskExecutor
 from langrdp.counting.local import LocalExecutor
 from langrdp.episodes.log import Log
@@ -122,6 +122,7 @@ def read_episodes(
         memory=size_in_bytes(memory),
     )
     check_polars()
+    progress = checked_progress(progress)
     if client is not None:
         cluster = DaskExecutor(client, options.memory, progress)
         return build_log(batches_of(source, options, len(cluster.seats())), options, cluster)

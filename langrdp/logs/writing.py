@@ -15,7 +15,7 @@ from langrdp.core.labels import Label
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import unmix
 from langrdp.logs.forks import check_polars
-from langrdp.logs.sources.files import FEATHER, JSON_LINES, PARQUET, TABBED, format_suffix
+from langrdp.logs.sources.files import FEATHER, JSON_LINES, PARQUET, TABBED, XES, format_suffix
 from langrdp.logs.sources.signatures import WORKBOOKS
 from langrdp.logs.sources.text_files import is_compressed
 from langrdp.logs.spreadsheets.rounding import SPREADSHEET_DIGITS
@@ -53,8 +53,9 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
 
 def _write(frame: pl.DataFrame, path: PathLike) -> None:
     suffix = format_suffix(checked_path(path))
-    if suffix in WORKBOOKS:
-        raise ArgumentError(f"Cannot write the workbook {path}. End its name in .csv.")
+    if suffix in WORKBOOKS + XES:
+        kind = "event log" if suffix in XES else "workbook"
+        raise ArgumentError(f"Cannot write the {kind} {path}. End its name in .csv.")
     compression: Any = "gzip" if is_compressed(Path(path)) else "uncompressed"
     options = {"compression": compression, "check_extension": False}
     with atomic(path) as draft:
@@ -89,6 +90,8 @@ def _frame(episodes: Episodes) -> pl.DataFrame:
         "observation": _cells(alphabet.observations).gather(observations),
         "reward": by_row(rewards, np.nan).cast(pl.Int64 if whole else pl.Float64),
     }
+    if lengths.min() == episodes.horizon and episodes.ended.any():
+        columns["terminated"] = (step == lengths[episode]) & episodes.ended[episode]
     if not episodes.ended.all() and lengths.min() < episodes.horizon:
         columns["truncated"] = (step == lengths[episode]) & ~episodes.ended[episode]
     if episodes.propensities is not None:

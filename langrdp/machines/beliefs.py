@@ -6,11 +6,12 @@ Beliefs are updated one at a time, which suits deep machines and numbers them as
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from math import fsum, inf, pi
 from typing import NamedTuple, TypeAlias
 
 from langrdp.core.errors import LimitError, ModelError
-from langrdp.core.labels import Label, quoted, text
+from langrdp.core.labels import Label, text
 from langrdp.episodes.coding import alphabet_for
 from langrdp.machines.machine import MAX_STATES, Machine, Outcome
 from langrdp.model.rdp import RDP
@@ -39,18 +40,19 @@ def exact_model(machine: Machine, *, bounded: bool = False, joint_rewards: bool 
     Args:
         machine: The machine.
         bounded: List beliefs only within the machine's horizon, past which the RDP is wrong.
-        joint_rewards: Refuse rewards that reveal the hidden state, since an RDP forgets them.
-            Otherwise a step's chance is conditional on actions and observations alone.
+        joint_rewards: Remember rewards where they tell of the hidden state. Otherwise a step's
+            chance is conditional on actions and observations alone.
     """
     search = _Search(machine, machine.horizon if bounded else inf, joint_rewards)
-    return _model(search.states(), machine.horizon)
+    states = search.states()
+    return _model(states, machine.horizon, search.rewards_move)
 
 
 class _Search:
     """Breadth first over beliefs. The empty one follows an episode's last step."""
 
     def __init__(self, machine: Machine, depth: float, joint_rewards: bool) -> None:
-        self._joint_rewards = joint_rewards
+        self._joint_rewards, self.rewards_move = joint_rewards, False
         self._machine, self._depth, self._work = machine, depth, 0
         self._found: list[tuple[Belief, int]] = []
         self._numbers: dict[object, int] = {}
@@ -87,14 +89,10 @@ class _Search:
         found = []
         for seen, by_reward in moves.items():
             belief = _posterior(by_reward.values()) if time < self._depth else {}
-            if belief and self._joint_rewards and _rewards_reveal_state(by_reward.values()):
-                raise ModelError(
-                    f"In {self._machine.name}, the reward of [{quoted(action)} {quoted(seen)}/R] "
-                    "tells something of the hidden state, and an RDP remembers only actions and "
-                    "observations. Make that reward a part of the observation."
-                )
-            number = self._number(belief, time)
+            reveals = belief and self._joint_rewards and _rewards_reveal_state(by_reward.values())
+            self.rewards_move |= bool(reveals)
             for reward, weights in by_reward.items():
+                number = self._number(_posterior([weights]) if reveals else belief, time)
                 total = fsum(weights.values())
                 chances = min(total, 1.0), weights.get(None, 0) / total
                 found.append(_Transition(action, labels[seen], reward, number, *chances))
@@ -137,7 +135,7 @@ def _key(belief: Belief) -> frozenset[tuple[int, int]]:
     return frozenset((state, round(weight / GRAIN)) for state, weight in belief.items())
 
 
-def _model(states: list[list[_Transition]], horizon: int) -> RDP:
+def _model(states: list[list[_Transition]], horizon: int, rewards_move: bool) -> RDP:
     firsts = [first.observation for first in states[INITIAL]]
     alphabet, codes = alphabet_for([step[:3] for own in states[1:] for step in own], firsts)
     observations = {text(label): code for code, label in enumerate(alphabet.observations)}
@@ -146,4 +144,4 @@ def _model(states: list[list[_Transition]], horizon: int) -> RDP:
         sorted((next(events), step.target, step.probability, step.ending) for step in own)
         for own in states
     ]
-    return exact_rdp(alphabet, horizon, rows)
+    return exact_rdp(replace(alphabet, rewards_move=rewards_move), horizon, rows)

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from math import fsum, isfinite
 from pathlib import Path
 
 from langrdp.core.errors import ModelError, warn
 from langrdp.core.files import PathLike
 from langrdp.core.labels import Label, quoted, text
+from langrdp.machines.conventions import from_writer, with_single_inputs
 from langrdp.machines.dot import Diagram, Edge, read_diagram
 from langrdp.machines.machine import Machine, Outcome
 
@@ -21,12 +21,12 @@ START_INPUT = "__start"  # draws the first observation
 REWARD_MARK = " __reward="  # follows an output
 
 LEAST_HORIZON = 20
-ROUNDING = 0.0101  # by which a state's probabilities may miss 1
+ROUNDING = 0.00505  # of each probability, as AALpy writes two decimals
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _CHANCE = re.compile(rf"(.*):\s*({_NUMBER})")
 _PAID = re.compile(rf"(.*?) ?{REWARD_MARK.strip()}(-?{_NUMBER})")
-_RECORD = re.compile(r"\{?(?:[^|]*\||.*? / )(.*?)\}?", re.DOTALL)
+_RECORD = re.compile(r"(\{)?.*?(?:\|| / )(?P<output>.*?)(?(1)\})", re.DOTALL)
 _REJECTED = "\0"  # the state that a DFA's missing transitions lead to
 
 _Arrows = dict[str, dict[Label, list[tuple[float, str, str]]]]  # probability, target and output
@@ -40,11 +40,12 @@ def read_machine(path: PathLike) -> Machine:
     diagram = read_diagram(path)
     if not any(edge.source == diagram.initial for edge in diagram.edges):
         raise ModelError(f"No transition of {path} leaves its initial state, {diagram.initial}.")
+    diagram = diagram if diagram.kind else from_writer(diagram)
     kind = diagram.kind.lower() or _kind(diagram)
     if kind not in KINDS:
         raise ModelError(f"{path} has kind={diagram.kind}, and the kinds are {', '.join(KINDS)}.")
-    if kind in ("dfa", "moore") and not diagram.kind:
-        diagram = _without_lists(diagram)
+    if kind not in STOCHASTIC and not diagram.kind:
+        diagram = with_single_inputs(diagram, has_outputs=kind == "mealy")
     arrows = _arrows(diagram, kind)
     _complete(diagram, kind, arrows)
     return _machine(diagram, kind, arrows)
@@ -62,9 +63,9 @@ def _kind(diagram: Diagram) -> str:
     ):
         raise _ambiguous(diagram, "its edges may or may not end in probabilities")
     has_outputs = all(map(_RECORD.fullmatch, diagram.labels.values()))
+    if (diagram.accepting or has_outputs) and (all(slashes) or any(" / " in x for x in labels)):
+        raise _ambiguous(diagram, "both its edges and its states seem to have outputs")
     if all(slashes):
-        if diagram.accepting or has_outputs:
-            raise _ambiguous(diagram, "both its edges and its states seem to have outputs")
         return "mealy"
     if has_outputs or diagram.accepting:
         return "moore" if has_outputs else "dfa"
@@ -77,16 +78,6 @@ def _ambiguous(diagram: Diagram, cause: str) -> ModelError:
         f"Cannot tell what kind of machine {diagram.name} is: {cause}. Add a line such as "
         f"kind=mealy; inside its braces. The kinds are {', '.join(KINDS)}."
     )
-
-
-def _without_lists(diagram: Diagram) -> Diagram:
-    """`a, b` is two inputs, unless every state has a transition for each label as it stands."""
-    moves = {(edge.source, edge.label) for edge in diagram.edges}
-    if len(moves) == len(diagram.labels) * len({label for _, label in moves}) > len(diagram.labels):
-        return diagram
-    between = r",(?![^()\[\]]*[)\]])"
-    edges = [e._replace(label=x.strip()) for e in diagram.edges for x in re.split(between, e.label)]
-    return replace(diagram, edges=edges)
 
 
 def _arrows(diagram: Diagram, kind: str) -> _Arrows:
@@ -102,7 +93,8 @@ def _arrows(diagram: Diagram, kind: str) -> _Arrows:
             )
     for state, offers in arrows.items():
         for word, outcomes in offers.items():
-            if abs((total := fsum(chance for chance, _, _ in outcomes)) - 1) > ROUNDING:
+            total = fsum(chance for chance, _, _ in outcomes)
+            if not total or abs(total - 1) > ROUNDING * max(len(outcomes), 2):
                 raise ModelError(
                     f"In {diagram.name}, the probabilities of the input {quoted(word)} in state "
                     f"{state} sum to {total:g}. They must sum to 1."
@@ -135,7 +127,7 @@ def _output(diagram: Diagram, kind: str, state: str) -> str:
     if kind == "dfa":
         return str(state in diagram.accepting)
     match = _RECORD.fullmatch(label := diagram.labels[state])
-    return re.sub(r"\\([{}|<> ])", r"\1", match[1]).strip() if match and kind == "moore" else label
+    return match["output"].strip() if match and kind == "moore" else label
 
 
 def _complete(diagram: Diagram, kind: str, arrows: _Arrows) -> None:
@@ -163,6 +155,11 @@ def _complete(diagram: Diagram, kind: str, arrows: _Arrows) -> None:
 def _machine(diagram: Diagram, kind: str, arrows: _Arrows) -> Machine:
     first = "" if kind in OUTPUTS_ON_EDGES else _output(diagram, kind, diagram.initial)
     start = arrows[diagram.initial].get(START_INPUT) or [(1.0, diagram.initial, first)]
+    if kind == "mdp":  # states that differ only in the output that leads to them are one
+        firsts: dict[str, str] = {}
+        twin = {state: firsts.setdefault(repr(offers), state) for state, offers in arrows.items()}
+        for own in start, *(own for offers in arrows.values() for own in offers.values()):
+            own[:] = [(chance, twin[target], output) for chance, target, output in own]
     depths = {state: 1 for _, state, _ in start if arrows[state]}
     order = list(depths)
     for state in order:

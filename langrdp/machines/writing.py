@@ -108,6 +108,11 @@ def _spelled(label: Label, forbidden: str) -> str:
             f"AALpy could not read the label {quoted(word)} back from DOT, since {cause}. "
             "Rename it, or use `langrdp.to_aalpy`, which needs no file."
         )
+    if word.isdigit() and not re.fullmatch("0|[1-9][0-9]*", word):
+        raise ArgumentError(
+            f"AALpy would read the label {quoted(word)} back from DOT as a plain number. "
+            "Rename it, or use `langrdp.to_aalpy`, which needs no file."
+        )
     return word
 
 

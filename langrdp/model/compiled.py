@@ -119,8 +119,11 @@ class LabelledMDP(MDP):
             self.step(i)[1:]: float(self.probability[i]) for c in choices for i in self.outcomes(c)
         }
 
-    def to_dfa(self, alphabet: Alphabet) -> DFA:
-        """Over the log's symbols, which lack the combinations of labels that it never held."""
+    def to_dfa(self, alphabet: Alphabet, censored: bool) -> DFA:
+        """Over the log's symbols, which lack the combinations of labels that it never held.
+
+        A `censored` last step, whose observation was not logged, leads to one more state.
+        """
         own = self.alphabet
         if (size := self.n_states * len(alphabet.symbols)) > MAX_DFA_TRANSITIONS:
             raise LimitError(
@@ -132,11 +135,14 @@ class LabelledMDP(MDP):
             *map(alphabet.start_symbol, own.observations),
         ]
         every = np.transpose([self.source, self.event, self.target]).tolist()
-        arrows = ((source, symbols[event], target) for source, event, target in every)
+        arrows = [(source, symbols[event], target) for source, event, target in every]
+        for source, event, _ in every if censored else ():
+            if event < own.first_event:
+                blank = own.step(event)._replace(observation=None)
+                arrows.append((source, alphabet.step_symbol(blank), self.n_states))
         logged = (arrow for arrow in arrows if arrow[1] in alphabet.symbols)
-        return dfa_with_sink(
-            alphabet, self.n_states, logged, np.flatnonzero(self.may_stop).tolist()
-        )
+        final = np.flatnonzero(np.append(self.may_stop, censored)).tolist()
+        return dfa_with_sink(alphabet, self.n_states + censored, logged, final)
 
 
 def dfa_with_sink(

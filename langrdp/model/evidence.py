@@ -178,3 +178,4 @@ class Evidence:
 
     reason: str
     log_loss: LogLoss | None  # None if the log is too small to hold any of it out
+    doubts: tuple[str, ...] = ()  # the warnings of the checks against its own log

@@ -181,7 +181,11 @@ class RDP(Model, Drawable):
 
         A cyclic model has no horizon of its own, so there an episode may stop after any step.
         """
-        return chooser_dfa(self) if self.is_chooser else self.mdp.to_dfa(self.alphabet)
+        return (
+            chooser_dfa(self)
+            if self.is_chooser
+            else self.mdp.to_dfa(self.alphabet, self.form.censored)
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which `langrdp.load` reads.

@@ -4,12 +4,12 @@ A suffix with no steps has no position, so there an atom, X, F and U are false.
 """
 
 import re
-from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache
 
 from lark import Lark, UnexpectedInput, UnexpectedToken
 
-from langrdp.core.errors import LangRDPError, LimitError, did_you_mean
+from langrdp.core.errors import LangRDPError, LimitError, did_you_mean, warn
 from langrdp.core.files import grammar_text
 from langrdp.patterns import terms
 from langrdp.patterns.evaluation import Evaluator
@@ -23,10 +23,13 @@ MAX_CHARACTERS = 100_000
 SOME_STEPS = terms.Repeat(1, None, parts=(ANY,))
 
 _SYNTAX = (
-    "LTLf has !, &, |, ->, <->, X, WX, F, G, U and W, with spaces between the letters, and atoms "
-    'such as [A "ack"/R] or the name of one.'
+    "LTLf has !, &, |, ->, <->, X, WX, F, G, U, W, R, M and last, and atoms such as "
+    '[A "ack"/R] or the name of one.'
 )
-_OTHER_SPELLINGS = {"[]": "G", "<>": "F", "&&": "&", "||": "|", "~": "!", "<=>": "<->", "=>": "->"}
+_BINARY = {"until", "weak_until", "release", "strong_release"}
+# For each operator, those that other tools group otherwise when they stand beside it unbracketed.
+_DISPUTED = {"implication": {"implication"}} | dict.fromkeys(_BINARY, _BINARY)
+_LEXEME = re.compile(r'"(?:[^"\\\n]|\\.)*+"|\[[^\[\]]*+\]|#.*|\w+')
 _WORDS = {"always": "G p", "eventually": "F p", "never": "G !p", "until": "p U q", "next": "X p"}
 
 
@@ -67,6 +70,8 @@ _TEMPORAL: Mapping[str, Callable[..., Term]] = {
     "always": _always,
     "until": lambda p, q: terms.Until(parts=(p, q)),
     "weak_until": lambda p, q: _any(terms.Until(parts=(p, q)), _always(p)),
+    "release": lambda p, q: _not(terms.Until(parts=(_not(p), _not(q)))),
+    "strong_release": lambda p, q: terms.Until(parts=(q, _all(p, q))),
 }
 
 
@@ -75,23 +80,54 @@ def _parser() -> Lark:
     return Lark(grammar_text("ltl.lark"), parser="lalr", propagate_positions=True)
 
 
-@lru_cache(maxsize=64)
 def translate(formula: Source, definitions: Source) -> Term:
     if len(formula.text) > MAX_CHARACTERS:
         raise LimitError(
             f"{formula.name} is longer than the limit of {MAX_CHARACTERS:,} characters. "
             "Give its atoms short names."
         )
+    names = parse_definitions(definitions)
+    spaced = _LEXEME.sub(lambda word: _apart(word[0], names), formula.text)
+    formula = Source(spaced, formula.name)
     try:
         tree = _parser().parse(formula.text)
     except UnexpectedInput as error:
         raise _unexpected(formula, error) from None
-    return _term(tree, Scope(formula, parse_definitions(definitions)), Evaluator(), 1)
+    term = _term(tree, Scope(formula, names), Evaluator(), 1)
+    for offset, doubt in list(_doubts(tree, formula.text))[:1]:
+        warn(Place(formula, offset).describe(doubt))
+    return term
+
+
+def _apart(word: str, names: Collection[str]) -> str:
+    """`G F a` for `GFa`, unless that is a name."""
+    operators = re.match("(WX|[XFG])*", word)
+    for end in range(operators.end() if operators and word not in names else 0, 0, -1):
+        if word[end:] in names or word[end:] in ("", "last", "true", "false"):
+            return " ".join([*re.findall("W?.", word[:end]), word[end:]]).strip()
+    return word
+
+
+def _doubts(tree: Node, text: str) -> Iterator[tuple[int, str]]:
+    """Where another tool would give the same text another meaning."""
+    brackets = "Tools differ on how to group this chain. It is read as {}. Add brackets."
+    for node in tree.iter_subtrees():
+        first, last = node.children[:1], node.children[-1:]
+        if node.data in _DISPUTED and last[0].data in _DISPUTED[node.data]:
+            if last[0].meta.end_pos == node.meta.end_pos:
+                yield node.meta.start_pos, brackets.format("grouping to the right")
+        elif node.data == "equivalence" and first[0].data == "implication":
+            if first[0].meta.start_pos == node.meta.start_pos:
+                yield node.meta.start_pos, brackets.format("(p -> q) <-> r")
+        elif node.data == "next" and "X[!]" in text and text[node.meta.start_pos :][:4] != "X[!]":
+            yield node.meta.start_pos, "X is strong here, as X[!] is. For Spot's weak X, write WX."
 
 
 def _term(node: Node, scope: Scope, evaluator: Evaluator, depth: int) -> Term:
     try:
         check_depth(depth)
+        if node.children == ["last"] and "last" not in scope.definitions:
+            return ANY  # a suffix of exactly one step
         if node.data == "atom":
             return joined(terms.Concatenation, [_atom(node, scope, evaluator), ANYTHING])
         parts = [_term(child, scope, evaluator, depth + 1) for child in node.children]
@@ -115,7 +151,6 @@ def _atom(node: Node, scope: Scope, evaluator: Evaluator) -> Term:
     if word.isidentifier() and word not in scope.definitions and word not in prelude():
         step = f'[A "{word}"/R]'
         cure = f"For an observation write {step}, or define {word} = {step}."
-        cure = f"For operators, write {' '.join(word)}." if re.fullmatch("[XFG]+", word) else cure
         raise Mistake(f"{word} is not defined.{did_you_mean(word, scope.definitions)} {cure}")
     text = parse_expression(scope.source, slice(node.meta.start_pos, node.meta.end_pos))
     atom = as_language(evaluator.value(text, scope))
@@ -134,6 +169,4 @@ def _unexpected(formula: Source, error: UnexpectedInput) -> LangRDPError:
         return error_at(Place(formula, len(text.rstrip())), message)
     offset = error.pos_in_stream or 0
     found = str(error.token)[:30] if isinstance(error, UnexpectedToken) else text[offset]
-    near = text[max(offset - 1, 0) : offset + 3]
-    hints = (f"Write {ours} for {sign}." for sign, ours in _OTHER_SPELLINGS.items() if sign in near)
-    return error_at(Place(formula, offset), f"Unexpected {found!r}. {next(hints, _SYNTAX)}")
+    return error_at(Place(formula, offset), f"Unexpected {found!r}. {_SYNTAX}")

@@ -56,7 +56,7 @@ def evaluate(
     rdp: RDP,
     policy: AnyPolicy,
     horizon: float | None = None,
-    discount: float = 1.0,
+    discount: float | None = None,
     *,
     log: Log | None = None,
 ) -> Evaluation:
@@ -71,7 +71,8 @@ def evaluate(
             action or to `{action: probability}`; or an agent with `reset`, `act` and `observe`.
             An agent of your own is listed only if it has a `state_key()`.
         horizon: The number of steps, or `math.inf`. By default a `Policy`'s own, or the log's.
-        discount: The factor on each later step's reward. With no horizon it must be below 1.
+        discount: The factor on each later step's reward. By default a `Policy`'s own, or 1. With
+            no horizon it must be below 1.
         log: For a saved model, the episodes that it was learned from. They narrow its intervals.
 
     Returns:
@@ -82,6 +83,8 @@ def evaluate(
     check_model("rdp", rdp)
     if horizon is None and isinstance(policy, Policy):
         horizon = policy.horizon
+    if discount is None:
+        discount = policy.discount if isinstance(policy, Policy) else 1.0
     controller, span = controller_of(policy), Horizon.of(rdp, horizon, discount)
     is_own = isinstance(policy, Policy) and _are_one(policy.rdp, rdp) and log is None
     assessment = assess(rdp := with_log(rdp, log), controller, span)

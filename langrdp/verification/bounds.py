@@ -24,6 +24,16 @@ def divergence_limit(outcomes: Ints, risk: float) -> Floats:
     return np.asarray(np.where(sizes > 1, limits, -np.log(risk))[which])
 
 
+def unseen_limit(singles: Ints, samples: Ints, risk: float) -> Floats:
+    """What outcomes that never came add to the divergence, beyond `divergence_limit`'s allowance.
+
+    If they have the chance M in all, they add −ln(1 − M). No log shows how many there are. But by
+    Good and Turing, M is about the share of the draws whose outcome came once.
+    """
+    seen = betaincinv(np.maximum(samples - singles, 1e-2), singles + 1, risk)  # at least
+    return np.where(singles > 0, np.log(risk) / samples - np.log(np.maximum(seen, 1e-20)), 0)
+
+
 class ConfidenceSets:
     """The transition probabilities that a model's log allows, at a confidence.
 
@@ -52,13 +62,16 @@ class ConfidenceSets:
         mdp, product = self._monitored.mdp, self._monitored.product
         outcomes = np.minimum(np.diff(mdp.first_transition), mdp.choice_samples)
         radius = divergence_limit(outcomes, self._set_risk) / mdp.choice_samples
+        singles = np.minimum(np.bincount(mdp.choice, mdp.count == 1), mdp.choice_samples)
+        unseen = unseen_limit(singles, mdp.choice_samples, self._set_risk)
         lost = product.stuck if maximise else self._monitored.unlogged
         objective = Objective.of_probability(mdp, goal, lost, maximise)
         least, most = self._endings
-        doubt = Uncertainty.none(mdp)._replace(radius=radius, least_ending=least, most_ending=most)
+        doubt = Uncertainty.none(mdp)._replace(least_ending=least, most_ending=most)
 
         def worst(surprises: Bools) -> float:
-            return solve(product.graph, objective, doubt._replace(surprises=surprises)).value
+            sets = doubt._replace(radius=radius + unseen * surprises, surprises=surprises)
+            return solve(product.graph, objective, sets).value
 
         everywhere = np.ones(len(radius), bool)
         best, unsurprised = worst(everywhere), worst(~everywhere)

@@ -2,17 +2,18 @@
 
 import textwrap
 from dataclasses import replace
+from typing import Any, overload
 
 import numpy as np
 
-from langrdp.core.errors import fraction, warn
+from langrdp.core.errors import ArgumentError, fraction, steps_or_endless, warn
 from langrdp.core.files import PathLike
 from langrdp.core.labels import quoted
 from langrdp.envs.world import World
 from langrdp.episodes.log import Log, checked_log
-from langrdp.languages import CodedDFA
+from langrdp.languages import CodedDFA, Language
 from langrdp.languages.steps.columns import columns_tested
-from langrdp.languages.vacuity import Setting, setting_warnings
+from langrdp.languages.vacuity import Setting, setting_warnings, vacuous_for
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.policies.adapters import AnyPolicy, controller_of
 from langrdp.model.policies.controller import Controller
@@ -20,6 +21,8 @@ from langrdp.model.policies.following import compiled_for
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 from langrdp.verification.bounds import ConfidenceSets
+from langrdp.verification.calibration import misfit
+from langrdp.verification.census import LogVerdict, census
 from langrdp.verification.findings import Finding, finding
 from langrdp.verification.monitoring import Monitored, monitor
 from langrdp.verification.problem import (
@@ -27,6 +30,7 @@ from langrdp.verification.problem import (
     checked_horizon,
     checked_language,
     checked_model,
+    owner_of,
     tests_rewards,
     unlogged_actions,
 )
@@ -38,8 +42,16 @@ FEW_SAMPLES = 5  # a verdict of True needs each reachable move logged this often
 MAX_TITLE = 200
 
 
-def verify(
-    rdp: RDP | World,
+@overload
+def verify(rdp: RDP | World, property: Property, **options: Any) -> Verdict: ...
+
+
+@overload
+def verify(rdp: Log, property: Property, **options: Any) -> LogVerdict: ...
+
+
+def verify(  # type: ignore[misc]
+    rdp: RDP | World | Log,
     property: Property,
     *,
     policy: AnyPolicy = None,
@@ -47,34 +59,44 @@ def verify(
     confidence: float = 0.95,
     definitions: PathLike = "",
     log: Log | None = None,
-) -> Verdict:
-    """Check whether every episode of a model satisfies a property, and how likely that is.
+) -> Verdict | LogVerdict:
+    """Check whether every episode of a model or a log satisfies a property, and how likely that is.
 
     It holds if the model has no counterexample and its log shows, at `confidence`, that at least
     that share of real episodes satisfy it. A world or a loaded machine is exact, and needs no log.
 
     Args:
-        rdp: A model or a world.
+        rdp: A model, a world, or episodes, which are then checked with no model.
         property: DSL text, a `Language` or an automata-lib DFA, which whole episodes must match.
         policy: The policy to check. By default every policy is checked.
         horizon: The most steps in an episode, or `math.inf`. By default the policy's or the log's.
         confidence: The confidence of the bounds.
         definitions: More DSL text, or the `Path` of a file of it, whose names the text may use.
-        log: Episodes to search first. If none breaks the property, a learned model does not fail.
+        log: Episodes to check the verdict against; by default the model's own, if it holds them.
 
     Returns:
         A `Verdict`: whether it holds, any counterexample, and probabilities with their bounds.
+        For episodes it says how many break the property, and gives their keys.
     """
+    confidence = fraction("confidence", confidence)
+    if isinstance(rdp, Log):
+        if policy is not None or log is not None:
+            raise ArgumentError(
+                "Episodes are checked as they are. For policy= or log=, give a model."
+            )
+        language = checked_language(rdp, property, definitions)
+        steps = int(min(rdp.horizon, rdp.horizon if horizon is None else steps_or_endless(horizon)))
+        return census(rdp, language, steps, confidence, _title(property, language))
     joint_rewards = isinstance(rdp, World) and tests_rewards(property, definitions)
     rdp = checked_model("rdp", rdp, horizon, joint_rewards)
-    steps, confidence = checked_horizon(rdp, policy, horizon), fraction("confidence", confidence)
+    steps = checked_horizon(rdp, policy, horizon)
     language = checked_language(rdp, property, definitions)
     policy = None if policy is None else controller_of(policy)
-    log = None if log is None else checked_log(log)
+    log = rdp.log if log is None else checked_log(log)
     mdp = compiled_for(rdp, policy, columns := columns_tested(language.term, rdp.alphabet))
     monitored = monitor(rdp, mdp, language.coded(mdp.alphabet), steps, policy)
     monitored = replace(monitored, more_actions=unlogged_actions(rdp, language))
-    for message in setting_warnings(language, _setting(rdp, mdp, steps, policy)):
+    for message in setting_warnings(language, setting := _setting(rdp, mdp, steps, policy)):
         warn(message)
 
     sets = ConfidenceSets(monitored, confidence)
@@ -92,9 +114,20 @@ def verify(
         min_bounds, max_bounds = (min_bounds[0], 1.0), (max_bounds[0], 1.0)
     if found.origin == "seen" and least == 1 and not mdp.is_exact:  # the model is plainly wrong
         min_bounds, max_bounds = (0.0, 1.0), (0.0, 1.0)
-    title = property if isinstance(property, str) else language.formula or str(language)
+    shifts, doubt = _doubted(monitored, language, steps, log, least)
+    if doubt:
+        min_bounds, max_bounds = (
+            _moved(least, min_bounds, shifts),
+            _moved(greatest, max_bounds, shifts),
+        )
+        is_lost = found.holds and min_bounds[0] < confidence
+        found = (
+            Finding(None, doubt) if is_lost else found._replace(reason=f"{found.reason} {doubt}")
+        )
+    vacuity = None if found.origin else vacuous_for(language, rdp.alphabet, owner_of(rdp), setting)
     return Verdict(
-        **found._asdict(),
+        **found._replace(reason=" ".join(filter(None, [vacuity, found.reason])))._asdict(),
+        vacuous=bool(vacuity),
         rival_probabilities=rivals,
         min_probability=least,
         max_probability=greatest,
@@ -102,10 +135,38 @@ def verify(
         max_bounds=max_bounds,
         confidence=confidence,
         horizon=steps,
-        _property=textwrap.shorten(title, MAX_TITLE),
+        _property=_title(property, language),
         _monitored=monitored,
         _plans=(worst.plan, best.plan),
     )
+
+
+def _title(property: Property, language: Language) -> str:
+    title = property if isinstance(property, str) else language.formula or str(language)
+    return textwrap.shorten(title, MAX_TITLE)
+
+
+def _doubted(
+    monitored: Monitored, language: Language, horizon: float, log: Log | None, least: float
+) -> tuple[tuple[float, float], str]:
+    """The least and the most by which the log would move a probability, and a sentence on that."""
+    evidence = monitored.rdp.evidence
+    if least == 1:  # no logged episode can differ from what the model expects
+        return (0, 0), ""
+    if log is not None:
+        gap, margin = misfit(monitored, language, horizon, log)
+        more = f"{abs(gap):.2g} {'more' if gap > 0 else 'less'}"
+        doubt = f"The log's share is {more} than the model expects, and the bounds allow for that."
+        return (gap - margin, gap + margin), doubt if gap else ""
+    if evidence and evidence.doubts:
+        return (-1, 1), f"{evidence.doubts[0]} For bounds, give the log: log= (--log)."
+    return (0, 0), ""
+
+
+def _moved(
+    value: float, bounds: tuple[float, float], by: tuple[float, float]
+) -> tuple[float, float]:
+    return max(min(bounds[0], value + by[0]), 0.0), min(max(bounds[1], value + by[1]), 1.0)
 
 
 def _setting(rdp: RDP, mdp: LabelledMDP, horizon: int, policy: Controller | None) -> Setting:

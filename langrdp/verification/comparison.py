@@ -12,7 +12,7 @@ from langrdp.envs.world import World
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import EXACT
 from langrdp.verification.forecasts import Forecast, Pair, forecast_pairs
-from langrdp.verification.noise import p_values
+from langrdp.verification.noise import as_logged, p_values
 from langrdp.verification.problem import checked_model
 from langrdp.verification.wording import Printable, chance, times, trace_lines
 
@@ -90,7 +90,7 @@ def compare(
         )
 
     # Bonferroni's correction counts the pairs that agree too, or rare outcomes would raise alarms.
-    tested = [pair for pair in pairs if pair.one.tries and pair.other.tries]
+    tested = [p for p in as_logged(pairs, [one, other]) if p.one.tries and p.other.tries]
     adjusted = (p_values(tested) * len(tested)).tolist()
     p_value = min([1.0, *adjusted])
     clear = next((pair for pair, p in zip(tested, adjusted, strict=True) if p < risk), None)
@@ -142,7 +142,7 @@ def _search(
 def _noise(found: Pair | None, clear: Pair | None, figures: str) -> str:
     if clear is None:
         return f"No difference is beyond sampling noise ({figures})."
-    if clear is found:
+    if found and clear.subject == found.subject and clear.trail is found.trail:
         return f"That is beyond sampling noise ({figures})."
     return f"The first difference beyond sampling noise ({figures}): {_difference(clear)}"
 

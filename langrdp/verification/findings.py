@@ -12,6 +12,7 @@ from langrdp.episodes.log import Log
 from langrdp.languages import Language
 from langrdp.verification.counterexamples import Counterexample, shortest_counterexample
 from langrdp.verification.monitoring import Monitored
+from langrdp.verification.proofs import is_proved
 from langrdp.verification.recount import Recount, recount
 from langrdp.verification.witnesses import follows, witnesses
 from langrdp.verification.wording import times
@@ -38,36 +39,51 @@ def finding(
     """None if neither the model nor the log has a counterexample."""
     found = shortest_counterexample(monitored)
     if log is None:
-        return _by_model(monitored, found)
+        return _by_model(monitored, language, horizon, found)
     dfa = language.coded(log.alphabet)
     with open_shards(log) as shards:
         seen = witnesses(shards, log.alphabet, dfa, horizon, monitored.policy)
         for witness in seen:
             if follows(monitored.policy, log.alphabet, witness.trace):
                 how = "does not match" if witness.is_whole else f"has {BREAKS[True]}"
-                reason = f"Seen in the log: episode {witness.key!r} {how}."
+                which = "an episode" if witness.key is None else f"episode {witness.key!r}"
+                reason = f"Seen in the log: {which} {how}."
                 return Finding(False, reason, "seen", witness.trace, None, witness.key)
         if monitored.mdp.is_exact:
-            return _by_model(monitored, found)
+            return _by_model(monitored, language, horizon, found)
+        is_partial = log.n_steps < monitored.rdp.n_steps and log is monitored.rdp.log
+        if found and is_partial and is_proved(monitored, language, horizon, found.path):
+            return _by_model(monitored, language, horizon, found)
         if found:
             counts = recount(monitored, found.path, shards, log.alphabet, dfa)
             return _checked_against_log(monitored, found, counts, bool(seen), risk)
-    if monitored.may_never_satisfy:
-        return Finding(None, f"{ENDLESS} That is its own inference, which no log can show.")
-    return None
+    return _endless(monitored)
 
 
-def _by_model(monitored: Monitored, found: Counterexample | None) -> Finding | None:
+def _endless(monitored: Monitored) -> Finding | None:
+    if not monitored.may_never_satisfy:
+        return None
+    if monitored.mdp.is_exact:
+        return Finding(False, ENDLESS)
+    return Finding(None, f"{ENDLESS} That is its own inference, which no log can show.")
+
+
+def _by_model(
+    monitored: Monitored, language: Language, horizon: float, found: Counterexample | None
+) -> Finding | None:
     if found is None:
-        return Finding(False, ENDLESS) if monitored.may_never_satisfy else None
+        return _endless(monitored)
     reason = f"The model allows {BREAKS[found.is_prefix]}."
     if monitored.mdp.is_exact:
         return Finding(False, reason, "inferred", found.trace)
+    if is_proved(monitored, language, horizon, found.path):
+        reason += " Its counts prove that some logged episode breaks the property."
+        return Finding(False, reason, "inferred", found.trace, found.counts)
     reason += (
         " That is its own inference from single steps, which may never have come in a row. To "
         "check it, give the log: log= (--log)."
     )
-    return Finding(False, reason, "inferred", found.trace, found.counts)
+    return Finding(None, reason, "inferred", found.trace, found.counts)
 
 
 def _checked_against_log(

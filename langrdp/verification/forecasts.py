@@ -1,7 +1,7 @@
 """The predictions of two models, side by side, after every history that both allow."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from langrdp.core.errors import warn
 from langrdp.core.labels import Label, quoted, text
-from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.alphabet import Alphabet, Step
 from langrdp.model.compiled import LabelledMDP
 from langrdp.solving.mdp import EXACT, INITIAL
 
@@ -26,6 +26,7 @@ class Forecast:
     tries: int
     chances: Counter[str]
     onward: dict[str, tuple[Any, int]]  # the item of a trace, and its transition
+    case: Hashable = None  # what it is a forecast for: a state, or a rate of ending
 
 
 class Pair(NamedTuple):
@@ -122,23 +123,27 @@ class _Forecaster:
 
     def _ending_of(self, rate: float, tries: int) -> Forecast:
         chances: Any = Counter({"an ending": rate, "going on": 1 - rate})
-        return Forecast(None, tries, chances, {})
+        return Forecast(None, tries, chances, {}, (rate, tries))
 
     def _at(self, state: int) -> dict[str, Forecast]:
         mdp, found = self._mdp, dict[str, Forecast]()
         for transition in mdp.transitions(state):
-            action, seen, reward = step = mdp.step(transition)
+            action, seen, _ = step = mdp.step(transition)
             if state == INITIAL:
                 item, subject, outcome = seen, FIRST, quoted(seen)
             else:
-                paid = SIGNS[np.sign(reward)] if self._by_sign else _bin_text(mdp.alphabet, reward)
-                item, subject = step, f"what follows {quoted(action)}"
-                outcome = f"{quoted(seen)}/{paid}"
+                item, (subject, outcome) = step, spelled(step, mdp.alphabet, self._by_sign)
             tries = int(mdp.samples[transition])
-            forecast = found.setdefault(subject, Forecast(action, tries, Counter(), {}))
+            forecast = found.setdefault(subject, Forecast(action, tries, Counter(), {}, state))
             forecast.chances[outcome] += mdp.probability[transition]
             forecast.onward[outcome] = item, transition
         return found
+
+
+def spelled(step: Step, alphabet: Alphabet, by_sign: bool) -> tuple[str, str]:
+    """What is forecast at a step, and its outcome."""
+    paid = SIGNS[np.sign(step.reward)] if by_sign else _bin_text(alphabet, step.reward)
+    return f"what follows {quoted(step.action)}", f"{quoted(step.observation)}/{paid}"
 
 
 def _bin_text(alphabet: Alphabet, reward: float) -> str:

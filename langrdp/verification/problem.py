@@ -10,6 +10,7 @@ from langrdp.core.errors import steps_or_endless, warn, whole_number
 from langrdp.core.files import PathLike
 from langrdp.envs.machines import machine_of
 from langrdp.envs.world import World
+from langrdp.episodes.log import Log
 from langrdp.languages import Language, language
 from langrdp.languages.steps.matching import Steps, options_in
 from langrdp.languages.steps.spelling import unknown_labels
@@ -60,15 +61,20 @@ def checked_horizon(rdp: RDP, policy: AnyPolicy, horizon: float | None) -> Any:
     return horizon
 
 
-def checked_language(rdp: RDP, property: Property, definitions: PathLike) -> Language:
+def checked_language(rdp: RDP | Log, property: Property, definitions: PathLike) -> Language:
     from automata.fa.dfa import DFA
 
     if isinstance(property, DFA):  # most of its symbols are steps that never happen: no warning
         return Language(over_bins(term_of(property), rdp.alphabet))
     result = replace(language(property, definitions=definitions), is_strict=False)
-    for message in wording_warnings(result, rdp.alphabet, "model" if rdp.is_exact else "log"):
+    for message in wording_warnings(result, rdp.alphabet, owner_of(rdp)):
         warn(message)
     return result
+
+
+def owner_of(rdp: RDP | Log) -> str:
+    """Whose labels they are, in a message."""
+    return "model" if isinstance(rdp, RDP) and rdp.is_exact else "log"
 
 
 def unlogged_actions(rdp: RDP, property: Language) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""What a log says of a counterexample that a model has pieced together from several episodes."""
+"""A log's steps in a model's MDP, and what they say of a counterexample that it pieced together."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.counting.runs import states
 from langrdp.counting.shards import Shard, Shards
-from langrdp.counting.stream import EVERYTHING, stream
+from langrdp.counting.stream import EVERYTHING, Stream, stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.schema import UNKNOWN
 from langrdp.languages import CodedDFA
-from langrdp.model.compiled import Abstraction, LabelledMDP
-from langrdp.model.replay import Replayer
+from langrdp.model.compiled import LabelledMDP
+from langrdp.model.memory import Memory
+from langrdp.model.rdp import RDP
 from langrdp.verification.monitoring import Monitored
 from langrdp.verification.witnesses import by_event
 
@@ -35,9 +36,29 @@ def recount(
     event = mdp.event[path]
     memory = states(by_event(mdp.alphabet, monitored.dfa), event)
     items = np.transpose([memory, mdp.source[path], mdp.action[path], event])
-    replayer = monitored.rdp.replayer(alphabet)
-    tables = by_event(alphabet, dfa), *_codes_in(mdp, alphabet)
-    return Recount(*shards.ask(partial(_count, replayer, mdp.abstraction, *tables, items)))
+    placement = Placement.of(monitored.rdp, mdp, alphabet)
+    return Recount(*shards.ask(partial(_count, placement, by_event(alphabet, dfa), items)))
+
+
+class Placement(NamedTuple):
+    """Where the positions of any log lie in a model's MDP."""
+
+    mdp: LabelledMDP
+    memory: Memory
+    rows: Ints
+    action: Ints  # by event of the log
+    event: Ints
+
+    @classmethod
+    def of(cls, rdp: RDP, mdp: LabelledMDP, theirs: Alphabet) -> Placement:
+        return cls(mdp, rdp.memory, rdp.form.of_events(theirs), *_codes_in(mdp, theirs))
+
+    def states(self, log: Stream) -> Ints:
+        """That each event leaves."""
+        context = self.memory.history(self.rows, log).states
+        assert context is not None
+        distinct, which = np.unique(context * (log.times() > 0), return_inverse=True)
+        return np.asarray(self.mdp.abstraction.states(distinct)[which], np.int64)
 
 
 def _codes_in(mdp: LabelledMDP, theirs: Alphabet) -> tuple[Ints, Ints]:
@@ -58,21 +79,10 @@ def _codes_in(mdp: LabelledMDP, theirs: Alphabet) -> tuple[Ints, Ints]:
     return action, event
 
 
-def _count(
-    replayer: Replayer,
-    abstraction: Abstraction,
-    table: Ints,
-    action: Ints,
-    event: Ints,
-    items: Ints,
-    shard: Shard,
-) -> Ints:
+def _count(placement: Placement, table: Ints, items: Ints, shard: Shard) -> Ints:
     log = stream(shard, EVERYTHING)
-    context = replayer(log).states
-    assert context is not None
-    distinct, which = np.unique(context * (log.times() > 0), return_inverse=True)
-    state, memory = abstraction.states(distinct)[which], states(table, log.events)
-    action, event = action[log.events], event[log.events]
+    state, memory = placement.states(log), states(table, log.events)
+    action, event = placement.action[log.events], placement.event[log.events]
     counts = np.zeros((2, len(items)), np.int64)
     for i, (d, q, a, e) in enumerate(items.tolist()):
         outcomes = event[(memory == d) & (state == q) & (action == a)]

@@ -10,9 +10,7 @@ from langrdp.model.agent import Agent
 from langrdp.verification.agents import attaining
 from langrdp.verification.findings import Origin
 from langrdp.verification.monitoring import Monitored
-from langrdp.verification.wording import Printable, chance, percent, trace_lines
-
-HEADLINES = {True: "Holds", False: "Fails", None: "Inconclusive"}
+from langrdp.verification.wording import Printable, chance, headline, percent, trace_lines
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -20,6 +18,7 @@ class Verdict(Printable):
     """Whether a property holds of a model, how likely it is, and how far the log bears that out."""
 
     holds: bool | None
+    vacuous: bool  # whether it has no counterexample only because it names what the model lacks
     reason: str
     counterexample: list[Any] | None  # a trace
     counts: list[int] | None  # how often the log took each item of the counterexample, by itself
@@ -62,7 +61,7 @@ class Verdict(Printable):
         scope = "the policy" if self._monitored.has_policy else "every policy"
         span = "with no horizon" if self.horizon == inf else f"for {counted(self.horizon, 'step')}"
         lines = [
-            f"{HEADLINES[self.holds]}: {self._property}, under {scope}, {span}.",
+            f"{headline(self.holds, self.vacuous)}: {self._property}, under {scope}, {span}.",
             *self._probability_lines(),
             self.reason,
         ]

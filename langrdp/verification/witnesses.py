@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from langrdp.core.arrays import Ints
+from langrdp.core.arrays import Bools, Ints
 from langrdp.counting.runs import run
 from langrdp.counting.shards import Shard, Shards
 from langrdp.counting.stream import Fold, stream
 from langrdp.episodes.alphabet import Alphabet
+from langrdp.episodes.episodes import Episodes
 from langrdp.languages import CodedDFA
 from langrdp.model.policies.controller import Controller
 
@@ -65,18 +66,41 @@ def _as_it_is(label: Any) -> Any:
     return label
 
 
-def _violations(table: Ints, dfa: CodedDFA, fold: Fold, most: int, shard: Shard) -> list[Witness]:
+class Fates(NamedTuple):
+    """By episode. One that was cut off may be neither broken nor kept."""
+
+    is_broken: Bools
+    is_kept: Bools
+    is_doomed: Bools  # broken by a start that fails whatever follows
+    steps: Ints  # of that start, or of the whole episode
+
+
+def fates(table: Ints, dfa: CodedDFA, fold: Fold, shard: Shard) -> Fates:
     episodes, log = shard.load(), stream(shard, fold)
     after, times = table.ravel()[run(table, log.events)], log.times()
     ends, lengths = log.bounds[1:] - 1, np.diff(log.bounds) - 2
     is_doomed = dfa.doomed[after[ends - 1]]
     is_over = (log.events[ends] == episodes.alphabet.end_event) | (lengths == fold.steps)
     doomed_at = np.minimum.reduceat(np.where(dfa.doomed[after], times, len(times)), log.bounds[:-1])
+    matches = dfa.accepting[after[ends - 1]]
+    is_kept = dfa.safe[after[ends - 1]] | is_over & matches
     steps = np.where(is_doomed, doomed_at, lengths)
-    broken = np.flatnonzero(is_doomed | is_over & ~dfa.accepting[after[ends - 1]])
+    return Fates(is_doomed | is_over & ~matches, is_kept, is_doomed, steps)
+
+
+def keys_of(episodes: Episodes, chosen: list[int]) -> list[Any]:
+    """As the log had them. A key of several columns is a dict."""
+    if episodes.as_logged.is_excerpt or not chosen:
+        return [None] * len(chosen)
+    keys = episodes.key_frame()[chosen].to_dicts()
+    return [key if len(key) > 1 else next(iter(key.values())) for key in keys]
+
+
+def _violations(table: Ints, dfa: CodedDFA, fold: Fold, most: int, shard: Shard) -> list[Witness]:
+    episodes, (is_broken, _, is_doomed, steps) = shard.load(), fates(table, dfa, fold, shard)
+    broken = np.flatnonzero(is_broken)
     order = ~is_doomed, steps, episodes.ranks, episodes.keys
     chosen = broken[np.lexsort([column[broken] for column in order[::-1]])[:most]].tolist()
-    keys = episodes.key_frame()[chosen].to_dicts() if chosen else []
     return [
         Witness(
             not is_doomed[i],
@@ -84,7 +108,7 @@ def _violations(table: Ints, dfa: CodedDFA, fold: Fold, most: int, shard: Shard)
             float(episodes.ranks[i]),
             int(episodes.keys[i]),
             episodes[i][: steps[i] + 1],
-            key if len(key) > 1 else next(iter(key.values())),
+            key,
         )
-        for i, key in zip(chosen, keys, strict=True)
+        for i, key in zip(chosen, keys_of(episodes, chosen), strict=True)
     ]

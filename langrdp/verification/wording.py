@@ -20,6 +20,12 @@ class Printable:
         return f"<pre>{html.escape(str(self))}</pre>"
 
 
+def headline(holds: bool | None, vacuous: bool) -> str:
+    return {True: "Holds vacuously" if vacuous else "Holds", False: "Fails", None: "Inconclusive"}[
+        holds
+    ]
+
+
 def step_text(step: Step) -> str:
     return f"[{quoted(step.action)} {quoted(step.observation)}/{text(step.reward)}]"
 

@@ -14,7 +14,7 @@ ATOMS = {
     'saw("y")': lambda step: step[1] == "y",
     '["x" "b"/0]': lambda step: step[:2] == ("x", "b"),
 }
-UNARY, BINARY = ["!", "X", "WX", "F", "G"], ["&", "|", "->", "<->", "U", "U", "W"]
+UNARY, BINARY = ["!", "X", "WX", "F", "G"], ["&", "|", "->", "<->", "U", "U", "W", "R", "M"]
 
 
 def truth(formula, steps):
@@ -37,6 +37,11 @@ def truth(formula, steps):
                 if truth(q, steps[i:]) or not truth(p, steps[i:]):
                     return truth(q, steps[i:])
             return operator == "W"
+        case "R" | "M":
+            for i in places:
+                if truth(p, steps[i:]) or not truth(q, steps[i:]):
+                    return truth(q, steps[i:])
+            return operator == "R"
     x, y = truth(p, steps), truth(q, steps)
     return {"&": x and y, "|": x or y, "->": x <= y, "<->": x == y}[operator]
 
@@ -76,13 +81,35 @@ def test_random_formulas_agree_with_the_definition(size):
     ("bare", "bracketed"),
     [
         ("!a U b & a", "((!a) U b) & a"),
-        ("a | b & a -> b -> a <-> b", "((a | (b & a)) -> (b -> a)) <-> b"),
-        ("G F a U X b W a", "(G(F(a))) U ((X(b)) W a)"),
+        ("a <-> a | b & a -> b", "a <-> ((a | (b & a)) -> b)"),
+        ("GFa U XX(b) & FG!a", "((G(F(a))) U (X(X(b)))) & (F(G(!a)))"),
+        ("[](a => <>b) && ~a || GX[!]b", "(G(a -> F b) & !a) | G X b"),
         ("G(a\n  -> F b)  # answered", "G (a->F b)"),
     ],
 )
 def test_precedence(bare, bracketed):
     assert ltl(bare) == ltl(bracketed)
+
+
+@pytest.mark.parametrize(
+    ("bare", "bracketed"),
+    [
+        ("a -> b -> a", "a -> (b -> a)"),
+        ("a -> b <-> a", "(a -> b) <-> a"),
+        ("a R b U a", "a R (b U a)"),
+        ("X[!] a & X b", "X a & X b"),
+    ],
+)
+def test_what_other_tools_read_otherwise_keeps_its_meaning_and_warns(bare, bracketed, recwarn):
+    meant = ltl(bracketed)
+    assert not recwarn
+    with pytest.warns(langrdp.LangRDPWarning, match="Add brackets|write WX"):
+        assert ltl(bare) == meant
+
+
+def test_last_is_true_at_the_last_step():
+    closes = ltl("F(a & last)")
+    assert closes.holds([None, STEPS[2], STEPS[0]]) and not closes.holds([None, STEPS[0], STEPS[2]])
 
 
 def test_a_formula_can_test_the_first_observation():
@@ -96,10 +123,7 @@ def test_a_formula_can_test_the_first_observation():
         ("G(a -> F bb)", 10, "Did you mean 'b'"),
         ("G(a -> F b", 11, "bracket left open"),
         ("", 1, "part missing"),
-        ("[] a", 1, "Write G for"),
-        ("a && b", 4, "Write & for"),
-        ("GF(a)", 1, "write G F"),
-        ("a R b", 3, "LTLf has"),
+        ("a V b", 3, "LTLf has"),
         ("always(a)", 1, "is written G p"),
         ("F other", 3, "exactly one step"),
         ('F "b"', 3, "Labels go inside a step"),

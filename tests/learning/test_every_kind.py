@@ -1,5 +1,6 @@
 """Each kind of model is forced in turn, and must keep the same promises."""
 
+import math
 import random
 from collections import Counter
 from dataclasses import replace
@@ -7,6 +8,8 @@ from functools import cache
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import langrdp
 from langrdp.counting.stream import stream_of
@@ -162,6 +165,44 @@ def test_its_samples_are_like_its_log(rdp):
     drawn = rdp.sample(1500)
     assert shares(drawn) == pytest.approx(shares(LOG), abs=0.03)
     assert drawn.n_steps / len(drawn) == pytest.approx(LOG.n_steps / len(LOG), rel=0.05)
+
+
+def test_its_dfa_accepts_its_own_log(rdp):
+    dfa = rdp.to_dfa()
+    assert all(dfa.accepts_input(rdp.alphabet.word(trace)) for trace in LOG)
+
+
+@pytest.mark.parametrize("kind", OF_OUTCOMES)
+@settings(max_examples=3)
+@given(st.sampled_from([3, 10, 14, math.inf]), st.floats(0.5, 0.9), st.booleans())
+def test_the_calls_agree_on_any_plan(tmp_path_factory, kind, horizon, discount, is_safe):
+    rdp = model_of(kind)
+    rule = 'never(["b" O/R]{2})' if is_safe and horizon < math.inf else None
+    policy = langrdp.plan(rdp, horizon, discount, subject_to=rule, at_least=0.1)
+    assert langrdp.evaluate(rdp, policy).value == pytest.approx(policy.value)
+    langrdp.write_report(rdp, tmp_path_factory.mktemp("report") / "r.html", policy=policy)
+
+
+@pytest.mark.parametrize("kind", OF_OUTCOMES)
+def test_its_automaton_comes_back_from_dot(kind, tmp_path):
+    rdp = model_of(kind)
+    langrdp.write_automaton(rdp, tmp_path / "model.dot")
+    again = langrdp.load(tmp_path / "model.dot")
+    paid = (langrdp.verify(each, "never([A O/1])", horizon=4) for each in (rdp, again))
+    assert next(paid).min_probability == pytest.approx(next(paid).min_probability)
+
+
+def test_an_unseen_combination_costs_what_it_should():
+    rng = np.random.default_rng(0)
+    old, new = (
+        langrdp.Episodes.from_arrays(
+            np.zeros((80, 9)), rng.integers(3, size=(80, 10, 8)), np.zeros((80, 9))
+        )
+        for _ in range(2)
+    )
+    rdp, entropy = langrdp.learn(old, effort=0.1), 8 * math.log(3)
+    assert rdp.n_states < 50 and rdp.evidence.log_loss.memoryless > entropy - 0.02
+    assert entropy - 0.02 < langrdp.score(langrdp.adact_h(old), new).log_loss < entropy + 0.3
 
 
 def test_it_is_explained_and_drawn(rdp, tmp_path):

@@ -51,7 +51,7 @@ def test_codes_drop_unused_labels_and_ignore_padding():
     ("options", "horizon", "ended"),
     [
         ({}, 2, [False, False]),
-        ({"ended": [True, True]}, 2, [False, False]),
+        ({"ended": [True, True]}, 2, [True, True]),
         ({"horizon": 3}, 3, [True, True]),
         ({"lengths": [2, 1]}, 2, [True, True]),
         ({"lengths": [2, 1], "horizon": 2}, 2, [False, True]),

@@ -171,7 +171,8 @@ def test_no_reward_or_no_action():
     passive = read_episodes(DEFAULT, action=None)
     assert list(passive) == [[t[0], *(("none", o, r) for _, o, r in t[1:])] for t in TRACES]
     bare = read_episodes(DEFAULT, action=None, reward=None)
-    assert list(bare) == [[t[0], *(("none", o, 0) for _, o, _ in t[1:])] for t in TRACES]
+    events = [[*filter(None, t[:1]), *(o for _, o, _ in t[1:])] for t in TRACES]
+    assert list(bare) == [[None, *(("none", o, 0) for o in each)] for each in events]
 
 
 def test_flags_say_which_episodes_were_cut_off():
@@ -180,7 +181,10 @@ def test_flags_say_which_episodes_were_cut_off():
         truncated=pl.col("done") & (pl.col("episode") % 3 == 0),
     )
     with pytest.warns(LangRDPWarning, match="no flag set"):
-        assert np.flatnonzero(~read_episodes(frame).ended).tolist() == [3, 9]
+        log = read_episodes(frame.rename({"done": "terminated"}))
+        assert np.flatnonzero(~log.ended).tolist() == [3, 9]
+        # `done` says only that an episode is over, so beside it the other flag decides.
+        assert np.flatnonzero(~read_episodes(frame).ended).tolist() == [0, 3, 6, 9]
     assert read_episodes(OFFLINE.drop("episode")[:-1]).ended.tolist() == [True] * 11 + [False]
 
 

@@ -1,6 +1,7 @@
 """Each form of the same sequences gives the same episodes."""
 
 import json
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,20 @@ FILES = {
     "lists.jsonl": lines(lambda _, w: json.dumps(w)),
     "objects.jsonl": lines(lambda i, w: json.dumps({"id": i, "symbols": w})),
     "list.json": json.dumps(WORDS, indent=1),
+    "attributes.dat": lines(
+        lambda _, w: f"1 {len(w)}:7 " + " ".join(f"{s}:0.5" for s in w), "\n5:1 3:1\n"
+    ),
+    "spmf.txt": lines(
+        lambda _, w: "".join(f"{'abA'.index(s)} -1 " for s in w) + "-2",
+        "@ITEM=0=a\n@ITEM=1=b\n@ITEM=2=A\n",
+    ).replace("\n-2", "\n -1 -2"),
+    "void.csv": lines(
+        lambda i, w: ",".join([str(i), *(s or "%" for s in w)]), ",T1,T2,T3,T4\n", PADDED
+    ),
+    "void.txt": lines(lambda _, w: "-".join(s or "%" for s in w), rows=PADDED),
+    "spells.txt": lines(lambda _, w: "-".join(f"({s},{len(list(run))})" for s, run in groupby(w))),
+    "numpy scalars.csv": lines(lambda i, w: f'{i},"{list(np.array(w))}"', "id,events\n"),
+    "numpy arrays.csv": lines(lambda i, w: f'{i},"{np.array(w)!r}"', "id,events\n"),
 }
 
 
@@ -113,7 +128,7 @@ def test_sequences_of_one_length_end_unless_a_horizon_cut_them():
 
 def test_a_table_with_groups_and_columns_of_other_kinds():
     frame = pl.DataFrame({"who": list("xxy"), "sex": "f", "May": list("abc"), "June": "d"})
-    with pytest.warns(LangRDPWarning, match="'sex', 'May', 'June'.*--symbols sex:June"):
+    with pytest.raises(LangRDPError, match=r"'sex', 'May', 'June'.*--symbols"):
         read_sequences(frame, group="who")
     episodes = read_sequences(frame, symbols="May:June", group="who")
     assert episodes[2] == [None, ("none", "c", 0), ("none", "d", 0)]
@@ -156,6 +171,15 @@ def test_doubt(tmp_path, text, message):
         ("id,path\n1,a b\n", {"symbols": "pth"}, "Did you mean 'path'"),
         ("a b\nb\n", {"symbols": "path"}, "no column 'path'"),
         ("a/0 a/1\nb\n", {"pairs": True}, "line 2: 'b' is no pair"),
+        ("abab\nbbaa\nab-ba\naaab\n", {}, "at '-' or into characters.*--separator"),
+        ("a b a,1\nb a,0\nb b,1\na b b,0\na a,1\n", {}, "at ',' or at ' '"),
+        ("".join(f"{n % 3} a b\n" for n in range(12)), {}, "begins with.*a count"),
+        ("".join(f"case{n},a,b\n" for n in range(12)), {}, "begins with.*a key"),
+        ("trace,count\na b,12\nb,3\n", {}, "would count once"),
+        ("id,events\n1,[1 2 ... 8 9]\n", {}, "line 2 is an array that was shortened"),
+        ("work/12-school/3\nschool/2-work/1\n", {}, "durations.*--pairs"),
+        ("1 -1 2 -1 #SUP: 3\n", {}, "SPMF's, but has counts"),
+        ('Block,Label,Path\nb1,ok,"[E4,E7,E4]"\nb2,bad,"[E4,E9]"\n', {}, "--symbols"),
     ],
 )
 def test_refusal(tmp_path, text, options, message):
@@ -168,6 +192,34 @@ def test_refusal(tmp_path, text, options, message):
 def test_bad_source(source):
     with pytest.raises(LangRDPError):
         read_sequences(source)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        (np.array([[1], [0], [1], [1]]), [1, 3]),
+        np.array([[1, np.nan, np.nan], [0, 1, 1]]),
+        np.array([[1, np.nan, np.nan], [0, 1, 1]])[..., None],
+        np.ma.masked_equal([[1, 9, 9], [0, 1, 1]], 9),
+        [np.array([[1]]), np.array([[0], [1], [1]])],
+    ],
+)
+def test_arrays_as_other_libraries_shape_them(source):
+    assert [[seen for _, seen, _ in t[1:]] for t in read_sequences(source)] == [[1], [0, 1, 1]]
+
+
+def test_arrays_with_two_readings():
+    with pytest.warns(LangRDPWarning, match="one symbol.*lengths"):
+        read_sequences(np.array([[0], [2], [1]]))
+    with pytest.warns(LangRDPWarning, match="padding"):
+        read_sequences(np.array([[0, 1, -1], [2, 1, 0]]))
+    with pytest.raises(LangRDPError, match="--pairs"):
+        read_sequences(np.zeros((4, 3, 2), int))
+
+
+@pytest.mark.parametrize("trace", [["dry", ("wait", "wet")], "dry,wait/wet"])
+def test_aalpys_traces_open_with_an_output(trace):
+    assert read_sequences([trace])[0] == ["dry", ("wait", "wet", 0)]
 
 
 def test_the_filters_note_counts_sequences(caplog):

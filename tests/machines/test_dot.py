@@ -53,15 +53,44 @@ def outputs(rdp, inputs):
         ('s1 [peripheries=2]; s0 -> s1 [label="a, b"]; s1 -> s1 [label=a]', "bab", [1, 1, 0]),
         ('s1 [peripheries=2]; s0 -> s1 -> s0 [label="a,b"]', "ab", [1, 0]),
         ('kind=dfa; s0 [shape=doublecircle]; s0 -> s0 [label="a/b"]', ["a/b"], [True]),
+        (r's0 -> s0 [label="a / C:\\new"]', "a", [r"C:\new"]),
+        ('s0 -> s0 [label="a / <b>x</b>"]; /* <b> " */', "a", ["<b>x</b>"]),
+        ('s0 [label="0 / SYN|{A}"]; s0 -> s0 [label=a]', "a", ["SYN|{A}"]),
+        ("s1 [shape=doubleoctagon]; s0 -> s1 -> s0 [label=a]", "aa", [1, 0]),
+        ('s0 -> s0 [label="a/x, b/y"]', "ab", ["x", "y"]),
+        ('s0 -> s0 [label="a, b / x, y"]', "ab", ["x, y"] * 2),
+        ("s0 [label=dry]; s0 -> s0 [label=1.0]", ["none"], ["dry"]),
     ],
 )
 def test_each_dialect_is_read(load, body, inputs, expected):
     assert outputs(load(body), inputs) == expected
 
 
-def test_any_unseen_node_may_point_at_the_start(load):
-    rdp = load('s0 -> s1 [label="a/x"]; s1 -> s0 [label="a/y"]', "i [shape=point]; i -> s1;")
+@pytest.mark.parametrize(
+    "start", ["i [shape=point]; i -> s1;", '"" -> s1;', "i [style=invisible]; i -> s1 [label=go];"]
+)
+def test_any_unseen_node_may_point_at_the_start(load, start):
+    rdp = load('s0 -> s1 [label="a/x"]; s1 -> s0 [label="a/y"]', start)
     assert outputs(rdp, "aa") == ["y", "x"]
+
+
+def test_flexfringes_counts_say_which_states_accept(tmp_path):
+    (path := tmp_path / "final.dot").write_text("""digraph DFA { I -> 0;
+        0 [label="0 #9 fin: 0:4 , \n path: 1:5 , "]; 1 [label="1 #5 fin: 1:5 , \n path: "];
+        0 -> 1 [label="go\n5 "]; 1 -> 0 [label="go "]; }""")
+    assert outputs(langrdp.load(path), ["go", "go"]) == [True, False]
+
+
+def test_automata_libs_letters_are_joined_by_commas(load):
+    body = """s0 [shape=doublecircle]; s0 -> s1 -> s0 [label="a,b"];
+        s0 -> s0 [label=c]; s1 -> s1 [label=c];"""
+    rdp = load(body, '"1f0e" [label="", shape=point]; "1f0e" -> s0;')
+    assert outputs(rdp, "acb") == [False, False, True]
+
+
+def test_spots_edges_are_formulas(load):
+    with pytest.raises(ModelError, match="formula"):
+        load("s0 [peripheries=2]; s0 -> s0 [label=<1>]", "I [style=invis, width=0]; I -> s0;")
 
 
 def test_an_mdp_whose_outputs_hide_its_state_is_read_by_its_beliefs(load):
@@ -110,6 +139,12 @@ def test_missing_transitions_are_pointed_out_and_not_offered(load):
         ('s0 [shape=doublecircle]; s0 -> s0 [label="a/b"]', "kind=mealy"),
         ("s0 [shape=doublecircle]; s0 -> s0", "no input"),
         ("kind=nfa; s0 -> s0", "the kinds are"),
+        ('s0 [shape=doublecircle]; s0 -> s0 [label="a & !b"]', "formula"),
+        ('s0 [shape=doublecircle]; s0 -> s0 [label="a,&epsilon;"]', "empty move"),
+        (
+            's0 [shape=doublecircle]; s0 -> s0 [label="a,b"]; s0 -> s0 [label=c]',
+            "one input or several",
+        ),
     ],
 )
 def test_what_is_unclear_is_refused(load, body, cause, capfd):
@@ -129,3 +164,5 @@ def test_a_label_that_aalpy_would_misread_is_not_written(load, tmp_path):
     with pytest.raises(ArgumentError, match="it has '/'"):
         langrdp.write_automaton(rdp, tmp_path / "out.dot")
     assert langrdp.to_aalpy(rdp).step("GET /a") == 200
+    with pytest.raises(ArgumentError, match="plain number"):
+        langrdp.write_automaton(load('s0 -> s0 [label="01/x"]'), tmp_path / "out.dot")

@@ -138,15 +138,15 @@ def test_a_world_is_verified_exactly(world, formula):
     assert 0 < truth < 1 and verdict.max_bounds == pytest.approx((truth, truth), abs=1e-9)
 
 
-def test_rewards_that_tell_a_worlds_state_cannot_be_tested():
+def test_rewards_that_tell_a_worlds_state_are_remembered():
     bandit = World(
         actions=["a"],
         start=[(0.5, 0.2, "x"), (0.5, 0.7, "x")],
         step=lambda s, a: [(s, s, "x", 1), (1 - s, s, "x", 0)],
         horizon=3,
     )
-    with pytest.raises(ModelError, match="part of the observation"):
-        langrdp.verify(bandit, "never([A O/1])")
+    unpaid = langrdp.verify(bandit, "never([A O/1])").min_probability
+    assert unpaid == pytest.approx((0.8**3 + 0.3**3) / 2)
     assert langrdp.verify(bandit, 'eventually([A "x"/R])').holds
     forgetful = replace(bandit, step=lambda s, a: [(0.45, 0, "x", 1), (0.55, 0, "x", 0)])
     assert langrdp.compare(bandit, forgetful, tolerance=0)

@@ -31,9 +31,9 @@ def first_difference(a, b, tolerance):
         ends = [m.end_probability(s) * (length > 1) for m, s in ((a, p), (b, q))]
         if abs(ends[0] - ends[1]) > tolerance:
             return length
-        for action in "ab":
-            one = a.predict(p, action) if ends[0] < 1 and action in a.alphabet.actions else {}
-            other = b.predict(q, action) if ends[1] < 1 and action in b.alphabet.actions else {}
+        for action in "ab" if max(ends) < 1 else "":  # both must allow the history to go on
+            one = a.predict(p, action) if action in a.alphabet.actions else {}
+            other = b.predict(q, action) if action in b.alphabet.actions else {}
             if bool(one) != bool(other) or distance(one, other) > tolerance:
                 return length
             if length < min(a.horizon, b.horizon):

@@ -1,5 +1,6 @@
 """Factored and hidden-state models are checked and exported as tables are."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -55,5 +56,7 @@ def test_a_counterexample_names_the_columns_that_it_only_fills_in():
         SAVED.parents[2] / "examples" / "errand.csv",
         observation=["x", "y", "here", "weather", "radio"],
     )
-    verdict = langrdp.verify(langrdp.learn(log), "never([A O/1])")
-    assert "These columns make no difference: weather, radio." in str(verdict)
+    verdict = langrdp.verify(rdp := langrdp.learn(log), "never([A O/1])")
+    assert verdict.origin == "seen" and "make no difference" not in str(verdict)
+    saved = langrdp.verify(replace(rdp, log=None), "never([A O/1])")
+    assert "These columns make no difference: weather, radio." in str(saved)

@@ -45,7 +45,7 @@ def test_a_counterexample_is_supported_failing_and_shortest(problem, planned):
     failing = [trace for trace in whole_episodes(rdp, policy) if trace not in language]
     verdict = langrdp.verify(rdp, text, policy=policy)
     if failing:
-        assert verdict.holds is False
+        assert verdict.counterexample and not verdict.holds
     if (found := verdict.counterexample) is None:
         assert verdict.holds is not False
         return
@@ -66,7 +66,7 @@ def test_a_counterexample_is_supported_failing_and_shortest(problem, planned):
 def test_verify_agrees_with_an_intersection_of_dfas(problem):
     rdp, text = problem
     broken = rdp.to_dfa() & langrdp.language(f"!({text})").to_dfa(rdp.alphabet)
-    assert (langrdp.verify(rdp, text).holds is False) == (not broken.isempty())
+    assert bool(langrdp.verify(rdp, text).counterexample) == (not broken.isempty())
 
 
 @given(problems(max_horizon=3))
@@ -227,4 +227,8 @@ def test_endings_follow_the_geometric_law():
     loop = model([(1, "go", "x", 0, 1, 10_000)], horizon=30, ended=[0, 1000])
     verdict = langrdp.verify(loop, ".{10} ...", policy=langrdp.plan(loop))
     assert verdict.probability == pytest.approx(0.9**9)
-    assert np.diff([0.3, verdict.bounds[0], 0.9**9, verdict.bounds[1], 0.5]).min() > 0
+    assert 0.3 < verdict.bounds[0] < 0.9**9
+    # The counts alone do not prove that any episode is short, but those of a log do.
+    assert verdict.bounds[1] == 1
+    logged = langrdp.verify(loop, ".{10} ...", log=loop.sample(1000))
+    assert 0.9**9 < logged.bounds[1] < 0.5

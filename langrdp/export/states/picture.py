@@ -2,7 +2,6 @@
 
 from textwrap import wrap
 
-import numpy as np
 from pygraphviz import AGraph
 
 from langrdp.core.arrays import Floats
@@ -44,9 +43,8 @@ class StatesPicture:
         self._rdp, self._policy, self._notes = rdp, policy, notes
         self._logged: Floats = rdp.mdp.count / visits(rdp)[INITIAL]
         self._endings = ending_shares(rdp)
-        self._planned = (
-            policy.traffic[1] if policy and policy.traffic else np.zeros(len(self._logged))
-        )
+        mdp, planned = (policy and policy.traffic) or (None, None)
+        self._planned = planned if mdp is rdp.mdp and planned is not None else 0 * self._logged
         self._part: Excerpt = busiest_part(rdp, self._planned, max_states)
 
     @property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -39,18 +40,21 @@ def best_markov(
     part, steps = holdouts[0].training, _gathered(holdouts)
     alphabet, step = part.log.alphabet, steps.events[steps.places]
     action = alphabet.step_action[step]
-    factors = [(action, step, np.ones(len(step), bool))]
+    form, every = part.form, np.ones(len(step), bool)
+    n_rewards, n_seen = len(alphabet.rewards), min(prod(map(form.size, form.observations)), 1e100)
+    factors = [(action, step, every, n_seen * n_rewards)]
     # A context grows by these parts of one step after another.
     parts = [alphabet.move_observation[alphabet.event_move], alphabet.event_move]
     if of_actions:
-        factors, parts = (
-            [(0 * action, action, factors[0][2])],
-            [*parts, np.arange(alphabet.end_event)],
-        )
+        factors = [(0 * action, action, every, len(alphabet.actions))]
+        parts.append(np.arange(alphabet.end_event))
     elif part.censored:  # only the reward of a step whose observation is missing is predicted
         reward = alphabet.step_reward[step]
         seen = alphabet.step_observation[step] != alphabet.observation_code(None)
-        factors = [(action, reward, factors[0][2]), (action * len(step) + reward, step, seen)]
+        factors = [
+            (action, reward, every, n_rewards),
+            (action * len(step) + reward, step, seen, n_seen),
+        ]
     cluster = np.searchsorted(losses.clusters, steps.clusters)
     sums = np.zeros((MOST_ORDER + 1, len(losses.clusters)))
     for factor in factors:
@@ -64,12 +68,17 @@ def best_markov(
 
 
 def _by_order(
-    alphabet: Alphabet, steps: _Steps, parts: list[Ints], given: Ints, outcome: Ints, counts: Bools
+    alphabet: Alphabet,
+    steps: _Steps,
+    parts: list[Ints],
+    given: Ints,
+    outcome: Ints,
+    counts: Bools,
+    possible: float,
 ) -> Iterator[Ints]:
     """The held-out steps' losses. Each context backs off to one that is a part shorter."""
     n_learned, width = len(steps.places) - len(steps.clusters), int(outcome.max()) + 1
-    kinds = Counts.tally(given * width + outcome)
-    chances = 1 / Counts.tally(kinds.keys // width)[given[n_learned:]]
+    chances = np.full(len(steps.clusters), 1 / possible)
     rows = np.flatnonzero(counts)
     context = (given * (steps.fold.max() + 1) + steps.fold)[rows]
     first = steps.events >= alphabet.first_event

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.core.labels import as_object, text
+from langrdp.core.labels import Label, as_object, text
 from langrdp.episodes.categorical import Categorical
 from langrdp.episodes.coding import Census, Draft
 from langrdp.episodes.episodes import AsLogged
@@ -27,12 +27,14 @@ from langrdp.logs.assembly.streams import (
     split_streams,
     without_fillers,
 )
+from langrdp.logs.columns.layout import OVER
 from langrdp.logs.columns.rows import Rows
-from langrdp.logs.columns.steps import NUMBERS
 from langrdp.logs.options import Options, flag
 from langrdp.logs.spreadsheets.missing import is_mark
+from langrdp.logs.spreadsheets.spelling import folded
 
 MANY_EPISODES = 20
+MOST_CHANGES = 1000  # of a batch, among which a column that ever changes will show
 UNFLAGGED = "unflagged"  # a warning that counts only where episodes differ in length
 
 
@@ -42,7 +44,7 @@ class Findings:
 
     census: Census
     warnings: dict[str, str]  # at most one of each kind
-    observation_changes: bool  # within any episode
+    changes: list[tuple[Label, Label]] | None  # some observations and the next, if any has one
     was_sorted: bool
     is_spelled: bool  # whether any key is more than a number
     discarded: Counter[str]  # rows, by the option that left them out
@@ -51,7 +53,7 @@ class Findings:
         return Findings(
             self.census + other.census,
             other.warnings | self.warnings,
-            self.observation_changes or other.observation_changes,
+            other.changes if self.changes is None else self.changes + (other.changes or []),
             self.was_sorted or other.was_sorted,
             self.is_spelled or other.is_spelled,
             self.discarded + other.discarded,
@@ -118,8 +120,7 @@ def _acts(rows: Rows, opens: Bools) -> Bools:
         return ~rows.actions.where(lambda action: action is None)
     if rows.has("reward"):
         return ~(opens & rows.rewards.spread(np.isnan(rows.rewards.values)))
-    is_counted = rows.clock.kinds[-1:] == (NUMBERS,) and rows.clock.ticks[-1].dtype.kind == "i"
-    return ~opens | (rows.clock.ticks[-1] == 1 if is_counted else False)
+    return ~(opens & rows.observations.where(lambda seen: seen is None))  # every event is a step
 
 
 class _Episodes:
@@ -134,28 +135,36 @@ class _Episodes:
         self.warnings = warnings
         self.before = self._is_observed_before()
 
-    def draft(self, who: Identities) -> tuple[Draft, bool]:
-        """The episodes, and whether the observation changes within any."""
+    def draft(self, who: Identities) -> tuple[Draft, list[tuple[Label, Label]] | None]:
+        """The episodes, and some of the ways in which the observation changes within one."""
         before = self.before
         self._refuse_idle_rows(before)
         first, observations = self._observed_before() if before else self._observed_after()
         idle = ~self.acts[self.stops if before else self.starts]
+        terminated, cut_off = self._endings()
         draft = Draft.of(
             first,
             self.rows.actions[self.acts],
             observations[self.acts],
             self._rewards(),
             lengths=self.stops - self.starts + 1 - idle,
-            cut_off=self._cut_off(),
+            cut_off=cut_off,
             keys=who.keys,
         )
+        draft = replace(draft, terminated=terminated)
         self._check_actions()
-        changes = (observations.codes != np.roll(observations.codes, 1)) & ~self.opens
-        is_short = (self.stops - self.starts < 2).all()  # too short to tell
         draft = replace(
             draft, groups=who.groups, propensities=self._propensities(), sort_texts=who.sort_texts
         )
-        return draft, bool(changes.any() or is_short)
+        return draft, self._changes(observations)
+
+    def _changes(self, seen: Categorical) -> list[tuple[Label, Label]] | None:
+        is_seen = ~seen.where(lambda observation: observation is None)
+        if not (follows := is_seen & np.roll(is_seen, 1) & ~self.opens).any():
+            return None
+        rows = np.flatnonzero(follows & (seen.codes != np.roll(seen.codes, 1)))
+        rows = rows[:: 1 + len(rows) // MOST_CHANGES]
+        return list(zip(seen[rows - 1].cells(), seen[rows].cells(), strict=True))
 
     def _is_observed_before(self) -> bool:
         rows = self.rows
@@ -302,7 +311,8 @@ class _Episodes:
             f"was earned, use {flag('blank_reward', 0)}.{idle * is_mark(action)}"
         )
 
-    def _cut_off(self) -> Bools:
+    def _endings(self) -> tuple[Bools, Bools]:
+        """Whether each episode is marked as having ended by itself, and as having been cut off."""
         rows = self.rows
         last_acts = np.maximum(self.starts, self.stops - ~self.acts[self.stops])
         marked = {}
@@ -320,10 +330,11 @@ class _Episodes:
         unflagged = ~(marked["terminated"] | marked["truncated"])
         if rows.has("terminated") and not is_numbered_by_flags(rows):
             self._check_unflagged(last_acts[unflagged], self.starts[unflagged])
+        ended = marked["terminated"]
+        if any(folded(name) in OVER for name in rows.layout.roles.get("terminated", ())):
+            ended = ended & ~marked["truncated"]
         # Where only flags end episodes, one without a flag was stopped by the end of the log.
-        return np.asarray(
-            (marked["truncated"] | is_numbered_by_flags(rows)) & ~marked["terminated"]
-        )
+        return ended, (marked["truncated"] | is_numbered_by_flags(rows)) & ~ended
 
     def _check_unflagged(self, lasts: Ints, starts: Ints) -> None:
         lengths = lasts - starts + self.acts[starts]

@@ -15,7 +15,7 @@ from langrdp.core.arrays import Bools, Ints
 from langrdp.core.errors import LogError
 from langrdp.core.labels import Label, plain, text, trimmed
 from langrdp.episodes.categorical import Categorical, narrow, objects
-from langrdp.logs.columns.layout import FILE, ONE_COLUMN, Layout, find_layout
+from langrdp.logs.columns.layout import FILE, ONE_COLUMN, ROW, Layout, find_layout
 from langrdp.logs.options import Options, flag
 
 
@@ -53,7 +53,7 @@ class Chunk:
         cls, layout: Layout, columns: Mapping[str, pl.Series], origin: Origin, options: Options
     ) -> Chunk:
         length = len(next(iter(columns.values())))
-        constants = {FILE: origin.name, **origin.partitions}
+        constants = {FILE: origin.name, ROW: True, **origin.partitions}
         used = {
             name: pl.repeat(constants[name], length, eager=True)
             if name in layout.constants
@@ -158,6 +158,10 @@ def _unwrapped(cells: pl.Series) -> pl.Series:
         return cells.arr.first() if cells.dtype.size == 1 else cells
     if isinstance(cells.dtype, pl.List):
         return cells.list.first() if (cells.list.len() == 1).all() else cells
+    is_text = isinstance(cells.dtype, pl.String | pl.Categorical)
+    if is_text and str(cells.first(ignore_nulls=True)).startswith("["):
+        inside = cells.cast(pl.String).str.extract(r"^\[\s*([^\s,]+)\s*\]$")  # as pandas writes it
+        return inside if inside.null_count() == cells.null_count() else cells
     if cells.dtype != pl.Object:
         return cells
     items = []

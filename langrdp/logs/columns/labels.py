@@ -4,7 +4,6 @@ import operator
 import re
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,7 @@ import polars as pl
 from langrdp.core.arrays import Bools, Ints
 from langrdp.core.errors import LogError
 from langrdp.core.labels import Label, as_tuple, text, trimmed
+from langrdp.episodes.bins import bin_labels
 from langrdp.episodes.categorical import Categorical, distinct_rows, objects
 from langrdp.episodes.discreteness import MAX_LABELS, why_too_many
 from langrdp.logs.columns.chunks import Chunk, distinct
@@ -155,8 +155,6 @@ def _within_limit(chunk: Chunk, name: str, cells: Categorical) -> Categorical:
 
 def _binned(chunk: Chunk, name: str, edges: Sequence[float]) -> Categorical:
     measured = numbers(chunk, name)
-    marks = [text(edge) for edge in edges]
-    between = [f"{low}..{high}" for low, high in pairwise(marks)]
-    names = objects([f"<{marks[0]}", *between, f">={marks[-1]}", None])
+    names = objects([*bin_labels(edges), None])
     bins = np.where(np.isnan(measured.values), len(names) - 1, np.digitize(measured.values, edges))
     return Categorical(names, Categorical(bins, measured.codes).cells())

@@ -31,6 +31,8 @@ ONE_COLUMN = ("reward", "propensity", "terminated", "truncated")
 # Who or what played. If such a column changes within an episode, its key is too short.
 _OWNER = re.compile(r"(subj(ect)?|participant|student|animal|user|env|worker|seed)(id|idx|index)?")
 FILE = "file"  # a column that every table has, unless it has one of its own
+ROW = "row"  # likewise, as the episode: each row is one
+OVER = "done", "dones"  # flags that say an episode is over, and not why
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,14 @@ def find_layout(
     """`partitions` are columns that the file's folders add to those in its header."""
     added = [name for name in partitions if folded(name) not in map(folded, header)]
     table = _Header([*header, *added], source)
-    named = {role: table.named(role, names) for role, names in _given(options).items()}
+    given = _given(options)
+    by_row = list(given.get("episode", ())) == [ROW] and not table.match(ROW)
+    named = {"episode": (), "terminated": (ROW,)} if by_row else {}
+    named |= {role: table.named(role, names) for role, names in given.items() if role not in named}
     taken = {name for role, names in named.items() if role != "group" for name in names}
     usual = {role: table.usual(role, taken) for role in USUAL_NAMES if role not in named}
+    if usual.get("terminated") and usual.get("truncated") == ():
+        usual["truncated"] = table.time_limit(usual["terminated"][0], taken)
     if "reward" in usual and "observation" in named:  # it may be seen too
         usual["reward"] = table.usual("reward", taken - {*named["observation"]})
     if (observed := named.get("observation")) and "next_observation" in usual:
@@ -100,11 +107,10 @@ def find_layout(
     warnings = table.check_absent(absent, roles, spare)
     if not roles.keys() & {"action", "observation", "next_observation", "reward"}:
         raise LogError(f"{source} has no action, observation or reward. Name at least one.")
-    given = _given(options)
     seen = "observation" if "observation" in roles else "next_observation"
     part_names = _names("action", given, parts), _names(seen, given, parts)
     before = _may_be_before(list(header), roles)
-    constants = frozenset({FILE, *added} - {*header})
+    constants = frozenset({FILE, ROW, *added} - {*header})
     return Layout(source, roles, part_names, where, bins, before, constants, owner, warnings)
 
 
@@ -181,6 +187,19 @@ class _Header:
         found = (self.match(name) for name in USUAL_NAMES[role])
         return next(((name,) for name in found if name and name not in taken), ())
 
+    def time_limit(self, terminated: str, taken: set[str]) -> tuple[str, ...]:
+        """A `done` beside another flag also marks the episodes that were cut off."""
+        for done in {*filter(None, map(self.match, OVER))} - {terminated, *taken}:
+            if folded(terminated).removesuffix("s") == "terminal":
+                raise LogError(
+                    f"{self.source} has both {done!r} and {terminated!r}, and tools differ on "
+                    f"which marks a time limit. If {terminated!r} does, as in SCOPE-RL, use "
+                    f"{flag('terminated', done)} and {flag('truncated', terminated)}. If not, "
+                    "name them the other way round."
+                )
+            return (done,)
+        return ()
+
     def parts(self, role: str) -> dict[str, str]:
         """The columns such as `observation[x]`, by the name in their brackets."""
         found = (re.fullmatch(rf"{role}\[(.+)\]", name, re.DOTALL) for name in self.names)
@@ -218,7 +237,10 @@ class _Header:
             if role in absent and needed and not stand_ins.get(role, set()) & set(roles):
                 flags = f", or a column that flags last steps with {flag('terminated')}"
                 paid = " If rewards are all that was seen, name their column here too."
-                lines = " If each line is a whole sequence, use read_sequences (--sequences)."
+                lines = (
+                    f" If each row is an episode, as a bandit's round is, use {flag(role, ROW)}."
+                    " If each line is a whole sequence, use read_sequences (--sequences)."
+                )
                 raise LogError(
                     f"{self._lacks(role, spare)} Name the {role}'s column with {flag(role)}"
                     f"{flags * (role == 'episode')}.{paid * (role == 'observation')} If there is "

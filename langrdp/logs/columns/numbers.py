@@ -12,6 +12,7 @@ from langrdp.logs.spreadsheets.decimals import with_decimal
 from langrdp.logs.spreadsheets.missing import is_mark
 from langrdp.logs.spreadsheets.spelling import ERROR_CELL
 
+BOOLEANS = {"true": 1, "false": 0}
 TRUE = {"true", "t", "yes", "y", "1", "1.0", "1,0"}
 FALSE = {"false", "f", "no", "n", "0", "0.0", "0,0", ""}
 
@@ -50,7 +51,7 @@ def signed(whole: Ints) -> Ints:
 
 def _parse(chunk: Chunk, name: str, cells: Categorical) -> Categorical:
     cells = cells.compact().map(lambda cell: None if is_mark(cell) else cell)
-    bare = [int(cell) if isinstance(cell, bool) else cell for cell in cells.values]
+    bare = [BOOLEANS.get(text(cell).strip().casefold(), cell) for cell in cells.values]
     spellings = pl.Series(list(map(text, bare)), dtype=pl.String).str.strip_chars()
     by_mark = {mark: with_decimal(spellings, mark) for mark in chunk.options.decimal or ".,"}
     failed = {mark: ~np.isfinite(by_mark[mark]) & (spellings != "").to_numpy() for mark in by_mark}

@@ -250,6 +250,10 @@ def _without_blank_rows(chunk: Chunk) -> Chunk:
     """The chunk without blank rows, or the repeated headers that joined files have."""
     layout = chunk.layout
     own = {n: c for n, c in chunk.columns.items() if n not in layout.constants | {layout.owner}}
+    # An experiment's screens of instructions have only the keys, and no step's number.
+    if own.keys() & layout.roles.get("step", ()):
+        keys = {"episode"}, {"group"}, {"episode", "group"}
+        own = {name: cells for name, cells in own.items() if layout.roles_of(name) not in keys}
     if not own or any(
         cells.dtype.is_numeric() and not cells.null_count() for cells in own.values()
     ):

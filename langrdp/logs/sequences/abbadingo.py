@@ -4,6 +4,7 @@ The first line gives the number of sequences and of symbols. Each other line has
 PAutomaC leaves out, then a length, and then so many symbols.
 """
 
+import logging
 import re
 from dataclasses import replace
 
@@ -14,14 +15,14 @@ from langrdp.logs.sequences.tables import Sequences
 
 LABEL = "label"
 
-_HEADER = re.compile(r"\s*([0-9]{1,18})[ \t]+[1-9][0-9]*(:\S*)?\s*")
+_HEADER = re.compile(r"([0-9]{1,18})(?::\S*)? [1-9][0-9]*(?P<attributes>:\S*)?")
 
 
 def from_abbadingo(lines: list[str], origin: Origin) -> Sequences | None:
     """The file's sequences, or None if it is of another form."""
-    if not (header := _HEADER.fullmatch(lines[0])):
+    rows = {n: words for n, line in enumerate(lines, 1) if (words := line.split())}
+    if not (header := _HEADER.fullmatch(" ".join(rows.pop(top := min(rows))))):
         return None
-    rows = {n: words for n, line in enumerate(lines[1:], 2) if (words := line.split())}
     misfits = [[n for n, words in rows.items() if not _fits(words, place)] for place in (0, 1)]
     place = int(len(misfits[1]) <= len(misfits[0]))  # of the length on each line
     if 2 * len(misfits[place]) >= len(rows):
@@ -34,10 +35,13 @@ def from_abbadingo(lines: list[str], origin: Origin) -> Sequences | None:
         )
     if len(rows) != int(header[1]):
         raise LogError(
-            f"{origin.name}, line 1 promises {int(header[1]):,} sequences, and the file has "
+            f"{origin.name}, line {top} promises {int(header[1]):,} sequences, and the file has "
             f"{len(rows):,}. {cure}"
         )
     labels = {LABEL: [words[0] for words in rows.values()]} if place else {}
+    if header["attributes"] not in (None, ":0"):  # as in symbol:1.5,0.2/output
+        rows = {n: [re.sub(":[^/]*", "", word) for word in words] for n, words in rows.items()}
+        logging.getLogger("langrdp").info("the attributes of the symbols are left out")
     origin = replace(origin, unit="line", number=list(rows).__getitem__)
     return Sequences([list(words[place + 1 :]) for words in rows.values()], labels, origin)
 

@@ -1,5 +1,6 @@
 """Telling which form a file of sequences has, and reading it."""
 
+import csv
 import re
 from collections import Counter
 from contextlib import suppress
@@ -7,11 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from langrdp.core.errors import LogError, warn
 from langrdp.logs.columns.chunks import Origin, columns_of
 from langrdp.logs.options import Options
 from langrdp.logs.sequences.abbadingo import from_abbadingo
 from langrdp.logs.sequences.splitting import symbols_of
+from langrdp.logs.sequences.spmf import from_spmf
 from langrdp.logs.sequences.tables import (
     KEY_NAMES,
     SEQUENCE_NAMES,
@@ -26,11 +30,13 @@ from langrdp.logs.sources.files import (
     JSON_LINES,
     PARQUET,
     TABBED,
+    XES,
     format_of,
     format_suffix,
 )
 from langrdp.logs.sources.json_lines import parsed_json
 from langrdp.logs.sources.text_files import open_text
+from langrdp.logs.sources.xes import ACTIVITY, CASE, xes_events
 from langrdp.logs.spreadsheets.dialect import HEAD_LINES, SEPARATORS, find_dialect, records
 from langrdp.logs.spreadsheets.spelling import folded
 
@@ -43,6 +49,13 @@ def from_file(path: Path, origin: Origin, wanted: Wanted, options: Options) -> S
         ) as scan:
             columns = scan.collect().to_dict(as_series=False)
         return from_table(columns, replace(origin, number=(1).__add__), wanted)
+    if kind in XES:
+        events = xes_events(path, origin.name).group_by(CASE, maintain_order=True)
+        cases = events.agg(
+            pl.col(ACTIVITY).alias("sequence"), pl.col("^case:.*$").exclude(CASE).first()
+        )
+        columns = cases.rename({CASE: "id"}).to_dict(as_series=False)
+        return from_table(columns, replace(origin, unit="case", number=(1).__add__), wanted)
     with open_text(path, origin.name, options.encoding) as file:
         lines = list(file)
     if not "".join(lines).strip():
@@ -54,8 +67,9 @@ def from_file(path: Path, origin: Origin, wanted: Wanted, options: Options) -> S
     origin = replace(origin, unit="line", number=(1).__add__)
     if kind in JSON_LINES:
         return _from_json(lines, origin, wanted, may_be_one_list=kind == ".json")
-    if wanted.separator is None and (sequences := from_abbadingo(lines, origin)):
-        return sequences
+    for reader in (from_abbadingo, from_spmf) if wanted.separator is None else ():
+        if sequences := reader(lines, origin):
+            return sequences
     if header := _header(lines, path, origin.name, wanted, options):
         return _from_csv(lines, *header, origin, wanted)
     if not lines[-1].strip() and all(map(str.strip, "".join(lines).rstrip().splitlines())):
@@ -64,7 +78,7 @@ def from_file(path: Path, origin: Origin, wanted: Wanted, options: Options) -> S
             "them if they are none."
         )
     texts = [line.rstrip("\r\n") if wanted.separator == "" else line.strip() for line in lines]
-    return Sequences(symbols_of(texts, wanted.separator), {}, origin)
+    return Sequences(symbols_of(texts, wanted.separator, origin), {}, origin)
 
 
 def from_items(items: list[Any], origin: Origin, wanted: Wanted) -> Sequences:
@@ -79,7 +93,7 @@ def from_items(items: list[Any], origin: Origin, wanted: Wanted) -> Sequences:
                 "sequences, each a list of symbols or of (input, output) pairs."
             )
     cells = [item.tolist() if hasattr(item, "ndim") else item for item in items]
-    return Sequences(symbols_of(cells, wanted.separator), {}, origin)
+    return Sequences(symbols_of(cells, wanted.separator, origin), {}, origin)
 
 
 def _from_json(
@@ -128,7 +142,8 @@ def _header(
 
 
 def _cells(line: str) -> list[str]:
-    return [cell.strip().strip('"') for cell in re.split(f"[{SEPARATORS}]", line)]
+    commas = re.sub(f"[{SEPARATORS}]", ",", line.strip("\r\n")[: csv.field_size_limit()])
+    return [cell.strip() for cell in next(csv.reader([commas], skipinitialspace=True)) or [""]]
 
 
 def _from_csv(

@@ -23,6 +23,7 @@ from langrdp.logs.forks import check_polars
 from langrdp.logs.options import Case, Options, flag
 from langrdp.logs.pipeline import build_log
 from langrdp.logs.sequences.abbadingo import LABEL
+from langrdp.logs.sequences.doubts import check_pairs, check_symbols, tidied
 from langrdp.logs.sequences.files import from_file, from_items
 from langrdp.logs.sequences.splitting import as_pair
 from langrdp.logs.sequences.tables import KEY_NAMES, Sequences, Wanted, from_table
@@ -52,8 +53,9 @@ def read_sequences(
     the input is the action.
 
     Args:
-        source: A list of sequences, each a list or text; an Abbadingo file; a file with a
-            sequence on each line; or a file or frame with one in a cell or across each row.
+        source: A list or an array of sequences; hmmlearn's `(X, lengths)`; an Abbadingo, SPMF or
+            XES file; a file with a sequence on each line; or a file or frame with one in a cell or
+            across each row.
         symbols: A table's column of sequences, or its columns of symbols, also as "FIRST:LAST".
         separator: What stands between symbols in text, or "" if each character is one.
         pairs: Whether symbols are pairs. By default they are if all are, or all are "in/out".
@@ -79,7 +81,7 @@ def read_sequences(
     )
     check_polars()
     wanted = Wanted(_names("symbols", symbols), [*keys, *groups, *options.where], separator)
-    parts = _sequences(source, wanted, options)
+    parts = list(map(tidied, _sequences(source, wanted, options)))
     for part in parts:
         if wanted.symbols and not part.is_table:
             raise LogError(
@@ -88,6 +90,13 @@ def read_sequences(
             )
     if not any(symbols for part in parts for symbols in part.symbols):
         raise LogError(f"{parts[0].origin.name} has no symbols. Give it a sequence that has some.")
+    for part in parts:
+        check_symbols(part, separator is not None or bool(wanted.symbols))
+    if pairs is None and getattr(source, "shape", ())[2:] == (2,):
+        raise LogError(
+            "Each step of the array has two cells, which may be an input and an output, or one "
+            f"symbol. Say which with {flag('pairs', True)} or {flag('pairs', False)}."
+        )
     _warn_of_labels(parts, wanted)
     keys = _keys(parts, keys, wanted)
     options = replace(
@@ -97,7 +106,8 @@ def read_sequences(
         len(str(s)) == 1 for part in parts for each in part.symbols for s in each
     ):
         options = replace(options, case="keep")  # single letters often differ only in case
-    are_pairs = _are_pairs(parts, pairs)
+    if (are_pairs := _are_pairs(parts, pairs)) and pairs is None:
+        check_pairs(parts)
     firsts = accumulate((len(part.symbols) for part in parts), initial=0)
     chunks = [
         LazyChunk(0, partial(_as_rows, part, None if keys else first, are_pairs))
@@ -127,6 +137,8 @@ def _sequences(source: Any, wanted: Wanted, options: Options) -> list[Sequences]
             f"Sequences cannot be a {type(source).__name__}. Pass a path, a frame, or a list of "
             "sequences or of paths."
         )
+    if isinstance(source, tuple) and len(source) == 2 and getattr(source[0], "ndim", 0) == 2:
+        source = _cut(*source) if np.ndim(source[1]) == 1 else source
     is_path = isinstance(source, str | os.PathLike)
     items: list[Any] = [source] if is_path else list(cast(Any, source))
     if not (is_path or (items and all(map(_names_a_file, items)))):
@@ -135,6 +147,13 @@ def _sequences(source: Any, wanted: Wanted, options: Options) -> list[Sequences]
         return [from_file(path, origin, wanted, options) for path, origin in log_files(items)]
     except OSError as error:
         raise FileError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+def _cut(column: Any, lengths: Any) -> list[Any]:
+    """hmmlearn's sequences, which lie end to end."""
+    if np.sum(lengths) != len(column) or np.min(lengths, initial=0) < 0:
+        raise LogError(f"The lengths must add up to the {len(column):,} rows of the array.")
+    return np.split(np.asarray(column), np.cumsum(lengths, dtype=np.int64)[:-1])
 
 
 def _names_a_file(item: object) -> bool:
@@ -178,9 +197,12 @@ def _keys(parts: list[Sequences], given: list[str], wanted: Wanted) -> list[str]
 
 
 def _are_pairs(parts: list[Sequences], pairs: bool | None) -> bool:
+    """As in AALpy's traces, all sequences may open with an output that has no input."""
+    rows = [symbols for part in parts for symbols in part.symbols]
+    opened = max(map(len, rows)) > 1 and all(map(_opens_with_output, rows))
     for part in parts if pairs is not False else ():
         for row, symbols in enumerate(part.symbols):
-            for symbol in symbols:
+            for symbol in symbols[opened:]:
                 if as_pair(symbol, strictly=not pairs) is None:
                     if not pairs:
                         return False
@@ -191,18 +213,25 @@ def _are_pairs(parts: list[Sequences], pairs: bool | None) -> bool:
     return pairs is not False
 
 
+def _opens_with_output(symbols: list[Label]) -> bool:
+    return bool(symbols) and as_pair(symbols[0], strictly=False) is None
+
+
 def _as_rows(part: Sequences, first: int | None, are_pairs: bool, options: Options) -> Chunk:
     """A row that opens each sequence, so that an empty one counts, and then one for each symbol."""
     actions: list[Label] = []
     observations: list[Label] = []
+    lengths = []
     for symbols in part.symbols:
+        opened = are_pairs and _opens_with_output(symbols)
         steps: list[Any] = [
             as_pair(symbol, strictly=False) if are_pairs else (NO_ACTION, symbol)
-            for symbol in symbols
+            for symbol in symbols[opened:]
         ]
         actions += [None, *(step[0] for step in steps)]
-        observations += [None, *(_kept(step[1]) for step in steps)]
-    sequence = np.repeat(np.arange(len(part.symbols)), [1 + len(each) for each in part.symbols])
+        observations += [symbols[0] if opened else None, *(_kept(step[1]) for step in steps)]
+        lengths.append(1 + len(steps))
+    sequence = np.repeat(np.arange(len(part.symbols)), lengths)
     columns: dict[str, Any] = dict(part.columns)
     if first is not None:
         columns[NUMBER] = list(range(first, first + len(part.symbols)))

@@ -5,32 +5,41 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from langrdp.core.errors import LogError
 from langrdp.core.labels import Label, plain
+from langrdp.logs.columns.chunks import Origin
+from langrdp.logs.options import flag
 
-SEPARATORS = "\t", ",", ";", "|", " "
-ARROWS = "->", "→", ">", "-"  # which symbols often hold, so they count only for want of another
+# The first that occurs is taken. Symbols often hold the later ones.
+SEPARATORS = "\t", ",", ";", "|", " -> ", " → ", " > ", " - ", " ", "->", "→", ">", "-"
 SAMPLE = 1000  # sequences on which separators are compared
+MOST_SPELL = 100_000  # steps in one of TraMineR's spells
 
-_LIST = re.compile(r"\[(.*)\]|c\((.*)\)", re.DOTALL)  # as Python and R print one
+_LIST = re.compile(r"\[(.*)\]|c\((.*)\)|(?:array|tensor)\(\[(.*)\](?:,[^\[\]]*)?\)", re.DOTALL)
 _PAIR = re.compile(r"""\(\s*(['"]?)(.*?)\1\s*,\s*(['"]?)(.*?)\3\s*\)""")
+_NUMPY_SCALAR = re.compile(r"""np\.\w+\(('[^']*'|"[^"]*"|[^()]*)\)""")
+_SPELL = re.compile(r"\(([^(),]+),([1-9][0-9]{0,17})\)")
 
 
-def symbols_of(cells: Sequence[Any], separator: str | None) -> list[list[Label]]:
+def symbols_of(cells: Sequence[Any], separator: str | None, origin: Origin) -> list[list[Label]]:
     """Each cell's symbols, whether it is a list or text. A blank cell has none."""
     values = [cell if isinstance(cell, list) else plain(cell) for cell in cells]
-    texts = [value for value in values if isinstance(value, str)]
-    are_lists = all(_LIST.fullmatch(each.strip()) for each in texts if each.strip())
-    if separator is None and not are_lists:
-        separator = _find_separator(texts)
+    texts = [value.strip() for value in values if isinstance(value, str) and value.strip()]
+    are_lists = separator is None and all(map(_LIST.fullmatch, texts))
+    are_spells = separator is None and not any(_SPELL.sub("", each).strip("-") for each in texts)
+    if separator is None and not (are_lists or are_spells):
+        separator = _find_separator(texts, origin.name)
 
-    def split(value: Any) -> list[Label]:
+    def split(row: int, value: Any) -> list[Label]:
+        if isinstance(value, str) and separator is not None:
+            return _split(value, separator)
         if isinstance(value, str):
-            return _items(value) if separator is None else _split(value, separator)
+            return (_items if are_lists else _spells)(value, origin, row)
         if isinstance(value, list | tuple):
             return list(value)
         return [] if value is None or value != value else [value]
 
-    return list(map(split, values))
+    return [split(row, value) for row, value in enumerate(values)]
 
 
 def as_pair(symbol: Label, *, strictly: bool) -> tuple[Label, Label] | None:
@@ -44,20 +53,29 @@ def as_pair(symbol: Label, *, strictly: bool) -> tuple[Label, Label] | None:
     return parts if is_pair else None
 
 
-def _find_separator(texts: list[str]) -> str:
-    """The one under which symbols recur most; or none, so that each character is a symbol."""
-    whole = "\n".join(map(str.strip, texts))
-    for separator in (*SEPARATORS[1:-1], *ARROWS):
-        if 2 * whole.count(f" {separator} ") >= whole.count(separator) >= max(1, len(texts) / 2):
-            return separator if separator in SEPARATORS else f" {separator} "
+def _find_separator(texts: list[str], source: str) -> str:
+    """The first that occurs, or none. If another reading needs fewer symbols, it is refused."""
+    whole = "\n".join(texts)
+    between = (s for s in SEPARATORS if s in whole)
+    found = [s for s in between if s.strip("->→") or re.search(rf"\w{s}\w", whole)]
+    if not found:
+        return ""
+    sample = [each for each in texts if found[0] in each][:1] + texts[:SAMPLE]
 
-    def novelty(separator: str) -> float:
-        symbols = [symbol for each in texts[:SAMPLE] for symbol in _split(each, separator)]
-        return len(set(symbols)) / max(1, len(symbols))
+    def alphabet(separator: str) -> set[Label]:
+        return {symbol for each in sample for symbol in _split(each, separator)}
 
-    if found := [separator for separator in SEPARATORS if separator in whole]:
-        return min(found, key=novelty)
-    return next((arrow for arrow in ARROWS if re.search(rf"\w{arrow}\w", whole)), "")
+    # Lines that lack the separator are single symbols, and those should recur.
+    are_words = len({each for each in sample if found[0] not in each}) > len(sample) / 2
+    for other in [*found[1:], *[""] * are_words]:
+        if len(alphabet(other)) < len(alphabet(found[0])):
+            rival = f"at {other!r}" if other else "into characters"
+            raise LogError(
+                f"{source} can be split at {found[0]!r} or {rival}. Say which with "
+                f"{flag('separator', other)} or {flag('separator', found[0])}. If a line also has "
+                f"a key, a label or a count, give the file a header and use {flag('symbols')}."
+            )
+    return found[0]
 
 
 def _split(sequence: str, separator: str) -> list[Label]:
@@ -65,25 +83,42 @@ def _split(sequence: str, separator: str) -> list[Label]:
         return list(sequence.split() if separator else sequence)
     cells = sequence.split(separator)
     if len(separator) == 1 and '"' in sequence and len(sequence) < csv.field_size_limit():
-        cells = next(
-            csv.reader(
-                [" ".join(sequence.splitlines())], delimiter=separator, skipinitialspace=True
-            )
-        )
+        line = " ".join(sequence.splitlines())
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     symbols = [cell.strip() or None for cell in cells]
     while symbols and symbols[-1] is None:  # a spreadsheet pads short rows
         symbols.pop()
     return list(symbols)
 
 
-def _items(printed: str) -> list[Label]:
-    inside = printed.strip().removeprefix("c")[1:-1].strip()
-    if inside.startswith("("):
-        return [(pair[2], pair[4]) for pair in _PAIR.finditer(inside)]
-    items = re.findall(
-        r"""'([^']*)'|"([^"]*)"|([^,\s][^,]*)"""
-        if "," in inside
-        else r"""'([^']*)'|"([^"]*)"|(\S+)""",
-        inside,
-    )
+def _items(printed: str, origin: Origin, row: int) -> list[Label]:
+    """Of a list as Python, numpy or R prints it."""
+    found = _LIST.fullmatch(printed.strip())
+    inside = _NUMPY_SCALAR.sub(r"\1", "".join(found.groups("")) if found else "").strip()
+    if re.search(r"(^|[\s,])\.\.\.($|[\s,])", inside):
+        raise LogError(
+            f"{origin.place(row)} is an array that was shortened with '...' as it was printed, so "
+            "symbols are lost. Save it again as a list, with .tolist(), or as Parquet."
+        )
+    if inside.startswith(("(", "[")):
+        pairs = inside if inside[0] == "(" else inside.replace("[", "(").replace("]", ")")
+        if _PAIR.sub("", pairs).strip(", \n"):
+            raise LogError(
+                f"{origin.place(row)} is a nested list whose items are not all pairs. Save it as "
+                "JSON Lines or Parquet, which keep its shape."
+            )
+        return [(pair[2], pair[4]) for pair in _PAIR.finditer(pairs)]
+    unquoted = r"[^,\s][^,]*" if "," in re.sub(r"""'[^']*'|"[^"]*\"""", "", inside) else r"\S+"
+    items = re.findall(rf"""'([^']*)'|"([^"]*)"|({unquoted})""", inside)
     return ["".join(item).strip() for item in items]
+
+
+def _spells(printed: str, origin: Origin, row: int) -> list[Label]:
+    """Of TraMineR's `(state,duration)-(state,duration)`."""
+    spells = [(state, int(times)) for state, times in _SPELL.findall(printed)]
+    if sum(times for _, times in spells) > MOST_SPELL:
+        raise LogError(
+            f"{origin.place(row)} has durations that add up to more than {MOST_SPELL:,} steps. "
+            "Measure them in a larger unit."
+        )
+    return [state for state, times in spells for _ in range(times)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from langrdp.core.errors import LogError, did_you_mean, warn
+from langrdp.core.errors import LogError, did_you_mean
 from langrdp.core.labels import Label
 from langrdp.logs.columns.chunks import Origin
 from langrdp.logs.columns.layout import listed
@@ -18,6 +18,8 @@ from langrdp.logs.spreadsheets.spelling import folded
 SEQUENCE_NAMES = "sequence", "sequences", "seq", "trace", "symbols", "events", "eventsequence"
 KEY_NAMES = "episode", "episodeid", "id", "sequenceid", "seqid", "traceid", "caseid"
 
+COUNT_NAMES = "count", "counts", "freq", "frequency", "weight", "weights", "support"
+VOID = "%"  # what TraMineR fills a row with
 _NUMBERED = re.compile(r"(\D*)([0-9]{1,9})(\D*)")
 
 
@@ -43,9 +45,15 @@ def from_table(columns: dict[str, list[Any]], origin: Origin, wanted: Wanted) ->
     if len(names) < len(columns):  # a row with not even a key is no empty sequence
         columns, origin = _without_blank_rows(columns, origin)
     others = {name: cells for name, cells in columns.items() if name not in names}
+    for name in () if wanted.symbols else others:
+        if folded(name) in COUNT_NAMES:
+            raise LogError(
+                f"{origin.name} has a column {name!r}, and each row would count once. Repeat each "
+                f"row that often or, to accept this, name the sequences with {flag('symbols')}."
+            )
     if len(names) == 1:
         cells = [None if is_mark(cell) else cell for cell in columns[names[0]]]
-        return Sequences(symbols_of(cells, wanted.separator), others, origin, is_table=True)
+        return Sequences(symbols_of(cells, wanted.separator, origin), others, origin, is_table=True)
     rows = zip(*(columns[name] for name in names), strict=True)
     return Sequences([_unpadded(list(row)) for row in rows], others, origin, is_table=True)
 
@@ -83,15 +91,10 @@ def _symbol_columns(header: list[str], source: str, wanted: Wanted) -> list[str]
     if usual := [name for name in spare if folded(name) in SEQUENCE_NAMES]:
         return usual[:1]
     runs = numbered_runs(spare)
-    if len(runs) > 1 or not spare:
+    if len(runs) != 1 and len(spare) != 1:
         raise LogError(
             f"{source} does not say which of its columns hold the symbols: {listed(header)}. Name "
             f"them with {flag('symbols')}, as one column, several, or FIRST:LAST."
-        )
-    if not runs and len(spare) > 1:
-        warn(
-            f"{source}: each row is read as a sequence of its cells in {listed(spare)}. To accept "
-            f"this or to name others, use {flag('symbols', f'{spare[0]}:{spare[-1]}')}."
         )
     return runs[0] if runs else spare
 
@@ -110,10 +113,11 @@ def _find(given: str, header: list[str], source: str) -> list[str]:
     )
 
 
-def _unpadded(cells: list[Label]) -> list[Label]:
-    def is_blank(cell: Label) -> bool:
-        return cell is None or cell != cell or is_mark(cell) or not str(cell).strip()
+def is_padding(cell: Label) -> bool:
+    return cell is None or cell != cell or is_mark(cell) or str(cell).strip() in ("", VOID)
 
-    while cells and is_blank(cells[-1]):
+
+def _unpadded(cells: list[Label]) -> list[Label]:
+    while cells and is_padding(cells[-1]):
         cells.pop()
     return cells

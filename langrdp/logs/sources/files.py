@@ -17,6 +17,7 @@ from langrdp.logs.sources.columnar import FEATHER_FILES, PARQUET_FILES
 from langrdp.logs.sources.delimited import delimited_chunks
 from langrdp.logs.sources.json_lines import json_chunks
 from langrdp.logs.sources.signatures import checked_head
+from langrdp.logs.sources.xes import xes_chunks
 
 Reader: TypeAlias = Callable[[Path, Origin, Options, int], list[LazyChunk]]
 """Cuts a file into chunks of at most about so many rows."""
@@ -25,11 +26,13 @@ TABBED = (".tsv", ".tab")
 PARQUET = (".parquet", ".parq", ".pq")
 FEATHER = (".feather", ".arrow", ".ipc")
 JSON_LINES = (".jsonl", ".ndjson", ".json")
+XES = (".xes",)
 FORMATS: dict[str, Reader] = {
     **dict.fromkeys([".csv", *TABBED], delimited_chunks),
     **dict.fromkeys(PARQUET, PARQUET_FILES.chunks),
     **dict.fromkeys(FEATHER, FEATHER_FILES.chunks),
     **dict.fromkeys(JSON_LINES, json_chunks),
+    **dict.fromkeys(XES, xes_chunks),
 }
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -60,7 +63,9 @@ def log_files(given: Sequence[PathLike]) -> list[tuple[Path, Origin]]:
 
 def format_of(path: Path, name: str) -> str:
     """The key in `FORMATS` of a file: by its first bytes if they tell, and else by its suffix."""
-    head, suffix = checked_head(path, name), format_suffix(path)
+    if (suffix := format_suffix(path)) in XES:
+        return suffix
+    head = checked_head(path, name)
     if head.startswith((b"ARROW1\0", b"PAR1\x15")):
         return FEATHER[0] if head.startswith(b"A") else PARQUET[0]
     return suffix if suffix in FORMATS.keys() - {*FEATHER} else ".csv"

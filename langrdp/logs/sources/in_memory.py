@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from langrdp.core.errors import LogError
-from langrdp.core.labels import Label, leaf_names
+from langrdp.core.labels import Label, leaf_names, plain
 from langrdp.episodes.alphabet import Step
 from langrdp.episodes.coding import Names
 from langrdp.logs.columns.chunks import Chunk, LazyChunk, Origin, columns_of, series_of
@@ -88,7 +88,7 @@ def _minari_records(dataset: Any) -> Iterator[dict[str, Any]]:
                 "step": step,
                 "observation": seen[step],
                 "action": action,
-                "reward": float(episode.rewards[step]),
+                "reward": plain(episode.rewards[step]),
                 "next_observation": seen[step + 1],
                 "terminated": bool(episode.terminations[step]),
                 "truncated": bool(episode.truncations[step]),
@@ -114,7 +114,8 @@ def _labels(batch: Any) -> list[Label]:
         batch = tuple(batch[key] for key in sorted(batch))
     if isinstance(batch, tuple):
         return list(zip(*map(_labels, batch), strict=True))
-    return list(np.asarray(batch).tolist())
+    cells = np.asarray(batch)
+    return list(plain(cells.astype(int) if cells.dtype == bool else cells))  # as `collect` has it
 
 
 def _is_step(item: object) -> bool:
@@ -174,8 +175,10 @@ def _series(column: Any) -> pl.Series:
         and column.ndim < 3
         and column.size
     ):
-        kind = float if column.dtype.kind == "f" else column.dtype.newbyteorder("=")
+        kind = float if column.dtype.itemsize > 8 else column.dtype.newbyteorder("=")
         return pl.Series(np.ascontiguousarray(column, kind))
+    if type(column) is np.ndarray and column.dtype.kind == "f":
+        return series_of(plain(column))
     return series_of(column.tolist() if hasattr(column, "tolist") else column)
 
 

@@ -1,4 +1,4 @@
-"""JSON Lines files."""
+"""JSON Lines files, and JSON arrays of rows."""
 
 import json
 import re
@@ -15,15 +15,38 @@ from langrdp.logs.options import Options
 from langrdp.logs.sources.text_files import Span, is_compressed, open_text, spans, text_size
 
 MAX_NESTING = 32
+HEAD = 1024  # characters, among which a file's first bracket lies
 JSON_BYTES = 20  # of a file, that take as much memory to read as a row of other formats
 
 
 def json_chunks(path: Path, origin: Origin, options: Options, most_rows: int) -> list[LazyChunk]:
     size = text_size(path) // JSON_BYTES
+    with open_text(path, origin.name, options.encoding) as file:
+        is_array = file.read(HEAD).lstrip().startswith("[")
+    if is_array:
+        return [LazyChunk(size, partial(_load_array, path, origin))]
     if size <= most_rows or is_compressed(path) or not options.is_utf8:
         return [LazyChunk(size, partial(_load_json, path, origin, None))]
     cuts = spans(path, 0, most_rows * JSON_BYTES, quoted=False)
     return [LazyChunk(most_rows, partial(_load_json, path, origin, span)) for span in cuts]
+
+
+def _load_array(path: Path, origin: Origin, options: Options) -> Chunk:
+    """One array, as jsPsych writes; or one on each line, as JATOS joins them."""
+    with open_text(path, origin.name, options.encoding) as file:
+        text = file.read()
+    lines = list(filter(str.strip, text.split("\n")))
+    are_whole = all(line.startswith("[") and line.rstrip().endswith("]") for line in lines)
+    try:
+        rows = [row for each in (lines if are_whole else [text]) for row in parsed_json(each)]
+    except ValueError as error:
+        raise LogError(f"{origin.name} {error}. Export it again.") from error
+    if not (all(isinstance(row, dict) for row in rows) and (columns := columns_of(rows))):
+        raise LogError(
+            f"{origin.name} must list an object for each step, such as "
+            '{"episode": 0, "action": "east", ...}. For lists of symbols, use --sequences.'
+        )
+    return Chunk.of(columns, replace(origin, unit="item", number=(1).__add__), options)
 
 
 def _load_json(path: Path, origin: Origin, span: Span | None, options: Options) -> Chunk:

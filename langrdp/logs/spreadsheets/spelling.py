@@ -8,6 +8,7 @@ from langrdp.core.labels import Label, text
 ERROR_CELL = re.compile(
     r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!|WERT!|NV|BEZUG!|#{3,})|Err:\d+"
 )
+_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?(e-?[0-9]+)?")
 _GUARD = "'"  # after which a spreadsheet takes a cell as text
 
 
@@ -21,7 +22,7 @@ def label_of(cell: str) -> str | None:
 def cell_of(label: Label) -> str | None:
     """A cell that holds the label, and that no spreadsheet takes for a formula."""
     spelling = text(label)
-    is_number = isinstance(label, int | float)
+    is_number = isinstance(label, int | float) or _NEGATIVE.fullmatch(spelling)
     return _GUARD + spelling if _needs_guard(spelling) and not is_number else spelling or None
 
 

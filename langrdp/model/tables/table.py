@@ -23,7 +23,7 @@ from langrdp.model.rdp import RDP
 from langrdp.model.rows import RowFormat, Steps
 from langrdp.model.tables.actions import ActionTable
 from langrdp.model.tables.automaton import Automaton, majority
-from langrdp.model.tables.backoff import Backoff
+from langrdp.model.tables.backoff import Backoff, independently, marginals
 from langrdp.model.tables.censoring import censored_forms
 from langrdp.model.tables.transitions import Transitions
 from langrdp.patterns.memories import MemoryTerm
@@ -201,8 +201,9 @@ class Table(Conditional):
 
     def _tuned(self, *contexts: Ints) -> Backoff:
         logged = self._steps.where(self._steps.count > 0)
-        action = self.memory.form.alphabet.step_action[logged.event]
-        return self._backoff_of(*self._logged).tuned(contexts, logged, action)
+        form = self.memory.form
+        rows = Steps(form, form.of_events(form.alphabet), logged.event, {})
+        return self._backoff_of(*self._logged).tuned(contexts, logged, rows)
 
     @cached_property
     def _backoff(self) -> Backoff:
@@ -222,19 +223,23 @@ class Table(Conditional):
         own, width = self.automaton, len(self.automaton.alphabet.observations) - UNKNOWN
         return np.asarray(np.bincount(own.observation, own.count * (own.source == INITIAL), width))
 
+    @cached_property
+    def _first_columns(self) -> dict[int, Floats]:
+        form = self.memory.form
+        rows = form.of_observations(form.alphabet)
+        return marginals(form, form.observations, rows, self._first_counts[:UNKNOWN])
+
     def _predicted(self, backoff: Backoff, steps: Steps) -> Prediction:
         form, action = steps.form, steps.column(steps.form.action)
         step = np.where(action == START, UNKNOWN, steps.column(form.event))
-        chance, unseen = backoff.predict(steps.held[Automaton.term], action, step)
-        firsts = np.flatnonzero(action == START)
-        every, counts = (
-            self._first_counts,
-            self._first_counts[steps[firsts].column(form.observation)],
-        )
-        chance[firsts], unseen[firsts] = (
-            smoothed(counts, every.sum(), 1 / len(every), 0.5),
-            counts == 0,
-        )
+        chance, unseen = backoff.predict(steps.held[Automaton.term], action, step, steps)
+        firsts, every = np.flatnonzero(action == START), self._first_counts
+        counts = every[steps[firsts].column(form.observation)]
+        unseen[firsts] = counts == 0
+        novelty = np.count_nonzero(every == 1) + 0.5
+        novel = independently(self._first_columns, steps[firsts])
+        prior = np.where(counts > 0, 0.5 / len(every), (novelty - 0.5 + 1 / len(every)) * novel)
+        chance[firsts] = smoothed(counts, every.sum(), prior / novelty, novelty)
         return Prediction(chance, unseen)
 
 

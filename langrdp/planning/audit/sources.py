@@ -17,7 +17,7 @@ from langrdp.episodes.log import Log, checked_log
 from langrdp.learning.behaviour import logging_policy
 from langrdp.learning.factored.sample import ColumnSample
 from langrdp.learning.part import Part
-from langrdp.learning.sample import EXCERPT_STEPS, excerpt
+from langrdp.learning.sample import EXCERPT_STEPS, excerpt, held
 from langrdp.model.dynamics.simulator import AsLogged, ModelSimulator
 from langrdp.model.plan_record import Behaviour
 from langrdp.model.rdp import RDP
@@ -44,7 +44,7 @@ def with_log(rdp: RDP, log: Log | None) -> RDP:
 
         scale = np.abs(rdp.alphabet.rewards).max() * rdp.n_steps
         if is_alike and abs(shards.ask(_total_reward) - rdp.totals.reward) <= 1e-8 * scale:
-            return replace(rdp, log=excerpt(Part(log, shards, EVERYTHING)), record=None)
+            return replace(rdp, log=held(Part(log, shards, EVERYTHING)), record=None)
     raise ArgumentError(
         f"The model was learned from {rdp.n_episodes:,} episodes and {rdp.n_steps:,} steps, and "
         f"this log, of {size[0]:,} and {size[1]:,}, has other steps, labels or rewards. Give the "
