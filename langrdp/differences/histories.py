@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from langrdp.core.arrays import Bools, Ints, Words
+from langrdp.core.arrays import Bools, Floats, Ints, Words
 from langrdp.counting.stream import Stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.episodes.keys import mix
@@ -17,6 +17,7 @@ from langrdp.episodes.schema import Columns
 from langrdp.export.wording import has_actions, number, spell, spell_history, spell_step
 
 LONGEST_WINDOW = 3  # steps
+FEW_OBSERVATIONS = 40  # choices are compared after each. With more, only a model allows for them.
 
 
 class Feature(NamedTuple):
@@ -32,6 +33,7 @@ class Target(NamedTuple):
     where: Bools
     outcome: Feature
     given: Feature
+    expected: Floats | None = None  # by position and outcome, in a model of both logs
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +64,18 @@ class Positions:
         whole = before - before[np.arange(len(times)) - times]
         yield Feature(whole, partial(self._last_steps, len(times)))
 
-    def actions(self) -> Iterator[Target]:
+    def actions(self, chances: Floats | None) -> Iterator[Target]:
+        """Given the last observation. `chances` are a model's, by position and action."""
         columns, labels = self.alphabet.schema.actions, self.alphabet.actions
-        for part in _parts(columns, labels, self._action, "choosing {}", "choosing {} = {}"):
-            yield Target(self._is_step, part, self._nothing)
+        given = Feature(
+            np.roll(self._seen, 1), lambda i: f"with {self._observation(i - 1)} just seen"
+        )
+        is_few = 1 < len(self.alphabet.observations) <= FEW_OBSERVATIONS or chances is None
+        words = "choosing {}", "choosing {} = {}"
+        each = _parts(columns, labels, np.arange(len(labels)), *words)
+        for part, own in zip(_parts(columns, labels, self._action, *words), each, strict=True):
+            sums = None if chances is None else chances @ np.eye(own.codes.max() + 1)[own.codes]
+            yield Target(self._is_step, part, given if is_few else self._nothing, sums)
 
     def outcomes(self) -> Iterator[Target]:
         alphabet, events = self.alphabet, self.log.events

@@ -11,12 +11,19 @@ import numpy as np
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.errors import ArgumentError, warn
 from langrdp.counting.counts import Counts, find
-from langrdp.counting.stream import stream_of
+from langrdp.counting.stream import EVERYTHING, stream_of
+from langrdp.counting.threads import open_shards
 from langrdp.differences.histories import Feature, Positions, Target
 from langrdp.differences.permutations import Permutations, p_value, standardised
+from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.keys import mix
 from langrdp.episodes.log import Log
 from langrdp.export.wording import percent
+from langrdp.learning.cuts import with_bins
+from langrdp.learning.options import Options
+from langrdp.learning.part import Part
+from langrdp.learning.sums.learner import MOST_LABELS, ChoiceSums
+from langrdp.model.evidence import HISTORY, INPUTS
 from langrdp.model.mixture import in_memory, member_keys
 
 LEVEL = 0.05
@@ -60,7 +67,8 @@ def differ(
 
     Args:
         episodes_a, episodes_b: Logs in memory. Without groups, episodes are permuted.
-        of: "outcomes" compares what follows an action, and "actions" the actions chosen.
+        of: "outcomes" compares what follows an action, and "actions" the actions chosen,
+            given what was seen.
 
     Returns:
         A `Difference`: the p-value, and the history after which the logs differ most.
@@ -70,7 +78,7 @@ def differ(
     a, b = (in_memory(episodes, "differ") for episodes in (episodes_a, episodes_b))
     if (a.groups is None) != (b.groups is None):
         raise ArgumentError("Only one of the logs has groups. Read both with group=, or neither.")
-    keys, log = (member_keys(a), member_keys(b)), a + b
+    keys, log = (member_keys(a), member_keys(b)), in_memory(with_bins(a + b), "differ")
     permutations = Permutations.of(*keys, may_pair=a.groups is not None)
     if permutations.least_p_value > LEVEL:
         warn(
@@ -80,7 +88,7 @@ def differ(
     positions = Positions(log.alphabet, stream_of(log))
     lengths = np.diff(positions.log.bounds)
     table = partial(_table, permutations, np.repeat(permutations.unit, lengths))
-    targets = list(positions.actions() if of == "actions" else positions.outcomes())
+    targets = list(positions.actions(_chances(log)) if of == "actions" else positions.outcomes())
     found = [table(history, target) for history in positions.histories() for target in targets]
     if of == "outcomes":
         found.insert(0, table(positions.openings().given, positions.openings()))
@@ -91,6 +99,20 @@ def differ(
     greatest = max(each.score for each in tables)
     clearest = next(each for each in tables if each.score >= SIMPLER * greatest)
     return Difference(p_value(statistic), *_reason(clearest, lengths[: len(a)].sum()), groups)
+
+
+def _chances(log: Episodes) -> Floats | None:
+    """By position and action, in a sum of weights, which allows for what was seen before too."""
+    if not 1 < len(log.alphabet.actions) <= MOST_LABELS:
+        return None
+    with open_shards(log) as shards:
+        part = Part(log, shards, EVERYTHING)
+        model = ChoiceSums(Options(effort=0.25), (INPUTS, HISTORY)).search(part).fit(part)
+    steps = model.memory.history(model.form.of_events(log.alphabet), stream_of(log))
+    filled = (
+        steps.filled([model.form.action], np.array([a])) for a in range(len(log.alphabet.actions))
+    )
+    return np.transpose([model.action.predict(each).chance for each in filled])
 
 
 def _table(
@@ -112,15 +134,21 @@ def _table(
     if not len(kept):
         return None
 
-    def by_unit(codes: Ints, wanted: Ints) -> Floats:
+    def by_unit(codes: Ints, wanted: Ints, weights: Floats | None = None) -> Floats:
         distinct, column = np.unique(wanted, return_inverse=True)
         index = (find(distinct, codes) + 1).astype(np.int64) * n_units + unit
-        counts = np.bincount(index, minlength=(len(distinct) + 1) * n_units)
+        counts = np.bincount(index, weights, minlength=(len(distinct) + 1) * n_units)
         return np.asarray(counts.reshape(-1, n_units)[column + 1].T, float)
 
     times, chances = by_unit(cell, kept), by_unit(context, cells.keys[kept] // width)
+    if target.expected is not None:
+        for label, expected in enumerate(target.expected[places].T):
+            own = cells.keys[kept] % width == label
+            if own.any():
+                times[:, own] -= by_unit(context, cells.keys[kept[own]] // width, expected)
+    residuals = times - chances * times.sum(axis=0) / chances.sum(axis=0)
     # The square root is a compromise between weighting steps equally and subjects equally.
-    scores = permutations.squared_scores((times - chances * share[kept]) / np.sqrt(chances + 1))
+    scores = permutations.squared_scores(residuals / np.sqrt(chances + 1))
     best = kept[np.argmax(scores[0] > scores[0].max() - 1e-6)]
     statistics = np.column_stack([scores.max(axis=1), scores.sum(axis=1)])
     return _Table(history, target, statistics, int(places[np.argmax(cell == best)]))
@@ -141,7 +169,8 @@ def _reason(table: _Table, boundary: int) -> tuple[str, tuple[float, float] | No
     if not all(map(len, sides)):
         return "No history that both logs hold sets them apart.", None
     first, second = (f"{percent(side.mean())} of {len(side):,}" for side in sides)
-    where = ", ".join(filter(None, [history.words(example), target.given.words(example)]))
+    words = dict.fromkeys([history.words(example), target.given.words(example)])
+    where = ", ".join(filter(None, words))
     return (
         f"The clearest gap is {where or 'over all histories'}: the chance of "
         f"{outcome.words(example)} is {first} in the first log, and {second} in the second.",

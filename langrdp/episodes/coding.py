@@ -190,8 +190,8 @@ def alphabet_for(
 ) -> tuple[Alphabet, list[int]]:
     """The alphabet of just these steps and first observations, and the code of each step."""
     acted, seen, earned = zip(*steps, strict=True)
-    actions, a = _sorted_by_text(acted)
-    observations, o = _sorted_by_text([*firsts, *seen])
+    actions, a = sorted_by_text(acted)
+    observations, o = sorted_by_text([*firsts, *seen])
     rewards, r = np.unique(np.array(earned, float), return_inverse=True)
     triples = list(zip(a, o[-len(steps) :], r.tolist(), strict=True))
     codes = {triple: code for code, triple in enumerate(sorted(set(triples)))}
@@ -199,7 +199,7 @@ def alphabet_for(
     return alphabet, [codes[triple] for triple in triples]
 
 
-def _sorted_by_text(labels: Sequence[Label]) -> tuple[tuple[Label, ...], list[int]]:
+def sorted_by_text(labels: Sequence[Label]) -> tuple[tuple[Label, ...], list[int]]:
     spellings = list(map(text, labels))
     distinct = dict(zip(spellings, labels, strict=True))
     codes = {spelling: code for code, spelling in enumerate(sorted(distinct))}

@@ -165,7 +165,7 @@ class Episodes(Log):
             own.check_alike(other)
         whole = _recoded([self, more], max(self.horizon, more.horizon), ())
         keys, groups = more.keys, None
-        if np.isin(more.keys, self.keys).any():
+        if np.isin(more.keys, self.keys, kind="sort").any():  # NumPy 2.0's tables overflow
             last = unmix(self.keys).view(np.int64).max()
             keys = mix((last + 1 + np.arange(len(more))).view(np.uint64))
         if self.groups is not None or more.groups is not None:

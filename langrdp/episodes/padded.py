@@ -12,7 +12,7 @@ from langrdp.core.errors import LogError
 from langrdp.core.labels import Label, text
 from langrdp.episodes.categorical import Categorical, narrow, objects
 from langrdp.episodes.coding import Draft
-from langrdp.episodes.discreteness import why_not_labels, why_too_many
+from langrdp.episodes.discreteness import why_not_labels, why_not_observations, why_too_many
 from langrdp.episodes.keys import mix
 from langrdp.episodes.shapes import take_apart
 
@@ -82,7 +82,8 @@ def code_labels(name: str, cells: NDArray[Any]) -> Categorical:
 
 def _check_labels(name: str, columns: list[list[Label]], cells: int) -> None:
     for place, labels in enumerate(columns):
-        if reason := why_not_labels(set(map(text, labels)), cells):
+        why_not = why_not_observations if name == "observations" else why_not_labels
+        if reason := why_not(set(map(text, labels)), cells):
             whole = f"Column {place} of the" if len(columns) > 1 else "The"
             raise LogError(
                 f"{whole} array of {name} {reason}. Bin it first, as with numpy.digitize. "

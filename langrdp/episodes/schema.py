@@ -101,9 +101,16 @@ class Columns:
     def aligned(self, label: Label) -> Label:
         """Any label in this log's form: by its parts' names if both have them, else by position."""
         label = self._arranged(label)
-        if self._respells and (parts := self.shape.split(label)):
-            return self.shape.join(map(Column.as_logged, self.columns, parts))
-        return label
+        if not self._respells:
+            return label
+        last, respelled = vars(self).get("_last", (None, None))  # an agent asks many times a step
+        if last != (key := repr(label)):
+            parts = self.shape.split(label)
+            respelled = (
+                self.shape.join(map(Column.as_logged, self.columns, parts)) if parts else label
+            )
+            vars(self)["_last"] = key, respelled
+        return respelled
 
     @cached_property
     def _respells(self) -> bool:

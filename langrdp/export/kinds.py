@@ -5,12 +5,13 @@ from langrdp.export.chooser.view import ChooserView
 from langrdp.export.factored.view import FactoredView
 from langrdp.export.hidden.view import HiddenView
 from langrdp.export.states.view import StatesView
+from langrdp.export.sums.view import SumsView
 from langrdp.export.view import View
 from langrdp.model.rdp import RDP, check_model
 from langrdp.planning.policy import Policy
 from langrdp.safety.planner import plan
 
-VIEWS = ChooserView, FactoredView, HiddenView  # any other model is shown by its states
+VIEWS = SumsView, ChooserView, FactoredView, HiddenView  # any other is shown by its states
 
 
 def view_of(rdp: RDP, policy: Policy | None) -> View:

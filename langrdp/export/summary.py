@@ -20,7 +20,7 @@ _KINDS_OF_PLAN: dict[type, str] = {
 # The keys of the JSON that only a policy, or only some kinds of model, give a value.
 _BLANKS: dict[str, Any] = {
     **dict.fromkeys(["value", "value_interval", "gain_interval", "thin_share", "warning"]),
-    **dict.fromkeys(["rival_values", "hidden_states", "memory", "dependencies"]),
+    **dict.fromkeys(["rival_values", "hidden_states", "memory", "dependencies", "weights"]),
     "busiest_states": [],
 }
 
@@ -60,7 +60,12 @@ def answer(view: View) -> dict[str, list[str]]:
     rdp, policy, answers = view.rdp, view.policy, {}
     if policy and policy.gain_interval:
         answers["Is the policy better than the log's?"] = [gain_in_words(policy.gain_interval)]
-    answers["What is remembered?"] = [view.finding(), *view.details(), *view.forgone()]
+    answers["What is remembered?"] = [
+        view.finding(),
+        *view.details(),
+        *view.cuts(),
+        *view.forgone(),
+    ]
     if not rdp.is_exact:
         answers["Does history matter?"] = _history(rdp)
     if policy:

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from math import inf
 from typing import Any, Protocol
 
 from pygraphviz import AGraph
 
+from langrdp.core.labels import text
 from langrdp.core.wording import counted
-from langrdp.export.wording import percent
+from langrdp.export.wording import percent, spell
 from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
 
@@ -78,6 +80,16 @@ class View(ABC):
     def facts(self) -> dict[str, Any]:
         """What the summary's JSON has for this kind of model alone."""
         return {}
+
+    def cuts(self) -> list[str]:
+        """Where each column of numbers is cut into bins."""
+        lines = []
+        for column in self.rdp.alphabet.schema.observations.columns:
+            if edges := sorted({x for ends in column.ranges.values() for x in ends} - {inf, -inf}):
+                lines.append(
+                    f"The column {spell(column.name)} is cut at {', '.join(map(text, edges))}."
+                )
+        return lines
 
     def forgone(self) -> list[str]:
         """What `max_states` cost, if that is clear."""

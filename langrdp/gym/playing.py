@@ -55,7 +55,7 @@ def collect(
     """Play episodes in an environment, and give them as a log.
 
     Args:
-        env: An environment whose actions and observations are whole numbers.
+        env: An environment whose actions are whole numbers, and whose observations are numbers.
         n: The number of episodes.
         seed: Seeds the environment and any random actions.
         behaviour: Any policy; by default, random play.
@@ -76,7 +76,7 @@ def run(
 
     Args:
         policy: A `Policy`, a chooser, a function of the observation, or an agent.
-        env: An environment whose actions and observations are whole numbers.
+        env: An environment, as for `collect`.
         n: The number of episodes.
         seed: Seeds the environment and any random actions.
         max_steps: Where to cut an episode off. Without it, one past 100,000 steps is an error.

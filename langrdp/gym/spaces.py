@@ -79,12 +79,12 @@ def _structured(space: Space, value: Any) -> Any:
         return tuple(_structured(part, item) for part, item in zip(space, value, strict=True))
     if isinstance(space, spaces.Dict):
         return {key: _structured(part, value[key]) for key, part in space.items()}
-    if isinstance(space, ARRAYS) and not (np.asarray(value) % 1).any():
-        return plain(np.asarray(value, np.int64))
+    if isinstance(space, ARRAYS):
+        cells = np.asarray(value)
+        return plain(cells if (cells % 1).any() else cells.astype(np.int64))
     raise ArgumentError(
-        f"The space {space} is not discrete: it holds {value!r:.60}. Wrap the environment so that "
-        "its actions and observations are whole numbers, as gymnasium.wrappers."
-        "TransformObservation and TransformAction can."
+        f"The space {space} holds {value!r:.60}, which is no array of numbers. Wrap the "
+        "environment, as gymnasium.wrappers.TransformObservation and TransformAction can."
     )
 
 

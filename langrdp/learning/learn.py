@@ -16,6 +16,7 @@ from langrdp.learning.adact.layers import learn_layers
 from langrdp.learning.adact.learner import AdaCT
 from langrdp.learning.adact.tests import LanguageTest, Test
 from langrdp.learning.chooser.finishing import finished_chooser
+from langrdp.learning.cuts import with_bins
 from langrdp.learning.evidence.diagnostics import REWARDS, missed_by, wrong_return
 from langrdp.learning.options import MAX_STATES, Options, check_has_choices
 from langrdp.learning.part import Part, remembering_rewards
@@ -81,7 +82,7 @@ def learn(
         raise ArgumentError(
             "Only the default learner of outcomes starts from a model. Leave out start= (--start)."
         )
-    log = _placed(episodes, client)
+    log = with_bins(_placed(episodes, client), start.alphabet if isinstance(start, RDP) else None)
     options = Options.checked(log.alphabet, max_states, memory, effort, family, progress, of)
     options = options.starting_from(start, log.alphabet)
     if of == "actions":
@@ -121,7 +122,7 @@ def adact_h(
         The model, which has no `evidence`.
     """
     test = _checked_test(LanguageTest() if test is None else test)
-    log = _placed(episodes, client)
+    log = with_bins(_placed(episodes, client))
     compare = (test if delta is None else replace(test, delta=delta)).comparer(log.alphabet)
     with open_shards(log) as shards:
         whole = Part(log, shards, EVERYTHING)

@@ -20,6 +20,7 @@ from langrdp.learning.selection.baselines import LAST_OBSERVATION, MEMORYLESS
 from langrdp.learning.selection.contest import FIRST_LEARNER
 from langrdp.learning.selection.sufficiency import is_crisp, suffices
 from langrdp.learning.small.learner import Small
+from langrdp.learning.sums.learner import MOST_LABELS, ChoiceSums, OutcomeSums
 from langrdp.model.memory import MAX_LISTED
 from langrdp.model.rdp import RDP
 from langrdp.model.rows import RowFormat
@@ -80,6 +81,8 @@ def _for_actions(searches: Searches, options: Options) -> None:
     searches.run_trees(Factored(options, stage_work / 4, 0), given)
     many = _too_many_steps(log, len(cues.events) * len(log.alphabet.actions))
     searches.run(HiddenChoices(cues, _for_beliefs(options, len(cues.events))), given, many)
+    few = 1 < len(log.alphabet.actions) <= MOST_LABELS
+    searches.run(ChoiceSums(options), given, (not few, "the log has too many actions, or one"))
 
 
 def _for_outcomes(searches: Searches, options: Options) -> None:
@@ -135,11 +138,12 @@ def _for_outcomes(searches: Searches, options: Options) -> None:
     thin = log.n_steps < LAYER_STEPS * log.horizon, "the log has too few steps of each time"
     run(Layers(options), settled, *objections, (noisy, "some columns are noise"), many_moves, thin)
     searches.run_trees(trees, settled)
+    crisp = first is not None and is_crisp(first.model), "the automaton is certain of most steps"
+    run(OutcomeSums(trees), settled, given, crisp, (is_image, "the columns are an image"))
     many = (
         len(alphabet.observations) > MOST_HIDDEN_OBSERVATIONS,
         "the log has too many observations",
     )
-    crisp = first is not None and is_crisp(first.model), "the automaton is certain of most steps"
     varied = _too_many_steps(log, len(alphabet.steps))
     run(Hidden(_for_beliefs(options, 1)), settled, given, crisp, many, varied)
     if earlier and not is_cyclic:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise
@@ -15,14 +15,22 @@ import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.errors import LogError, warn
-from langrdp.core.labels import text
+from langrdp.core.labels import Label, text
 from langrdp.core.wording import counted
 from langrdp.counting.executor import PLACES, Coded, Executor, Handle, Outline
+from langrdp.episodes.bins import as_number, numbers_of
 from langrdp.episodes.coding import Census, Codebook
-from langrdp.episodes.discreteness import FEW_LABELS, why_not_labels, why_too_many
+from langrdp.episodes.discreteness import (
+    FEW_FRACTIONS,
+    FEW_LABELS,
+    MAX_LABELS,
+    why_not_labels,
+    why_not_observations,
+    why_too_many,
+)
 from langrdp.episodes.keys import unmix
 from langrdp.episodes.log import Log
-from langrdp.episodes.schema import Columns, Schema
+from langrdp.episodes.schema import Schema
 from langrdp.logs.assembly.episodes import UNFLAGGED, Assembled, Findings, assemble
 from langrdp.logs.assembly.ordering import is_numbered_by_flags, number_by_flags
 from langrdp.logs.assembly.shuffle import whole_episodes
@@ -147,31 +155,46 @@ def _check_labels(schema: Schema, findings: Findings, layout: Layout, options: O
     for names, columns in zip(layout.labelled, schema, strict=True):
         for place, column in enumerate(columns.columns):
             labels = list(filter(None, map(text, column.labels)))
-            is_constant = len(labels) > FEW_LABELS and columns is schema.observations
-            is_constant = is_constant and _never_changes(columns, place, findings)
-            if reason := _why_refused(labels, is_constant, findings.census, options):
+            is_seen = columns is schema.observations
+            moves = (
+                tuple(column.labels[columns.encode(x)[place]] for x in pair)
+                for pair in findings.changes or ()
+            )
+            if reason := _why_refused(labels, is_seen, moves, findings, options):
                 if len(names) == len(columns.columns):
                     raise not_labels(layout.source, [names[place]], reason, len(labels))
                 reason = f"has a part, {column.name}, that {reason}"
                 raise not_labels(layout.source, names, reason, len(labels))
-            if options.case is None:
+            if options.case is None and len(labels) <= MAX_LABELS:
                 _warn_of_case(labels, layout.source)
 
 
-def _never_changes(columns: Columns, place: int, findings: Findings) -> bool:
-    changes = (map(columns.encode, pair) for pair in findings.changes or ())
-    return findings.changes is not None and all(a[place] == b[place] for a, b in changes)
-
-
 def _why_refused(
-    labels: list[str], is_constant: bool, census: Census, options: Options
+    labels: list[str],
+    is_seen: bool,
+    moves: Iterable[tuple[Label, ...]],
+    findings: Findings,
+    options: Options,
 ) -> str | None:
+    """`moves` are some of an observed column's values, each with the next in its episode."""
+    census, n = findings.census, len(labels)
     if options.max_labels:
-        excess = f"has {len(labels):,} values, and max_labels is {options.max_labels:,}"
-        return excess if len(labels) > options.max_labels else None
-    if is_constant and len(labels) > max(FEW_LABELS, census.n_episodes / 2):
-        return f"looks like an identifier: no episode sees two of its {len(labels):,} values"
-    return why_not_labels(labels, census.n_steps)
+        return (
+            f"has {n:,} values, and max_labels is {options.max_labels:,}"
+            if n > options.max_labels
+            else None
+        )
+    reason = why_not_labels(labels, census.n_steps)
+    if not is_seen or (n <= FEW_LABELS and not reason):
+        return reason
+    changes, numbers = [(a, b) for a, b in moves if a != b], numbers_of(labels)
+    is_name = numbers is None or not np.any(numbers % 1)
+    if is_name and findings.changes is not None and not changes and n > census.n_episodes / 2:
+        return f"looks like an identifier: no episode sees two of its {n:,} values"
+    rises = ((as_number(a) or 0) < (as_number(b) or 0) for a, b in changes)
+    if reason and numbers is not None and len(changes) > FEW_FRACTIONS and all(rises):
+        return f"looks like a time: its {n:,} values only ever rise within an episode"
+    return why_not_observations(labels, census.n_steps)
 
 
 def _warn_of_case(spellings: list[str], source: str) -> None:

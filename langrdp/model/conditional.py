@@ -31,6 +31,7 @@ class Entries:
     probability: Floats
     codes: Ints  # by entry and target
     reward: Floats  # the mean, or 0 if the reward is no target
+    share_errors: bool = False  # whether all contexts rest on the same steps
 
     @cached_property
     def distributions(self) -> Distributions:
@@ -50,6 +51,8 @@ class Conditional(ABC):
     Plans and proofs read its `entries`, in which what the log never held is impossible. Scores read
     `predict`, in which it is only surprising.
     """
+
+    grows_with_states = True  # whether more states mean more to estimate, and more to read
 
     @property
     @abstractmethod

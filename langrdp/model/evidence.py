@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import log10
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
@@ -11,6 +11,8 @@ from langrdp.core.wording import counted
 SLIGHT = 0.002  # nats a step, which smoothing alone can make
 
 
+INPUTS, TIME, SUBJECT, HISTORY = SOURCES = "inputs", "time", "subject", "history"
+_SOURCES_IN_WORDS = "the present inputs", "the time", "the subject", "history"
 ASSUMPTIONS = (
     "All this assumes that episodes are independent, that nothing unlogged drives both an action "
     "and its outcome, and that no state hides a difference which the log is too small to show."
@@ -19,6 +21,17 @@ ASSUMPTIONS_OF_PREDICTION = (
     "All this assumes that episodes are independent, and that no state hides a difference which "
     "the log is too small to show."
 )
+
+
+class Share(NamedTuple):
+    """A part of a gain, in nats a step."""
+
+    value: float
+    standard_error: float
+
+    @property
+    def is_clear(self) -> bool:
+        return self.value > max(2 * self.standard_error, SLIGHT / 2)
 
 
 @dataclass(frozen=True)
@@ -98,11 +111,11 @@ class LogLoss:
     remembers: bool  # whether the model's state depends on more than the last observation
     foresees_endings: bool  # better than the time and the last observation do
     markov: Markov | None = None
-    # What is lost when each episode's steps are shuffled, or 0 if that is unclear. It is None
-    # unless differences between subjects could explain the rest of the gain.
+    # Where subjects differ, what history adds to that, or 0 if that is unclear. Otherwise None.
     order_gain: float | None = None
     stability: Stability | None = None
     forgone: Forgone | None = None
+    gains: dict[str, Share] | None = None  # over having no memory, by each of the `SOURCES`
 
     @property
     def gain(self) -> float:
@@ -111,7 +124,7 @@ class LogLoss:
 
     @property
     def history_matters(self) -> bool:
-        helps = self._gains or self.foresees_endings
+        helps = self._history.is_clear or self.foresees_endings
         return self.remembers and helps and not self.subjects_differ
 
     @property
@@ -120,8 +133,8 @@ class LogLoss:
         return self.order_gain == 0
 
     @property
-    def _gains(self) -> bool:
-        return self.gain > max(2 * self.standard_error, 1e-9)
+    def _history(self) -> Share:
+        return self.gains[HISTORY] if self.gains else Share(self.gain, self.standard_error)
 
     @property
     def finding(self) -> str:
@@ -129,18 +142,20 @@ class LogLoss:
         if self.subjects_differ:
             return (
                 "Subjects differ, and no memory was found: an episode's past only shows what kind "
-                "of subject or episode it is, and predicts as well in another order."
+                "of subject or episode it is, or how its bias drifts."
             )
-        if self.history_matters and not self._gains:
+        if self.history_matters and not self._history.is_clear:
             return (
                 "History matters for when episodes end, though it does not clearly help to "
                 "predict what follows an action."
             )
         if self.history_matters:
             return (
-                f"History matters: it saves {self.gain:.3g} ± {self.standard_error:.2g} nats a "
-                "step over the best model that remembers at most the last observation."
-            )
+                "History matters: it saves {:.3g} ± {:.2g} nats a step beyond what the last "
+                "observation, the time and the subject explain."
+            ).format(*self._history)
+        if self.gains and self.gains[TIME].is_clear:
+            return "No memory was found but a clock: the time explains what history seems to."
         if self.remembers:
             return (
                 "No memory was confirmed: the model remembers more than the last observation, "
@@ -154,11 +169,13 @@ class LogLoss:
     def remarks(self) -> list[str]:
         """Sentences on how the model compares with a Markov model, and how stable it is."""
         remarks = []
-        if self.order_gain and self.order_gain < self.gain / 2:
-            remarks.append(
-                f"Shuffling each episode's steps takes away {self.order_gain:.2g} of that. The "
-                "rest may only show that subjects differ."
-            )
+        parts = [
+            f"{share.value:.3g} ± {share.standard_error:.2g} from {words}"
+            for words, share in zip(_SOURCES_IN_WORDS, (self.gains or {}).values(), strict=False)
+            if share.is_clear
+        ]
+        if len(parts) > 1:
+            remarks.append(f"Its gain over having no memory is made of {', '.join(parts)}.")
         if (markov := self.markov) and (self.remembers or markov.loss < self.model):
             saved, error = markov.loss - self.model, markov.standard_error
             rival = f"the best Markov model, whose order is {markov.order}"

@@ -59,6 +59,11 @@ class Model:
         return not self.outcomes
 
     @property
+    def chooses_by_sum(self) -> bool:
+        """Whether it is a chooser that is read by its weights, and never by its states."""
+        return self.is_chooser and not self.action.grows_with_states
+
+    @property
     def reads_rewards(self) -> bool:
         """Whether a reward can move its memory."""
         return self.form.reward in self.memory.columns

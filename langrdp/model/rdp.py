@@ -211,7 +211,8 @@ class RDP(Model, Drawable):
         if self.chooser:
             world, sketch, share = self.chooser
             shown = sketch or self
-            is_shown = bool(Strategy.of(shown) or Outline.of(shown)) and 0 <= share <= 1
+            is_shown = bool(shown.chooses_by_sum or Strategy.of(shown) or Outline.of(shown))
+            is_shown &= 0 <= share <= 1
             require(self.is_chooser and is_shown and not world.is_chooser, "the chooser is amiss")
 
     def checked(self, state: int) -> int:

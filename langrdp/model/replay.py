@@ -41,13 +41,13 @@ class Replayer:
         return self.of_steps(steps, stream.times(), stream.fates(end_event))
 
     def of_steps(self, steps: Steps, times: Ints, fates: Ints) -> Replay:
-        loss, unseen = self._losses(self.later, steps)
+        loss, unseen = self.losses(self.later, steps)
         if len(firsts := np.flatnonzero(times == 0)):
-            loss[firsts], unseen[firsts] = self._losses(self.first, steps[firsts])
+            loss[firsts], unseen[firsts] = self.losses(self.first, steps[firsts])
         ending = loss_of(self.ending.chances_of(fates, steps, times)) if self.ending else 0 * loss
         return Replay(loss, ending, unseen, steps.states)
 
-    def _losses(self, conditionals: Sequence[Conditional], steps: Steps) -> tuple[Ints, Bools]:
+    def losses(self, conditionals: Sequence[Conditional], steps: Steps) -> tuple[Ints, Bools]:
         loss, unseen = np.zeros(len(steps), np.int32), np.zeros(len(steps), bool)
         for conditional in conditionals:
             if self.forgetful:

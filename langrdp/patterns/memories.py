@@ -72,6 +72,22 @@ class Balance(MemoryTerm):
 
 
 @dataclass(frozen=True)
+class Fading(MemoryTerm):
+    """A trace that keeps `percent` of itself at each step, and takes the rest from that step: 1 if
+    it matches `pattern`, -1 if it matches `against`, and otherwise 0. It is rounded to a grid.
+    """
+
+    pattern: Term
+    percent: int
+    against: Term | None = None
+
+    @property
+    def grid(self) -> int:
+        """The value that stands for 1. One step then moves a trace by about four values."""
+        return -(-400 // (100 - self.percent)) if self.percent else 1
+
+
+@dataclass(frozen=True)
 class Since(MemoryTerm):
     """The memory, started afresh on each step that matches `reset`."""
 
@@ -96,7 +112,8 @@ class LanguageState(MemoryTerm):
 
 
 _CALLED = {
-    kind.__name__.lower(): kind for kind in (Lag, First, Last, Count, Balance, Since, Per, Stages)
+    kind.__name__.lower(): kind
+    for kind in (Lag, First, Last, Count, Balance, Fading, Since, Per, Stages)
 }
 
 
@@ -120,5 +137,6 @@ def call_of(memory: MemoryTerm) -> Call | Term:
         return memory.language
     if isinstance(memory, Stages):
         return Call("stages", tuple(Call(ARC, tuple(arc)) for arc in memory.arcs))
-    arguments = (call_of(x) if isinstance(x, MemoryTerm) else x for x in vars(memory).values())
+    given = (x for x in vars(memory).values() if x is not None)
+    arguments = (call_of(x) if isinstance(x, MemoryTerm) else x for x in given)
     return Call(type(memory).__name__.lower(), tuple(arguments))

@@ -21,7 +21,7 @@ from langrdp.patterns.terms import (
 )
 from langrdp.patterns.values import MAX_SIZE, Builtin, Mistake, Value, as_count, kind_of
 
-REGISTERS = ("lag", "first", "last", "count", "balance")
+REGISTERS = ("lag", "first", "last", "count", "balance", "fading")
 
 
 def arc(source: Value, target: Value, pattern: Value) -> Call:
@@ -61,6 +61,13 @@ def _register(name: str, usage: str, *readers: Callable[[Value], Argument]) -> B
         return Call(name, tuple(read(x) for read, x in zip(readers, values, strict=False)))
 
     return Builtin(apply, range(len(readers) - (name == "first"), len(readers) + 1), usage)
+
+
+def _fading(place: Place, arguments: Sequence[Value]) -> Value:
+    pattern, percent, *against = arguments
+    if as_count(percent) > 99:
+        raise Mistake("A trace keeps from 0 to 99 percent of itself at each step.")
+    return Call("fading", (_one_step(pattern), as_count(percent), *map(_one_step, against)))
 
 
 def _stages(place: Place, arguments: Sequence[Value]) -> Value:
@@ -106,6 +113,7 @@ MEMORY_BUILTINS = {
     "last": _register("last", "last(column, p)", _column, _one_step),
     "count": _register("count", "count(p, most)", _one_step, _most),
     "balance": _register("balance", "balance(p, q, most)", _one_step, _one_step, _most),
+    "fading": Builtin(_fading, range(2, 4), "fading(p, percent) or fading(p, percent, q)"),
     "since": Builtin(_since, range(2, 3), "since(memory, p)"),
     "per": Builtin(_per, range(2, 4), "per(column, register) or per(column, register, column)"),
 }

@@ -14,6 +14,7 @@ from langrdp.episodes.log import Log, checked_log
 from langrdp.languages import CodedDFA, Language
 from langrdp.languages.steps.columns import columns_tested
 from langrdp.languages.vacuity import Setting, setting_warnings, vacuous_for
+from langrdp.learning.cuts import binned_like
 from langrdp.model.compiled import LabelledMDP
 from langrdp.model.policies.adapters import AnyPolicy, controller_of
 from langrdp.model.policies.controller import Controller
@@ -92,7 +93,7 @@ def verify(  # type: ignore[misc]
     steps = checked_horizon(rdp, policy, horizon)
     language = checked_language(rdp, property, definitions)
     policy = None if policy is None else controller_of(policy)
-    log = rdp.log if log is None else checked_log(log)
+    log = rdp.log if log is None else binned_like(checked_log(log), rdp.alphabet)
     mdp = compiled_for(rdp, policy, columns := columns_tested(language.term, rdp.alphabet))
     monitored = monitor(rdp, mdp, language.coded(mdp.alphabet), steps, policy)
     monitored = replace(monitored, more_actions=unlogged_actions(rdp, language))

@@ -121,7 +121,7 @@ def test_the_seed_decides_the_log():
 
 def test_an_endless_episode_is_refused_unless_it_is_cut_off(monkeypatch):
     monkeypatch.setattr("langrdp.gym.playing.ENDLESS", 50)
-    cliff = gymnasium.make("CliffWalking-v1")
+    cliff = gymnasium.make("CliffWalking")
     with pytest.raises(langrdp.LangRDPError, match="max_steps"):
         collect(cliff, 1, behaviour=lambda cell: 0)
     assert collect(cliff, 2, behaviour=lambda cell: 0, max_steps=70).n_steps == 140

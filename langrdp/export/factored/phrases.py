@@ -67,6 +67,9 @@ def remembered(term: MemoryTerm) -> str:
             return f"how often it has seen {either(pattern)}, up to {most:,} times"
         case memories.Balance(up, down, _):
             return f"how much more often it has seen {either(up)} than {either(down)}"
+        case memories.Fading(pattern, percent, against):
+            rival = f" against {either(against)}" if against else ""
+            return f"a trace of {either(pattern)}{rival}, which keeps {percent}% at each step"
         case memories.Since(inner, reset):
             return f"{remembered(inner)} since the last {either(reset)}"
         case memories.Per(name, memories.Count(pattern, most), read) if pattern == ANY:

@@ -19,7 +19,7 @@ SKETCH_STATES = 5  # with the initial one: a picture that is taken in at a glanc
 
 def finished_chooser(model: RDP, whole: Part, options: Options, work: float) -> RDP:
     world = LAST_OBSERVATION.fit(whole)
-    if Strategy.of(model):
+    if model.chooses_by_sum or Strategy.of(model):
         return replace(model, totals=world.totals, chooser=Chooser(world))
     few = Strategies(cues_of(whole), replace(options, max_states=SKETCH_STATES), work)
     sketch = few.search(whole).fit(whole)

@@ -9,7 +9,6 @@ from math import inf
 from typing import cast
 
 from langrdp.core.errors import LangRDPError
-from langrdp.core.progress import quietly
 from langrdp.counting.stream import EVERYTHING
 from langrdp.languages.memories import check_memory
 from langrdp.learning.factored.behavioural import add_behavioural
@@ -28,11 +27,6 @@ TREE_WORK = 1e6  # a few seconds
 STEPS_PER_MOVE = 2_000  # the most that trees are grown on
 # Nats for a register, or an arc, that an earlier search found: about half of what a new one pays.
 KNOWN_COST = 4.0
-
-
-def forgetful(part: Part) -> RDP:
-    """Trees that know only the last observation."""
-    return ForestSearch(_sample(part, Options()), (), None, 1, quietly).trees(inf).fit(part)
 
 
 def _sample(part: Part, options: Options) -> ColumnSample:

@@ -10,6 +10,7 @@ import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.counting.stream import CUT, Stream
+from langrdp.episodes.bins import bin_ranges, numbers_of
 from langrdp.learning.sample import Sample
 from langrdp.learning.search.merging import NONE
 from langrdp.model.memory import Reading
@@ -111,6 +112,28 @@ class ColumnSample(Sample):
         return FeatureValues(features, self.form, {term: it[0] for term, it in found.items()})(
             steps
         )
+
+    def ranks(self, feature: Feature) -> Ints | None:
+        """Each value's place in order, if it is measured. Whole numbers may only be names."""
+        if feature not in self._ranks:
+            term, column = feature
+            labels = (
+                self.reading(term)[0].labels if term else [None, *self.form.labels[column or 0]]
+            )
+            may_be = not feature.is_comparison and isinstance(labels, list)
+            numbers = numbers_of(labels) if may_be else None
+            is_measured = numbers is not None and (bin_ranges(labels) or np.nansum(numbers % 1))
+            order = (
+                np.argsort(np.nan_to_num(numbers, nan=-np.inf), kind="stable")
+                if numbers is not None and is_measured
+                else None
+            )
+            self._ranks[feature] = None if order is None else np.argsort(order)
+        return self._ranks[feature]
+
+    @cached_property
+    def _ranks(self) -> dict[Feature, Ints | None]:
+        return {}
 
     @cached_property
     def _readings(self) -> dict[MemoryTerm, tuple[Reading, Ints]]:

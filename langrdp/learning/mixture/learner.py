@@ -14,8 +14,9 @@ from langrdp.core.errors import ArgumentError, warn, whole_number
 from langrdp.core.progress import Progress
 from langrdp.core.wording import counted
 from langrdp.episodes.episodes import Episodes
-from langrdp.episodes.log import Log
+from langrdp.episodes.log import Log, checked_log
 from langrdp.languages.families import FamilyLike
+from langrdp.learning.cuts import with_bins
 from langrdp.learning.learn import learn
 from langrdp.learning.mixture.chains import Chains, Tallies, ever_more_kinds
 from langrdp.learning.options import LEAST_EFFORT, MAX_STATES, Options, check_has_choices
@@ -63,7 +64,7 @@ def learn_mixture(
     Returns:
         The kinds' `models` and `weights`, with the `reason` for their number.
     """
-    log = in_memory(episodes, "learn_mixture")
+    log = in_memory(with_bins(checked_log(episodes)), "learn_mixture")
     member = np.unique(member_keys(log), return_inverse=True)[1]
     noun = "episode" if log.groups is None else "group"
     n = int(member.max()) + 1

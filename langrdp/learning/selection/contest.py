@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeAlias
 from langrdp.core.errors import warn
 from langrdp.learning.automata.deterministic import contradictions
 from langrdp.learning.evidence.examination import examined
-from langrdp.learning.evidence.subjects import Trial, order_gain
-from langrdp.learning.options import Options
+from langrdp.learning.evidence.gains import Trial
+from langrdp.learning.options import MAX_STATES, Options
 from langrdp.learning.part import Entry, Learner, Part, note_skipped
 from langrdp.learning.selection.baselines import LAST_OBSERVATION, MEMORYLESS
 from langrdp.learning.selection.holdout import FOLDS, SAMPLE_STEPS, Holdout, holdouts
@@ -20,6 +20,7 @@ from langrdp.learning.selection.losses import CLEARLY, DECISIVELY, Losses
 from langrdp.learning.selection.rivals import rivals_of
 from langrdp.model.evidence import Evidence, Forgone, LogLoss
 from langrdp.model.rdp import RDP
+from langrdp.model.sums.additive import Additive
 
 NOTHING, LAST, FIRST_LEARNER = range(3)  # places among the entrants
 
@@ -49,15 +50,15 @@ def best_model(whole: Part, entrants: Entrants, options: Options) -> RDP:
     winner = contest.leader if insists else contest.winner()
     learner, start, _ = contest.entries[winner]
     entry = Entry.of(learner, whole, start)
-    model = (
-        entry.model if entry and entry.model.n_states <= options.max_states else start.fit(whole)
-    )
+    model = entry.model if entry and _fits(entry.model, options.max_states) else start.fit(whole)
     if not model.is_chooser:  # rivals are for plans and properties
         model = replace(model, rivals=contest.rivals(model, whole, winner))
     if forgone := contest.forgone(winner):
         warn(forgone.warning)
     reason = " ".join(filter(None, [contest.reason(winner), forgone.warning if forgone else None]))
-    loss = examined(contest.log_loss(winner), model, contest.trials(winner), contest.losses, winner)
+    loss = examined(
+        contest.log_loss(winner), model, contest.trials(winner), contest.losses, winner, options
+    )
     return with_evidence(model, Evidence(reason, replace(loss, forgone=forgone)))
 
 
@@ -86,6 +87,10 @@ def unless_memorised(exact: Entry, model: RDP, whole: Part, options: Options) ->
         f"{exact.learner.name}.{f' {contest.method}' if contest and loss else ''}"
     )
     return with_evidence(exact.model, Evidence(reason, loss))
+
+
+def _fits(model: RDP, max_states: float) -> bool:
+    return model.n_states <= max_states or (model.chooses_by_sum and max_states >= MAX_STATES)
 
 
 def beside_baselines(learner: Learner, part: Part) -> list[Entry]:
@@ -173,13 +178,16 @@ class Contest:
         return min(NOTHING, LAST, key=self.losses.loss)
 
     def trials(self, entrant: int) -> list[Trial]:
-        return [Trial(fold, each[entrant], each[self.baseline]) for fold, each in self.rounds]
+        return [
+            Trial(fold, each[entrant], each[self.baseline], each[NOTHING])
+            for fold, each in self.rounds
+        ]
 
     @cached_property
     def too_large(self) -> dict[int, int]:
         """The states of the entrants that are past `max_states`."""
-        sizes = enumerate(model.n_states for model in self.models)
-        return {place: n for place, n in sizes if n > self.max_states}
+        every = enumerate(self.models)
+        return {place: it.n_states for place, it in every if not _fits(it, self.max_states)}
 
     @cached_property
     def leader(self) -> int:
@@ -208,10 +216,7 @@ class Contest:
         learners = range(FIRST_LEARNER, len(self.entries))
         if all(losses.gain(self.baseline, each).exceeds(DECISIVELY) for each in learners):
             return True
-        if self._contenders or not losses.gain(leader, self.baseline).exceeds(DECISIVELY):
-            return False
-        # A few subjects may fail to show that order matters, so it takes them all to deny it.
-        return order_gain(self.trials(leader), losses, leader, self.baseline) != 0
+        return not self._contenders and losses.gain(leader, self.baseline).exceeds(DECISIVELY)
 
     @cached_property
     def _contenders(self) -> set[int]:
@@ -294,10 +299,12 @@ class Contest:
 
 
 def _is_staircase(crisp: RDP, graded: RDP) -> bool:
-    """Whether an automaton has more states than there are sets of its rival's hidden states.
+    """Whether an automaton only follows, in coarse steps, what its rival has by degrees.
 
-    Then it does not only rule hidden states out: it follows their chances, in coarse steps.
+    It then has more states than there are sets of hidden states, or than a sum has weights.
     """
+    if isinstance(graded.action, Additive):
+        return crisp.n_states > 3 + len(graded.action.effects)
     hidden = graded.memory.hidden_states
     return hidden > 0 and not graded.is_chooser and crisp.n_states > 2**hidden
 

@@ -11,9 +11,9 @@ import polars as pl
 from langrdp.core.arrays import Bools, Ints
 from langrdp.core.errors import LogError
 from langrdp.core.labels import Label, as_tuple, text, trimmed
-from langrdp.episodes.bins import bin_labels
+from langrdp.episodes.bins import bin_labels, numbers_of
 from langrdp.episodes.categorical import Categorical, distinct_rows, objects
-from langrdp.episodes.discreteness import MAX_LABELS, why_too_many
+from langrdp.episodes.discreteness import MAX_COMBINATIONS, MAX_LABELS, why_too_many
 from langrdp.logs.columns.chunks import Chunk, distinct
 from langrdp.logs.columns.layout import listed
 from langrdp.logs.columns.numbers import numbers
@@ -69,7 +69,8 @@ def not_labels(source: str, names: Sequence[str], reason: str, count: int) -> Lo
 
 def too_many(source: str, names: Sequence[str], reason: str, count: int) -> LogError:
     return LogError(
-        f"{source}: {listed(names)} {reason}. Leave a column out or, with a kilobyte of memory "
+        f"{source}: {listed(names)} {reason}. Leave a column out, cut one with --bins or, "
+        "with a kilobyte of memory "
         f"for each combination, use {flag('max_labels', count)}."
     )
 
@@ -148,6 +149,13 @@ def _within_limit(chunk: Chunk, name: str, cells: Categorical) -> Categorical:
         cells = cells.compact()
     # A tuple's parts are counted once the log is read.
     if (count := len(cells.values)) > 10 * limit and not any(map(as_tuple, cells.values[:2])):
+        is_seen = "action" not in chunk.layout.roles_of(name)
+        if (
+            is_seen
+            and count <= MAX_COMBINATIONS
+            and numbers_of(cells.values[:100].tolist()) is not None
+        ):
+            return cells
         reason = f"looks continuous, or like an identifier: it has {count:,} different values"
         raise not_labels(chunk.origin.name, [name], reason, count)
     return cells

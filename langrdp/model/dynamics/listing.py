@@ -107,13 +107,16 @@ def _parameters(model: Model, taken: list[list[Ints]], order: Ints) -> Parameter
     contexts = [table.distributions.owner for table in tables]
     first_entry = np.cumsum([0, *map(len, contexts)])
     first_context = np.cumsum([0, *(len(table.samples) for table in tables)])
+    n_used = first_context[-2] + contexts[-1][-1] + 1
     transitions = [place[:n_starts]] * len(model.first) + [place[n_starts:]] * len(model.outcomes)
+    sources = (np.arange(len(table.samples)) * (not table.share_errors) for table in tables)
     return Parameters(
         np.concatenate(transitions),
         np.concatenate(list(map(np.add, used, first_entry))),
         np.concatenate(list(map(np.add, contexts, first_context))),
         np.concatenate([table.probability for table in tables]),
         np.concatenate([table.samples[own] for table, own in zip(tables, contexts, strict=True)]),
+        np.concatenate(list(map(np.add, sources, first_context)))[:n_used],
     )
 
 

@@ -28,6 +28,7 @@ from langrdp.model.mixture import Mixture
 from langrdp.model.rdp import RDP
 from langrdp.model.registers.registers import Registers
 from langrdp.model.rows import RowFormat
+from langrdp.model.sums.additive import Additive
 from langrdp.model.tables.actions import ActionTable
 from langrdp.model.tables.automaton import Automaton
 from langrdp.model.tables.beliefs import BeliefTable
@@ -48,6 +49,7 @@ KINDS: dict[str, type] = {
     "belief table": BeliefTable,
     "action table": ActionTable,
     "tree": CountedTree,
+    "sum": Additive,
 }
 _NAMES = {kind: name for name, kind in KINDS.items()}
 _SHARED = RowFormat, Memory  # saved where a model first has them, and not in each of their users

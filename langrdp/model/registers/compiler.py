@@ -114,6 +114,8 @@ class Compiler:
             )
             values = (np.arange(n)[:, None] + term.most) % n + (1 * up.T - down).ravel()
             return _Rule(ups.paired(downs), (values.clip(0, n - 1) - term.most) % n)
+        if isinstance(term, memories.Fading):
+            return self._fading(term)
         assert isinstance(term, memories.Stages)
         patterns = tuple(dict.fromkeys(pattern for _, _, pattern in term.arcs))
         symbols, matches = self.matches(*patterns)
@@ -124,6 +126,26 @@ class Compiler:
         for source, target, pattern in reversed(term.arcs):
             table[source, matching[pattern]] = target
         return _Rule(symbols, table)
+
+    def _fading(self, term: memories.Fading) -> _Rule:
+        """It moves by one value at least, or rounding would keep it from ever fading away."""
+        symbols, matches = self.matches(term.pattern)
+        aims, below = 1 * matches, _below_zero(term)
+        if term.against:
+            others, down = self.matches(term.against)
+            symbols, aims = symbols.paired(others), (aims.T - down).ravel()
+        n = below + term.grid + 1
+        values = (np.arange(n)[:, None] + below) % n - below
+        gaps = aims * term.grid - values
+        moves = np.maximum((np.abs(gaps) * (100 - term.percent) + 50) // 100, 1) * np.sign(gaps)
+        return _Rule(symbols, (values + moves) % n)
+
+
+def _below_zero(term: MemoryTerm) -> int:
+    """How many of a memory's values are negative."""
+    if isinstance(term, memories.Fading):
+        return term.grid if term.against else 0
+    return term.most if isinstance(term, memories.Balance) else 0
 
 
 @lru_cache(maxsize=8)
@@ -252,8 +274,8 @@ class _Builder:
             self._update(kind, first, width, key, self._key(columns), rule)
         else:
             rule = self._compiler.automaton(term)
-            offset = term.most if isinstance(term, memories.Balance) else 0
-            is_ordered = isinstance(term, memories.Count | memories.Balance)
+            offset = _below_zero(term)
+            is_ordered = isinstance(term, memories.Count | memories.Balance | memories.Fading)
             reading = _numbers(range(-offset, len(rule.table) - offset), is_ordered)
             self._update(AUTOMATON, first, 1, key, NO_KEY, rule)
         n_slots = width * prod(map(self._form.size, indexed))

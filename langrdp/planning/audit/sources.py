@@ -15,6 +15,7 @@ from langrdp.counting.stream import EVERYTHING, stream_of
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.log import Log, checked_log
 from langrdp.learning.behaviour import logging_policy
+from langrdp.learning.cuts import binned_like
 from langrdp.learning.factored.sample import ColumnSample
 from langrdp.learning.part import Part
 from langrdp.learning.sample import EXCERPT_STEPS, excerpt, held
@@ -39,6 +40,7 @@ def with_log(rdp: RDP, log: Log | None) -> RDP:
     if log is None:
         return rdp
     size = checked_log(log).n_episodes, log.n_steps
+    log = binned_like(log, rdp.alphabet)
     with open_shards(log) as shards:
         is_alike = log.alphabet == rdp.alphabet and size == (rdp.n_episodes, rdp.n_steps)
 

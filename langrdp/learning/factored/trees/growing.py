@@ -111,7 +111,7 @@ def grow(sample: ColumnSample, column: int, positions: Ints, features: Sequence[
             if not 1 < np.count_nonzero(np.bincount(examples.values[0, steps])) <= FEW_ACTIONS:
                 return None
             split = Split(-least_cost, 0, EVERY_VALUE, 0, alike, alike, 0.0)
-        return _division(split, features[split.feature], examples, steps)
+        return _division(sample, split, features[split.feature], examples, steps)
 
     return Grown(
         column, positions, examples.outcomes, grow_tree(np.arange(len(positions)), best_division)
@@ -139,7 +139,7 @@ def insisting(sample: ColumnSample, grown: Grown, feature: Feature, marked: Bool
     def visited(node: Node) -> Node:
         if node.test is None and marked[grown.positions[node.examples]].any():
             split = Split(0.0, 0, EVERY_VALUE, 0, 1.0, 1.0, 0.0)
-            test, gain, parts = _division(split, feature, examples, node.examples)
+            test, gain, parts = _division(sample, split, feature, examples, node.examples)
             return Subtree(node.examples, test, gain, list(map(Subtree, parts)))
         if node.test is None or node.test.feature == feature:
             return node
@@ -153,17 +153,22 @@ def examples_of(
 ) -> Examples:
     readings = [None if f.memory is None else sample.reading(f.memory)[0] for f in features]
     pairs = list(zip(features, readings, strict=True))
+    values, ranks = sample.values(features, positions), list(map(sample.ranks, features))
+    for own, rank in zip(values, ranks, strict=True):
+        if rank is not None:
+            own[:] = rank[own]
+    ordered = (bool(r and r.is_ordered and f.column is None) for f, r in pairs)
     return Examples(
-        sample.values(features, positions),
+        values,
         np.array([n_values(f, sample.form, reading) for f, reading in pairs], np.int64),
-        np.array([bool(r and r.is_ordered and f.column is None) for f, r in pairs], bool),
+        np.array([own or rank is not None for own, rank in zip(ordered, ranks, strict=True)], bool),
         sample.rows[positions, column],
         sample.form.size(column),
     )
 
 
 def _division(
-    split: Split, feature: Feature, examples: Examples, steps: Ints
+    sample: ColumnSample, split: Split, feature: Feature, examples: Examples, steps: Ints
 ) -> Division[Question]:
     """Where each value has its own child, those that the node never saw share a last one."""
     values, every = examples.values[split.feature, steps], np.arange(examples.sizes[split.feature])
@@ -176,6 +181,7 @@ def _division(
     bounds = [0, *np.bincount(child, minlength=branches.max() + 1).cumsum().tolist()]
     ordered = steps[child.argsort(kind="stable")]
     parts = [ordered[start:stop] for start, stop in pairwise(bounds)]
+    branches = branches if (rank := sample.ranks(feature)) is None else branches[rank]
     question = Question(feature, branches, (split.concentration, split.other_concentration))
     return Division(question, split.gain, parts)
 

@@ -1,0 +1,1 @@
+"""A conditional that is a sum of small effects: a multinomial logit."""
