@@ -120,6 +120,8 @@ TABLES = {
             "small memories": ("portfolio.Factored.search", found_nothing),
             "hidden states": ("portfolio.Hidden.search", found_nothing),
             "merging without noise": ("portfolio.OnTellingColumns.search", found_nothing),
+            "sums for choices": ("portfolio.ChoiceSums.search", found_nothing),
+            "sums for outcomes": ("portfolio.OutcomeSums.search", found_nothing),
             "few states": ("portfolio.Small.search", found_nothing),
             "the chooser's automaton": (
                 "portfolio.Strategies",  # the finishing of a chooser has a use for its search

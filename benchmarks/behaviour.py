@@ -17,11 +17,13 @@ import numpy as np
 
 import langrdp
 from benchmarks.measure import machine
+from benchmarks.planted import PLANTED, found_in
 from langrdp.differences.testing import LEVEL
 
 ROOT = Path(__file__).parents[1]
 SHARED, PAGE = ROOT.parent / "shared", ROOT / "docs" / "figures" / "behaviour.md"
 HALVINGS = 25  # of each log, for each `of`
+PLANTED_SEEDS = range(100, 120)
 
 LOGS: dict[str, dict[str, Any]] = {
     "choices/two_step.csv": {
@@ -77,7 +79,13 @@ def false_alarms() -> Iterator[str]:
     yield row("all", total, np.array(every))
 
 
-def page(choices: str, alarms: str, noisy: str) -> str:
+def recovered() -> Iterator[str]:
+    for name, (log_of, is_right) in PLANTED.items():
+        right = sum(is_right(found_in(log_of(seed))) for seed in PLANTED_SEEDS)
+        yield f"| {name} | {right} of {len(PLANTED_SEEDS)} |"
+
+
+def page(choices: str, effects: str, planted: str, alarms: str, noisy: str) -> str:
     return f"""\
 # Real logs and noisy worlds
 
@@ -94,6 +102,21 @@ not measured again here. The last row is `learn_mixture`'s, and the others are `
 | task | steps | langrdp | target | best rival | met |
 |---|--:|--:|--:|--:|---|
 {choices}
+
+The next rival is a conditional logit on fading traces of choices and rewards, with an L2 penalty.
+
+| task | steps | langrdp | target | conditional logit | met |
+|---|--:|--:|--:|--:|---|
+{effects}
+
+## Planted choosers
+
+Each log has 30 simulated subjects of 200 trials. A chooser comes back if the model has the right
+terms, signs and rates, no other memory, and `gains` that credit the right sources.
+
+| chooser | came back |
+|---|--:|
+{planted}
 
 ## False alarms
 
@@ -128,8 +151,9 @@ Brockbank and Vul. The POMDP files are from `gym-pomdps` and `lambda_discrepancy
 def main(path: Path) -> None:
     warnings.simplefilter("ignore", langrdp.LangRDPWarning)
     sys.path.append(str(SHARED / "judge"))
-    judge = import_module("outside")
-    tables = scored(judge, judge.choices), false_alarms(), scored(judge, judge.noisy)
+    judge, applied = import_module("outside"), import_module("applied")
+    predictions = scored(judge, judge.choices), scored(applied, applied.effects)
+    tables = *predictions, recovered(), false_alarms(), scored(judge, judge.noisy)
     path.write_text(page(*map("\n".join, tables)), encoding="utf-8")
 
 

@@ -52,7 +52,8 @@ def export(
 ) -> None:
     """Draw a model, or write it in the PRISM language or as an automaton for AALpy."""
     from langrdp.export.kinds import usual_policy
-    from langrdp.machines.loading import load_rdp
+    from langrdp.machines.loading import load, load_rdp
+    from langrdp.model.rdp import RDP
 
     if automaton or kind:
         others = with_policy, horizon, max_states, nonnegative, property, patterns, is_ltl
@@ -76,14 +77,17 @@ def export(
         raise ArgumentError("--property is for a .prism file.")
     if property is None and (is_ltl or patterns):
         raise ArgumentError("--ltl and --patterns say how to read a --property. Give one.")
-    rdp = load_rdp(model)
-    check_writable(output, inputs=[model])
-    policy = langrdp.plan(rdp, horizon) if with_policy else None
-    if is_picture and with_policy is None:
-        policy = usual_policy(rdp, horizon)
     if is_picture:
-        langrdp.draw(rdp, output, policy=policy, max_states=max_states)
+        drawn = load_rdp(model) if with_policy else load(model)
+        check_writable(output, inputs=[model])
+        policy = None
+        if isinstance(drawn, RDP) and with_policy is not False:
+            policy = (langrdp.plan if with_policy else usual_policy)(drawn, horizon)
+        langrdp.draw(drawn, output, policy=policy, max_states=max_states)
     else:
+        rdp = load_rdp(model)
+        check_writable(output, inputs=[model])
+        policy = langrdp.plan(rdp, horizon) if with_policy else None
         source = langrdp.to_prism(
             rdp,
             policy=policy,

@@ -22,6 +22,7 @@ from langrdp.learning.factored.projection import OnTellingColumns
 from langrdp.learning.hidden.learner import Hidden
 from langrdp.learning.options import Options
 from langrdp.learning.small.learner import Small
+from langrdp.learning.sums.learner import ChoiceSums, OutcomeSums
 from langrdp.model.memory import Memory
 from langrdp.model.registers.registers import Registers
 from langrdp.model.replay import LOSS_UNIT
@@ -74,10 +75,12 @@ OF_OUTCOMES = {
     "trees": of(lambda _: factored(0.1)),
     "telling columns": of(lambda _: OnTellingColumns(cycles(0.1), factored(0.1))),
     "beliefs": of(lambda _: Hidden(OPTIONS)),
+    "sums": of(lambda _: OutcomeSums(factored(0.1))),
     "two parts": beside_a_register,
 }
 OF_ACTIONS = {
     "chooser's automaton": chooser(lambda whole: Strategies(cues_of(whole), CHOICES, 1e8)),
+    "chooser's sum": chooser(lambda _: ChoiceSums(CHOICES)),
     "chooser's trees": chooser(lambda _: factored(0.1, of="actions")),
     "chooser's beliefs": chooser(lambda whole: HiddenChoices(cues_of(whole), CHOICES)),
 }

@@ -33,9 +33,9 @@ def test_predictions_give_the_logs_mean_reward(rdp, columns):
     assert expected == pytest.approx(columns["reward"].mean())
 
 
-def test_a_counterexample_has_a_reward_like_the_logs(rdp):
+def test_a_counterexample_has_a_reward_of_the_log(rdp, columns):
     trace = langrdp.verify(rdp, 'never([A "fall"/R])').counterexample
-    assert trace[-1].reward == pytest.approx(-1, abs=0.05)
+    assert trace[-1].reward in columns["reward"][columns["observation"] == "fall"]
     assert rdp.to_dfa().accepts_input(rdp.alphabet.word(trace))
 
 
