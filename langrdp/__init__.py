@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from langrdp.learning.scoring.annotation import annotate as annotate
     from langrdp.learning.scoring.ranking import rank_families as rank_families
     from langrdp.learning.scoring.score import score as score
+    from langrdp.learning.words import learn_dfa as learn_dfa
     from langrdp.logs.reading import read_episodes as read_episodes
     from langrdp.logs.sequences.reading import read_sequences as read_sequences
     from langrdp.logs.writing import write_episodes as write_episodes
@@ -42,6 +43,8 @@ if TYPE_CHECKING:
     from langrdp.planning.exploration.explorer import explore as explore
     from langrdp.planning.policy import Policy as Policy
     from langrdp.safety.planner import plan as plan
+    from langrdp.systems.experiments import ExperimentError as ExperimentError
+    from langrdp.systems.experiments import learn_system as learn_system
     from langrdp.verification.checker import verify as verify
     from langrdp.verification.comparison import compare as compare
     from langrdp.verification.verdicts import Verdict as Verdict
@@ -73,6 +76,9 @@ _HOMES = {
     "family": "languages.families",
     "language": "languages.single",
     "learn": "learning.learn",
+    "learn_dfa": "learning.words",
+    "learn_system": "systems.experiments",
+    "ExperimentError": "systems.experiments",
     "learn_mixture": "learning.mixture.learner",
     "load": "machines.loading",
     "ltl": "languages.single",

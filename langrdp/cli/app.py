@@ -13,6 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from langrdp.cli.annotate import annotate, monitor
 from langrdp.cli.console import err, out
+from langrdp.cli.dfa import dfa
 from langrdp.cli.differ import differ
 from langrdp.cli.evaluate import evaluate
 from langrdp.cli.exits import exiting_cleanly
@@ -52,7 +53,7 @@ app = typer.Typer(
     cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 for command in (
-    *(learn, mixture, differ, plan, evaluate, annotate, monitor, sample),
+    *(learn, mixture, dfa, differ, plan, evaluate, annotate, monitor, sample),
     *(languages, rank, explain, export, report, verify, compare),
 ):
     app.command(cls=_Command)(command)

@@ -45,6 +45,14 @@ def learn(
         typer.Option(metavar="DSL", help="What you know that the model must remember."),
     ] = None,
     effort: Effort = 1.0,
+    deterministic: Annotated[
+        bool | None,
+        typer.Option(
+            "--deterministic/--random",
+            help="Whether each action has one outcome after each history. Default: ask the log.",
+            show_default=False,
+        ),
+    ] = None,
     start: Annotated[
         Path | None,
         typer.Option(metavar="MODEL", help="A model of an earlier log, to keep what it had right."),
@@ -75,6 +83,7 @@ def learn(
         "effort": effort,
         "max_states": state_limit(max_states),
         "of": of.value,
+        "deterministic": deterministic,
     }
     if start:
         from langrdp.machines.loading import load_rdp

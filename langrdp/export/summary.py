@@ -17,6 +17,7 @@ _KINDS_OF_PLAN: dict[type, str] = {
     Likeliest: "It takes the logging policy's usual action, as the log vouches for no other.",
     Clone: "It imitates the logging policy, as the log vouches for no gain.",
 }
+_GIVEN = "The model is exact: its probabilities were given."
 # The keys of the JSON that only a policy, or only some kinds of model, give a value.
 _BLANKS: dict[str, Any] = {
     **dict.fromkeys(["value", "value_interval", "gain_interval", "thin_share", "warning"]),
@@ -66,12 +67,14 @@ def answer(view: View) -> dict[str, list[str]]:
         *view.cuts(),
         *view.forgone(),
     ]
+    if rdp.evidence and rdp.evidence.family:
+        answers["What did your family do?"] = list(rdp.evidence.family)
     if not rdp.is_exact:
         answers["Does history matter?"] = _history(rdp)
     if policy:
         answers["What would the policy earn?"] = _earnings(policy)
     if rdp.is_exact:
-        answers["How sure is that?"] = ["The model is exact: its probabilities were given."]
+        answers["How sure is that?"] = [rdp.evidence.reason if rdp.evidence else _GIVEN]
     else:
         answers["How sure is that?"] = _confidence(policy) if policy else _support(rdp)
     answers["How sure is that?"][:0] = rdp.evidence.doubts if rdp.evidence else ()

@@ -7,13 +7,25 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from langrdp.core.errors import PatternError
+from langrdp.core.labels import text
 from langrdp.core.numbering import Numbering
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.languages.steps.matching import Steps
 from langrdp.patterns import terms
 from langrdp.patterns.evaluation import evaluate
 from langrdp.patterns.source import Source
-from langrdp.patterns.terms import Comparison, Option, Span, Start, Term, joined, rewritten
+from langrdp.patterns.terms import (
+    EVERY,
+    Choice,
+    Comparison,
+    Literal,
+    Option,
+    Span,
+    Start,
+    Term,
+    joined,
+    rewritten,
+)
 
 if TYPE_CHECKING:
     from automata.fa.dfa import DFA
@@ -58,14 +70,19 @@ def over_bins(term: Term, alphabet: Alphabet) -> Term:
 
 
 def _pattern(symbol: object) -> Term:
-    if isinstance(symbol, str) and symbol.lstrip()[:1] in tuple("[(.!"):
+    if isinstance(symbol, str) and (
+        symbol == "." or (symbol.lstrip()[:1] in tuple("[(!") and "[" in symbol)
+    ):
         value, _ = evaluate(Source(symbol, "A symbol of the DFA"), Source("", ""))
         if isinstance(value, Start) or (
             isinstance(value, Term) and value.width == 1 and not value.has_start
         ):
             return value
+    elif isinstance(symbol, str | int):  # a bare symbol, as `read_sequences` takes it
+        return terms.Step(EVERY, Choice((Literal(text(symbol)),)), EVERY)
     raise PatternError(
-        f"The DFA's symbol {symbol!r} is no step. Each symbol must come from `alphabet.word`, "
+        f"The DFA's symbol {symbol!r} is no step. Each symbol must be an observation, come from "
+        "`alphabet.word`, "
         """or be a one-step pattern such as '["north" O/R]'."""
     )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from langrdp.core.errors import ArgumentError, warn
+from langrdp.core.errors import ArgumentError, LimitError, warn
 from langrdp.core.progress import Progress, checked_progress
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
@@ -15,18 +15,28 @@ from langrdp.languages.memories import MemoryLike
 from langrdp.learning.adact.layers import learn_layers
 from langrdp.learning.adact.learner import AdaCT
 from langrdp.learning.adact.tests import LanguageTest, Test
+from langrdp.learning.automata.deterministic import Merging, check_deterministic
 from langrdp.learning.chooser.finishing import finished_chooser
 from langrdp.learning.cuts import with_bins
 from langrdp.learning.evidence.diagnostics import REWARDS, missed_by, wrong_return
+from langrdp.learning.evidence.families import use_of_family
 from langrdp.learning.options import MAX_STATES, Options, check_has_choices
 from langrdp.learning.part import Part, remembering_rewards
-from langrdp.learning.portfolio import AUTOMATON_WORK, deterministic_entry, is_an_image, portfolio
+from langrdp.learning.portfolio import (
+    AUTOMATON_WORK,
+    deterministic_entry,
+    is_an_image,
+    portfolio,
+    quick_learner,
+)
 from langrdp.learning.sample import held
 from langrdp.learning.selection.contest import (
     FIRST_LEARNER,
     beside_baselines,
     best_model,
     cross_validate,
+    if_convincing,
+    insisted_on,
     unless_memorised,
     with_evidence,
 )
@@ -45,6 +55,7 @@ def learn(
     memory: "MemoryLike | None" = None,
     of: str = "outcomes",
     effort: float = 1.0,
+    deterministic: bool | None = None,
     start: RDP | None = None,
     family: "FamilyLike | None" = None,
     test: Test | None = None,
@@ -62,6 +73,8 @@ def learn(
         memory: What you already know that it must remember: DSL text, a language or a DFA.
         of: "outcomes" to predict what follows each action, or "actions" to model the chooser.
         effort: A factor on the work of every search.
+        deterministic: Whether each action has one outcome after each history. By default the log
+            is asked.
         start: A model of an earlier log of the same system. Its structure is kept unless this log
             speaks for another.
         family: Questions, languages or kinds of memory to add to the learners' own.
@@ -82,9 +95,16 @@ def learn(
         raise ArgumentError(
             "Only the default learner of outcomes starts from a model. Leave out start= (--start)."
         )
+    if not isinstance(deterministic, bool | None):
+        raise ArgumentError(f"deterministic={deterministic!r} must be True, False or None.")
+    if deterministic and (of == "actions" or any(x is not None for x in (memory, start, test))):
+        raise ArgumentError(
+            "deterministic=True (--deterministic) merges states of outcomes from scratch. Leave "
+            'out memory=, start=, test= and of="actions".'
+        )
     log = with_bins(_placed(episodes, client), start.alphabet if isinstance(start, RDP) else None)
     options = Options.checked(log.alphabet, max_states, memory, effort, family, progress, of)
-    options = options.starting_from(start, log.alphabet)
+    options = replace(options.starting_from(start, log.alphabet), deterministic=deterministic)
     if of == "actions":
         check_has_choices(log, options, test)
     if test is None:
@@ -145,11 +165,24 @@ def _of_outcomes(whole: Part, options: Options, test: Test | None) -> RDP:
     doubts = tuple(filter(None, [missed, *wrong_return(model, whole, options.effort)]))
     for doubt in doubts:
         warn(doubt)
-    evidence = model.evidence and replace(model.evidence, doubts=doubts)
+    use = use_of_family(model, options.extra, whole) if options.extra else ()
+    evidence = model.evidence and replace(model.evidence, doubts=doubts, family=use)
     return replace(model, evidence=evidence, log=held(whole))
 
 
 def _best(whole: Part, options: Options) -> RDP:
+    if options.deterministic:
+        check_deterministic(whole)
+        if merged := insisted_on(Merging(options), whole, options):
+            return merged
+        raise LimitError(
+            "No automaton within the limits fits every step of the log. Raise max_states or "
+            "effort, or leave out deterministic=True (--deterministic)."
+        )
+    if (quick := quick_learner(whole, options)) and (
+        merged := if_convincing(quick, whole, options)
+    ):
+        return merged
     model = best_model(whole, partial(portfolio, options=options), options)
     exact = deterministic_entry(model, whole, options)
     return unless_memorised(exact, model, whole, options) if exact else model

@@ -33,6 +33,7 @@ class Options:
     progress: Progress = quietly
     start: RDP | None = None  # a model that was learned before
     of: str = "outcomes"  # or "actions": what is to be predicted
+    deterministic: bool | None = None  # None if the log is to show it
 
     @classmethod
     def checked(
@@ -47,13 +48,10 @@ class Options:
     ) -> Options:
         check_of(of)
         most = inf if max_states is None else whole_number("max_states", max_states, least=2)
-        if not (isinstance(effort, Real) and LEAST_EFFORT <= effort <= MOST_EFFORT):
-            raise ArgumentError(
-                f"effort={effort!r} must be a number from {LEAST_EFFORT} to {MOST_EFFORT:,}."
-            )
+        effort = checked_effort(effort)
         given = () if memory is None else _checked_memory(memory, alphabet, most)
         extra = None if family is None else languages.family(family)
-        return cls(most, given, float(effort), extra, checked_progress(progress), of=of)
+        return cls(most, given, effort, extra, checked_progress(progress), of=of)
 
     def share_of_work(self, n_steps: int) -> float:
         """The effort for a log of this size. A small one shows less, and gets less."""
@@ -86,6 +84,14 @@ def check_has_choices(log: Log, options: Options, test: object = None) -> None:
             "The log has no actions, so there is no chooser to model. Name the column of choices "
             'as the action (--action, action=), or leave out of="actions" (--of actions).'
         )
+
+
+def checked_effort(effort: object) -> float:
+    if not (isinstance(effort, Real) and LEAST_EFFORT <= float(effort) <= MOST_EFFORT):
+        raise ArgumentError(
+            f"effort={effort!r} must be a number from {LEAST_EFFORT} to {MOST_EFFORT:,}."
+        )
+    return float(effort)
 
 
 def check_of(of: object) -> None:

@@ -5,7 +5,13 @@ from math import prod
 
 from langrdp.episodes.log import Log
 from langrdp.learning.automata.cycles import Cycles
-from langrdp.learning.automata.deterministic import Deterministic, contradictions, is_deterministic
+from langrdp.learning.automata.deterministic import (
+    Deterministic,
+    Merging,
+    certain_repeats,
+    contradictions,
+    has_telling_endings,
+)
 from langrdp.learning.automata.layers import Layers
 from langrdp.learning.automata.resuming import Kept, automaton_of
 from langrdp.learning.chooser.beliefs import HiddenChoices
@@ -36,6 +42,9 @@ LAYER_STEPS = 10  # the fewest that a layer must have on average
 MOST_HIDDEN_OBSERVATIONS, MOST_HIDDEN_STEPS = 64, 512  # kinds of each, to fit an HMM to
 FEW_BELIEFS = 32  # so coarse a grid would lose to a small automaton
 
+# Steps after a history that recurs. Chance in 3% of them would have shown, or in 0.3% of many.
+REPEATS, MANY_REPEATS = 100, 1_000
+
 Objection = tuple[bool, str]  # whether it holds, and the reason that is then logged
 
 
@@ -47,10 +56,8 @@ class Searches:
 
     def run(self, learner: Learner, *objections: Objection) -> Entry | None:
         """Search, unless one of the objections holds."""
-        for holds, reason in objections:
-            if holds:
-                note_skipped(learner, reason)
-                return None
+        if _is_skipped(learner, *objections):
+            return None
         if entry := Entry.of(learner, self.part):
             self.entries.append(entry)
         return entry
@@ -60,6 +67,30 @@ class Searches:
         if not any(holds for holds, _ in objections):
             fits = trees.searched(self.part).n_states <= trees.options.max_states
             self.run(Unbounded(trees), (fits, "max_states cut nothing from the small memories"))
+
+
+def _is_skipped(learner: Learner, *objections: Objection) -> bool:
+    if reason := next((reason for holds, reason in objections if holds), None):
+        note_skipped(learner, reason)
+    return bool(reason)
+
+
+def quick_learner(whole: Part, options: Options) -> Learner | None:
+    """The search that goes before all others, where a log shows no chance. It may be enough."""
+    learner, alphabet = Merging(options), whole.log.alphabet
+    is_large = len(alphabet.observations) > MANY_OBSERVATIONS and len(alphabet.rewards) > 1
+    is_asked = options.given or options.start or options.extra or options.deterministic is False
+    is_skipped = (
+        _is_skipped(
+            learner,
+            (bool(is_asked), "the options ask for another search"),
+            (is_large or len(whole.form.observations) > 1, "small memories may say it better"),
+            (alphabet.first_move > MOST_MOVES, "the log has too many kinds of move"),
+        )
+        or _is_skipped(learner, (certain_repeats(whole) < MANY_REPEATS, "the log may be random"))
+        or _is_skipped(learner, (has_telling_endings(whole), "the endings may need states too"))
+    )
+    return None if is_skipped else learner
 
 
 def portfolio(part: Part, options: Options) -> list[Entry]:
@@ -153,9 +184,10 @@ def _for_outcomes(searches: Searches, options: Options) -> None:
 def deterministic_entry(model: RDP, whole: Part, options: Options) -> Entry | None:
     """The portfolio's last search, for when the log shows no chance where its winner sees some."""
     is_merged = not options.given and whole.log.alphabet.first_move <= MOST_MOVES
-    is_random = not (is_merged and is_deterministic(whole))
+    is_random = not (is_merged and certain_repeats(whole) >= REPEATS)
     return Searches(whole).run(
         Deterministic(Cycles(options, AUTOMATON_WORK * options.effort)),
+        (options.deterministic is False, "the system is said to be random"),
         (not is_merged, "states are not merged on this log"),
         (is_random, "the log does not show that it is deterministic"),
         (not (is_random or contradictions(model)), "the chosen model contradicts no logged step"),

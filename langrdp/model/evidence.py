@@ -1,12 +1,13 @@
 """What a learner records beside the automaton, so that a model can be judged without its log."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import log10
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
 from langrdp.core.wording import counted
+from langrdp.model.oddness import Oddness
 
 SLIGHT = 0.002  # nats a step, which smoothing alone can make
 
@@ -196,3 +197,5 @@ class Evidence:
     reason: str
     log_loss: LogLoss | None  # None if the log is too small to hold any of it out
     doubts: tuple[str, ...] = ()  # the warnings of the checks against its own log
+    family: tuple[str, ...] = ()  # what the user's own family did, in sentences
+    oddness: Oddness = field(default_factory=Oddness, repr=False)

@@ -19,6 +19,7 @@ from langrdp.counting.threads import open_shards
 from langrdp.episodes.episodes import Episodes
 from langrdp.episodes.log import Log, checked_log
 from langrdp.model.monitor import Monitor
+from langrdp.model.oddness import Oddness
 from langrdp.model.policies.adapters import AnyPolicy
 from langrdp.model.rdp import RDP
 from langrdp.model.replay import LOSS_UNIT, Replayer
@@ -48,9 +49,15 @@ class Mixture:
         members = self.members(in_memory(episodes, "membership"))
         return self.posterior(members)[members.of_episode]
 
+    @property
+    def oddness(self) -> Oddness:
+        """That of normal episodes, if it is one model that had some held out."""
+        first, *others = self.models
+        return first.evidence.oddness if first.evidence and not others else Oddness()
+
     def monitor(self) -> Monitor:
         """As a model's. It infers each episode's kind as it goes."""
-        return Monitor(self.models, self.weights)
+        return Monitor(self.models, self.weights, self.oddness)
 
     def sample(
         self, n: int, seed: int = 0, policy: AnyPolicy = None, *, horizon: int | None = None

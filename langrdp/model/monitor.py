@@ -15,6 +15,7 @@ from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
 from langrdp.counting.stream import ENDS, GOES_ON
 from langrdp.model.model import Model
+from langrdp.model.oddness import Oddness
 from langrdp.model.replay import LOSS_UNIT
 from langrdp.solving.mdp import INITIAL
 
@@ -33,7 +34,8 @@ class Monitor:
     The first step's includes the first observation, and the last one's any ending.
     """
 
-    def __init__(self, models: Sequence[Model], weights: Sequence[float]) -> None:
+    def __init__(self, models: Sequence[Model], weights: Sequence[float], normal: Oddness) -> None:
+        self._normal, self._surprises = normal, list[float]()
         self._kinds, self._prior = list(map(_Kind, models)), np.log(weights)
         self._logs: Floats | None = None  # of each kind, with all that it has reported so far
         self.surprise = 0.0  # of the episode so far
@@ -42,11 +44,22 @@ class Monitor:
     def state(self) -> int:
         return self._kinds[0 if self._logs is None else self._logs.argmax()].state
 
+    @property
+    def p_value(self) -> float:
+        """How odd the episode is so far, as `score(...).p_values` has it."""
+        peak, steps = np.array([max(self._surprises, default=0.0)]), len(self._surprises)
+        return float(self._normal.p_values(peak, np.array([steps]))[0])
+
+    @property
+    def oddest_step(self) -> int:
+        """Counted from 1, or 0 before any."""
+        return int(np.argmax([-1, *self._surprises]))
+
     def reset(self, observation: Label = None) -> None:
         """Begin an episode."""
         for kind in self._kinds:
             kind.reset(observation)
-        self._logs, self.surprise = self._prior, 0.0
+        self._logs, self.surprise, self._surprises = self._prior, 0.0, []
 
     def step(
         self,
@@ -66,6 +79,7 @@ class Monitor:
         losses = [kind.take(action, observation, reward) for kind in self._kinds]
         if ended:
             losses = [loss + kind.ending for loss, kind in zip(losses, self._kinds, strict=True)]
+        self._surprises.append(0.0)
         return self._report(states, losses, ended)
 
     def end(self) -> Annotation:
@@ -79,6 +93,7 @@ class Monitor:
         total = -float(np.logaddexp.reduce(logs))
         surprise, self.surprise = max(total - self.surprise, 0.0), total
         self._logs = None if ended else logs
+        self._surprises[-1:] = [sum(self._surprises[-1:]) + surprise]  # an ending joins its step
         return Annotation(states[logs.argmax()], float(probability_of(surprise)), surprise)
 
     def _check_begun(self) -> Floats:

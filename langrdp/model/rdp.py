@@ -19,6 +19,7 @@ from langrdp.model.dynamics.expansion import steps_from
 from langrdp.model.evidence import Evidence
 from langrdp.model.model import Model
 from langrdp.model.monitor import Monitor, checked_reward
+from langrdp.model.oddness import Oddness
 from langrdp.model.plan_record import PlanRecord
 from langrdp.model.policies.adapters import AnyPolicy
 from langrdp.model.sampling import sample
@@ -136,7 +137,7 @@ class RDP(Model, Drawable):
 
     def monitor(self) -> Monitor:
         """What `annotate` gives, a step at a time: `reset`, and then `step` for each."""
-        return Monitor([self], [1.0])
+        return Monitor([self], [1.0], self.evidence.oddness if self.evidence else Oddness())
 
     def sample(
         self, n: int, seed: int = 0, policy: AnyPolicy = None, *, horizon: int | None = None

@@ -12,8 +12,10 @@ from langrdp.patterns.terms import (
     Catalog,
     Concatenation,
     Domain,
+    Fragment,
     Hole,
     Intersection,
+    Literal,
     Members,
     Repeat,
     Template,
@@ -133,7 +135,14 @@ def _holds_until(place: Place, arguments: Sequence[Value]) -> Value:
     return term
 
 
+def _containing(place: Place, arguments: Sequence[Value]) -> Value:
+    if not isinstance(part := arguments[0], Literal) or not part.text:
+        raise Mistake('containing takes a part of a label, in quotes: containing("Fatal").')
+    return Fragment(part.text, part.place)
+
+
 BUILTINS = {
+    "containing": Builtin(_containing, range(1, 2), 'containing("part of a label")'),
     "holds_until": Builtin(_holds_until, range(2, 3), "holds_until(p, q)"),
     "C": Builtin(_in_order, range(2, 4), "C(k, family) or C(k, family, length)"),
     "seq": Builtin(_in_a_row, range(2, 3), "seq(k, family)"),

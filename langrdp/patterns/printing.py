@@ -83,7 +83,7 @@ def _atom(term: Term, names: Names) -> str:
 def _choice(choice: Choice, kind: Domain, names: Names, in_column: bool = False) -> str:
     options = [
         option.text
-        if in_column and isinstance(option, terms.Literal) and re.fullmatch(_INTEGER, option.text)
+        if in_column and type(option) is terms.Literal and re.fullmatch(_INTEGER, option.text)
         else _option(option, kind, names)
         for option in choice.options
     ]
@@ -113,6 +113,8 @@ def _column_test(name: terms.Literal | Variable, choice: Choice, kind: Domain, n
 def _option(option: Option, kind: Domain, names: Names) -> str:
     if isinstance(option, terms.ColumnTests):
         return f"({', '.join(_column_test(*test, kind, names) for test in option.tests)})"
+    if isinstance(option, terms.Fragment):
+        return f"containing({quoted(option.text)})"
     if isinstance(option, terms.Literal):
         return quoted(option.text)
     if isinstance(option, Variable):

@@ -49,6 +49,11 @@ class Literal:
     place: Place | None = field(default=None, compare=False, repr=False)
 
 
+@dataclass(frozen=True)
+class Fragment(Literal):
+    """Stands for every label that contains its text."""
+
+
 class Span(NamedTuple):
     """A closed range of numbers, most often a single one."""
 

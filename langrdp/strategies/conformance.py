@@ -1,30 +1,26 @@
 """Drive a real system, and shrink any behaviour that its model rules out."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import cache
-from typing import Any, Protocol
+import random
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
-import hypothesis
 import numpy as np
 
-from langrdp.core.errors import ArgumentError, whole_number
-from langrdp.core.labels import Label, plain, quoted, text
+from langrdp.core.errors import ArgumentError, warn, whole_number
+from langrdp.core.labels import Label, quoted, text
+from langrdp.core.wording import counted
 from langrdp.episodes.alphabet import Step
-from langrdp.model.rdp import RDP
+from langrdp.episodes.episodes import Episodes
+from langrdp.model.rdp import RDP, check_model
 from langrdp.solving.mdp import INITIAL
-from langrdp.strategies.behaviour import picks, step_limit
+from langrdp.strategies.behaviour import step_limit
+from langrdp.strategies.gaps import Arrows
+from langrdp.strategies.suites import Suite
+from langrdp.systems.replies import System, check_system, first_observation, understood
 from langrdp.verification.wording import times, trace_lines
 
-
-class System(Protocol):
-    """What is driven. A Gymnasium environment is one."""
-
-    def reset(self) -> Any:
-        """Start an episode, and return its first observation."""
-
-    def step(self, action: Any, /) -> Sequence[Any]:
-        """Return (observation, reward), or (observation, reward, ended)."""
+ANY = -1  # in a test, whichever action the model can vouch for
 
 
 class ConformanceError(AssertionError):
@@ -38,6 +34,27 @@ class ConformanceError(AssertionError):
         return "\n".join([self.reason, *trace_lines(self.trace)])
 
 
+class LooseModelError(ArgumentError, AssertionError):
+    """The model allows all that its log ever showed, everywhere, so passing would mean nothing."""
+
+
+class Coverage(NamedTuple):
+    """What a check that passed has tried."""
+
+    covered: int  # of the pairs of a state and an action
+    choices: int  # all such pairs that the model knows
+    episodes: int
+    steps: int
+    gaps: tuple[ConformanceError, ...]  # mismatches that may be the model's own fault
+
+    def __str__(self) -> str:
+        return (
+            f"The system conforms on {self.covered:,} of the model's {self.choices:,} pairs of a "
+            f"state and an action, in {counted(self.episodes, 'episode')} "
+            f"({counted(self.steps, 'step')}), with {counted(len(self.gaps), 'gap')} in the model."
+        )
+
+
 def check_conformance(
     rdp: RDP,
     system: System,
@@ -46,81 +63,123 @@ def check_conformance(
     max_steps: int | None = None,
     min_tries: int = 20,
     seed: int = 0,
-) -> None:
+) -> Coverage:
     """Raise `ConformanceError`, with a shrunk trace, if the system does what the model rules out.
 
-    The system is only given an action where the log took it at least `min_tries` times.
+    It covers the model's transitions and tells their targets apart, then plays `max_examples`
+    logged episodes again, and then as many at random. The system is only given an action where
+    the log took it at least `min_tries` times.
     """
-    most = step_limit(rdp, max_steps)
-    driver = _Driver(rdp, system, whole_number("min_tries", min_tries))
-    failures: list[ConformanceError] = []
-
-    @cache  # Hypothesis needs a run to repeat itself, and a random system's would not
-    def fails(wishes: tuple[int, ...]) -> bool:
-        try:
-            driver.run(wishes)
-        except ConformanceError as failure:
-            failures.append(failure)
-            return True
-        return False
-
-    @hypothesis.seed(whole_number("seed", seed, least=0))
-    @hypothesis.settings(
-        max_examples=whole_number("max_examples", max_examples),
-        database=None,
-        deadline=None,
-        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
-        suppress_health_check=list(hypothesis.HealthCheck),
-        verbosity=hypothesis.Verbosity.quiet,
-    )
-    @hypothesis.given(picks(len(rdp.alphabet.actions), most))
-    def search(wishes: list[int]) -> None:
-        if fails(tuple(wishes)):
-            raise _FoundError
-
-    with suppress(_FoundError):
-        search()
-    if failures:
-        raise min(reversed(failures), key=lambda failure: len(failure.actions))
+    check_model("rdp", rdp)
+    most, examples = step_limit(rdp, max_steps), whole_number("max_examples", max_examples)
+    rng = random.Random(whole_number("seed", seed, least=0))
+    driver = _Driver(rdp, system, whole_number("min_tries", min_tries), rng)
+    suite = Suite(rdp, driver.is_trusted, most).tests()
+    for test in chain(suite, _logged(rdp, examples, most), [[ANY] * most] * examples):
+        if failure := driver.bug_in(test):
+            raise driver.shrunk(failure)
+    if _is_loose(rdp):
+        raise LooseModelError(
+            "The model allows every logged outcome of each action in every state, so the check "
+            "could hardly fail. Learn from more episodes, or with deterministic=True, or compare "
+            "probabilities with langrdp.compare."
+        )
+    gaps = tuple(sorted(driver.gaps.values(), key=lambda gap: len(gap.actions)))
+    if gaps:
+        warn(
+            f"The model has {counted(len(gaps), 'gap')}: the system left it after an arrow that "
+            "the log does not pin down. Learn again, with more episodes that start like "
+            f"{gaps[0].actions}."
+        )
+    return Coverage(len(driver.covered), rdp.mdp.n_choices - 1, driver.episodes, driver.steps, gaps)
 
 
-class _FoundError(Exception):
-    pass
+def _logged(rdp: RDP, n: int, most_steps: int) -> Iterator[list[int]]:
+    if isinstance(log := rdp.log, Episodes):
+        actions = np.split(log.alphabet.step_action[log.steps], log.offsets[1:-1])
+        yield from (own[:most_steps].tolist() for own in actions[:n])
+
+
+def _is_loose(rdp: RDP) -> bool:
+    """Whether some action has several outcomes, and no state or ending rules any out."""
+    mdp = rdp.mdp
+    kinds = np.bincount(rdp.alphabet.step_action)[mdp.choice_action[1:]]
+    allows_all = (np.diff(mdp.first_transition)[1:] == kinds).all()
+    return bool(allows_all and kinds.max() > 1 and not (mdp.endings.rate == 1).any())
 
 
 class _Driver:
-    def __init__(self, rdp: RDP, system: System, min_tries: int) -> None:
-        if isinstance(system, type) or not (hasattr(system, "reset") and hasattr(system, "step")):
-            raise ArgumentError(f"system={system!r} must be an object with reset() and step().")
-        self._rdp, self._system, self._min_tries = rdp, system, min_tries
-        self._mdp = rdp.mdp
+    def __init__(self, rdp: RDP, system: System, min_tries: int, rng: random.Random) -> None:
+        check_system(system)
+        self._rdp, self._system, self._min_tries, self._rng = rdp, system, min_tries, rng
+        self._mdp, self._arrows = rdp.mdp, Arrows.of(rdp)
+        self.is_trusted = rdp.mdp.choice_samples >= min_tries
+        self._actions = {text(action): code for code, action in enumerate(rdp.alphabet.actions)}
+        self._events = {
+            (text(step.action), _outcome(step)): event
+            for event, step in enumerate(map(rdp.alphabet.step, range(rdp.alphabet.first_event)))
+        }
+        self.covered, self.gaps = set[int](), dict[int, ConformanceError]()  # both by choice
+        self.episodes = self.steps = self._choice = 0
         if not any(map(self._trusted, rdp.mdp.target[rdp.mdp.leaving(INITIAL)])):
             raise ArgumentError(
                 f"The log took no first action {times(min_tries)}, so there is nothing to check. "
                 "Learn from more episodes, or lower min_tries."
             )
 
-    def run(self, wishes: Sequence[int]) -> None:
-        """One episode. Each wish picks among the actions that the model can vouch for."""
-        rdp, first = self._rdp, _first_observation(self._system.reset())
+    def bug_in(self, test: Sequence[int]) -> ConformanceError | None:
+        try:
+            self._run(test)
+        except ConformanceError as failure:
+            if not self._is_gap(failure):
+                return failure
+            self.gaps.setdefault(self._choice, failure)
+        return None
+
+    def shrunk(self, failure: ConformanceError) -> ConformanceError:
+        """Drop runs of actions, the longest first, for as long as it still fails."""
+        test = [self._actions[text(action)] for action in failure.actions]
+        sizes = {*range(1, 5), *(len(test) >> k for k in range(1, len(test).bit_length()))}
+        for size in sorted(sizes, reverse=True):
+            for start in range(len(test) - size + 1):
+                if shorter := self.bug_in(test[:start] + test[start + size :]):
+                    return self.shrunk(shorter)
+        return failure
+
+    def _is_gap(self, failure: ConformanceError) -> bool:
+        if self._arrows is None or failure.__cause__ or not failure.actions:
+            return False
+        alphabet, (first, *steps) = self._rdp.alphabet, failure.trace
+        keys = [(text(step.action), _outcome(_binned(self._rdp, step))) for step in steps]
+        if keys[-1] not in self._events or (seen := alphabet.observation_code(first)) is None:
+            return False
+        events = [alphabet.first_event + seen, *map(self._events.__getitem__, keys)]
+        is_outcome = events[-1] not in self._mdp.event[self._mdp.outcomes(self._choice)]
+        return is_outcome and self._arrows.explain(events)
+
+    def _run(self, test: Sequence[int]) -> None:
+        """One episode. An action that the model cannot vouch for is passed over."""
+        rdp, first = self._rdp, first_observation(self._system.reset())
+        self.episodes += 1
         state, logged = rdp.follow(INITIAL, None, first)
         if not logged and self._trusted(INITIAL):
             reason = f"The system started with {quoted(first)}, which no {self._known} did."
             raise ConformanceError(reason, [first], [])
         trace, over = [first], not logged
-        for wish in wishes:
+        for action in test:
             if over or not (options := self._trusted(state)):
                 return
-            state, over = self._take(options[wish % len(options)], trace)
+            if options := [c for c in options if action in (ANY, self._mdp.choice_action[c])]:
+                self._choice, self.steps = self._rng.choice(options), self.steps + 1
+                state, over = self._take(self._choice, trace)
+                self.covered.add(self._choice)
 
     @property
     def _known(self) -> str:
         return "episode of the model" if self._rdp.is_exact else "logged episode"
 
     def _trusted(self, state: int) -> list[int]:
-        return [
-            c for c in self._mdp.choices(state) if self._mdp.choice_samples[c] >= self._min_tries
-        ]
+        return [choice for choice in self._mdp.choices(state) if self.is_trusted[choice]]
 
     def _take(self, choice: int, trace: list[Any]) -> tuple[int, bool]:
         """Extend the trace by a step. The next state, and whether the episode is over."""
@@ -132,7 +191,7 @@ class _Driver:
         except Exception as error:
             reason = f"The system raised {error!r} on {quoted(action)}, after:"
             raise ConformanceError(reason, trace, actions) from error
-        step, ended, cut = _understood(action, reply)
+        step, ended, cut = understood(action, reply)
         trace.append(step)
         transitions = self._mdp.outcomes(choice)
         allowed = [alphabet.step(event) for event in rdp.mdp.event[transitions]]
@@ -174,23 +233,3 @@ def _binned(rdp: RDP, step: Step) -> Step:
 
 def _outcome(step: Step) -> str:
     return f"{quoted(step.observation)}/{text(step.reward)}"
-
-
-def _first_observation(reply: Any) -> Label:
-    has_info = isinstance(reply, tuple) and len(reply) == 2 and isinstance(reply[1], dict)
-    return plain(reply[0] if has_info else reply)
-
-
-def _understood(action: Label, reply: Any) -> tuple[Step, bool | None, bool]:
-    """The step, whether it ended the episode if the system says, and whether it was cut off."""
-    match plain(reply):
-        case (seen, int() | float() as reward):
-            return Step(action, seen, float(reward)), None, False
-        case (seen, int() | float() as reward, ended):
-            return Step(action, seen, float(reward)), bool(ended), False
-        case (seen, int() | float() as reward, ended, cut, _):
-            return Step(action, seen, float(reward)), bool(ended), bool(cut)
-    raise ArgumentError(
-        f"system.step({action!r}) returned {reply!r}. "
-        "It must return (observation, reward) or (observation, reward, ended)."
-    )

@@ -132,11 +132,11 @@ class _Grid(Matcher):
                     [(place_of[x], _padded(x.meeting(c.options)) ^ c.negated) for x, c in tests]
                 )
             elif isinstance(option, Literal):
-                code = labels.whole.code_of.get(option.text)
-                clauses.append([])
-                for cells, place in place_of.items():
-                    part = -1 if code is None else cells.codes[code]
-                    clauses[-1].append((place, _padded(np.arange(len(cells.texts)) == part)))
+                for code in np.flatnonzero(labels.whole.meeting([option])).tolist() or [-1]:
+                    clauses.append([])
+                    for cells, place in place_of.items():
+                        part = -1 if code < 0 else cells.codes[code]
+                        clauses[-1].append((place, _padded(np.arange(len(cells.texts)) == part)))
         return clauses
 
 

@@ -17,7 +17,15 @@ from langrdp.core.wording import shortlist
 from langrdp.episodes.schema import Columns
 from langrdp.languages.steps.comparisons import numbers_passing, representative_numbers
 from langrdp.patterns.source import Place, error_at
-from langrdp.patterns.terms import Choice, ColumnTests, Comparison, Domain, Literal, Option
+from langrdp.patterns.terms import (
+    Choice,
+    ColumnTests,
+    Comparison,
+    Domain,
+    Fragment,
+    Literal,
+    Option,
+)
 
 MAX_KINDS_OF_STEP = 2_000_000
 
@@ -48,7 +56,9 @@ class Cells:
         """Whether each text is one of the literals, or meets one of the comparisons."""
         passes = np.zeros(len(self.texts), bool)
         for option in options:
-            if isinstance(option, Literal) and option.text in self.code_of:
+            if isinstance(option, Fragment):
+                passes |= np.array([option.text in cell for cell in self.texts], bool)
+            elif isinstance(option, Literal) and option.text in self.code_of:
                 passes[self.code_of[option.text]] = True
             elif isinstance(option, Comparison):
                 passes |= numbers_passing(option, self.numbers)
@@ -162,7 +172,14 @@ def _representative_texts(options: Sequence[Option]) -> tuple[str, ...]:
     """The texts that the options name, and an unnamed one for each way to meet the comparisons."""
     named = {option.text for option in options if isinstance(option, Literal)}
     comparisons = [option for option in options if isinstance(option, Comparison)]
-    others = ["other", *map(repr, representative_numbers(comparisons) if comparisons else [])]
+    others = [
+        "other" if not any(isinstance(o, Fragment) for o in options) else "\0",
+        *map(repr, representative_numbers(comparisons) if comparisons else []),
+    ]
+    fragments = sorted({option.text for option in options if isinstance(option, Fragment)})
+    for fragment in fragments:
+        check_combinations(2 * len(others))
+        others += [f"{other}\0{fragment}\0" for other in others]
     while not named.isdisjoint(others):
         others = [f"{other} " for other in others]
     return (*sorted(named), *others)

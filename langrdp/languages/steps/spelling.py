@@ -34,7 +34,7 @@ def unknown_labels(patterns: Iterable[Term], steps: Steps, owner: str = "log") -
         if kind is Domain.R:
             continue
         own, other = steps.labels(kind), steps.labels(Domain.O if kind is Domain.A else Domain.A)
-        if isinstance(option, Literal) and option.place and option.text not in own.whole.code_of:
+        if isinstance(option, Literal) and option.place and not own.whole.meeting([option]).any():
             message = f"The {owner} has no {kind.value} {quoted(option.text)}."
             yield Unknown(kind, option, option.place, message + _hint(option.text, own, other))
         for name, choice in option.tests if isinstance(option, ColumnTests) else ():
@@ -60,7 +60,7 @@ def _unknown_cells(name: Literal, choice: Choice, own: Labels, other: Labels) ->
         raise error_at(name.place, message)
     cells = own.column(name.text, name.place)
     for option in choice.options:
-        if isinstance(option, Literal) and option.place and option.text not in cells.code_of:
+        if isinstance(option, Literal) and option.place and not cells.meeting([option]).any():
             hint = f"{did_you_mean(option.text, cells.texts)} It has {listed(cells.texts)}."
             message = f"The column {column} has no label {quoted(option.text)}.{hint}"
             yield Unknown(own.kind, option, option.place, message)

@@ -7,36 +7,49 @@ from functools import partial
 
 import numpy as np
 
-from langrdp.core.arrays import Bools, Ints
-from langrdp.core.errors import LimitError
+from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.errors import LimitError, LogError
 from langrdp.counting.runs import run, states
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import Fold, stream
+from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.automata.constants import MAX_STATES, MERGING, PILOT_STEPS
 from langrdp.learning.automata.cycles import Cycles, Cyclic
-from langrdp.learning.automata.hypothesis import Hypothesis, by_majority
+from langrdp.learning.automata.hypothesis import Hypothesis, Scorer, by_majority
 from langrdp.learning.automata.search import Search, is_small
 from langrdp.learning.options import Options
 from langrdp.learning.part import NothingFoundError, Part
-from langrdp.learning.sample import Sample
+from langrdp.learning.sample import Sample, history_hashes
 from langrdp.learning.search.editing import best, improves
-from langrdp.learning.search.merging import MergeScore, PrefixTree
+from langrdp.learning.search.merging import NONE, ContradictionError, MergeScore, PrefixTree
 from langrdp.learning.selection.holdout import SAMPLE_STEPS
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 
-REPEATS = 100  # steps after a history that recurs: chance in 3% of them would have shown
 CONTRADICTION = 30.0  # nats, in the search: more than a state costs
+PASSES = 8  # of merging, of which the smallest automaton is kept
 TREE_CELLS = 2**23  # nodes × actions
 ROUNDS, ADDED_EPISODES = 8, 1_000  # of a larger log, those that the automaton does not yet fit
 
 
 @dataclass(frozen=True)
+class Merging:
+    """Merging alone, which is quick, and suffices where the log is large for its system."""
+
+    options: Options
+    name: str = "an automaton that contradicts no logged step"
+
+    def search(self, part: Part, start: Cyclic | None = None) -> Cyclic:
+        scorer = Scorer.of(part, self.options.extra)
+        return _found(_consistent(scorer.forgetful(), self.options), self.options)
+
+
+@dataclass(frozen=True)
 class Deterministic:
-    """Merging alone suffices for a large log. In a small one, a search finds most states first."""
+    """In a log that is too small for merging alone, a search finds most states first."""
 
     cycles: Cycles
-    name: str = "an automaton that contradicts no logged step"
+    name: str = Merging.name
 
     def search(self, part: Part, start: Cyclic | None = None) -> Cyclic:
         options, usual = self.cycles.options, self.cycles.search(part).found
@@ -47,9 +60,13 @@ class Deterministic:
             guide = Search(self.cycles.work, options).polish(strict)
             guided = _consistent(scorer.fit(guide.moves), options)
             fit = best(fit, guided) if fit and guided else fit or guided
-        if not fit:
-            raise NothingFoundError("no automaton within the limits fits every step")
-        return Cyclic(fit, options.progress)
+        return _found(fit, options)
+
+
+def _found(fit: Hypothesis | None, options: Options) -> Cyclic:
+    if not fit:
+        raise NothingFoundError("no automaton within the limits fits every step")
+    return Cyclic(fit, options.progress)
 
 
 def _consistent(guide: Hypothesis, options: Options) -> Hypothesis | None:
@@ -57,14 +74,14 @@ def _consistent(guide: Hypothesis, options: Options) -> Hypothesis | None:
     if not guide.contradictions:
         return guide
     scorer, alphabet = guide.scorer, guide.alphabet
-    most_states = min(options.max_states - 1, MAX_STATES)
+    most_states = int(min(options.max_states - 1, MAX_STATES))
     episodes = Sample.of(scorer, min(SAMPLE_STEPS, TREE_CELLS / len(alphabet.actions))).episodes()
     for _ in range(ROUNDS):
-        if (tree := PrefixTree.of(alphabet, scorer.inputs, episodes)) is None:
+        if (tree := _tree(scorer, episodes)) is None:
             return None
         colour = states(guide.automaton, np.concatenate(episodes))[tree.position]
-        score = MergeScore(tree.surprise(), colour)
-        if (edges := tree.merged(score, most_states, MERGING * options.effort)) is None:
+        score = MergeScore(_surprise(tree, alphabet), alphabet.event_move, colour)
+        if not (edges := tree.merged(score, most_states, MERGING * options.effort, PASSES)):
             return None
         source, event, target, times = edges
         moves = by_majority(alphabet, source, alphabet.event_move[event], target, times)
@@ -81,12 +98,58 @@ def _consistent(guide: Hypothesis, options: Options) -> Hypothesis | None:
     return None
 
 
-def is_deterministic(part: Part) -> bool:
-    """Whether histories recur often, and each action then has one outcome."""
+def _tree(part: Part, episodes: list[Ints], *, insists: bool = False) -> PrefixTree | None:
+    """None if a history has two outcomes for one action, or an error if one `insists`."""
+    alphabet, events = part.log.alphabet, np.concatenate(episodes)
+    bounds = np.cumsum([0, *map(len, episodes)])
+    try:
+        return PrefixTree.of(
+            events, bounds, part.inputs, events[bounds[:-1]] - alphabet.first_event
+        )
+    except ContradictionError as error:
+        if not insists:
+            return None
+        starts = bounds[np.searchsorted(bounds, error.args, "right") - 1]
+        one, other = (
+            [alphabet.observations[events[start] - alphabet.first_event]]
+            + [tuple(alphabet.step(event)) for event in events[start + 1 : stop + 1]]
+            for start, stop in zip(starts, error.args, strict=True)
+        )
+        raise LogError(
+            f"The log is not deterministic. Two episodes agree until step {len(one) - 1}, where "
+            f"one action has two outcomes:\n  {one}\n  {other}\n"
+            "Correct one of them, or leave out deterministic=True (--deterministic)."
+        ) from None
+
+
+def _surprise(tree: PrefixTree, alphabet: Alphabet) -> Floats:
+    """The nats of evidence in two nodes agreeing on each step, which chance would seldom do."""
+    event = tree.edges.event
+    seen = np.bincount(event[event != NONE], None, alphabet.n_events)[: alphabet.first_event]
+    totals = np.bincount(alphabet.step_action, seen + 0.5) + 0.5
+    return np.asarray(np.log(totals[alphabet.step_action] / (seen + 0.5)))
+
+
+def check_deterministic(part: Part) -> None:
+    size = TREE_CELLS / len(part.log.alphabet.actions)
+    _tree(part, Sample.of(part, size).episodes(), insists=True)
+
+
+def certain_repeats(part: Part) -> int:
+    """The steps of a sample whose history and action recur, or 0 if any has another outcome."""
     if len(part.log.alphabet.actions) * PILOT_STEPS > TREE_CELLS:
-        return False
-    tree = PrefixTree.of(part.log.alphabet, part.inputs, Sample.of(part, PILOT_STEPS).episodes())
-    return tree is not None and tree.repeats >= REPEATS
+        return 0
+    tree = _tree(part, Sample.of(part, PILOT_STEPS).episodes())
+    return tree.repeats if tree else 0
+
+
+def has_telling_endings(part: Part) -> bool:
+    """Whether some episodes end, and never after a history from which others go on."""
+    log, alphabet = Sample.of(part, PILOT_STEPS).stream, part.log.alphabet
+    histories, following = history_hashes(log)[:-1], log.events[1:]
+    ended = histories[following == alphabet.end_event]
+    others = histories[following < alphabet.first_event]
+    return len(ended) > 0 and not np.isin(ended, others, kind="sort").any()
 
 
 def contradictions(model: RDP) -> int:

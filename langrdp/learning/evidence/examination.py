@@ -3,19 +3,36 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from langrdp.core.errors import warn
 from langrdp.learning.evidence.gains import Trial, gains_of
 from langrdp.learning.evidence.markov import best_markov
 from langrdp.learning.evidence.stability import stability
 from langrdp.learning.options import Options
+from langrdp.learning.sample import excerpt
+from langrdp.learning.scoring.annotation import peaks_of
 from langrdp.learning.selection.losses import Losses
 from langrdp.model.evidence import HISTORY, INPUTS, SUBJECT, LogLoss
+from langrdp.model.mixture import Mixture
+from langrdp.model.oddness import Oddness
 from langrdp.model.rdp import RDP
 
 FEW_GROUPS = (
     "The log has fewer than three groups, or one of them is most of it, so groups cannot be held "
     "out. The error bars go by {}, and say nothing of new groups. Log more groups."
 )
+
+
+def held_out_oddness(trials: Sequence[Trial]) -> Oddness:
+    if not trials[0].holdout.by_episode:
+        return Oddness()
+    peaks = (
+        peaks_of(Mixture((model,), (1.0,)), excerpt(replace(fold.training, fold=fold.held_out)))
+        for fold, model, *_ in trials
+    )
+    surprise, steps, _ = map(np.concatenate, zip(*peaks, strict=True))
+    return Oddness.of(surprise, steps)
 
 
 def examined(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -57,6 +57,7 @@ def annotate(model: RDP | Mixture, episodes: Log) -> pl.DataFrame:
             "state": pl.Series(state).replace(UNKNOWN, None),
             "probability": probability_of(surprise),
             "surprise": surprise,
+            "p_value": mixture.oddness.p_values(surprise, np.repeat(lengths, lengths)),
         }
     )
     keys = log.key_frame()[np.repeat(np.arange(len(log)), lengths)]
@@ -64,12 +65,20 @@ def annotate(model: RDP | Mixture, episodes: Log) -> pl.DataFrame:
 
 
 def annotate_episodes(model: RDP | Mixture, episodes: Log) -> pl.DataFrame:
-    """A row for each episode: its key, its steps, and its surprise in all."""
+    """A row for each episode: its key, its steps, its surprise, and where it is oddest."""
     import polars as pl
 
     log = in_memory(episodes, "annotate")
-    surprise = -by_episode(as_mixture(model, log), log)
-    found = pl.DataFrame({"steps": np.diff(log.offsets), "surprise": surprise})
+    mixture = as_mixture(model, log)
+    peak, steps, place = peaks_of(mixture, log)
+    found = pl.DataFrame(
+        {
+            "steps": steps,
+            "surprise": -by_episode(mixture, log),
+            "p_value": mixture.oddness.p_values(peak, steps),
+            "oddest_step": place,
+        }
+    )
     return beside(list(log.key_frame()), found)
 
 
@@ -80,9 +89,28 @@ def by_episode(mixture: Mixture, log: Log) -> Floats:
     def of(episodes: Episodes) -> Floats:
         return np.concatenate(list(map(judge.episodes, _parts(episodes))))
 
-    if isinstance(log, ShardedLog):
-        return log.in_order(of)
-    return of(in_memory(log, "by_episode"))
+    return _in_order(log, of)
+
+
+def p_values(mixture: Mixture, log: Log) -> Floats:
+    normal = mixture.oddness
+    return _in_order(log, lambda part: normal.p_values(*peaks_of(mixture, part)[:2]))
+
+
+def _in_order(log: Log, of: Callable[[Episodes], Floats]) -> Floats:
+    return log.in_order(of) if isinstance(log, ShardedLog) else of(in_memory(log, "score"))
+
+
+def peaks_of(mixture: Mixture, log: Episodes) -> tuple[Floats, Ints, Ints]:
+    """Each episode's greatest surprise, its number of steps, and which step had that surprise."""
+    judge, steps = _Judge(mixture, log), np.diff(log.offsets)
+    surprise = np.concatenate([judge.steps(part).surprise for part in _parts(log)])
+    order = np.lexsort([-surprise, np.repeat(np.arange(len(log)), steps)])
+    peak, place, firsts = np.zeros(len(log)), np.zeros_like(steps), log.offsets[:-1][steps > 0]
+    peak[steps > 0], place[steps > 0] = surprise[order[firsts]], order[firsts] - firsts + 1
+    if (empty := np.flatnonzero(steps == 0)).size:
+        peak[empty] = -judge.episodes(log.take(empty))
+    return peak, steps, place
 
 
 def beside(logged: Sequence[pl.Series], found: pl.DataFrame) -> pl.DataFrame:

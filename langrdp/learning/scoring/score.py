@@ -9,7 +9,7 @@ from langrdp.core.arrays import Floats
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.episodes.log import Log, checked_log
-from langrdp.learning.scoring.annotation import as_mixture, by_episode
+from langrdp.learning.scoring.annotation import as_mixture, by_episode, p_values
 from langrdp.learning.selection.losses import count_losses
 from langrdp.model.mixture import Mixture
 from langrdp.model.rdp import RDP
@@ -32,8 +32,13 @@ class Score:
         """
         return np.asarray(vars(self).pop("_by_episode", list)())
 
+    @cached_property
+    def p_values(self) -> Floats:
+        """For each episode, the chance that a normal one is as odd. It too waits to be read."""
+        return np.asarray(vars(self).pop("_p_values", list)())
+
     def __getstate__(self) -> dict[str, object]:
-        return {"by_episode": self.by_episode} | vars(self)
+        return {"by_episode": self.by_episode, "p_values": self.p_values} | vars(self)
 
 
 def score(rdp: RDP | Mixture, episodes: Log) -> Score:
@@ -48,12 +53,13 @@ def score(rdp: RDP | Mixture, episodes: Log) -> Score:
 
     Returns:
         The log-loss in nats a step, beside that of the same counts with no memory, and each
-        episode's log-probability.
+        episode's log-probability and p-value.
     """
     log = checked_log(episodes)
     mixture = as_mixture(rdp, log)
     found = _score_mixture(rdp, log) if isinstance(rdp, Mixture) else _score_model(rdp, log)
     vars(found)["_by_episode"] = partial(by_episode, mixture, log)
+    vars(found)["_p_values"] = partial(p_values, mixture, log)
     return found
 
 

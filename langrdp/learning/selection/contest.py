@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from langrdp.core.errors import warn
 from langrdp.learning.automata.deterministic import contradictions
-from langrdp.learning.evidence.examination import examined
+from langrdp.learning.evidence.examination import examined, held_out_oddness
 from langrdp.learning.evidence.gains import Trial
 from langrdp.learning.options import MAX_STATES, Options
 from langrdp.learning.part import Entry, Learner, Part, note_skipped
@@ -47,7 +47,40 @@ def best_model(whole: Part, entrants: Entrants, options: Options) -> RDP:
     insists = bool(options.given) or options.of == "actions"
     if (contest := cross_validate(whole, entrants, options)) is None:
         return _untested(whole, entrants if insists else None, options.max_states)
-    winner = contest.leader if insists else contest.winner()
+    return _whole_model(contest, contest.leader if insists else contest.winner(), whole, options)
+
+
+def if_convincing(learner: Learner, whole: Part, options: Options) -> RDP | None:
+    """A deterministic automaton, if held-out steps leave no call for any other search.
+
+    It must foretell them all or, where nothing is to be earned, beat every Markov model.
+    """
+    contest = cross_validate(whole, partial(beside_baselines, learner), options, folds=1)
+    if contest and contest.entries[FIRST_LEARNER:] and contest.holdout.by_episode:
+        remembers = contest.losses.gain(FIRST_LEARNER, contest.baseline).exceeds(DECISIVELY)
+        is_flawless = not contest.losses.unseen[FIRST_LEARNER]
+        if remembers and (is_flawless or len(whole.log.alphabet.rewards) == 1):
+            model = _whole_model(contest, FIRST_LEARNER, whole, options)
+            loss = model.evidence and model.evidence.log_loss
+            beats_markov = loss and loss.markov and loss.model < loss.markov.loss
+            if (is_flawless or beats_markov) and not contradictions(model):
+                return model
+    note_skipped(learner, "it does not predict held-out steps well enough to stand alone")
+    return None
+
+
+def insisted_on(learner: Learner, whole: Part, options: Options) -> RDP | None:
+    """A learner's model of the whole log, however it does on held-out steps."""
+    if (entry := Entry.of(learner, whole)) is None:
+        return None
+    contest = cross_validate(whole, partial(beside_baselines, learner), options, folds=1)
+    reason, loss = f"It was asked for {learner.name}.", None
+    if contest and contest.entries[FIRST_LEARNER:]:
+        reason, loss = f"{reason} {contest.method}", contest.log_loss(FIRST_LEARNER)
+    return with_evidence(entry.model, Evidence(reason, loss))
+
+
+def _whole_model(contest: Contest, winner: int, whole: Part, options: Options) -> RDP:
     learner, start, _ = contest.entries[winner]
     entry = Entry.of(learner, whole, start)
     model = entry.model if entry and _fits(entry.model, options.max_states) else start.fit(whole)
@@ -59,7 +92,8 @@ def best_model(whole: Part, entrants: Entrants, options: Options) -> RDP:
     loss = examined(
         contest.log_loss(winner), model, contest.trials(winner), contest.losses, winner, options
     )
-    return with_evidence(model, Evidence(reason, replace(loss, forgone=forgone)))
+    oddness = held_out_oddness(contest.trials(winner))
+    return with_evidence(model, Evidence(reason, replace(loss, forgone=forgone), oddness=oddness))
 
 
 def unless_memorised(exact: Entry, model: RDP, whole: Part, options: Options) -> RDP:
@@ -313,4 +347,4 @@ def with_evidence(model: RDP, evidence: Evidence) -> RDP:
     """A model of the whole log, with the evidence from its folds and any note of its learner's."""
     reason = " ".join(each.reason for each in (evidence, model.evidence) if each)
     loss = evidence.log_loss and replace(evidence.log_loss, remembers=model.memory.remembers)
-    return replace(model, evidence=Evidence(reason, loss))
+    return replace(model, evidence=replace(evidence, reason=reason, log_loss=loss))

@@ -96,7 +96,10 @@ def _inputs(
         values = np.nan_to_num((numbers - mean) / (spread or 1)).round(4)
         slopes = _each_label(sample, target, name, source, feature, values)
         terms.append(tuple(effect._replace(is_slope=True) for effect in slopes))
-    if 1 + len(terms) < len(present) <= MOST_LEVELS:
+    # Beside other numbers, or from an earlier step, weights by level are too many to tell apart.
+    is_alone = source == INPUTS and len(sample.form.observations) == 1
+    by_level = not terms or is_alone or target != sample.form.action
+    if by_level and 1 + len(terms) < len(present) <= MOST_LEVELS:
         levels = (
             _each_label(sample, target, f"{name} = {text(labels[code])}", source, feature, marks)
             for code in np.delete(present, times[present].argmax())

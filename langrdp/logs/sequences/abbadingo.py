@@ -7,11 +7,13 @@ PAutomaC leaves out, then a length, and then so many symbols.
 import logging
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from langrdp.core.errors import LogError
 from langrdp.logs.columns.chunks import Origin
 from langrdp.logs.options import flag
 from langrdp.logs.sequences.tables import Sequences
+from langrdp.logs.sources.text_files import open_text
 
 LABEL = "label"
 
@@ -44,6 +46,27 @@ def from_abbadingo(lines: list[str], origin: Origin) -> Sequences | None:
         logging.getLogger("langrdp").info("the attributes of the symbols are left out")
     origin = replace(origin, unit="line", number=list(rows).__getitem__)
     return Sequences([list(words[place + 1 :]) for words in rows.values()], labels, origin)
+
+
+def labelled_words(path: Path) -> tuple[list[list[str]], list[list[str]]]:
+    """A file's accepted words, and its rejected ones. Those labelled -1 are left out."""
+    with open_text(path, str(path), "utf-8") as file:
+        lines = list(file)
+    found = from_abbadingo(lines, Origin(str(path))) if "".join(lines).strip() else None
+    if not found or LABEL not in found.columns:
+        raise LogError(
+            f"{path} is no Abbadingo file of labelled words. Its first line must give the number "
+            "of words and of symbols, and each other a label, a length and the symbols."
+        )
+    words: dict[str, list[list[str]]] = {"1": [], "0": [], "-1": []}
+    for row, (label, word) in enumerate(zip(found.columns[LABEL], found.symbols, strict=True)):
+        if label not in words:
+            raise LogError(
+                f"{path}, line {found.origin.number(row)}: the label is {label!r}. "
+                "Write 1 for accepted, 0 for rejected or -1 for unknown."
+            )
+        words[label].append(list(map(str, word)))
+    return words["1"], words["0"]
 
 
 def _fits(words: list[str], place: int) -> bool:

@@ -1,0 +1,1 @@
+"""Live systems, which are driven a step at a time."""
