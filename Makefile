@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control gains safeguards
+.PHONY: demo test test-oldest scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control gains safeguards words
 
 demo: .venv/installed
 	$(BIN)/langrdp learn examples/errand.csv --observation x,y,here,weather,radio -o model.json
@@ -39,7 +39,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed
 
-paper scale learner memories honesty strings behaviour control gains safeguards: .venv/installed-dev
+paper scale learner memories honesty strings behaviour control gains safeguards words: .venv/installed-dev
 	$(BIN)/python -m benchmarks.$@
 
 gym: .venv/installed-dev

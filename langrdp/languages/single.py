@@ -22,6 +22,7 @@ from langrdp.languages.dfa.recognizer import Recognizer
 from langrdp.languages.steps.labels import Labels
 from langrdp.languages.steps.matching import Steps, options_by_kind
 from langrdp.languages.steps.spelling import check_labels
+from langrdp.languages.users_dfa import term_of
 from langrdp.patterns import terms
 from langrdp.patterns.evaluation import evaluate
 from langrdp.patterns.ltl import translate
@@ -142,11 +143,11 @@ class Language(Drawable):
         return steps
 
 
-def language(text: str | Language, *, definitions: PathLike = "") -> Language:
+def language(text: str | Language | DFA, *, definitions: PathLike = "") -> Language:
     """Parse a pattern, which is a regular expression over steps.
 
     Args:
-        text: DSL text, such as "eventually([A O/>0])".
+        text: DSL text, such as "eventually([A O/>0])", or an automata-lib DFA.
         definitions: More DSL text, or the `Path` of a file of it, whose names the text may use.
 
     Returns:
@@ -154,6 +155,8 @@ def language(text: str | Language, *, definitions: PathLike = "") -> Language:
     """
     if isinstance(text, Language):
         return text
+    if not isinstance(text, str) and hasattr(text, "final_states"):
+        return Language(term_of(text))
     value, place = evaluated(text, definitions)
     if isinstance(value, Members):
         message = "Expected a language, not a family. Join languages with |, without braces."

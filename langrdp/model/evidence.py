@@ -68,6 +68,7 @@ class Stability:
         least, most, n = min(self.states), max(self.states), len(self.states)
         states = counted(most, "state") if least == most else f"{least:,} to {most:,} states"
         times = f", {n} times" if n > 1 else ""
+        states = "too many states to list" if most > 10**9 else states
         return (
             f"Learned again from part of the log{times}, it had {states}, "
             f"and the probability of a step moved by {self.shift:.2g} on average."
@@ -117,6 +118,7 @@ class LogLoss:
     stability: Stability | None = None
     forgone: Forgone | None = None
     gains: dict[str, Share] | None = None  # over having no memory, by each of the `SOURCES`
+    unseen: int = 0  # the steps that the model had never seen in their state
 
     @property
     def gain(self) -> float:

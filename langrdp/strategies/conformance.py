@@ -15,11 +15,12 @@ from langrdp.episodes.episodes import Episodes
 from langrdp.model.rdp import RDP, check_model
 from langrdp.solving.mdp import INITIAL
 from langrdp.strategies.behaviour import step_limit
-from langrdp.strategies.gaps import Arrows
+from langrdp.strategies.gaps import Arrows, is_certain
 from langrdp.strategies.suites import Suite
 from langrdp.systems.replies import System, check_system, first_observation, understood
 from langrdp.verification.wording import times, trace_lines
 
+TRIES, AMPLE = 20, 1_000  # steps: a smaller log may be free of chance only by luck
 ANY = -1  # in a test, whichever action the model can vouch for
 
 
@@ -61,22 +62,26 @@ def check_conformance(
     *,
     max_examples: int = 300,
     max_steps: int | None = None,
-    min_tries: int = 20,
+    min_tries: int | None = None,
     seed: int = 0,
 ) -> Coverage:
     """Raise `ConformanceError`, with a shrunk trace, if the system does what the model rules out.
 
     It covers the model's transitions and tells their targets apart, then plays `max_examples`
     logged episodes again, and then as many at random. The system is only given an action where
-    the log took it at least `min_tries` times.
+    the log took it at least `min_tries` times: by default 20, or once if the log shows no chance.
     """
     check_model("rdp", rdp)
     most, examples = step_limit(rdp, max_steps), whole_number("max_examples", max_examples)
     rng = random.Random(whole_number("seed", seed, least=0))
+    if min_tries is None:
+        min_tries = 1 if rdp.log is not None and is_certain(rdp) and rdp.n_steps >= AMPLE else TRIES
     driver = _Driver(rdp, system, whole_number("min_tries", min_tries), rng)
     suite = Suite(rdp, driver.is_trusted, most).tests()
     for test in chain(suite, _logged(rdp, examples, most), [[ANY] * most] * examples):
         if failure := driver.bug_in(test):
+            for logged in _logged(rdp, examples, most) if failure.actions else ():
+                failure = driver.bug_in(logged[: len(failure.actions) - 1]) or failure
             raise driver.shrunk(failure)
     if _is_loose(rdp):
         raise LooseModelError(
@@ -105,7 +110,11 @@ def _is_loose(rdp: RDP) -> bool:
     mdp = rdp.mdp
     kinds = np.bincount(rdp.alphabet.step_action)[mdp.choice_action[1:]]
     allows_all = (np.diff(mdp.first_transition)[1:] == kinds).all()
-    return bool(allows_all and kinds.max() > 1 and not (mdp.endings.rate == 1).any())
+    alphabet = rdp.alphabet  # bins of one reward are not several outcomes
+    outcomes = alphabet.first_move if alphabet.reward_bins else alphabet.first_event
+    return bool(
+        allows_all and outcomes > len(alphabet.actions) and not (mdp.endings.rate == 1).any()
+    )
 
 
 class _Driver:

@@ -11,7 +11,13 @@ from langrdp.episodes.episodes import Episodes
 from langrdp.model.rdp import RDP
 
 AS_GOOD = 3.0  # nats: a target that explains the log within so many is not ruled out
+ERRING = 0.001  # of held-out steps: a deterministic model that gets more wrong may lack states
 MOST_CELLS, MOST_STEPS = 2**24, 200_000
+
+
+def is_certain(rdp: RDP) -> bool:
+    """Whether each action has one outcome in each state."""
+    return bool((np.diff(rdp.mdp.first_transition)[1:] == 1).all())
 
 
 class Arrows:
@@ -27,6 +33,9 @@ class Arrows:
         self._chance[:, : alphabet.first_event][is_taken[:, alphabet.step_action]] = 0
         self._chance[mdp.source, mdp.event] = mdp.probability
         self._is_open: dict[tuple[int, int, int], bool] = {}
+        loss = rdp.evidence and rdp.evidence.log_loss
+        self._lacks_states = bool(loss and is_certain(rdp) and loss.unseen > ERRING * loss.steps)
+        self._action, self._first_event = alphabet.step_action, alphabet.first_event
 
     @classmethod
     def of(cls, rdp: RDP) -> "Arrows | None":
@@ -35,6 +44,8 @@ class Arrows:
 
     def explain(self, events: Sequence[int]) -> bool:
         """Whether one arrow, led elsewhere, would allow these events and fit the log as well."""
+        if self._lacks_states:  # then any arrow may lead to a state that the model does not have
+            return not self._is_logged(events)
         path, state = np.array(events), 0
         for event in events[:-1]:
             for target in range(1, len(self._next)):
@@ -47,6 +58,14 @@ class Arrows:
                         return True
             state = self._next[state, event]
         return False
+
+    def _is_logged(self, events: Sequence[int]) -> bool:
+        """Whether the log took the last event's action after the very same history."""
+        places = np.arange(len(self._log))
+        for event in events[:-1]:
+            places = places[self._log[places] == event] + 1
+        following = self._log[places]
+        return self._action[events[-1]] in self._action[following[following < self._first_event]]
 
 
 @kernel

@@ -63,14 +63,14 @@ def learn_system(
         The exact model of the machine that passed every test. If the steps run out before one
         does, there is a warning, and the model is learned from the experiments as from any log.
     """
-    aalpy = import_extra("aalpy", "aalpy")
+    learners = import_extra("aalpy.learning_algs", "aalpy")
     check_system(system)
-    bench = _Bench(system, _checked_actions(actions), whole_number("steps", steps), aalpy)
+    bench = _Bench(system, _checked_actions(actions), whole_number("steps", steps))
     users_random = random.getstate()  # AALpy draws from the global generator
     random.seed(whole_number("seed", seed, least=0))
     try:
         with suppress(_OutOfStepsError):
-            aalpy.run_Lsharp(bench.inputs, bench.sul, bench, "mealy", print_level=0)
+            learners.run_Lsharp(bench.inputs, bench.sul, bench, "mealy", print_level=0)
     finally:
         random.setstate(users_random)
     if bench.passed is None:
@@ -106,20 +106,21 @@ class _Bench:
 
     num_queries = num_steps = 0  # AALpy asks an oracle for these
 
-    def __init__(self, system: System, actions: list[Label], budget: int, aalpy: Any) -> None:
-        self._system, self._actions, self._budget, self._aalpy = system, actions, budget, aalpy
+    def __init__(self, system: System, actions: list[Label], budget: int) -> None:
+        self._system, self._actions, self._budget = system, actions, budget
         self.inputs, self.traces = list(range(len(actions))), list[list[Any]]()
         self.spent = self.tested_from = 0
         self.passed: Any = None  # the hypothesis that no test has refuted
         self._known: dict[tuple[int, int], tuple[_Answer, int]] = {}  # a prefix tree
         self._node, self._is_over = 0, False
         methods = {"pre": self._reset, "step": self._step, "post": lambda _: None}
-        self.sul = type("SUL", (aalpy.SUL,), methods)()
+        self.sul = type("SUL", (import_extra("aalpy.base", "aalpy").SUL,), methods)()
 
     def find_cex(self, hypothesis: Any) -> Any:
         self.tested_from, goal = self.spent, self.spent + TESTING * self._budget
+        oracles = import_extra("aalpy.oracles", "aalpy")
         while self.spent < goal:
-            oracle = self._aalpy.RandomWMethodEqOracle(self.inputs, self.sul, WALKS, WALK_LENGTH)
+            oracle = oracles.RandomWMethodEqOracle(self.inputs, self.sul, WALKS, WALK_LENGTH)
             if counterexample := oracle.find_cex(hypothesis):
                 self.passed = None
                 return counterexample

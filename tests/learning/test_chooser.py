@@ -162,6 +162,7 @@ def test_a_small_size_says_what_it_costs(graded, tmp_path):
 def test_a_large_chooser_is_followed_scored_saved_and_shown(finding, graded, tmp_path, monkeypatch):
     log = graded if finding == "by degrees" else bandit(copying(7))
     monkeypatch.setattr("langrdp.learning.small.search.MOST_STATES", 3)  # so that another kind wins
+    monkeypatch.setattr("langrdp.learning.portfolio.MOST_LABELS", 0)  # and no sum
     langrdp.learn(log, of="actions", effort=0.1).save(tmp_path / "model.json")
     rdp, few = langrdp.load(tmp_path / "model.json"), log[:3]
     assert finding in summary_lines(rdp)[1]

@@ -55,6 +55,28 @@ def test_one_history_with_two_outcomes_is_chance(walks):
     assert "contradicts" not in langrdp.learn(langrdp.read_episodes(log)).evidence.reason
 
 
+def test_a_large_deterministic_log_needs_no_other_search(monkeypatch):
+    rng = random.Random(0)
+    log = [lock_walk(rng.choices("abc", k=15)) for _ in range(2_000)]
+    monkeypatch.setattr("langrdp.learning.learn.portfolio", None)
+    rdp = langrdp.learn(langrdp.read_episodes(log))
+    assert contradicted(rdp, log) == 0 and rdp.n_states == 1 + len(CODE)
+
+
+def test_deterministic_overrides_what_the_log_shows(walks):
+    few = langrdp.read_episodes(walks[-12:])
+    with pytest.warns(langrdp.LangRDPWarning, match="too small"):
+        assert contradicted(langrdp.learn(few, deterministic=True), walks[-12:]) == 0
+    assert contradicted(langrdp.learn(langrdp.read_episodes(walks), deterministic=False), walks)
+
+
+def test_a_contradiction_shows_both_episodes():
+    log = [["s", ("a", "x", 0), ("b", seen, 0), ("a", "x", 0)] for seen in "yz"]
+    with pytest.raises(langrdp.LangRDPError, match="until step 2") as caught:
+        langrdp.learn(langrdp.read_episodes(log), deterministic=True)
+    assert all(f"('b', '{seen}', 0.0)]" in str(caught.value) for seen in "yz")
+
+
 def test_chance_where_no_history_recurs_is_not_memorised():
     rng = random.Random(0)
     log = [

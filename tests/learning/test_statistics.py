@@ -45,7 +45,7 @@ def test_the_markov_rival_has_the_planted_order_and_entropy(echo):
     assert loss.markov.order == 2
     assert loss.markov.loss == pytest.approx((2 * np.log(2) + 18 * entropy) / 20, abs=0.03)
     assert loss.markov.loss == pytest.approx(loss.model, abs=0.003)
-    assert loss.history_matters and "as well as the best Markov model" in loss.remarks[0]
+    assert loss.history_matters and "as well as the best Markov model" in " ".join(loss.remarks)
 
 
 def test_a_missing_last_observation_costs_the_rival_nothing():
@@ -81,8 +81,9 @@ def test_a_cue_is_memory_though_what_follows_has_no_order():
     assert evidence(np.c_[cue + 2, RNG(1).random((100, 30)) < 0.2 + 0.6 * cue]).history_matters
 
 
-def test_a_clock_is_memory():
-    assert evidence(np.tile([0, 0, 0, 1], (50, 5))).history_matters
+def test_a_clock_is_time():
+    loss = evidence(np.tile([0, 0, 0, 1], (50, 5)))
+    assert loss.gains["time"].is_clear and not loss.history_matters
 
 
 def test_shuffled_answers_of_real_students_have_no_memory(shared):

@@ -85,10 +85,13 @@ def test_bad_arrays_are_refused(change, message):
         Episodes.from_arrays(**arrays | change)
 
 
-def test_continuous_observations_are_refused():
-    seen = np.random.default_rng(0).random((20, 4))
+def test_continuous_observations_are_kept_and_continuous_actions_refused():
+    numbers = np.random.default_rng(0).random((20, 4))
+    assert (
+        Episodes.from_arrays(np.zeros((20, 3)), numbers, np.zeros((20, 3)))[0][0] == numbers[0, 0]
+    )
     with pytest.raises(LangRDPError, match=r"continuous.*digitize"):
-        Episodes.from_arrays(np.zeros((20, 3)), seen, np.zeros((20, 3)))
+        Episodes.from_arrays(numbers[:, 1:], np.zeros((20, 4)), np.zeros((20, 3)))
 
 
 def test_rewards_are_binned_only_when_many():

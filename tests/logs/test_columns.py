@@ -100,7 +100,7 @@ def test_limits_apply_to_each_column():
     episodes = read_episodes(frame, max_labels=2, **options)
     assert [step.observation for trace in episodes for step in trace[1:]] == list(map(tuple, bits))
     assert len(Episodes.from_arrays([[0] * 3999], bits[None], [[0] * 3999])[0]) == 4000
-    with pytest.raises(LangRDPError, match="'column_3' looks continuous"):
+    with pytest.raises(LangRDPError, match="'column_3' looks like a time"):
         read_episodes(frame.with_columns(column_3=np.arange(4000) / 7), **options)
 
 

@@ -61,11 +61,11 @@ REFUSALS = [
     (OFFLINE + "s,a,0,t,maybe\n", {}, "line 2: 'done' is 'maybe'.*--terminated none"),
     (TOP[:-1] + ",done\n0,1,a,o,0,1\n0,2,a,o,0,0\n", {}, "line 2: .*terminated, but goes on"),
     ("step,action,obs,reward,done\n1,a,o,0,0\n1,a,o,0,1\n", {}, "line 3: the steps start again"),
-    (column(i / 7 for i in range(50)), {}, r"'observation' looks continuous.*--bins observation="),
-    (column(i % 200 / 7 for i in range(2000)), {}, "looks continuous"),
+    (column(i / 7 for i in range(50)), {}, r"'observation' looks like a time.*--bins observation="),
+    (column(i % 200 / 7 for i in range(2000)), {}, "looks like a time"),
     (column(f"id{i}" for i in range(200)), {}, "like an identifier.*--max-labels 200"),
     (column(f"user{i // 5}" for i in range(1000)), {}, "like an identifier"),
-    (column(range(70_000)), {"max_labels": 5}, "70,000 different values"),
+    (column(range(70_000)), {"max_labels": 5}, "70,000 values"),
     (column("abcde"), {"max_labels": 4}, "max_labels is 4"),
 ]
 

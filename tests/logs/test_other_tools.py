@@ -89,8 +89,7 @@ def test_d4rl(tmp_path):
         read_episodes(D4RL | {"observations": np.arange(5)})
     measured = {name: np.resize(column, 400) for name, column in D4RL.items()}
     measured["observations"] = np.random.default_rng(0).random((400, 3))
-    with pytest.raises(LangRDPError, match="has a part, 0, that looks continuous"):
-        read_episodes(measured, observed="before")
+    assert read_episodes(measured, observed="before")[0][0] == tuple(measured["observations"][0])
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.ndarray.tolist])

@@ -6,7 +6,7 @@ import pytest
 
 import langrdp
 from langrdp.core.errors import ArgumentError
-from langrdp.strategies import ConformanceError, check_conformance
+from langrdp.strategies import ConformanceError, LooseModelError, check_conformance
 from tests.verification.oracles import model
 
 SIZE = 4
@@ -95,7 +95,8 @@ class Scripted:
 
 def test_a_random_system_is_caught_without_flakiness():
     rng, rdp = random.Random(0), model([(1, "go", o, 0, 1, 99) for o in "xy"], horizon=5)
-    check_conformance(rdp, Scripted(lambda _: (rng.choice("xy"), 0)), max_examples=30)
+    with pytest.raises(LooseModelError, match="could hardly fail"):
+        check_conformance(rdp, Scripted(lambda _: (rng.choice("xy"), 0)), max_examples=30)
     assert failure_of(rdp, Scripted(lambda _: (rng.choice("xxyyz"), 0))).trace[-1][1] == "z"
 
 

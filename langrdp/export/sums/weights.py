@@ -1,15 +1,20 @@
 """A sum's weights in words."""
 
+from itertools import groupby
 from math import log
 from typing import NamedTuple
 
+import numpy as np
+
+from langrdp.episodes.bins import numbers_of
 from langrdp.export.factored.phrases import column, series
 from langrdp.export.wording import short, visible
 from langrdp.model.evidence import HISTORY, INPUTS, SUBJECT, TIME
 from langrdp.model.sums.additive import Additive, Effect
 from langrdp.patterns.memories import Fading
 
-MOST_CLAUSES = 4  # of history, in the sentence
+MOST_CLAUSES = 2  # of history, in the sentence
+STEADY = 0.8  # the correlation of weights with their levels that counts as a trend
 
 
 class Weight(NamedTuple):
@@ -61,11 +66,21 @@ def sentence(own: Additive) -> str:
 
 
 def _inputs(effects: list[Effect]) -> str:
-    if len(effects) == 2 and all(e.is_slope for e in effects) and len({*map(_name, effects)}) == 2:
-        low, high = sorted(effects, key=lambda effect: effect.weight)
-        if low.weight < 0 < high.weight:
-            return f"weighs {_name(high)} against {_name(low)}"
+    trends = {name: _trend(list(own)) for name, own in groupby(effects, _name)}
+    if len(trends) == 2 and min(trends.values()) < 0 < max(trends.values()):
+        return "weighs {1} against {0}".format(*sorted(trends, key=trends.__getitem__))
     return f"goes by {series(map(_name, effects))}"
+
+
+def _trend(effects: list[Effect]) -> float:
+    """Whether the weights of one column rise or fall with its value, or 0 if they do neither."""
+    if len(effects) == 1:
+        return effects[0].weight * effects[0].is_slope
+    values = numbers_of([effect.name.partition(" = ")[2] for effect in effects])
+    if values is None or len({*values}) < len(effects):
+        return 0.0
+    correlation = float(np.corrcoef(values, [effect.weight for effect in effects])[0, 1])
+    return correlation * (abs(correlation) > STEADY)
 
 
 def _name(effect: Effect) -> str:

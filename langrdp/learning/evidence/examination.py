@@ -13,7 +13,7 @@ from langrdp.learning.options import Options
 from langrdp.learning.sample import excerpt
 from langrdp.learning.scoring.annotation import peaks_of
 from langrdp.learning.selection.losses import Losses
-from langrdp.model.evidence import HISTORY, INPUTS, SUBJECT, LogLoss
+from langrdp.model.evidence import HISTORY, INPUTS, SUBJECT, TIME, LogLoss
 from langrdp.model.mixture import Mixture
 from langrdp.model.oddness import Oddness
 from langrdp.model.rdp import RDP
@@ -53,7 +53,8 @@ def examined(
         loss = replace(loss, markov=best_markov(holdouts, losses, winner, model.is_chooser))
     loss = replace(loss, gains=(gains := gains_of(trials, options)))
     if model.is_factored or model.chooses_by_sum:  # what columns save is not memory's doing
-        by_columns = max(loss.memoryless - gains[INPUTS].value, loss.model)
+        unclear = sum(gains[name].value for name in (TIME, SUBJECT) if not gains[name].is_clear)
+        by_columns = max(loss.memoryless - gains[INPUTS].value - unclear, loss.model)
         loss = replace(loss, last_observation=min(loss.last_observation, by_columns))
     if not model.memory.remembers:
         return loss

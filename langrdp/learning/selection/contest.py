@@ -53,17 +53,19 @@ def best_model(whole: Part, entrants: Entrants, options: Options) -> RDP:
 def if_convincing(learner: Learner, whole: Part, options: Options) -> RDP | None:
     """A deterministic automaton, if held-out steps leave no call for any other search.
 
-    It must foretell them all or, where nothing is to be earned, beat every Markov model.
+    It must make under half the mistakes of the last observation. It must also foretell every step
+    or, where nothing is to be earned, not lose clearly to a Markov model.
     """
     contest = cross_validate(whole, partial(beside_baselines, learner), options, folds=1)
     if contest and contest.entries[FIRST_LEARNER:] and contest.holdout.by_episode:
-        remembers = contest.losses.gain(FIRST_LEARNER, contest.baseline).exceeds(DECISIVELY)
-        is_flawless = not contest.losses.unseen[FIRST_LEARNER]
-        if remembers and (is_flawless or len(whole.log.alphabet.rewards) == 1):
+        mistakes, last = contest.losses.unseen[FIRST_LEARNER], contest.models[LAST]
+        remembers = 2 * mistakes / contest.losses.steps < contradictions(last) / last.n_steps
+        if remembers and (not mistakes or len(whole.log.alphabet.rewards) == 1):
             model = _whole_model(contest, FIRST_LEARNER, whole, options)
             loss = model.evidence and model.evidence.log_loss
-            beats_markov = loss and loss.markov and loss.model < loss.markov.loss
-            if (is_flawless or beats_markov) and not contradictions(model):
+            rival = loss and loss.markov
+            holds_up = loss and rival and loss.model < rival.loss + CLEARLY * rival.standard_error
+            if (holds_up or not mistakes) and not contradictions(model):
                 return model
     note_skipped(learner, "it does not predict held-out steps well enough to stand alone")
     return None
@@ -309,6 +311,7 @@ class Contest:
             *(losses.loss(entrant), losses.loss(LAST), losses.loss(NOTHING)),
             standard_error=gain.error,
             remembers=entrant >= FIRST_LEARNER,
+            unseen=int(losses.unseen[entrant]),
             foresees_endings=all(gain.exceeds(DECISIVELY) for gain in endings),
         )
 

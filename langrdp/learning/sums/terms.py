@@ -96,10 +96,11 @@ def _inputs(
         values = np.nan_to_num((numbers - mean) / (spread or 1)).round(4)
         slopes = _each_label(sample, target, name, source, feature, values)
         terms.append(tuple(effect._replace(is_slope=True) for effect in slopes))
-    # Beside other numbers, or from an earlier step, weights by level are too many to tell apart.
-    is_alone = source == INPUTS and len(sample.form.observations) == 1
-    by_level = not terms or is_alone or target != sample.form.action
+    # Numbers that go together have more weights by level than can be told apart, or read.
+    is_first = source == INPUTS and column == sample.form.observations[0]
+    by_level = not terms or is_first or target != sample.form.action
     if by_level and 1 + len(terms) < len(present) <= MOST_LEVELS:
+        present = present[np.argsort(values[present])] if terms else present
         levels = (
             _each_label(sample, target, f"{name} = {text(labels[code])}", source, feature, marks)
             for code in np.delete(present, times[present].argmax())

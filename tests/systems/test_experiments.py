@@ -1,0 +1,113 @@
+"""Live systems: learning by experiment, and testing against a model that a log leaves open."""
+
+import random
+
+import pytest
+
+import langrdp
+from langrdp.strategies import ConformanceError, check_conformance
+from tests.strategies.test_conformance import Scripted, Stack, stack_model
+from tests.verification.oracles import model
+
+ACTIONS = ["push", "pop", "peek"]
+
+
+def test_a_stack_comes_back_exactly_and_the_users_generator_is_left_alone():
+    before = random.getstate()
+    rdp = langrdp.learn_system(Stack(), ACTIONS, steps=10_000)
+    assert rdp.n_states == 6 and random.getstate() == before
+    assert langrdp.compare(rdp, stack_model(), tolerance=0, horizon=12)
+
+
+def test_a_system_whose_episodes_end_is_never_stepped_after_one():
+    class Fragile(Stack):
+        def step(self, action):
+            assert self.depth < 3
+            return *super().step(action), self.depth == 3
+
+    rdp = langrdp.learn_system(Fragile(), ACTIONS, steps=5_000)
+    assert check_conformance(rdp, Fragile()).covered == 9
+
+
+def test_a_budget_is_kept_and_its_experiments_are_not_lost():
+    class Counted(Stack):
+        steps = 0
+
+        def step(self, action):
+            self.steps += 1
+            return super().step(action)
+
+    with pytest.warns(langrdp.LangRDPWarning) as warnings:
+        rdp = langrdp.learn_system(system := Counted(), ACTIONS, steps=12)
+    assert "ran out" in str(warnings[0].message)
+    assert system.steps == rdp.n_steps == 12
+
+
+class Unresettable(Stack):
+    depth = 0
+
+    def reset(self):
+        return "start"
+
+
+@pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
+@pytest.mark.parametrize(
+    ("system", "words"),
+    [
+        (Scripted(lambda _, rng=random.Random(0): (rng.choice("xy"), 0)), "at random"),  # noqa: B008
+        (Unresettable(), "does not restore"),
+        (Scripted(lambda action: ("x", 1 / (action != "peek"))), "raised ZeroDivisionError"),
+    ],
+)
+def test_a_system_that_cannot_be_learned_says_why_and_keeps_what_was_seen(system, words):
+    with pytest.raises(langrdp.ExperimentError, match=words) as caught:
+        langrdp.learn_system(system, ACTIONS)
+    assert caught.value.model.n_steps == sum(len(trace) - 1 for trace in caught.value.traces) > 0
+
+
+def test_covering_finds_a_wrong_arrow_that_random_tests_would_miss():
+    class Lock(Stack):
+        slips = False
+
+        def step(self, action):
+            if self.depth == 9:
+                return "open", 0
+            self.depth = (self.depth + 1) * (action == ACTIONS[self.depth % 3])
+            self.depth -= self.slips and self.depth == 9
+            return "shut", 0
+
+    steps = [
+        (
+            q + 1,
+            a,
+            "open" if q == 9 else "shut",
+            0,
+            10 if q == 9 else (q + 1) * (i == q % 3) + 1,
+            99,
+        )
+        for q in range(10)
+        for i, a in enumerate(ACTIONS)
+    ]
+    rdp, lock = model(steps, horizon=25), Lock()
+    assert check_conformance(rdp, lock, max_examples=1).covered == 30
+    lock.slips = True
+    with pytest.raises(ConformanceError) as caught:
+        check_conformance(rdp, lock, max_examples=1)
+    assert len(caught.value.actions) == 10
+
+
+def test_an_arrow_that_the_log_leaves_open_is_a_gap_and_no_bug():
+    """The log takes at most one step from depth 3, so it cannot tell that depth from 1 or 2."""
+    stack, rng, log = Stack(99), random.Random(0), []
+    while len(log) < 300:
+        trace = [stack.reset()]
+        while len(trace) < 9 and stack.depth < 3:
+            trace.append((action := rng.choice(["push", "pop", "pop"]), *stack.step(action)))
+        log.append(trace)
+    for trace in [trace for trace in log if len(trace) == 4][:3]:
+        trace.append(("pop", "ok", 0))
+    rdp = langrdp.learn(langrdp.read_episodes(log), deterministic=True)
+    with pytest.warns(langrdp.LangRDPWarning, match="gap"):
+        assert check_conformance(rdp, stack).gaps
+    with pytest.raises(ConformanceError):
+        check_conformance(rdp, Stack(1))
