@@ -192,7 +192,7 @@ def _misreads_start(term: Term) -> bool:
     return any(bare) and (is_mixed or isinstance(term, terms.Complement))
 
 
-def evaluated(expression: str, definitions: PathLike) -> tuple[Sized, Place]:
+def evaluated(expression: object, definitions: PathLike) -> tuple[Sized, Place]:
     if not isinstance(expression, str):
         raise ArgumentError(f"{expression!r} is no pattern. Give DSL text, such as '... [A O/>0]'.")
     return evaluate(_source(expression, "The pattern"), _definitions(definitions))

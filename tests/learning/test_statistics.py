@@ -1,11 +1,16 @@
 """The evidence beyond the choice of a model: its Markov rival, its subjects and its stability."""
 
+from collections import Counter
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 import pytest
 
 import langrdp
 from langrdp import envs
+from langrdp.counting.stream import stream_of
+from langrdp.learning.evidence.shuffling import shuffle
 from tests.core.logs import saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
@@ -66,6 +71,16 @@ def test_the_evidence_is_saved_whole(tmp_path):
     assert rdp.evidence.log_loss.markov and rdp.evidence.log_loss.stability
     assert langrdp.load(tmp_path / "model.json").evidence == rdp.evidence
     assert rdp.evidence.log_loss.history_matters
+
+
+def test_a_shuffle_keeps_what_follows_each_observation():
+    log = langrdp.read_sequences([RNG(n).integers(3, size=n).tolist() for n in range(40)])
+    before = stream_of(log)
+    after = shuffle(log.alphabet, before, RNG(0))
+    episodes = [np.split(each.events, each.bounds[1:-1]) for each in (before, after)]
+    for old, new in zip(*episodes, strict=True):
+        assert Counter(pairwise(old)) == Counter(pairwise(new))
+    assert np.mean(before.events != after.events) > 0.3
 
 
 def test_subjects_that_merely_differ_have_no_memory():

@@ -15,6 +15,7 @@ import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
 from langrdp.counting.stream import Stream
+from langrdp.learning.evidence.shuffling import shuffle
 from langrdp.learning.options import Options
 from langrdp.learning.sample import Sample
 from langrdp.learning.selection.holdout import Holdout
@@ -29,7 +30,6 @@ from langrdp.model.rows import Steps
 
 DONORS = 6  # other pasts, over which a prediction is averaged
 SIZES = 5_000, inf  # positions of each fold: a few are tried first, as most gains are plain
-STRETCHES = 4  # of an episode, each of which is predicted from the others
 MOST_DONORS = 50_000
 FEW_OBSERVATIONS = 40  # a donor must share the last one, unless they are more and registers keep it
 BLENDS = 0.25, 0.5, 0.75, 0.95, 1.0
@@ -83,6 +83,12 @@ def _gains(folds: Sequence[_Fold], options: Options) -> list[Gain]:
         inputs, _blended(simple, joined(fold.from_others(same_time=True) for fold in folds), inputs)
     )
     subject = _blended(timed, joined(fold.from_itself() for fold in folds))
+    # A later past flatters the subject, as it holds the step itself. Its nature is worth no more
+    # than the model, nor than what the model keeps when the order of the steps is lost.
+    unordered = joined(fold.shuffled() for fold in folds) * timed / inputs
+    is_ordered = gain(unordered, own).exceeds(CLEARLY)
+    if gain(ceiling := unordered if is_ordered else own, subject).mean > 0:
+        subject = _best(timed, ceiling)
     # A bias that drifts is the subject's too. Only a slow trace can follow it, and that follows
     # any memory in part. So it gets the credit only where history adds nothing clear to it.
     drifting = _best(subject, summed(SOURCES[:-1])) if has_sums else subject
@@ -139,39 +145,41 @@ class _Fold:
             stop > first, np.mean([self._after(donors[order[d]]) for d in draws], 0), np.nan
         )
 
+    def shuffled(self) -> Floats:
+        """Of other steps at the same places, so only their sums by cluster can be compared."""
+        log = shuffle(self._part.log.alphabet, self._log, self._rng)
+        return self._predicted(self._model, self._history(self._model, log)[self._at])
+
     def from_itself(self) -> Floats:
-        """After the rest of the episode, less its opening, up to a step with the same observation.
+        """After the episode's last other past with the same observation, less its opening.
 
         A subject's nature shows in any stretch of its steps, and a cue or a clock does not.
         """
-        log, chances = self._log, np.full(len(self._at), np.nan)
-        times, sizes = log.times(), np.diff(log.bounds)
-        episode = np.repeat(np.arange(len(sizes)), sizes)
-        is_step, steps = (times > 0) & (times < sizes[episode] - 1), np.maximum(sizes - 2, 1)
-        is_late = times > (1 + self._rng.integers(1 + steps // 8))[episode]
-        stretch = STRETCHES * (times - 1) // steps[episode]
-        wanted = (episode[self._at] << 32) + self._seen(log, self._at)
-        for left_out in range(STRETCHES if self.trial.holdout.by_episode else 0):
-            kept = np.flatnonzero(~is_step | (is_late & (stretch != left_out)))
-            rest = self._spliced(kept)
-            if not (at := np.flatnonzero(rest.times() > 1)).size:
-                continue
-            keys = (episode[kept[at]] << 32) + self._seen(rest, at)
-            order = np.argsort(keys, kind="stable")
-            donor = order[np.searchsorted(keys[order], wanted, "right") - 1]
-            is_own = (keys[donor] == wanted) & (stretch[self._at] == left_out)
-            chances[is_own] = self._after(self._history(self._model, rest)[at[donor]])[is_own]
-        return chances
-
-    def _spliced(self, kept: Ints) -> Stream:
-        """Each episode starts with what was seen before its first kept step, if with anything."""
         log, alphabet = self._log, self._part.log.alphabet
-        events, bounds = log.events[kept], np.searchsorted(kept, log.bounds)
-        seen, starts = alphabet.move_observation[alphabet.event_move], bounds[:-1]
-        is_blank = seen[events[starts]] == alphabet.observation_code(None)
-        opening = alphabet.first_event + seen[log.events[kept[starts + 1] - 1]]
-        events[starts] = np.where(is_blank, events[starts], opening)
-        return Stream(events, bounds, log.surplus)
+        if not self.trial.holdout.by_episode:
+            return np.full(len(self._at), np.nan)
+        lengths = np.diff(log.bounds)
+        lost = np.minimum(1 + self._rng.integers(np.maximum((lengths - 1) // 2, 1)), lengths - 2)
+        kept = np.flatnonzero(log.times() >= np.repeat(lost, lengths))
+        late = Stream(log.events[kept], np.append(0, np.cumsum(lengths - lost)), log.surplus)
+        firsts, seen = late.bounds[:-1], alphabet.move_observation[alphabet.event_move]
+        # A log that has no first observations has none after the cut.
+        is_blank = seen[log.events[log.bounds[:-1]]] == alphabet.observation_code(None)
+        opening = alphabet.first_event + seen[late.events[firsts]]
+        late.events[firsts] = np.where(is_blank, log.events[log.bounds[:-1]], opening)
+        at = np.flatnonzero(late.times() > 1)
+        episode = np.repeat(np.arange(len(lengths)), lengths) << 32
+        keys, wanted = (
+            episode[kept[at]] + self._seen(late, at),
+            episode[self._at] + self._seen(log, self._at),
+        )
+        if not len(at):
+            return np.full(len(wanted), np.nan)
+        order = np.argsort(keys, kind="stable")
+        last = np.searchsorted(keys[order], wanted, "right") - 1
+        donor = order[np.maximum(last - (kept[at[order[last]]] == self._at), 0)]
+        is_found = (keys[donor] == wanted) & (kept[at[donor]] != self._at)
+        return np.where(is_found, self._after(self._history(self._model, late)[at[donor]]), np.nan)
 
     def _after(self, donors: Steps) -> Floats:
         """With the donors' memories, but for those of the present inputs."""
