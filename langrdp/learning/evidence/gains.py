@@ -30,6 +30,7 @@ from langrdp.model.rows import Steps
 
 DONORS = 6  # other pasts, over which a prediction is averaged
 SIZES = 5_000, inf  # positions of each fold: a few are tried first, as most gains are plain
+ORDERS = 3  # of each episode's steps, over which its loss is averaged
 MOST_DONORS = 50_000
 FEW_OBSERVATIONS = 40  # a donor must share the last one, unless they are more and registers keep it
 BLENDS = 0.25, 0.5, 0.75, 0.95, 1.0
@@ -85,10 +86,10 @@ def _gains(folds: Sequence[_Fold], options: Options) -> list[Gain]:
     subject = _blended(timed, joined(fold.from_itself() for fold in folds))
     # A later past flatters the subject, as it holds the step itself. Its nature is worth no more
     # than the model, nor than what the model keeps when the order of the steps is lost.
-    unordered = joined(fold.shuffled() for fold in folds) * timed / inputs
-    is_ordered = gain(unordered, own).exceeds(CLEARLY)
-    if gain(ceiling := unordered if is_ordered else own, subject).mean > 0:
-        subject = _best(timed, ceiling)
+    if subject is not timed:
+        unordered = joined(fold.shuffled() for fold in folds) * timed / inputs
+        ceiling = unordered if gain(unordered, own).exceeds(CLEARLY) else own
+        subject = _best(timed, ceiling) if gain(ceiling, subject).mean > 0 else subject
     # A bias that drifts is the subject's too. Only a slow trace can follow it, and that follows
     # any memory in part. So it gets the credit only where history adds nothing clear to it.
     drifting = _best(subject, summed(SOURCES[:-1])) if has_sums else subject
@@ -147,8 +148,9 @@ class _Fold:
 
     def shuffled(self) -> Floats:
         """Of other steps at the same places, so only their sums by cluster can be compared."""
-        log = shuffle(self._part.log.alphabet, self._log, self._rng)
-        return self._predicted(self._model, self._history(self._model, log)[self._at])
+        logs = (shuffle(self._part.log.alphabet, self._log, self._rng) for _ in range(ORDERS))
+        each = [self._predicted(self._model, self._history(self._model, x)[self._at]) for x in logs]
+        return np.asarray(np.exp(np.log(each).mean(axis=0)))
 
     def from_itself(self) -> Floats:
         """After the episode's last other past with the same observation, less its opening.
