@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -70,9 +71,7 @@ def over_bins(term: Term, alphabet: Alphabet) -> Term:
 
 
 def _pattern(symbol: object) -> Term:
-    if isinstance(symbol, str) and (
-        symbol == "." or (symbol.lstrip()[:1] in tuple("[(!") and "[" in symbol)
-    ):
+    if isinstance(symbol, str) and re.match(r"\s*(\.|[\[(!].)", symbol):
         value, _ = evaluate(Source(symbol, "A symbol of the DFA"), Source("", ""))
         if isinstance(value, Start) or (
             isinstance(value, Term) and value.width == 1 and not value.has_start

@@ -200,4 +200,4 @@ class Evidence:
     log_loss: LogLoss | None  # None if the log is too small to hold any of it out
     doubts: tuple[str, ...] = ()  # the warnings of the checks against its own log
     family: tuple[str, ...] = ()  # what the user's own family did, in sentences
-    oddness: Oddness = field(default_factory=Oddness, repr=False)
+    oddness: Oddness | None = field(default=None, repr=False)

@@ -53,7 +53,7 @@ class Mixture:
     def oddness(self) -> Oddness:
         """That of normal episodes, if it is one model that had some held out."""
         first, *others = self.models
-        return first.evidence.oddness if first.evidence and not others else Oddness()
+        return (first.evidence.oddness if first.evidence and not others else None) or Oddness()
 
     def monitor(self) -> Monitor:
         """As a model's. It infers each episode's kind as it goes."""

@@ -137,7 +137,7 @@ class RDP(Model, Drawable):
 
     def monitor(self) -> Monitor:
         """What `annotate` gives, a step at a time: `reset`, and then `step` for each."""
-        return Monitor([self], [1.0], self.evidence.oddness if self.evidence else Oddness())
+        return Monitor([self], [1.0], (self.evidence and self.evidence.oddness) or Oddness())
 
     def sample(
         self, n: int, seed: int = 0, policy: AnyPolicy = None, *, horizon: int | None = None

@@ -22,6 +22,7 @@ Node: TypeAlias = Tree[Any]
 _WHOLE = slice(None)
 _TERMINALS = {
     "NAME": "a name",
+    "CONTAINING": "a name",
     "NUMBER": "a number",
     "COLUMN": "a column's name",
     "LABEL": "a quoted label",

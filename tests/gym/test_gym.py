@@ -156,7 +156,7 @@ def test_the_wrappers_state_makes_the_reward_markov(first_card):
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda policy: collect(gymnasium.make("Pendulum-v1"), 1), "discrete"),
+        (lambda policy: collect(gymnasium.make("Pendulum-v1"), 1), "actions looks continuous"),
         (lambda policy: collect("FrozenLake-v1", 1), "gymnasium.make"),
         (lambda policy: collect(frozen_lake(), 0), "n=0"),
         (lambda policy: run(policy.rdp, frozen_lake()), "langrdp.plan"),

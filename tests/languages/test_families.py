@@ -199,7 +199,7 @@ class TestUsersDFA:
 
     @pytest.mark.parametrize(
         ("symbols", "message"),
-        [(("0", "1"), "'0' is no step"), ((". .", "."), "no step"), ((".", "[A O/0]"), "both")],
+        [((0.5, "1"), "0.5 is no step"), ((". .", "."), "no step"), ((".", "[A O/0]"), "both")],
     )
     def test_unclear_symbols_are_refused(self, symbols, message):
         with pytest.raises(PatternError, match=message):

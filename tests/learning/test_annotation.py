@@ -176,7 +176,8 @@ def test_the_commands(cli, tmp_path, monkeypatch):
     assert pl.read_csv("steps.csv")["observation"][4] == "'=cmd"
     odd, _ = json.loads(cli("annotate", *new, "--by-episode").out)["most_surprising"]
     total = pl.read_csv("steps.csv").filter(episode=1)["surprise"].sum()
-    assert odd == {"episode": 1, "steps": 3, "surprise": pytest.approx(total)}
+    assert odd.pop("p_value") < 0.01
+    assert odd == {"episode": 1, "steps": 3, "oddest_step": 2, "surprise": pytest.approx(total)}
 
     monkeypatch.setattr("sys.stdin", io.StringIO("open\nread\nclose\n\nopen\n=cmd\n{\n"))
     watched = cli("monitor", "model.json", "--above", 3, "--json")

@@ -5,6 +5,8 @@ import random
 from collections import Counter
 from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -26,6 +28,7 @@ from langrdp.learning.sums.learner import ChoiceSums, OutcomeSums
 from langrdp.model.memory import Memory
 from langrdp.model.registers.registers import Registers
 from langrdp.model.replay import LOSS_UNIT
+from langrdp.model.sums.additive import Additive
 from tests.core.logs import Sharded, saved
 from tests.learning.fitting import cycles, factored, whole_of
 
@@ -64,6 +67,16 @@ def of(make):
     return lambda whole: make(whole).search(whole).fit(whole)
 
 
+def with_sums(whole):
+    """Only the reward keeps its tree, as it goes by two things at once, which no sum can."""
+
+    def tree(sample, column, *_):
+        return SimpleNamespace(score=math.inf if column == sample.form.reward else -math.inf)
+
+    with patch("langrdp.learning.sums.learner.grow_sparing", tree):
+        return of(lambda _: OutcomeSums(factored(0.1, max_states=2_000)))(whole)
+
+
 def chooser(make):
     return lambda whole: finished_chooser(of(make)(whole), whole, CHOICES, 1e7)
 
@@ -75,7 +88,7 @@ OF_OUTCOMES = {
     "trees": of(lambda _: factored(0.1)),
     "telling columns": of(lambda _: OnTellingColumns(cycles(0.1), factored(0.1))),
     "beliefs": of(lambda _: Hidden(OPTIONS)),
-    "sums": of(lambda _: OutcomeSums(factored(0.1))),
+    "sums": with_sums,
     "two parts": beside_a_register,
 }
 OF_ACTIONS = {
@@ -209,7 +222,8 @@ def test_an_unseen_combination_costs_what_it_should():
 
 
 def test_it_is_explained_and_drawn(rdp, tmp_path):
-    assert "State " in str(langrdp.explain(rdp)[:2])
+    is_sum = any(isinstance(each, Additive) for each in (*rdp.outcomes, rdp.action))
+    assert ("Weights on " if is_sum else "State ") in str(langrdp.explain(rdp)[:2])
     langrdp.draw(rdp, tmp_path / "model.dot")
     assert "digraph" in (tmp_path / "model.dot").read_text("utf-8")
 

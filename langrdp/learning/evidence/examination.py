@@ -24,9 +24,9 @@ FEW_GROUPS = (
 )
 
 
-def held_out_oddness(trials: Sequence[Trial]) -> Oddness:
+def held_out_oddness(trials: Sequence[Trial]) -> Oddness | None:
     if not trials[0].holdout.by_episode:
-        return Oddness()
+        return None
     peaks = (
         peaks_of(Mixture((model,), (1.0,)), excerpt(replace(fold.training, fold=fold.held_out)))
         for fold, model, *_ in trials

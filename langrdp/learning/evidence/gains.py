@@ -28,7 +28,7 @@ from langrdp.model.registers.registers import latest_of
 from langrdp.model.replay import LOSS_UNIT
 from langrdp.model.rows import Steps
 
-DONORS = 6  # other pasts, over which a prediction is averaged
+DONORS = 12  # other pasts, over which a prediction is averaged: fewer overstate history's share
 SIZES = 5_000, inf  # positions of each fold: a few are tried first, as most gains are plain
 ORDERS = 3  # of each episode's steps, over which its loss is averaged
 MOST_DONORS = 50_000
