@@ -21,6 +21,7 @@ def dfa(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it as DOT.")
     ] = None,
     effort: Effort = 1.0,
+    encoding: Annotated[str, typer.Option(help="That of the file.")] = "utf-8",
     as_json: AsJson = False,
 ) -> None:
     """Learn a DFA that agrees with some accepted and rejected words."""
@@ -32,7 +33,7 @@ def dfa(
         if output.suffix.lower() not in (".dot", ".svg", ".pdf", ".png"):
             raise ArgumentError(f"End the name {output} in .dot, .svg, .pdf or .png.")
         check_writable(output, inputs=[words])
-    accepted, rejected = labelled_words(words)
+    accepted, rejected = labelled_words(words, encoding)
     found = langrdp.learn_dfa(accepted, rejected, effort=effort)
     if output:
         write_graph(dfa_graph(found), output)

@@ -7,11 +7,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
+
+import numpy as np
 
 from langrdp.core.errors import ArgumentError, LangRDPError, import_extra, warn, whole_number
 from langrdp.core.labels import Label, plain, quoted, text
-from langrdp.episodes.log import Log
+from langrdp.episodes.episodes import Episodes
 from langrdp.learning.learn import learn
 from langrdp.logs.reading import read_episodes
 from langrdp.machines.beliefs import exact_model
@@ -25,17 +27,26 @@ WALKS, WALK_LENGTH = 10, 12  # from each state, in one round of tests
 TESTING = 0.25  # of the budget: a machine must pass tests of so many steps
 
 
+class _Traces(list[list[Any]]):
+    def __init__(self) -> None:
+        self.ended = set[int]()  # the others were only stopped, which says nothing of endings
+
+    def log(self) -> Episodes:
+        log = cast(Episodes, read_episodes(list(self)))
+        return replace(log, ended=np.isin(np.arange(len(self)), list(self.ended)))
+
+
 class ExperimentError(LangRDPError):
     """The system cannot be learned by experiment. `traces` has all that it did until then."""
 
-    def __init__(self, message: str, traces: list[list[Any]]) -> None:
+    def __init__(self, message: str, traces: _Traces) -> None:
         super().__init__(f"{message} The error's `traces` and `model` hold what was seen so far.")
         self.traces = traces
 
     @cached_property
     def model(self) -> RDP | None:
         """What `learn` makes of the traces, if they have a step."""
-        return learn(_log_of(self.traces)) if any(trace[1:] for trace in self.traces) else None
+        return learn(self.traces.log()) if any(trace[1:] for trace in self.traces) else None
 
 
 class _OutOfStepsError(Exception):
@@ -78,7 +89,7 @@ def learn_system(
             f"The budget of {steps:,} steps ran out before any machine passed its tests, so the "
             "model is only that of the experiments' log. Raise steps."
         )
-        return learn(_log_of(bench.traces), deterministic=True)
+        return learn(bench.traces.log(), deterministic=True)
     reason = (
         f"It was learned by experiment in {bench.spent:,} steps, and passed every test in the "
         f"last {bench.spent - bench.tested_from:,}. A state that only a rare sequence shows may be "
@@ -94,13 +105,6 @@ def _checked_actions(actions: Any) -> list[Label]:
     return list(found.values())
 
 
-def _log_of(traces: list[list[Any]]) -> Log:
-    """Experiments stop at will, which says nothing of endings."""
-    log: Any = read_episodes(traces)
-    cut: Log = replace(log, ended=log.ended & False)
-    return cut
-
-
 class _Bench:
     """The system as AALpy drives it, by the actions' numbers. It is AALpy's oracle too."""
 
@@ -108,7 +112,7 @@ class _Bench:
 
     def __init__(self, system: System, actions: list[Label], budget: int) -> None:
         self._system, self._actions, self._budget = system, actions, budget
-        self.inputs, self.traces = list(range(len(actions))), list[list[Any]]()
+        self.inputs, self.traces = list(range(len(actions))), _Traces()
         self.spent = self.tested_from = 0
         self.passed: Any = None  # the hypothesis that no test has refuted
         self._known: dict[tuple[int, int], tuple[_Answer, int]] = {}  # a prefix tree
@@ -175,6 +179,7 @@ class _Bench:
         if earlier != answer:
             raise self._unrepeatable(str(tuple(earlier)), str(tuple(answer)))
         self._is_over = answer.ended
+        self.traces.ended |= {len(self.traces) - 1} if ended else set()
         return answer
 
     def _so_far(self) -> str:

@@ -27,6 +27,10 @@ def test_a_system_whose_episodes_end_is_never_stepped_after_one():
 
     rdp = langrdp.learn_system(Fragile(), ACTIONS, steps=5_000)
     assert check_conformance(rdp, Fragile()).covered == 9
+    with pytest.warns(langrdp.LangRDPWarning, match="ran out"):
+        log = langrdp.learn_system(Fragile(), ACTIONS, steps=120).log
+    depths = [sum((a == "push") - (a == "pop" and o == "ok") for a, o, _ in x[1:]) for x in log]
+    assert log.ended.any() and log.ended.tolist() == [depth == 3 for depth in depths]
 
 
 def test_a_budget_is_kept_and_its_experiments_are_not_lost():

@@ -48,9 +48,9 @@ def from_abbadingo(lines: list[str], origin: Origin) -> Sequences | None:
     return Sequences([list(words[place + 1 :]) for words in rows.values()], labels, origin)
 
 
-def labelled_words(path: Path) -> tuple[list[list[str]], list[list[str]]]:
+def labelled_words(path: Path, encoding: str) -> tuple[list[list[str]], list[list[str]]]:
     """A file's accepted words, and its rejected ones. Those labelled -1 are left out."""
-    with open_text(path, str(path), "utf-8") as file:
+    with open_text(path, str(path), encoding) as file:
         lines = list(file)
     found = from_abbadingo(lines, Origin(str(path))) if "".join(lines).strip() else None
     if not found or LABEL not in found.columns:
