@@ -11,7 +11,6 @@ from langrdp.core.arrays import Floats, Ints
 from langrdp.core.kernels import kernel, subkernel
 
 FRINGE = 128  # the busiest edges out of the states so far, among which each merge is chosen
-DECISIVE = 50.0  # nats ahead of its next best: such a merge is made without looking further
 NONE = -1
 
 
@@ -162,7 +161,7 @@ def _red_blue(
             margin = (first - second) * (np.random.random() if seed else 1.0)
             if into == NONE or margin > lead:
                 chosen, lead = (source, given, into), margin
-            if into == NONE or margin > DECISIVE:
+            if into == NONE:
                 break
         source, given, into = chosen
         if into != NONE:
