@@ -118,6 +118,7 @@ class LogLoss:
     stability: Stability | None = None
     forgone: Forgone | None = None
     gains: dict[str, Share] | None = None  # over having no memory, by each of the `SOURCES`
+    reads_rewards: bool = False  # whether the model of outcomes remembers past rewards
     unseen: int = 0  # the steps that the model had never seen in their state
 
     @property
@@ -142,6 +143,11 @@ class LogLoss:
     @property
     def finding(self) -> str:
         """One sentence on whether history matters here."""
+        if self.subjects_differ and self.reads_rewards:
+            return (
+                "Subjects differ: an episode's past rewards show what kind it is, in whatever "
+                "order they came, and the model remembers them for that."
+            )
         if self.subjects_differ:
             return (
                 "Subjects differ, and no memory was found: an episode's past only shows what kind "

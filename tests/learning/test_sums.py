@@ -2,12 +2,14 @@
 
 from functools import cache
 
+import gymnasium
 import numpy as np
 import pytest
 from scipy.special import expit
 
 import langrdp
 from benchmarks.planted import PLANTED, found_in, simulated, win_stay
+from langrdp.gym import collect
 from langrdp.model.mixture import Mixture
 
 pytestmark = pytest.mark.filterwarnings("ignore::langrdp.LangRDPWarning")
@@ -43,6 +45,11 @@ def test_a_calendar_is_time_and_not_history():
     loss = langrdp.learn(langrdp.read_sequences(rains.astype(int).tolist())).evidence.log_loss
     assert [name for name, share in loss.gains.items() if share.is_clear][-1] == "time"
     assert not loss.history_matters
+
+
+def test_a_memory_that_holds_only_the_present_inputs_is_no_history():
+    log = collect(gymnasium.make("Blackjack-v1"), 5000, seed=1)
+    assert not langrdp.learn(log).evidence.log_loss.history_matters
 
 
 def test_one_chooser_who_meets_other_stimuli_does_not_differ_from_itself():

@@ -78,7 +78,9 @@ def _gains(folds: Sequence[_Fold], options: Options) -> list[Gain]:
         parts = (fold.trial.holdout.training for fold in folds)
         return joined(map(_Fold.chances, folds, (learner.search(p).fit(p) for p in parts)))
 
-    inputs = _blended(simple, joined(fold.from_others(same_time=False) for fold in folds))
+    inputs = _blended(simple, joined(fold.from_others() for fold in folds))
+    if not folds[0].is_matched:  # a memory that is no lag may still hold only the present inputs
+        inputs = _blended(inputs, joined(fold.from_others(matched=True) for fold in folds))
     inputs = _best(inputs, summed(SOURCES[:1])) if has_sums else inputs
     timed = _best(
         inputs, _blended(simple, joined(fold.from_others(same_time=True) for fold in folds), inputs)
@@ -123,16 +125,18 @@ class _Fold:
         self.clusters = clusters_of(self._log, sample.buckets, holdout.after, holdout.stretch)[
             self._at
         ]
+        is_whole = any(isinstance(term, AutomatonState) for term in self._model.memory.readings)
+        self.is_matched = is_whole or len(self._part.log.alphabet.observations) <= FEW_OBSERVATIONS
         self._rng, self._size = np.random.default_rng(0), min(4 * size, MOST_DONORS)
 
     def chances(self, model: RDP) -> Floats:
         return self._predicted(model, self._history(model, self._log)[self._at])
 
-    def from_others(self, *, same_time: bool) -> Floats:
+    def from_others(self, *, same_time: bool = False, matched: bool = False) -> Floats:
         """After the pasts of steps that were learned from, with the same last observation."""
         log = Sample.of(self._part, self._size).stream
         at = self._steps_of(log, 0)
-        keys, wanted = self._seen(log, at), self._seen(self._log, self._at)
+        keys, wanted = self._seen(log, at, matched), self._seen(self._log, self._at, matched)
         if same_time:
             keys, wanted = (
                 keys + (log.times()[at] << 32),
@@ -189,13 +193,10 @@ class _Fold:
         held = {t: (donors if latest_of(t, form) is None else own).held[t] for t in own.held}
         return self._predicted(self._model, replace(own, held=held))
 
-    def _seen(self, log: Stream, at: Ints) -> Ints:
-        alphabet, terms = self._part.log.alphabet, self._model.memory.readings
-        is_whole = any(isinstance(term, AutomatonState) for term in terms)
-        matters = is_whole or len(alphabet.observations) <= FEW_OBSERVATIONS
-        return np.asarray(
-            alphabet.move_observation[alphabet.event_move[log.events[at - 1]]] * matters
-        )
+    def _seen(self, log: Stream, at: Ints, matched: bool = False) -> Ints:
+        alphabet = self._part.log.alphabet
+        seen = alphabet.move_observation[alphabet.event_move[log.events[at - 1]]]
+        return np.asarray(seen * (matched or self.is_matched))
 
     def _steps_of(self, log: Stream, after: int) -> Ints:
         is_step = log.events < self._part.log.alphabet.first_event

@@ -349,5 +349,8 @@ def _is_staircase(crisp: RDP, graded: RDP) -> bool:
 def with_evidence(model: RDP, evidence: Evidence) -> RDP:
     """A model of the whole log, with the evidence from its folds and any note of its learner's."""
     reason = " ".join(each.reason for each in (evidence, model.evidence) if each)
-    loss = evidence.log_loss and replace(evidence.log_loss, remembers=model.memory.remembers)
+    remembers, reads_rewards = model.memory.remembers, model.reads_rewards and not model.is_chooser
+    loss = evidence.log_loss and replace(
+        evidence.log_loss, remembers=remembers, reads_rewards=reads_rewards
+    )
     return replace(model, evidence=replace(evidence, reason=reason, log_loss=loss))
