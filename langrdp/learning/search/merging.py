@@ -133,7 +133,7 @@ def _red_blue(
         for node in red:
             for i in range(target.shape[1]):
                 if target[node, i] != NONE and state[target[node, i]] == NONE:
-                    blue.append((-int(times[node, i]) + 0, node, i))
+                    blue.append((-int(times[node, i]), node, i))
                 elif target[node, i] != NONE:
                     settled.append((score.kind[event[node, i]], state[target[node, i]]))
         if not blue:
