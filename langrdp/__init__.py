@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from langrdp.differences.testing import Difference as Difference
     from langrdp.differences.testing import differ as differ
     from langrdp.episodes.episodes import Episodes as Episodes
+    from langrdp.export.drawing import draw as draw
     from langrdp.export.explanation import explain as explain
-    from langrdp.export.picture import draw as draw
     from langrdp.export.prism import to_prism as to_prism
     from langrdp.export.report import write_report as write_report
     from langrdp.languages.families import Family as Family
@@ -69,7 +69,7 @@ _HOMES = {
     "compare": "verification.comparison",
     "differ": "differences.testing",
     "distance": "metric.distance",
-    "draw": "export.picture",
+    "draw": "export.drawing",
     "evaluate": "planning.evaluation",
     "explain": "export.explanation",
     "explore": "planning.exploration.explorer",
@@ -98,7 +98,7 @@ _MODULES = ("envs", "gym", "strategies", "theory")
 
 __all__ = sorted(_HOMES)
 
-_Drawable.painter = lambda value: import_module("langrdp.export.notebook").notebook_svg(value)
+_Drawable.painter = lambda value: import_module("langrdp.export.drawing").notebook_svg(value)
 
 if not TYPE_CHECKING:
 

@@ -11,11 +11,13 @@ from langrdp.core.files import STDERR, PathLike, atomic, captured_stderr, checke
 from langrdp.export.wording import visible
 
 FORMATS = ("svg", "pdf", "png", "dot")
-CAPTION_WIDTH = 92  # characters
 # All have the same widths, so that a browser's text fits the boxes that were laid out here.
 FONT = "Helvetica,Arial,Liberation Sans,sans-serif"
 INK, GREY, PALE = "#1f2933", "#616e7c", "#aab4be"
 BLUE, SKY, TINT = "#0b62d6", "#7fb0f0", "#e3effd"
+
+
+Line = tuple[str, str]  # its text and its colour
 
 
 def escape(text: str) -> str:
@@ -23,24 +25,19 @@ def escape(text: str) -> str:
     return html.escape(visible(text), quote=False).replace("\\", "\\\\")
 
 
-def label(lines: Iterable[tuple[str, str]]) -> str:
-    """An HTML-like label, from each line's text and colour."""
+def label(lines: Iterable[Line], align: str = "center") -> str:
+    """An HTML-like label, or nothing if there is no line."""
     fonts = [f'<font color="{colour}">{escape(text)}</font>' for text, colour in lines]
-    table = '<<table border="0" cellspacing="0" cellpadding="4"><tr><td>{}</td></tr></table>>'
-    return table.format("<br/>".join(fonts)) if fonts else ""
+    cell = f'<td balign="{align}">{"<br/>".join(fonts)}{"<br/>" * (align == "left")}</td>'
+    return f'<<table border="0" cellspacing="0" cellpadding="4"><tr>{cell}</tr></table>>' * bool(
+        fonts
+    )
 
 
-def blank_graph(is_tall: bool, caption: list[str]) -> AGraph:
-    """The style that the pictures of models share."""
-    graph = AGraph(name="rdp", directed=True, strict=False, size="120,120")
-    graph.graph_attr.update(fontname=FONT, fontsize=11, nodesep=0.25, ranksep=0.3)
-    graph.graph_attr.update(rankdir="TB" if is_tall else "LR", pad=0.2, nslimit=20)
-    graph.node_attr.update(fontname=FONT, fontsize=13, shape="box", width=0.45)
-    graph.node_attr.update(style="rounded,filled", height=0.4, margin="0.04,0")
-    graph.edge_attr.update(fontname=FONT, fontsize=10, arrowsize=0.55)
-    if caption:
-        graph.graph_attr["label"] = label((line, GREY) for line in [" ", *caption])
-    return graph
+def stacked(labels: Iterable[str]) -> str:
+    """Several HTML-like labels as one."""
+    rows = "".join(f"<tr><td>{each[1:-1]}</td></tr>" for each in labels if each)
+    return rows and f'<<table border="0" cellspacing="4">{rows}</table>>'
 
 
 def render(graph: AGraph, kind: str) -> bytes:

@@ -1,36 +1,40 @@
 """A mixture's picture: the pictures of its kinds, side by side."""
 
 from collections.abc import Sequence
-from textwrap import wrap
 
 from pygraphviz import AGraph
 
-from langrdp.export.graphs import GREY, INK, PALE, blank_graph, label
-from langrdp.export.view import Picture
+from langrdp.export.graphs import INK, label, stacked
+from langrdp.export.picture import CAPTION_WIDTH, Picture, blank_graph, paragraph
 from langrdp.export.wording import percent
 
-CAPTION_WIDTH = 60  # characters, under each kind
+MOST_ACROSS = 3  # kinds
 
 
 def side_by_side(pictures: Sequence[Picture], weights: Sequence[float]) -> AGraph:
-    whole = blank_graph(True, [])
+    whole = blank_graph("TB")
     for kind, (picture, weight) in enumerate(zip(pictures, weights, strict=True), start=1):
-        caption = wrap(" ".join(picture.caption()), CAPTION_WIDTH)
-        title = [(f"Kind {kind}: {percent(weight)} of the log", INK), *((x, GREY) for x in caption)]
-        _add(picture.graph(captioned=False), whole, f"{kind}_", label(title))
+        graph, title = picture.filled("TB"), f"Kind {kind}: {percent(weight)} of the log"
+        notes = paragraph(picture.notes(), CAPTION_WIDTH // 2)
+        _add(graph, whole, kind, stacked([label([(title, INK)]), notes, *picture.footers()]))
+    key = dict.fromkeys(sentence for picture in pictures for sentence in picture.key())
+    whole.graph_attr.update(label=paragraph([*key], CAPTION_WIDTH))
+    whole.graph_attr.update(pack=16, packmode=f"array_tlu{MOST_ACROSS}", ranksep=0.2)
     return whole
 
 
-def _add(graph: AGraph, whole: AGraph, prefix: str, title: str) -> None:
+def _add(graph: AGraph, whole: AGraph, kind: int, title: str) -> None:
+    frame = whole.add_subgraph(name=f"cluster {kind}", label=title, sortv=kind)
+    frame.graph_attr.update(peripheries=0, labelloc="t", margin=24)
     for node in graph.nodes():
-        whole.add_node(prefix + node, **_attributes(node.attr))
-    for edge in graph.edges():
-        whole.add_edge(prefix + edge[0], prefix + edge[1], **_attributes(edge.attr))
-    nodes = [prefix + node for node in graph.nodes()]
-    frame = whole.add_subgraph(nodes, f"cluster_{prefix}", color=PALE, labelloc="t", label=title)
+        frame.add_node(f"{kind} {node}", **_attributes(node.attr))
+    if not graph:  # Graphviz gives no title to an empty cluster
+        frame.add_node(f"{kind} blank", shape="point", style="invis")
+    for edge in graph.edges():  # when it packs clusters, it leaves no rank free for a label
+        frame.add_edge(f"{kind} {edge[0]}", f"{kind} {edge[1]}", minlen=2, **_attributes(edge.attr))
     for group in graph.subgraphs():
-        nodes, name = [prefix + node for node in group.nodes()], f"{group.name}_{prefix}"
-        frame.add_subgraph(nodes, name, **{"label": "", **_attributes(group.graph_attr)})
+        nodes = [f"{kind} {node}" for node in group.nodes()]
+        frame.add_subgraph(nodes, f"{group.name} {kind}", **_attributes(group.graph_attr))
 
 
 def _attributes(given: AGraph) -> dict[str, str]:

@@ -9,9 +9,10 @@ from langrdp.core.errors import ArgumentError
 from langrdp.core.files import PathLike, checked_path, write_text
 from langrdp.core.wording import counted
 from langrdp.export import wording
+from langrdp.export.drawing import picture_of
 from langrdp.export.graphs import render
 from langrdp.export.kinds import usual_policy, view_of
-from langrdp.export.picture import picture_of
+from langrdp.export.picture import Picture
 from langrdp.export.summary import answer, summary_facts
 from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
@@ -38,23 +39,28 @@ def write_report(
         raise ArgumentError(f"The report is a web page, and {path} is not. End its name in .html.")
     view = view_of(rdp, policy or usual_policy(rdp))
     picture = picture_of(view, max_states)
-    svg = render(picture.graph(captioned=False), "svg").decode()
-    states = sorted({*picture.states, *view.notable_states()[:MOST_EXPLAINED]})
+    pictures = picture.by_detail()
+    drawn = (state for each in pictures for state in each.states)
+    states = sorted({*drawn, *view.notable_states()[:MOST_EXPLAINED]})
     templates = _templates()
     script = templates.get_template("report.js").render()
     page = templates.get_template("report.html").render(
         title=wording.visible(title),
         answer=answer(view),
         facts=summary_facts(view.policy or rdp),
-        svg=svg[svg.index("<svg") :],
+        figures=[(_svg(each), [*each.key(), *each.notes()]) for each in pictures],
+        usual=pictures.index(picture),
         draws_states=bool(picture.states),
-        is_tall=picture.is_tall,
-        caption=picture.caption(),
         records=list(map(view.record, states)),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
     write_text(path, page)
+
+
+def _svg(picture: Picture) -> str:
+    document = render(picture.graph(captioned=False), "svg").decode()
+    return document[document.index("<svg") :]
 
 
 def _templates() -> Environment:

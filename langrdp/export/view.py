@@ -1,32 +1,17 @@
 """What each kind of model must say of itself, to be summed up, drawn and explained."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from math import inf
 from typing import Any, Protocol
 
-from pygraphviz import AGraph
-
 from langrdp.core.labels import text
 from langrdp.core.wording import counted
+from langrdp.export.picture import Picture
 from langrdp.export.wording import percent, spell
 from langrdp.model.rdp import RDP
 from langrdp.planning.policy import Policy
 
 SHAPES = {"cyclic": "shared across time (cyclic)", "layered": "each tied to one time (layered)"}
-
-
-class Picture(Protocol):
-    @property
-    def states(self) -> Sequence[int]:
-        """Those of the model's own that it draws."""
-
-    @property
-    def is_tall(self) -> bool: ...
-
-    def graph(self, *, captioned: bool = True) -> AGraph: ...
-
-    def caption(self) -> list[str]: ...
 
 
 class Record(Protocol):

@@ -1,8 +1,10 @@
 """Labels, steps and figures, spelled for people. The pictures and the text share them."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Iterable
 from itertools import groupby
+from os.path import commonprefix
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from langrdp.episodes.alphabet import Alphabet, Step, Trace
 from langrdp.logs.columns.labels import NO_ACTION
 
 FIRST_STEPS, LAST_STEPS = 2, 3  # of a history that is too long to show
-LONGEST_LABEL = 28  # in a picture
+LONGEST_LABEL = 28  # in a picture, unless abbreviating would hardly shorten it
 
 _NEEDS_NO_QUOTES = re.compile(r"[\w.+-]+|\([\w.+, -]+\)")
 _OWN_WORDS = ("any", "start")
@@ -29,9 +31,22 @@ def spell(label: Label) -> str:
     return visible(text(label) if bare else quoted(label))
 
 
-def short(label: Label) -> str:
-    spelled = spell(label)
-    return spelled if len(spelled) <= LONGEST_LABEL else spelled[: LONGEST_LABEL - 1] + "…"
+def abbreviations(labels: Iterable[Label]) -> dict[str, str]:
+    """A distinct short form for each long label's spelling, the longest first.
+
+    It is the label's beginning. Where several share that, it also has the place where they part.
+    """
+    long = sorted({each for each in map(spell, labels) if len(each) > 1.25 * LONGEST_LABEL})
+    found, used, half = dict[str, str](), Counter[str](), LONGEST_LABEL // 2
+    for head, group in groupby(long, lambda full: full[: LONGEST_LABEL - 1]):
+        shared = commonprefix(alike := list(group))  # noqa: RUF071
+        parting = max(len(re.sub(r"\w*$", "", shared)), len(shared) - half // 2)
+        for full in alike:
+            tail, closing = full[parting:].removesuffix('"'), '"' * full.endswith('"')
+            short = f"{head[:half]}…{tail[:half]}{'…' * (len(tail) > half)}"
+            used[short := (short if alike[1:] else f"{head}…") + closing] += 1
+            found[full] = short + f" #{used[short]}" * (used[short] > 1)
+    return dict(sorted(found.items(), key=lambda pair: -len(pair[0])))
 
 
 def spell_reward(reward: float) -> str:
@@ -41,13 +56,11 @@ def spell_reward(reward: float) -> str:
     return f" ({'+' if reward > 0 else ''}{digits})" if reward else ""
 
 
-def spell_outcome(
-    observation: Label, reward: float, speller: Callable[[Label], str] = spell
-) -> str:
+def spell_outcome(observation: Label, reward: float) -> str:
     """With no observation, as at a bandit, the reward stands alone."""
     if observation is None:
         return spell_reward(reward).strip() or "(0)"
-    return speller(observation) + spell_reward(reward)
+    return spell(observation) + spell_reward(reward)
 
 
 def mean_reward(rewards: Floats, weights: Floats | Ints) -> float:

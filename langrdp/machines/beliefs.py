@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 from langrdp.core.errors import LimitError, ModelError
 from langrdp.core.labels import Label, text
+from langrdp.core.wording import shortlist
 from langrdp.episodes.coding import alphabet_for
 from langrdp.machines.machine import MAX_STATES, Machine, Outcome
 from langrdp.model.rdp import RDP
@@ -45,7 +46,7 @@ def exact_model(machine: Machine, *, bounded: bool = False, joint_rewards: bool 
     """
     search = _Search(machine, machine.horizon if bounded else inf, joint_rewards)
     states = search.states()
-    return _model(states, machine.horizon, search.rewards_move)
+    return _model(states, machine.horizon, search.rewards_move, search.names())
 
 
 class _Search:
@@ -73,6 +74,12 @@ class _Search:
             if self._work > MAX_WORK or len(self._found) > MAX_STATES:
                 raise self._too_many(time)
         return states
+
+    def names(self) -> list[str]:
+        """A belief is named by the states that it allows."""
+        own = self._machine.names
+        each = (shortlist([own[q] for q in belief], 3) or "end" for belief, _ in self._found)
+        return list(each) if own else []
 
     def _transitions(
         self, action: Label, mixture: Iterable[tuple[float, Sequence[Outcome]]], time: int
@@ -135,7 +142,9 @@ def _key(belief: Belief) -> frozenset[tuple[int, int]]:
     return frozenset((state, round(weight / GRAIN)) for state, weight in belief.items())
 
 
-def _model(states: list[list[_Transition]], horizon: int, rewards_move: bool) -> RDP:
+def _model(
+    states: list[list[_Transition]], horizon: int, rewards_move: bool, names: list[str]
+) -> RDP:
     firsts = [first.observation for first in states[INITIAL]]
     alphabet, codes = alphabet_for([step[:3] for own in states[1:] for step in own], firsts)
     observations = {text(label): code for code, label in enumerate(alphabet.observations)}
@@ -144,4 +153,4 @@ def _model(states: list[list[_Transition]], horizon: int, rewards_move: bool) ->
         sorted((next(events), step.target, step.probability, step.ending) for step in own)
         for own in states
     ]
-    return exact_rdp(replace(alphabet, rewards_move=rewards_move), horizon, rows)
+    return exact_rdp(replace(alphabet, rewards_move=rewards_move), horizon, rows, names)

@@ -185,7 +185,17 @@ def _machine(diagram: Diagram, kind: str, arrows: _Arrows) -> Machine:
     ]
     # Time to reach any state, and as long again for what follows there.
     horizon = max(LEAST_HORIZON, 2 * depths[order[-1]])
-    return Machine(diagram.name, [outcome(*each) for each in start], states, horizon)
+    starts = [outcome(*each) for each in start]
+    return Machine(diagram.name, starts, states, horizon, _names(diagram, kind, order))
+
+
+def _names(diagram: Diagram, kind: str, states: list[str]) -> list[str]:
+    """The states' labels, without any output, where those tell them apart; or else their ids."""
+    labels = [re.split(r"\||\n| / ", diagram.labels.get(q, "rejected"))[0] for q in states]
+    labels = [label.strip("{ ") for label in labels]
+    if kind != "mdp" and all(labels) and len({*labels}) == len(labels):
+        return labels
+    return ["rejected" if state == _REJECTED else state for state in states]
 
 
 def _label(word: str) -> Label:

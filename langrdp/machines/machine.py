@@ -28,6 +28,7 @@ class Machine:
     start: Sequence[Outcome]
     states: Sequence[Mapping[Label, Sequence[Outcome]]]  # of each action that the state offers
     horizon: int
+    names: Sequence[str] = ()  # of the states, if its file gave any
 
     @classmethod
     def of(cls, rdp: RDP) -> Machine:

@@ -183,7 +183,7 @@ class LogLoss:
             for words, share in zip(_SOURCES_IN_WORDS, (self.gains or {}).values(), strict=False)
             if share.is_clear
         ]
-        if len(parts) > 1:
+        if parts:
             remarks.append(f"Its gain over having no memory is made of {', '.join(parts)}.")
         if (markov := self.markov) and (self.remembers or markov.loss < self.model):
             saved, error = markov.loss - self.model, markov.standard_error

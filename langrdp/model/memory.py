@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import accumulate
 from math import prod
 from operator import mul
+from types import MappingProxyType
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -87,6 +88,8 @@ class MemoryPart(Numbered):
     """One factor of a memory. A new kind implements this, and is listed in `files.codec`."""
 
     layers: Ints | None = None  # each state's time, ascending from -1; None if a state can recur
+    separators: Mapping[int, Separator] = MappingProxyType({})  # from each state's neighbour
+    names: Sequence[str] = ()  # of the states past the initial one, if a machine's file gave any
 
     @property
     @abstractmethod
@@ -128,10 +131,6 @@ class MemoryPart(Numbered):
         """The least of it that has these readings."""
         return self if any(term in asked for term in self.readings) else None
 
-    def separator(self, state: int) -> Separator | None:
-        """What tells a state from its nearest neighbour, if the learner recorded it."""
-        return None
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Memory(Numbered):
@@ -168,7 +167,11 @@ class Memory(Numbered):
         return any(part.remembers for part in self.parts)
 
     def separator(self, state: int) -> Separator | None:
-        return self.parts[0].separator(state) if len(self.parts) == 1 else None
+        return self.parts[0].separators.get(state) if len(self.parts) == 1 else None
+
+    def name(self, state: int) -> str | None:
+        names = self.parts[0].names if len(self.parts) == 1 else ()
+        return names[state - 1] if 0 < state <= len(names) else None
 
     def __str__(self) -> str:
         parts = [self.stand_in] if self.stand_in else self.parts

@@ -72,10 +72,17 @@ class Page:
         """Press the mouse on the middle of an element."""
         element = f"document.querySelector({json.dumps(selector)})"
         self.evaluate(f"{element}.scrollIntoView({{block: 'center', inline: 'center'}})")
-        box = self.evaluate(f"{element}.getBoundingClientRect().toJSON()")
+        box = self.box(selector)
         middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
-        for kind in "mousePressed", "mouseReleased":
-            self.call("Input.dispatchMouseEvent", type=kind, **middle, button="left", clickCount=1)
+        self.drag(middle, middle)
+
+    def drag(self, start, end):
+        for kind, place in ("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end):
+            self.call("Input.dispatchMouseEvent", type=kind, **place, button="left", clickCount=1)
+
+    def box(self, selector):
+        element = f"document.querySelector({json.dumps(selector)})"
+        return self.evaluate(f"{element}.getBoundingClientRect().toJSON()")
 
     def _receive(self):
         replies = self._process.stdout

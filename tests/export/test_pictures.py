@@ -83,13 +83,55 @@ def test_a_big_model_shows_a_connected_part_and_says_what_is_left_out(graph_of):
     rdp = minihall()
     graph = graph_of(rdp, policy=langrdp.plan(rdp), max_states=12)
     assert len(reachable(graph)) == len(graph) == 12
-    assert f"Left out: {rdp.n_states - 12} states" in graph.graph_attr["label"]
+    folded = sum(int(n) - 1 for n in re.findall(r">(\d+) steps<", graph.to_string()))
+    caption = " ".join(lines(graph.graph_attr["label"]))
+    assert f"Left out: {rdp.n_states - 12 - folded} states" in caption
 
 
 def test_a_long_corridor_folds_so_that_its_end_is_seen(graph_of):
     dot = graph_of(tmaze(40)).to_string()
     assert dot.count(">39 steps<") == 2
     assert "north → end (+4)" in dot
+
+
+def test_a_machine_keeps_its_names_and_its_sink_is_folded(tmp_path, graph_of):
+    """A lock of four digits, which one wrong digit jams for good."""
+    alarm = "the alarm goes off and the lock stays shut for good"
+    arrows = [
+        f'q{q} -> {f"q{q + 1}" if digit == q else "jam"} [label="{digit}/{alarm * (digit != q)}"]'
+        for q in range(4)
+        for digit in range(4)
+    ]
+    arrows += [f'{q} -> {q} [label="{digit}/{q}"]' for q in ("q4", "jam") for digit in range(4)]
+    (tmp_path / "lock.dot").write_text(f"digraph {{ __start0 -> q0; {'; '.join(arrows)} }}")
+    langrdp.load(tmp_path / "lock.dot").save(tmp_path / "lock.json")
+    graph = graph_of(rdp := langrdp.load(tmp_path / "lock.json"))
+    boxes = {lines(node.attr["label"])[0]: node for node in graph.nodes()}
+    assert boxes.keys() == {"start", "q0", "q1", "q2", "q3", "q4", "jam"}
+    assert len(graph.predecessors(boxes["jam"])) == 1
+    assert sum("else → jam" in lines(box.attr["label"]) for box in boxes.values()) == 3
+    widest = max(float(edge.attr["penwidth"]) for edge in graph.edges())
+    assert float(graph.get_edge(boxes["q3"], boxes["q4"]).attr["penwidth"]) == widest
+    assert f'…" is "{alarm}"' in graph.graph_attr["label"]
+    assert "(q0)" in langrdp.explain(rdp, states=[rdp.start()])[0].title
+
+
+def test_a_process_shows_its_main_path_and_says_what_is_rare(graph_of):
+    rng = np.random.default_rng(0)
+    cases = [["open", "check", "pay", "close"] for _ in range(3000)]
+    for case in cases[:300]:
+        case.insert(rng.integers(1, 4), f"detour{rng.integers(10)}")
+    rdp = langrdp.learn(langrdp.read_sequences(cases), effort=0.1)
+    graph = graph_of(rdp)
+    main = [lines(node.attr["label"]) for node in graph.nodes() if node.attr["group"] == "main"]
+    assert [box[1] for box in main[2:]] == [f"after {each}" for each in cases[-1]]
+    assert len(graph.edges()) <= 25
+
+
+def test_a_state_is_named_by_what_it_remembers(graph_of):
+    graph = graph_of(tmaze())
+    boxes = {" ".join(lines(node.attr["label"])[1:]) for node in graph.nodes()}
+    assert {"at junction, from cue_north", "at junction, from cue_south"} <= boxes
 
 
 def test_labels_stay_text(tmp_path, graph_of):

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -53,6 +54,51 @@ def test_a_state_that_is_not_drawn_can_be_chosen(report_on):
     state = next(q for q in range(99) if page.evaluate(f"!document.getElementById('state-{q}')"))
     page.evaluate(f"chooser.value = {state}; chooser.dispatchEvent(new Event('change'))")
     assert page.text("#explanations").startswith(f"State {state} ")
+
+
+def test_the_diagram_zooms_moves_and_fits_again(report_on):
+    page = report_on(minihall())
+    width = page.box("#diagram svg")["width"]
+    for _ in range(3):
+        page.click("#zoom-in")
+    page.evaluate("diagram.scrollIntoView()")
+    before, frame, shown = (
+        page.box("#diagram svg"),
+        page.box("#diagram"),
+        page.text("#explanations"),
+    )
+    assert before["width"] > 2.5 * width
+    x, y = frame["x"] + 300, frame["y"] + 300
+    page.drag({"x": x, "y": y}, {"x": x - 40, "y": y - 60})
+    after = page.box("#diagram svg")
+    assert (before["x"] - after["x"], before["y"] - after["y"]) == pytest.approx((40, 60), abs=1)
+    assert page.text("#explanations") == shown
+    page.click("#zoom-fit")
+    fitted, frame = page.box("#diagram svg"), page.box("#diagram")
+    assert fitted["width"] <= frame["width"]
+    assert fitted["height"] <= frame["height"]
+
+
+def test_a_control_shows_less_or_more_of_the_rare_traffic(report_on):
+    page, arrows, captions = report_on(minihall()), [], set()
+    for level in range(3):
+        page.evaluate(f"detail.value = {level}; detail.dispatchEvent(new Event('input'))")
+        arrows.append(page.evaluate("document.querySelectorAll('#diagram .edge').length"))
+        captions.add(page.text("#figure .note"))
+        last = page.evaluate("[...document.querySelectorAll('.node')].pop().id")
+        page.click(f"#{last}")
+        assert page.text("#explanations").startswith(f"State {last.removeprefix('state-')} ")
+    assert arrows[0] < arrows[1] < arrows[2]
+    assert len(captions) == 3
+    assert page.heard("Runtime.exceptionThrown") + page.heard("Log.entryAdded") == []
+
+
+def test_a_picture_without_states_zooms_too(report_on):
+    page = report_on(langrdp.load(Path(__file__).parents[1] / "model" / "saved" / "v3-sum.json"))
+    width = page.box("#diagram svg")["width"]
+    page.click("#zoom-out")
+    assert page.box("#diagram svg")["width"] < width
+    assert page.heard("Runtime.exceptionThrown") == []
 
 
 def test_labels_stay_text_and_nothing_is_fetched(report_on):

@@ -7,7 +7,7 @@ import numpy as np
 
 from langrdp.core.labels import Label, text
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.export.wording import number, short
+from langrdp.export.wording import number, spell
 from langrdp.model.choosers.automaton import Cues
 from langrdp.model.choosers.chooser import Strategy
 from langrdp.solving.mdp import INITIAL
@@ -65,14 +65,14 @@ def _clause(cues: Cues, column: int, codes: tuple[int, ...]) -> str:
     if place == form.reward:
         words = [_reward(form.alphabet, each) for each in labels]
     else:
-        words = ["blank" if each is None else short(each) for each in labels]
+        words = ["blank" if each is None else spell(each) for each in labels]
         elsewhere = {text(x) for c in range(len(cues.places)) if c != column for x in present(c)}
         if place in form.actions:
-            name = short(name) if form.alphabet.schema.actions.is_tuple else "chose"
+            name = spell(name) if form.alphabet.schema.actions.is_tuple else "chose"
         elif all(text(x).isalpha() and text(x) not in elsewhere for x in labels):
             name = ""  # such words speak for themselves
         else:
-            name = "sees" if name == "observation" else short(name)
+            name = "sees" if name == "observation" else spell(name)
     words[MOST_VALUES:] = ["…"] * (len(words) > MOST_VALUES)
     return f"{name}{' not' * negated} {' | '.join(words)}".strip()
 

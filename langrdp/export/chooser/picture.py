@@ -1,7 +1,6 @@
 """A strategy as a diagram."""
 
 from collections import defaultdict
-from textwrap import wrap
 
 import numpy as np
 from pygraphviz import AGraph
@@ -9,23 +8,24 @@ from pygraphviz import AGraph
 from langrdp.core.wording import counted
 from langrdp.export.chooser.arrows import Guard, guards, is_common
 from langrdp.export.chooser.records import chances
-from langrdp.export.graphs import CAPTION_WIDTH, GREY, INK, blank_graph, label
+from langrdp.export.graphs import GREY, INK, label
+from langrdp.export.picture import Picture
 from langrdp.export.states.excerpts import Edge
 from langrdp.export.wording import percent
 from langrdp.model.choosers.chooser import Strategy
 from langrdp.solving.mdp import INITIAL
 
-MOST_ACROSS = 6  # states; with more, the picture runs downward
-MOST_CHOICES, MOST_LINES = 3, 3  # in a state, and on an arrow
+MOST_CHOICES = 3  # in a state
 LONGEST_LOOP = 20  # characters: Graphviz lets longer labels of loops run into others
 # Okabe and Ito's, which stay apart for the colour-blind. A state has that of its likeliest choice.
 HUES = (86, 180, 233), (230, 159, 0), (0, 158, 115), (204, 121, 167), (240, 228, 66), (213, 94, 0)
 
 
-class StrategyPicture:
+class StrategyPicture(Picture):
     def __init__(
         self, strategy: Strategy, is_sketch: bool, max_states: int, notes: list[str]
     ) -> None:
+        super().__init__(strategy.automaton.form)
         self._strategy, self._is_sketch, self._notes = strategy, is_sketch, notes
         self._visits = strategy.table.visits
         busiest = np.argsort(-self._visits[1:], kind="stable")[: max_states - 1] + 1
@@ -34,18 +34,9 @@ class StrategyPicture:
         loops = [own for (source, target), own in self._arrows.items() if source == target]
         self._has_loops = all(len(own) == 1 and len(own[0].when) <= LONGEST_LOOP for own in loops)
 
-    @property
-    def states(self) -> list[int]:
-        return [] if self._is_sketch else self._shown
+        self.states = [] if is_sketch else self._shown
 
-    @property
-    def is_tall(self) -> bool:
-        return len(self._shown) > MOST_ACROSS
-
-    def graph(self, *, captioned: bool = True) -> AGraph:
-        lines = wrap(" ".join(self.caption()), CAPTION_WIDTH)
-        graph = blank_graph(self.is_tall, lines if captioned else [])
-        graph.graph_attr.update(nodesep=0.3, ranksep=0.35, fontsize=10)
+    def fill(self, graph: AGraph) -> None:
         graph.add_node(
             INITIAL, id="state-0", label=label([("start", GREY)]), shape="plain", style=""
         )
@@ -57,15 +48,15 @@ class StrategyPicture:
                 ends, way = sorted((source, target)), "back" if target < source else "forward"
                 style = self._arrow_style(source, own)
                 graph.add_edge(*ends, id=f"edge-{source}-{target}", dir=way, **style)
-        return graph
 
-    def caption(self) -> list[str]:
-        lines = [
+    def key(self) -> list[str]:
+        return [
             "A state gives its share of all choices, and the chance of each in it. An arrow is "
-            "taken after a step that meets one of its lines."
-            + " Any other step keeps the state."
-            * (not self._has_loops)
+            "taken after a step that meets one of its lines. Any other step keeps the state."
         ]
+
+    def notes(self) -> list[str]:
+        lines = []
         if hidden := len(self._visits) - len(self._shown):
             share = 1 - self._visits[self._shown].sum() / self._visits.sum()
             lines.append(
@@ -73,17 +64,14 @@ class StrategyPicture:
             )
         if self._left_out:
             share = self._left_out / self._visits.sum()
-            lines[-1] += f" Rare arrows, with {percent(share)} of the steps, are not drawn."
+            lines.append(f"Rare arrows, with {percent(share)} of the steps, are not drawn.")
         return [*lines, *self._notes]
 
     def _arrow_style(self, source: int, own: list[Guard]) -> dict[str, object]:
         share = sum(guard.times for guard in own) / self._strategy.traffic[source].sum()
         lines = [guard.when or "always" * (source != INITIAL) for guard in own]
-        if len(lines) > MOST_LINES:
-            lines[MOST_LINES - 1 :] = [f"and {len(lines) - MOST_LINES + 1:,} more"]
         return {
-            "label": label((line, INK) for line in lines if line),
-            "color": GREY,
+            "label": self.arrow_label([(line, INK) for line in lines if line]),
             "penwidth": round(0.6 + 1.2 * share, 2),
             "weight": 1 + round(10 * share) * (source != INITIAL),
         }
@@ -98,10 +86,8 @@ class StrategyPicture:
         lead = (odds.max() * len(odds) - 1) / max(len(odds) - 1, 1)
         tint = 255 + 0.6 * max(lead, 0) * (np.array(HUES[odds.argmax() % len(HUES)]) - 255)
         return {
-            "label": label([(title, GREY), *((word, INK) for word in words)]),
-            "color": GREY,
+            "label": self.label([(title, GREY), *((word, INK) for word in words)]),
             "fillcolor": f"#{bytes(tint.round().astype(np.uint8)).hex()}",
-            "fontsize": 11,
         }
 
 

@@ -7,7 +7,7 @@ from langrdp.core.labels import Label
 from langrdp.core.wording import counted, shortlist
 from langrdp.export.chooser.arrows import Guard
 from langrdp.export.view import laid_out
-from langrdp.export.wording import percent, short
+from langrdp.export.wording import percent, spell
 from langrdp.solving.mdp import INITIAL
 
 MOST_CHOICES, MOST_GUARDS = 6, 8  # in words; the values hold them all
@@ -53,4 +53,4 @@ class ChoiceExplanation:
 def chances(choices: dict[Label, float]) -> list[str]:
     """The likeliest first."""
     ranked = sorted(choices.items(), key=lambda pair: -pair[1])
-    return [f"{short(action)}: {percent(chance)}" for action, chance in ranked if chance]
+    return [f"{spell(action)}: {percent(chance)}" for action, chance in ranked if chance]

@@ -12,11 +12,11 @@ from langrdp.export.chooser.arrows import guards, is_common, spell_cue
 from langrdp.export.chooser.picture import StrategyPicture, name_of
 from langrdp.export.chooser.records import MOST_CHOICES, ChoiceExplanation, chances
 from langrdp.export.factored import sentences
-from langrdp.export.factored.diagram import FactoredPicture
 from langrdp.export.factored.phrases import series
-from langrdp.export.states.picture import MAX_STATES, USUAL_STATES
-from langrdp.export.view import Picture, View
-from langrdp.export.wording import percent, short, spell
+from langrdp.export.factored.picture import FactoredPicture
+from langrdp.export.picture import MAX_STATES, USUAL_STATES, Picture
+from langrdp.export.view import View
+from langrdp.export.wording import percent, spell
 from langrdp.model.choosers.automaton import StepAutomaton
 from langrdp.model.choosers.chooser import FAITHFUL, Chooser, Strategy
 from langrdp.model.rdp import RDP
@@ -83,7 +83,7 @@ class ChooserView(View):
     def picture(self, max_states: int | None) -> Picture:
         most = min(max_states or USUAL_STATES, MAX_STATES)
         if not self._strategy:
-            return FactoredPicture(cast(Outline, self._outline), most)
+            return FactoredPicture(self.rdp.form, cast(Outline, self._outline), most)
         notes = [*self._sketch_note(), *self.forgone()]
         return StrategyPicture(self._strategy, bool(self._chooser.sketch), most, notes)
 
@@ -149,7 +149,7 @@ def _finding(automaton: StepAutomaton) -> str:
         return nothing + STIMULUS * starts_blind
     heeded = sorted(compress(places, automaton.heeded))
     names = [
-        "its own choice" if place in form.actions else PLAIN.get(name) or short(name)
+        "its own choice" if place in form.actions else PLAIN.get(name) or spell(name)
         for place in heeded
         for name in [form.names[place]]
     ]

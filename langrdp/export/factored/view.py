@@ -6,11 +6,10 @@ from typing import Any, Self
 
 from langrdp.core.errors import LimitError
 from langrdp.export.factored import sentences
-from langrdp.export.factored.diagram import FactoredPicture
-from langrdp.export.states.picture import MAX_STATES, USUAL_STATES
+from langrdp.export.factored.picture import FactoredPicture
+from langrdp.export.picture import MAX_STATES, USUAL_STATES, Picture
 from langrdp.export.states.records import StateExplanation
 from langrdp.export.states.view import StatesView
-from langrdp.export.view import Picture
 from langrdp.model.rdp import RDP
 from langrdp.model.trees.outline import Outline
 from langrdp.planning.policy import Policy
@@ -33,7 +32,9 @@ class FactoredView(StatesView):
         return [*sentences.lines(self._outline)[1:], self.size()]
 
     def picture(self, max_states: int | None) -> Picture:
-        return FactoredPicture(self._outline, min(max_states or USUAL_STATES, MAX_STATES))
+        return FactoredPicture(
+            self.rdp.form, self._outline, min(max_states or USUAL_STATES, MAX_STATES)
+        )
 
     def record(self, state: int) -> StateExplanation:
         held = sentences.holdings(self._outline, self.rdp.memory, state)

@@ -8,23 +8,21 @@ from pygraphviz import AGraph
 
 from langrdp.core.arrays import Ints
 from langrdp.core.wording import counted
-from langrdp.export.graphs import BLUE, GREY, INK, PALE, blank_graph, label
+from langrdp.export.graphs import BLUE, INK, PALE
 from langrdp.export.hidden.states import either, hidden_states, overview
-from langrdp.export.wording import has_actions, number, percent, short, step_form
+from langrdp.export.picture import Picture, by_traffic
+from langrdp.export.wording import has_actions, number, percent, spell, step_form
 from langrdp.model.rdp import RDP
 from langrdp.model.tables.sketch import Sketch
 from langrdp.planning.policy import Policy
 
-MOST_ACROSS = 3  # states; with more, the picture runs downward
-MOST_LINES = 3  # on an arrow
 MOST_EXITS, RARE = 3, 0.1  # arrows from a state; and a share of its exits that is not worth one
 DOMINANT = 0.9  # an observation that goes with this share of an arrow's steps is named
 
 
-class HiddenPicture:
-    states: tuple[int, ...] = ()  # it draws none of the RDP's own
-
+class HiddenPicture(Picture):
     def __init__(self, rdp: RDP, sketch: Sketch, policy: Policy | None) -> None:
+        super().__init__(rdp.form)
         self._rdp, self._sketch, self._policy = rdp, sketch, policy
         self._hidden = hidden_states(rdp.alphabet, sketch)
         self._steps = sketch.counts[: rdp.alphabet.first_event]
@@ -39,38 +37,31 @@ class HiddenPicture:
             or 0 < self._flows[source, target] == self._flows[:, target].max()
         ]
 
-    @property
-    def is_tall(self) -> bool:
-        return len(self._hidden) > MOST_ACROSS
-
-    def graph(self, *, captioned: bool = True) -> AGraph:
-        graph = blank_graph(self.is_tall, self.caption() if captioned else [])
-        graph.node_attr.update(fontsize=11, color=PALE, fillcolor="white")
+    def fill(self, graph: AGraph) -> None:
         for state in self._hidden:
             begins = f", and {percent(state.start)} of starts" * (state.start >= 0.005)
             lines = [(line, INK) for line in state.lines(self._rdp.alphabet)]
             lines.insert(0, (state.title + begins, BLUE))
-            graph.add_node(state.name, id=f"hidden-{state.name}", label=label(lines))
-        for source, target in self._arrows:
-            share = self._flows[source, target] / self._flows.max()
-            graph.add_edge(
-                self._hidden[source].name,
-                self._hidden[target].name,
-                label=label((line, INK) for line in self._guard(source, target)),
-                color=GREY,
-                penwidth=round(0.6 + 2 * share**0.7, 2),
-                weight=1 + round(20 * share),
+            graph.add_node(
+                state.name, id=f"hidden-{state.name}", label=self.label(lines), color=PALE
             )
-        return graph
+        for source, target in self._arrows:
+            graph.add_edge(
+                (self._hidden[source].name, self._hidden[target].name),
+                label=self.arrow_label([(line, INK) for line in self._guard(source, target)]),
+                **by_traffic(self._flows[source, target] / self._flows.max()),
+            )
 
-    def caption(self) -> list[str]:
-        lines = [
-            *overview(self._rdp, self._sketch),
-            f"A box gives {step_form(self._rdp.alphabet)} and its chance in that hidden state.",
-            "An arrow gives the chance that a step changes the state so.",
+    def key(self) -> list[str]:
+        return [
+            f"A box is a hidden state, and gives {step_form(self._rdp.alphabet)} in it. "
+            "An arrow gives the chance that a step changes the state."
         ]
+
+    def notes(self) -> list[str]:
+        lines = overview(self._rdp, self._sketch)
         if left_out := np.count_nonzero(self._flows) - len(self._arrows):
-            lines[-1] += f" Not drawn: {counted(int(left_out), 'rarer arrow')}."
+            lines.append(f"Left out: {counted(int(left_out), 'rarer arrow')}.")
         if self._policy:
             lines.append(
                 f"The policy acts on the belief. It earns about {number(self._policy.value)}."
@@ -90,10 +81,7 @@ class HiddenPicture:
             actions[f"{seen}: {words}"].append(alphabet.actions[action])
         if not has_actions(alphabet):
             return [rest.removeprefix(" → ").removeprefix(": ") for rest in actions]
-        lines = [either(labels) + rest for rest, labels in actions.items()]
-        if len(lines) > MOST_LINES:
-            lines[MOST_LINES - 1 :] = [f"and {len(lines) - MOST_LINES + 1:,} more"]
-        return lines
+        return [either(labels) + rest for rest, labels in actions.items()]
 
     def _observation(self, counts: Ints, action: int) -> str:
         """That which goes with a change of state, if one does and the action has others."""
@@ -101,4 +89,4 @@ class HiddenPicture:
         seen = np.bincount(alphabet.step_observation, counts)
         varies = np.ptp(alphabet.step_observation[alphabet.step_action == action]) > 0
         named = varies and seen.max() >= DOMINANT * seen.sum()
-        return f" → {short(alphabet.observations[seen.argmax()])}" if named else ""
+        return f" → {spell(alphabet.observations[seen.argmax()])}" if named else ""

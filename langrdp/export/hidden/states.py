@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
@@ -13,7 +14,14 @@ from langrdp.core.arrays import Ints
 from langrdp.core.labels import Label
 from langrdp.core.wording import counted, shortlist
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.export.wording import has_actions, mean_reward, percent, short, spell_outcome
+from langrdp.export.wording import (
+    has_actions,
+    mean_reward,
+    percent,
+    spell,
+    spell_outcome,
+    spell_reward,
+)
 from langrdp.model.rdp import RDP
 from langrdp.model.tables.sketch import Sketch
 
@@ -44,7 +52,7 @@ class HiddenState:
         """Actions that do the same share a line."""
         actions = defaultdict(list)
         for chances in self.outcomes:
-            actions[_spelled(chances)].append(chances[0].action)
+            actions[_spelled(alphabet, chances)].append(chances[0].action)
         if not has_actions(alphabet):
             return list(actions)
         lines = [f"{either(labels)} → {outcomes}" for outcomes, labels in actions.items()]
@@ -87,7 +95,7 @@ def overview(rdp: RDP, sketch: Sketch) -> list[str]:
 
 
 def either(actions: list[Label]) -> str:
-    return " | ".join([*map(short, actions[:MOST_ACTIONS]), *["…"] * (len(actions) > MOST_ACTIONS)])
+    return " | ".join([*map(spell, actions[:MOST_ACTIONS]), *["…"] * (len(actions) > MOST_ACTIONS)])
 
 
 def _outcomes(alphabet: Alphabet, counts: Ints, actions: Ints) -> tuple[tuple[Chance, ...], ...]:
@@ -102,14 +110,38 @@ def _outcomes(alphabet: Alphabet, counts: Ints, actions: Ints) -> tuple[tuple[Ch
     )
 
 
-def _spelled(chances: tuple[Chance, ...]) -> str:
-    """Each observation with its mean reward, the likeliest first."""
+def _spelled(alphabet: Alphabet, chances: tuple[Chance, ...]) -> str:
+    """Each observation with its mean reward, the likeliest first; or for numbers, their range."""
+    if any(column.ranges for column in alphabet.schema.observations.columns):
+        return _usual_values(alphabet, chances)
     alike = defaultdict(list)
     for _, observation, reward, probability in chances:
         alike[observation].append((reward, probability))
     outcomes = []
     for observation, pairs in alike.items():
         rewards, weights = np.transpose(pairs)
-        words = spell_outcome(observation, mean_reward(rewards, weights), short)
+        words = spell_outcome(observation, mean_reward(rewards, weights))
         outcomes.append((weights.sum(), words + f" {percent(weights.sum())}" * (len(alike) > 1)))
     return shortlist([words for _, words in sorted(outcomes, reverse=True)], MOST_OUTCOMES)
+
+
+def _usual_values(alphabet: Alphabet, chances: tuple[Chance, ...]) -> str:
+    """For each column, the bins that hold the middle half of its values, or its commonest label."""
+    _, seen, rewards, weights = zip(*chances, strict=True)
+    side, words = alphabet.schema.observations, []
+    codes = side.codes[[alphabet.observation_code(label) or 0 for label in seen]]
+    for column, own in zip(side.columns, codes.T, strict=True):
+        usual = spell(column.labels[np.bincount(own, weights).argmax()])
+        ends = np.array([column.ranges.get(column.labels[code], (np.nan,) * 2) for code in own])
+        if (known := ~np.isnan(ends[:, 0])).any():
+            quartiles = partial(
+                np.quantile, weights=np.array(weights)[known], method="inverted_cdf"
+            )
+            low, high = quartiles(ends[known, 0], 0.25), quartiles(ends[known, 1], 0.75)
+            bounds = [f"above {low:g}"] * int(low > -np.inf) + [f"below {high:g}"] * int(
+                high < np.inf
+            )
+            usual = f"{low:g} to {high:g}" if bounds[1:] else "".join(bounds) or "anything"
+        words.append(f"{spell(column.name)} " * side.is_tuple + usual)
+    reward = spell_reward(mean_reward(np.array(rewards), np.array(weights)))
+    return f"mostly {shortlist(words, MOST_OUTCOMES)}{reward}"

@@ -5,8 +5,8 @@ from typing import Any, Self
 from langrdp.core.wording import counted
 from langrdp.export.hidden.picture import HiddenPicture
 from langrdp.export.hidden.states import hidden_states, overview
+from langrdp.export.picture import Picture
 from langrdp.export.states.view import BUSIEST, StatesView
-from langrdp.export.view import Picture
 from langrdp.model.rdp import RDP
 from langrdp.model.tables.beliefs import BeliefTable
 from langrdp.model.tables.sketch import Sketch

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import groupby
 
 import numpy as np
 
 from langrdp.core.labels import Label
-from langrdp.export.wording import has_actions, mean_reward, percent, short, spell_outcome
+from langrdp.export.wording import has_actions, mean_reward, percent, spell, spell_outcome
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 
@@ -22,14 +21,12 @@ def guard(rdp: RDP, transitions: Sequence[int]) -> list[str]:
     Every action of a line goes with every outcome of it.
     """
     if transitions and rdp.mdp.source[transitions[0]] == INITIAL:
-        first = _outcomes(rdp, transitions, lambda seen, _: short(seen))
-        return [] if first == short(None) else [first]
+        first = _outcomes(rdp, transitions, lambda seen, _: spell(seen))
+        return [] if first == spell(None) else [first]
     by_action = [list(group) for _, group in groupby(transitions, lambda i: int(rdp.mdp.action[i]))]
     actions: dict[str, list[int]] = defaultdict(list)
     for group in sorted(by_action, key=lambda group: -rdp.mdp.count[group].sum()):
-        actions[_outcomes(rdp, group, partial(spell_outcome, speller=short))].append(
-            rdp.mdp.action[group[0]]
-        )
+        actions[_outcomes(rdp, group, spell_outcome)].append(rdp.mdp.action[group[0]])
     if not has_actions(rdp.alphabet):
         return list(actions)
     return [f"{_actions(rdp, codes)} → {outcomes}" for outcomes, codes in actions.items()]
@@ -39,7 +36,7 @@ def _actions(rdp: RDP, codes: list[int]) -> str:
     if len(codes) == len(rdp.alphabet.actions) > 1:
         return "any"
     shown = codes if len(codes) <= MOST_LABELS else codes[: MOST_LABELS - 1]
-    return _either([short(rdp.alphabet.actions[code]) for code in sorted(shown)], len(codes))
+    return _either([spell(rdp.alphabet.actions[code]) for code in sorted(shown)], len(codes))
 
 
 def _outcomes(rdp: RDP, transitions: Sequence[int], speller: Callable[[Label, float], str]) -> str:
@@ -56,14 +53,14 @@ def _outcomes(rdp: RDP, transitions: Sequence[int], speller: Callable[[Label, fl
     labels = rdp.alphabet.observations
     spelled = [
         speller(labels[codes[i]], mean_reward(rewards[index == i], weights[index == i]))
-        + _chance(times[i])
+        + _chance(times[i], " " if has_actions(rdp.alphabet) else ": ")
         for i in sorted(shown)
     ]
     return _either(spelled, len(codes))
 
 
-def _chance(probability: float) -> str:
-    return "" if percent(probability) == percent(1) else f" {percent(probability)}"
+def _chance(probability: float, gap: str) -> str:
+    return "" if percent(probability) == percent(1) else gap + percent(probability)
 
 
 def _either(labels: list[str], total: int) -> str:

@@ -61,13 +61,15 @@ class StateExplanation:
     actions: tuple[tuple[Label, float], ...]  # the policy's, with their takings in an episode
     separator: Separator | None
     memory: tuple[tuple[str, Label], ...] = ()  # what each of a factored model's memories holds
+    name: str | None = None  # that a machine's file gave it
     acts: bool = True  # whether the log has actions, to spell its steps with
 
     @property
     def title(self) -> str:
         time = "" if self.time is None or self.state == INITIAL else f" at time {self.time}"
         visits = "" if self.visits is None else f": {counted(self.visits, 'visit')} in the log"
-        return f"State {self.state}{time}{visits}"
+        name = f" ({visible(self.name)})" if self.name else ""
+        return f"State {self.state}{name}{time}{visits}"
 
     def sections(self) -> dict[str, list[str]]:
         """Lines of text, by their heading."""

@@ -63,13 +63,13 @@ def _unvisited(policy: Policy, state: int) -> list[tuple[Label, float]]:
 class Routes:
     """The likeliest way to each state, by default for an episode that acts as the log's did."""
 
-    def __init__(self, rdp: RDP, traffic: Floats | None = None, tolls: Floats | float = 0) -> None:
+    def __init__(self, rdp: RDP, traffic: Floats | None = None) -> None:
         self._rdp = rdp
         source, target = rdp.mdp.source, rdp.mdp.target
         # A model may hold a transition that the log never took, which is then a last resort.
         flow = rdp.mdp.count if traffic is None else traffic
         flow = np.where(flow > 0, flow, 1e-9 * rdp.mdp.probability)
-        costs = STEP_COST + tolls - np.log(flow / np.bincount(source, flow)[source])
+        costs = STEP_COST - np.log(flow / np.bincount(source, flow)[source])
         order = np.argsort(costs, kind="stable")
         pairs, firsts = np.unique((source * np.int64(rdp.n_states) + target)[order], True)
         ways = order[firsts]  # the cheapest transition between each two states

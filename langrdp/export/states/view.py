@@ -1,6 +1,6 @@
 """A model by its own states."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,14 @@ import numpy as np
 from langrdp.core.arrays import Ints
 from langrdp.core.labels import Label
 from langrdp.core.wording import counted
+from langrdp.export.picture import Picture
 from langrdp.export.states.contrasts import Contrast, clearest_contrast, turning_point
-from langrdp.export.states.picture import USUAL_STATES, StatesPicture
+from langrdp.export.states.excerpts import Detail
+from langrdp.export.states.picture import BARE, USUAL, StatesPicture
 from langrdp.export.states.predictions import predictions
 from langrdp.export.states.records import StateExplanation
 from langrdp.export.states.traffic import Routes, busiest_first, policy_actions, visits
-from langrdp.export.view import Picture, View
+from langrdp.export.view import View
 from langrdp.export.wording import has_actions, percent, spell, spell_history, spell_step
 
 BUSIEST = 3  # states that the summary describes
@@ -42,7 +44,10 @@ class StatesView(View):
         return [*self._example(), self.size(), *([] if self.rdp.is_exact else self._busiest())]
 
     def picture(self, max_states: int | None) -> Picture:
-        return StatesPicture(self.rdp, self.policy, max_states or USUAL_STATES, self.forgone())
+        picture = partial(StatesPicture, self.rdp, self.policy, notes=self.forgone())
+        if max_states:
+            return picture(Detail(max_states, max_states + USUAL.spare_arrows, 1.0))
+        return usual if (usual := picture(USUAL)).is_legible else picture(BARE)
 
     def record(self, state: int) -> StateExplanation:
         rdp = self.rdp
@@ -55,6 +60,7 @@ class StatesView(View):
             rdp.end_probability(state),
             self._actions(state),
             rdp.memory.separator(state),
+            name=rdp.memory.name(state),
             acts=has_actions(rdp.alphabet),
         )
 

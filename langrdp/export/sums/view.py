@@ -3,10 +3,11 @@
 from typing import Any, Self
 
 from langrdp.export.chooser.records import ChoiceExplanation
+from langrdp.export.picture import Picture
 from langrdp.export.states.view import StatesView
 from langrdp.export.sums.picture import WeightsPicture
 from langrdp.export.sums.weights import sentence, weights_of
-from langrdp.export.view import Picture, Record, View
+from langrdp.export.view import Record, View
 from langrdp.model.rdp import RDP
 from langrdp.model.sums.additive import Additive
 from langrdp.planning.policy import Policy
@@ -40,7 +41,7 @@ class SumsView(View):
         return lines
 
     def picture(self, max_states: int | None) -> Picture:
-        return WeightsPicture(self._weights, self.finding())
+        return WeightsPicture(self.rdp.form, self._weights, self.finding())
 
     def record(self, state: int) -> Record:
         if self.rdp.is_chooser:

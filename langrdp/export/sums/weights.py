@@ -8,7 +8,7 @@ import numpy as np
 
 from langrdp.episodes.bins import numbers_of
 from langrdp.export.factored.phrases import column, series
-from langrdp.export.wording import short, visible
+from langrdp.export.wording import spell, visible
 from langrdp.model.evidence import HISTORY, INPUTS, SUBJECT, TIME
 from langrdp.model.sums.additive import Additive, Effect
 from langrdp.patterns.memories import Fading
@@ -40,7 +40,7 @@ def weights_of(own: Additive) -> list[Weight]:
     form, rows = own.memory.form, []
     for effect in own.effects:
         (trace, _), _, label = effect.regressors[0]
-        toward = "the same" if effect.repeats else short(form.labels[own.column][label])
+        toward = "the same" if effect.repeats else spell(form.labels[own.column][label])
         keeps = trace.percent / 100 if isinstance(trace, Fading) else None
         figures = effect.weight, effect.error, keeps
         rows.append(

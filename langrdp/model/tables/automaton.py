@@ -49,6 +49,7 @@ class Automaton(ExplicitAutomaton):
     layers: Ints | None = None
     separators: dict[int, Separator] = field(default_factory=dict)
     reward: Ints | None = None  # if it reads them
+    names: tuple[str, ...] = ()
 
     @property
     def alphabet(self) -> Alphabet:
@@ -83,9 +84,6 @@ class Automaton(ExplicitAutomaton):
         row = self.form.blank(1)
         row[0, self._places] = move[1:]
         return int(self.targets(np.array([state]), row)[0]), False
-
-    def separator(self, state: int) -> Separator | None:
-        return self.separators.get(state)
 
     def check(self) -> None:
         source, target, layers, alphabet = self.source, self.target, self.layers, self.alphabet

@@ -61,7 +61,9 @@ class ExactTable(Table):
         return replace(mdp, end_probability=ending_shares(mdp.endings, *columns, mdp.n_states))
 
 
-def exact_rdp(alphabet: Alphabet, horizon: int, states: Sequence[Sequence[Row]]) -> RDP:
+def exact_rdp(
+    alphabet: Alphabet, horizon: int, states: Sequence[Sequence[Row]], names: Sequence[str] = ()
+) -> RDP:
     """From each state's transitions, in the order of their events."""
     rows = [(source, *row) for source, rows in enumerate(states) for row in rows]
     columns = np.array(rows, np.float64).reshape(-1, 5).T
@@ -74,7 +76,8 @@ def exact_rdp(alphabet: Alphabet, horizon: int, states: Sequence[Sequence[Row]])
     _check_sums(choice.ravel(), probability)
     tries = _tries(len(states), source, target, probability, ending, min(horizon, WALK_STEPS))
     transitions = replace(transitions, count=np.ceil(probability * tries).astype(np.int64))
-    memory = Memory(form, (transitions.automaton(form, target, transitions.count),))
+    automaton = transitions.automaton(form, target, transitions.count)
+    memory = Memory(form, (replace(automaton, names=tuple(names)),))
     rates, grade = np.unique(ending, return_inverse=True)
     leaves = [Node(int(rate * EXACT), EXACT, rate=rate) for rate in rates.tolist()]
     tree = Node.choosing(GRADE, [((i,), leaf) for i, leaf in enumerate(leaves)])

@@ -7,18 +7,10 @@ from pygraphviz import AGraph
 
 from langrdp.core.wording import counted
 from langrdp.export.factored import phrases, sentences
-from langrdp.export.graphs import (
-    BLUE,
-    CAPTION_WIDTH,
-    GREY,
-    INK,
-    PALE,
-    TINT,
-    blank_graph,
-    escape,
-    label,
-)
+from langrdp.export.graphs import BLUE, GREY, INK, PALE, TINT, escape, label
+from langrdp.export.picture import Picture
 from langrdp.export.wording import number
+from langrdp.model.rows import RowFormat
 from langrdp.model.trees.outline import Outline
 from langrdp.patterns.memories import MemoryTerm, Stages
 
@@ -27,32 +19,24 @@ MOST_EVENTS = 4  # on one arrow
 MOST_ROWS = 30
 
 
-class FactoredPicture:
-    is_tall = False
-    states: tuple[int, ...] = ()  # of the model: the stages that it shows are not those
-
-    def __init__(self, outline: Outline, max_stages: int) -> None:
+class FactoredPicture(Picture):
+    def __init__(self, form: RowFormat, outline: Outline, max_stages: int) -> None:
+        super().__init__(form)
         self._outline, self._max_stages = outline, max_stages
 
-    def graph(self, *, captioned: bool = True) -> AGraph:
-        lines = wrap(" ".join(self.caption()), CAPTION_WIDTH)
-        graph = blank_graph(self.is_tall, [])
-        # As the graph's label the table stands centred below, and has no say in the layout.
-        parts = [self._table(), *[label((line, GREY) for line in lines)] * captioned]
-        rows = "".join(f"<tr><td>{part[1:-1]}</td></tr>" for part in parts)
-        footer = f'<<table border="0" cellspacing="8">{rows}</table>>'
-        graph.graph_attr.update(nodesep=0.35, ranksep=0.45, label=footer)
-        graph.node_attr.update(fontsize=12)
-        graph.edge_attr.update(fontsize=12)
+    def fill(self, graph: AGraph) -> None:
         for place, term in reversed(list(enumerate(self._outline.memories))):
             self._add_memory(graph, place, term)
-        return graph
 
-    def caption(self) -> list[str]:
-        lines = [sentences.finding(self._outline)]
-        if any(isinstance(term, Stages) for term in self._outline.memories):
-            lines.append("An arrow is taken on its events. On any other step the stage stays.")
-        return lines
+    def key(self) -> list[str]:
+        has_stages = any(isinstance(term, Stages) for term in self._outline.memories)
+        return ["An arrow is taken on its events. On any other step the stage stays."] * has_stages
+
+    def notes(self) -> list[str]:
+        return [sentences.finding(self._outline)]
+
+    def footers(self) -> list[str]:
+        return [self._table(), *super().footers()]
 
     def _add_memory(self, graph: AGraph, place: int, term: MemoryTerm) -> None:
         title = sentences.title(self._outline, term)
@@ -65,24 +49,21 @@ class FactoredPicture:
         if len(self._outline.memories) > 1:
             part = graph.add_subgraph(name=f"cluster {place}", label=label([(title, GREY)]))
             part.graph_attr.update(color=PALE, style="rounded", labeljust="l", margin=14)
-        part.add_node(f"{place} start", shape="point", color=GREY, fillcolor=GREY, width=0.06)
+        part.add_node(f"{place} start", shape="point", fillcolor=GREY, width=0.06)
         for stage in range(phrases.n_stages(term)):
             pays = [(line, BLUE) for line in self._pays(term, stage)]
-            look = (
-                {"color": BLUE, "fillcolor": TINT}
-                if pays
-                else {"color": GREY, "fillcolor": "white"}
-            )
+            look = {"color": BLUE, "fillcolor": TINT} if pays else {}
             part.add_node(f"{place} {stage}", label=label([(f"stage {stage}", INK), *pays]), **look)
-        part.add_edge(f"{place} start", f"{place} 0", color=GREY)
+        part.add_edge(f"{place} start", f"{place} 0")
         events = defaultdict[tuple[int, int], list[str]](list)
         for source, target, pattern in term.arcs:
             events[source, target] += phrases.events(pattern)
         for (source, target), names in events.items():
             if len(names) > MOST_EVENTS:
                 names[MOST_EVENTS - 1 :] = [f"and {len(names) - MOST_EVENTS + 1:,} more"]
-            text = label((line, INK) for line in wrap(" | ".join(names), LINE_WIDTH // 2))
-            part.add_edge(f"{place} {source}", f"{place} {target}", label=text, color=GREY)
+            either = self.abbreviated(" | ".join(names))
+            text = label((line, INK) for line in wrap(either, LINE_WIDTH // 2))
+            part.add_edge(f"{place} {source}", f"{place} {target}", label=text)
 
     def _pays(self, term: MemoryTerm, stage: int) -> list[str]:
         lines = []
