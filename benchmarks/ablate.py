@@ -95,7 +95,6 @@ TABLES = {
             "registers in pairs": (f"{FOREST}._pairs", nothing),
             "lowering counters": (f"{FOREST}._smallest", lambda *arguments: arguments[-1]),
             "pruning features": ("factored.trees.growing.DOUBTFUL_SHARE", 0),
-            "splitting by action first": ("factored.trees.growing.FEW_ACTIONS", 0),
         },
     ),
     "hidden": Ablation(

@@ -34,11 +34,9 @@ class Process:
     def drawn(cls, seed):
         """The logger is the best policy for mistaken odds, and it slips 5 to 25% of the time."""
         rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
-        n_contexts, n_actions, stay = (
-            rng.integers(1, 4),
-            rng.integers(2, 4),
-            rng.choice([0, 0.8, 1]),
-        )
+        n_contexts = rng.integers(1, 4)
+        n_actions = rng.integers(2, 4)
+        stay = rng.choice([0, 0.8, 1])
         level = np.linspace(0, 1, LEVELS)[:, None, None]
         effort = np.linspace(0, 1, n_actions)
         odds, reward, moved = _DYNAMICS[kind](rng, level, effort, rng.uniform(0.6, 0.9))

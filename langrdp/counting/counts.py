@@ -132,3 +132,13 @@ def bucket(groups: Ints, n_groups: int) -> tuple[Ints, Ints]:
         members[bounds[group + 2]] = i
         bounds[group + 2] += 1
     return members, bounds[1:-1]
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Several tables of counts in one reply."""
+
+    each: list[Counts]
+
+    def __add__(self, other: Tables) -> Tables:
+        return Tables([ours + theirs for ours, theirs in zip(self.each, other.each, strict=True)])

@@ -6,8 +6,7 @@ from langrdp.core.progress import quietly
 from langrdp.counting.counts import Counts
 from langrdp.languages import family
 from langrdp.learning.factored.sample import ColumnSample
-from langrdp.learning.factored.search import ForestSearch
-from langrdp.learning.factored.trees.growing import FEW_ACTIONS
+from langrdp.learning.factored.search import FEW_ACTIONS, ForestSearch
 from langrdp.model.model import Model
 from langrdp.model.plan_record import Behaviour
 from langrdp.model.registers.registers import Registers

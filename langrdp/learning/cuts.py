@@ -93,11 +93,9 @@ def _edges(sample: ColumnSample, column: int, numbers: Floats) -> list[float]:
     spread = np.ptp(np.quantile(values[at], [0.25, 0.75])) or np.ptp(values[at])
     marks = np.unique(marks.round(2 - floor(log10(spread))))
     marks = marks[(marks > values[at].min()) & (marks <= values[at].max())]
-    fine, following, n = (
-        np.digitize(values[at], marks),
-        values[at + 1].clip(low, high),
-        len(marks) + 1,
-    )
+    fine = np.digitize(values[at], marks)
+    following = values[at + 1].clip(low, high)
+    n = len(marks) + 1
     cuts, evidence = _partition(_by_run(fine, targets, following, n))
     if not np.nansum(numbers % 1):
         codes, width = rows[at, column], len(numbers)

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from functools import partial
+from math import inf
 from typing import Any
 
 from langrdp.core.errors import ArgumentError, LimitError, warn
@@ -21,7 +22,7 @@ from langrdp.learning.cuts import with_bins
 from langrdp.learning.evidence.diagnostics import REWARDS, missed_by, wrong_return
 from langrdp.learning.evidence.families import use_of_family
 from langrdp.learning.options import MAX_STATES, Options, check_has_choices
-from langrdp.learning.part import Part, remembering_rewards
+from langrdp.learning.part import Entry, Part, remembering_rewards
 from langrdp.learning.portfolio import (
     AUTOMATON_WORK,
     deterministic_entry,
@@ -30,18 +31,14 @@ from langrdp.learning.portfolio import (
     quick_learner,
 )
 from langrdp.learning.sample import held
-from langrdp.learning.selection.contest import (
-    FIRST_LEARNER,
-    beside_baselines,
+from langrdp.learning.selection.choice import (
     best_model,
-    cross_validate,
+    held_out_gain,
     if_convincing,
     insisted_on,
     unless_memorised,
-    with_evidence,
 )
 from langrdp.learning.selection.holdout import SAMPLE_STEPS
-from langrdp.model.evidence import Evidence
 from langrdp.model.rdp import RDP
 
 FEW_STEPS = 100
@@ -152,15 +149,16 @@ def adact_h(
 def _of_outcomes(whole: Part, options: Options, test: Test | None) -> RDP:
     """Rewards are remembered only where they predict, since an agent must then be told them."""
     if test is not None:
-        compare = _checked_test(test).comparer(whole.log.alphabet)
-        model = _with_test(whole, AdaCT(compare, options.progress), options.effort)
+        paper = AdaCT(_checked_test(test).comparer(whole.log.alphabet), options.progress)
+        entry, unbounded = Entry(paper, paper, paper.fit(whole)), replace(options, max_states=inf)
+        model = insisted_on(entry, "The paper's method was asked for.", whole, unbounded)
     else:
         is_known = bool(options.start and options.start.reads_rewards)
         model = _best(remembering_rewards(whole) if is_known else whole, options)
     missed = missed_by(model, whole, options.effort)
     if missed == REWARDS and test is None and not model.alphabet.rewards_move:
         other = _best(remembering_rewards(whole), options)
-        if other.reads_rewards and _gain(other) > _gain(model):
+        if other.reads_rewards and held_out_gain(other) > held_out_gain(model):
             model, missed = other, missed_by(other, whole, options.effort)
     doubts = tuple(filter(None, [missed, *wrong_return(model, whole, options.effort)]))
     for doubt in doubts:
@@ -173,8 +171,8 @@ def _of_outcomes(whole: Part, options: Options, test: Test | None) -> RDP:
 def _best(whole: Part, options: Options) -> RDP:
     if options.deterministic:
         check_deterministic(whole)
-        if merged := insisted_on(Merging(options), whole, options):
-            return merged
+        if entry := Entry.of(Merging(options), whole):
+            return insisted_on(entry, f"It was asked for {entry.learner.name}.", whole, options)
         raise LimitError(
             "No automaton within the limits fits every step of the log. Raise max_states or "
             "effort, or leave out deterministic=True (--deterministic)."
@@ -188,12 +186,6 @@ def _best(whole: Part, options: Options) -> RDP:
     return unless_memorised(exact, model, whole, options) if exact else model
 
 
-def _gain(model: RDP) -> float:
-    """Over a model with no memory, which was scored on the same held-out steps."""
-    loss = model.evidence and model.evidence.log_loss
-    return loss.memoryless - loss.model if loss else 0.0
-
-
 def _say_if_long(log: Log, effort: float) -> None:
     columns = len(log.alphabet.schema.observations.columns)
     is_whole = columns == 1 or is_an_image(log)
@@ -202,15 +194,6 @@ def _say_if_long(log: Log, effort: float) -> None:
         logging.getLogger("langrdp").info(
             "this log is large, and may take minutes; a lower effort (--effort 0.3) is quicker"
         )
-
-
-def _with_test(whole: Part, learner: AdaCT, effort: float) -> RDP:
-    """The paper's model, with the same evidence as any other has."""
-    evidence = Evidence("The paper's method was asked for.", None)
-    contest = cross_validate(whole, partial(beside_baselines, learner), Options(effort=effort))
-    if contest and contest.holdout.by_episode:
-        evidence = Evidence(f"{evidence.reason} {contest.method}", contest.log_loss(FIRST_LEARNER))
-    return with_evidence(learner.fit(whole), evidence)
 
 
 def _placed(episodes: Log, client: Any) -> Log:

@@ -130,10 +130,8 @@ def _for_outcomes(searches: Searches, options: Options) -> None:
     budgets = (stage_work / 4, 0.0) if is_narrow else (stage_work, stage_work)
     trees = Factored(options, *budgets, for_observations=not is_image, beside_tables=is_narrow)
 
-    earlier, had_beliefs = (
-        automaton_of(options.start),
-        options.start and options.start.memory.hidden_states,
-    )
+    earlier = automaton_of(options.start)
+    had_beliefs = options.start and options.start.memory.hidden_states
     is_cyclic = earlier and earlier.layers is None and not had_beliefs
     cycles = Cycles(options, work, earlier if is_cyclic else None)
     merging: Learner = cycles

@@ -40,11 +40,9 @@ def learn_dfa(
     Returns:
         A complete, minimal automata-lib DFA. It rejects where the words say nothing.
     """
-    effort, yes, no = (
-        checked_effort(effort),
-        _words("accepted", accepted),
-        _words("rejected", rejected),
-    )
+    effort = checked_effort(effort)
+    yes = _words("accepted", accepted)
+    no = _words("rejected", rejected)
     if both := yes & no:
         raise ArgumentError(
             f"The word {list(min(both, key=repr))} is both accepted and rejected. "

@@ -11,13 +11,12 @@ import numpy as np
 from langrdp.core.errors import ArgumentError, whole_number
 from langrdp.core.labels import Label, text
 from langrdp.model.policies.controller import Controller, drawn
-from langrdp.model.tracker import Followed
-from langrdp.solving.mdp import INITIAL
+from langrdp.model.tracker import Followed, Tracker
 
 _ITS_OWN: Any = object()
 
 
-class Agent:
+class Agent(Tracker):
     """Follows a policy through an episode: `reset`, then `act` and `observe` in turn.
 
     Attributes:
@@ -29,20 +28,18 @@ class Agent:
     def __init__(
         self, rdp: Followed | None, controller: Controller, seed: int | None = None
     ) -> None:
-        self.controller, self._live = controller, controller.live()
-        self.t, self.state, self.fell_back = 0, INITIAL, False
+        super().__init__(rdp)
+        self.controller, self._live, self._is_reset = controller, controller.live(), False
         # With a fixed default, agents made for one episode each would all draw the same actions.
         self._seed = None if seed is None else whole_number("seed", seed, least=0)
-        self._rdp, self._is_reset = rdp, False
         self._memory: Hashable = None
         self._chosen: tuple[Label, ...] = ()  # in this step
 
     def reset(self, observation: Label = None) -> None:
         """Begin an episode at its first observation."""
         self._memory, self._chosen = self._live.start(observation), ()
-        self.t, self.state, self.fell_back = 0, INITIAL, False
         self._is_reset = True
-        self._track(None, observation, None)
+        super().reset(observation)
 
     def act(self, allowed: Collection[Label] | None = None) -> Label:
         """The action to take now: of all, or the best of those that are `allowed`."""
@@ -63,14 +60,8 @@ class Agent:
         self._check_reset()
         action = self.act() if action is _ITS_OWN else action
         self._memory, self._chosen = self._live.step(self._memory, action, observation, reward), ()
-        self.t += 1
-        self._track(action, observation, reward)
+        self.advance(action, observation, reward)
         self.fell_back |= not self._live.knows(action, observation, reward)
-
-    def _track(self, action: Label, observation: Label, reward: float | None) -> None:
-        if self._rdp:
-            self.state, is_logged = self._rdp.follow(self.state, action, observation, reward)
-            self.fell_back |= not is_logged
 
     def _check_reset(self) -> None:
         if not self._is_reset:

@@ -52,7 +52,10 @@ class Conditional(ABC):
     `predict`, in which it is only surprising.
     """
 
-    grows_with_states = True  # whether more states mean more to estimate, and more to read
+    @property
+    def n_weights(self) -> int:
+        """If it is a formula, whose size does not grow with the states; and otherwise 0."""
+        return 0
 
     @property
     @abstractmethod

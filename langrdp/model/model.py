@@ -61,7 +61,7 @@ class Model:
     @property
     def chooses_by_sum(self) -> bool:
         """Whether it is a chooser that is read by its weights, and never by its states."""
-        return self.is_chooser and not self.action.grows_with_states
+        return self.is_chooser and self.action.n_weights > 0
 
     @property
     def reads_rewards(self) -> bool:

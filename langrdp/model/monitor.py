@@ -35,7 +35,8 @@ class Monitor:
     """
 
     def __init__(self, models: Sequence[Model], weights: Sequence[float], normal: Oddness) -> None:
-        self._normal, self._surprises = normal, list[float]()
+        self._normal, self._steps, self._latest = normal, 0, 0.0  # that step's surprise
+        self._peak, self.oddest_step = 0.0, 0  # counted from 1, or 0 before any
         self._kinds, self._prior = list(map(_Kind, models)), np.log(weights)
         self._logs: Floats | None = None  # of each kind, with all that it has reported so far
         self.surprise = 0.0  # of the episode so far
@@ -47,19 +48,14 @@ class Monitor:
     @property
     def p_value(self) -> float:
         """How odd the episode is so far, as `score(...).p_values` has it."""
-        peak, steps = np.array([max(self._surprises, default=0.0)]), len(self._surprises)
-        return float(self._normal.p_values(peak, np.array([steps]))[0])
-
-    @property
-    def oddest_step(self) -> int:
-        """Counted from 1, or 0 before any."""
-        return int(np.argmax([-1, *self._surprises]))
+        return float(self._normal.p_values(np.array([self._peak]), np.array([self._steps]))[0])
 
     def reset(self, observation: Label = None) -> None:
         """Begin an episode."""
         for kind in self._kinds:
             kind.reset(observation)
-        self._logs, self.surprise, self._surprises = self._prior, 0.0, []
+        self._logs, self.surprise = self._prior, 0.0
+        self._steps, self._latest, self._peak, self.oddest_step = 0, 0.0, 0.0, 0
 
     def step(
         self,
@@ -79,7 +75,7 @@ class Monitor:
         losses = [kind.take(action, observation, reward) for kind in self._kinds]
         if ended:
             losses = [loss + kind.ending for loss, kind in zip(losses, self._kinds, strict=True)]
-        self._surprises.append(0.0)
+        self._steps, self._latest = self._steps + 1, 0.0
         return self._report(states, losses, ended)
 
     def end(self) -> Annotation:
@@ -93,7 +89,9 @@ class Monitor:
         total = -float(np.logaddexp.reduce(logs))
         surprise, self.surprise = max(total - self.surprise, 0.0), total
         self._logs = None if ended else logs
-        self._surprises[-1:] = [sum(self._surprises[-1:]) + surprise]  # an ending joins its step
+        self._latest += surprise  # an ending joins its step
+        if self._latest > self._peak or not self.oddest_step:
+            self._peak, self.oddest_step = self._latest, self._steps
         return Annotation(states[logs.argmax()], float(probability_of(surprise)), surprise)
 
     def _check_begun(self) -> Floats:

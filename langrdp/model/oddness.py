@@ -17,9 +17,8 @@ GRID = 10  # values to a nat
 class Oddness:
     """Its distribution among normal episodes that the model did not learn from."""
 
-    counts: tuple[
-        tuple[int, Annotated[int, Meta(gt=0, lt=2**40)]], ...
-    ] = ()  # each value on the grid, rising, and its episodes
+    # Each value on the grid, rising, and its episodes.
+    counts: tuple[tuple[int, Annotated[int, Meta(gt=0, lt=2**40)]], ...] = ()
 
     @classmethod
     def of(cls, surprise: Floats, steps: Ints) -> Oddness:

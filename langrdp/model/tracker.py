@@ -2,7 +2,6 @@
 
 from typing import Protocol
 
-from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.solving.mdp import INITIAL
@@ -23,24 +22,15 @@ class Followed(Protocol):
 
 
 class Tracker:
-    def __init__(self, rdp: Followed) -> None:
-        self._rdp = rdp
-        self.state = INITIAL
-        self.t = 0  # the steps taken
-        self.fell_back = False  # whether this episode has made a move that the log never did
+    def __init__(self, rdp: Followed | None) -> None:
+        self._rdp, self.t, self.state, self.fell_back = rdp, 0, INITIAL, False
 
     def reset(self, observation: Label = None) -> None:
-        self.state, logged = self._rdp.follow(INITIAL, None, observation)
-        self.t, self.fell_back = 0, not logged
+        self.t, self.state, self.fell_back = -1, INITIAL, False
+        self.advance(None, observation)
 
     def advance(self, action: Label, observation: Label, reward: float | None = None) -> None:
-        self.state, logged = self._rdp.follow(self.started(), action, observation, reward)
-        self.t, self.fell_back = self.t + 1, self.fell_back or not logged
-
-    def started(self) -> int:
-        """The state, which an episode must have begun to have."""
-        if self.state == INITIAL:
-            raise ArgumentError(
-                "The agent has no episode yet. Call agent.reset(observation) first."
-            )
-        return self.state
+        if self._rdp:
+            self.state, is_logged = self._rdp.follow(self.state, action, observation, reward)
+            self.fell_back |= not is_logged
+        self.t += 1

@@ -103,10 +103,8 @@ def _references(clone: Audited, likeliest: Audited) -> list[tuple[float, Audited
 
     A competent policy is taken to do no worse without its slips, unless the model says otherwise.
     """
-    gain, error = (
-        likeliest.value - clone.value,
-        likeliest.assessment.estimate.margin / STANDARD_ERRORS,
-    )
+    gain = likeliest.value - clone.value
+    error = likeliest.assessment.estimate.margin / STANDARD_ERRORS
     if gain + max(likeliest.audit.clear_correction, 0) < -CAUTION * error:
         return [(0.0, clone)]
     return [(0.0, clone), (max(gain, 0.0), likeliest)]

@@ -23,18 +23,14 @@ class UsualActions:
     @classmethod
     def of(cls, rdp: RDP, plan: Plan, horizon: Horizon) -> UsualActions:
         played = Simulation.of(rdp, plan, horizon, in_full=False).histories
-        rows, slots = (
-            played.rows[played.stream.events],
-            rdp.memory.slots_of([0] * played.n_episodes),
-        )
+        rows = played.rows[played.stream.events]
+        slots = rdp.memory.slots_of([0] * played.n_episodes)
         taken: dict[tuple[int, int | None], set[int]] = defaultdict(set)
         for time in range(int(played.lengths.max())):
             now = played.stream.bounds[:-1] + np.minimum(time, played.lengths)
             slots, going = rdp.memory.advance(slots, rows[now]), played.lengths > time
-            states, actions = (
-                rdp.memory.states_of(slots[going]),
-                rows[now[going] + 1, rdp.form.action],
-            )
+            states = rdp.memory.states_of(slots[going])
+            actions = rows[now[going] + 1, rdp.form.action]
             for state, action in set(zip(states.tolist(), actions.tolist(), strict=True)):
                 taken[state, time].add(action)
                 taken[state, None].add(action)

@@ -51,10 +51,8 @@ class Unrolled(NamedTuple):
     ) -> Unrolled:
         """From each layer's `first`, `last` and `base`. `draws` are `arms` and `share`."""
         arms, share = draws or (0 * low, np.ones(len(low)))
-        period, by_node = (
-            mdp.endings.period(np.arange(len(layers[0]))),
-            (low, high, first_edge, arms),
-        )
+        period = mdp.endings.period(np.arange(len(layers[0])))
+        by_node = (low, high, first_edge, arms)
         first, last, base, period, low, high, first_edge, arms, first_transition, kind = (
             np.ascontiguousarray(array, np.int64)  # one type, so that each kernel compiles once
             for array in (*layers, period, *by_node, mdp.first_transition, mdp.endings.kind)

@@ -78,9 +78,10 @@ def check_conformance(
         min_tries = 1 if rdp.log is not None and is_certain(rdp) and rdp.n_steps >= AMPLE else TRIES
     driver = _Driver(rdp, system, whole_number("min_tries", min_tries), rng)
     suite = Suite(rdp, driver.is_trusted, most).tests()
-    for test in chain(suite, _logged(rdp, examples, most), [[ANY] * most] * examples):
+    replays = list(_logged(rdp, examples, most))
+    for test in chain(suite, replays, [[ANY] * most] * examples):
         if failure := driver.bug_in(test):
-            for logged in _logged(rdp, examples, most) if failure.actions else ():
+            for logged in replays if failure.actions else ():
                 failure = driver.bug_in(logged[: len(failure.actions) - 1]) or failure
             raise driver.shrunk(failure)
     if _is_loose(rdp):

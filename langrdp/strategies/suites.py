@@ -36,10 +36,8 @@ class Suite:
         self._answer, self._next = np.full((2, len(self._moves) + 1, len(mdp.alphabet.actions)), -1)
         for i, moves in enumerate(self._moves.values()):
             for action, (answer, target) in moves.items():
-                self._answer[i, action], self._next[i, action] = (
-                    answer,
-                    self._number.get(target, -1),
-                )
+                self._answer[i, action] = answer
+                self._next[i, action] = self._number.get(target, -1)
         self._levels = self._refined()
 
     def tests(self) -> list[Actions]:

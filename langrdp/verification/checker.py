@@ -117,10 +117,8 @@ def verify(  # type: ignore[misc]
         min_bounds, max_bounds = (0.0, 1.0), (0.0, 1.0)
     shifts, doubt = _doubted(monitored, language, steps, log, least)
     if doubt:
-        min_bounds, max_bounds = (
-            _moved(least, min_bounds, shifts),
-            _moved(greatest, max_bounds, shifts),
-        )
+        min_bounds = _moved(least, min_bounds, shifts)
+        max_bounds = _moved(greatest, max_bounds, shifts)
         is_lost = found.holds and min_bounds[0] < confidence
         found = (
             Finding(None, doubt) if is_lost else found._replace(reason=f"{found.reason} {doubt}")

@@ -38,10 +38,8 @@ def _path_to(monitored: Monitored, end: int) -> list[int]:
         time = product.time[cell]
         is_looping = graph.is_endless and time == product.time[-1]  # its cells go breadth first
         before = product.at(time - 1)
-        start, stop = (
-            graph.first_edge[before.start],
-            graph.first_edge[-1 if is_looping else before.stop],
-        )
+        start = graph.first_edge[before.start]
+        stop = graph.first_edge[-1 if is_looping else before.stop]
         edges = start + np.flatnonzero(graph.target[start:stop] == cell)
         sources = np.searchsorted(graph.first_edge, edges, side="right") - 1
         taken = product.transitions(sources, edges)

@@ -13,7 +13,7 @@ from langrdp.counting.threads import open_shards
 from langrdp.learning.options import Options
 from langrdp.learning.part import Entry, NothingFoundError, Part
 from langrdp.learning.selection.baselines import LAST_OBSERVATION, MEMORYLESS
-from langrdp.learning.selection.contest import best_model
+from langrdp.learning.selection.choice import best_model
 from langrdp.learning.selection.holdout import holdouts
 from langrdp.learning.selection.losses import CLEARLY, Gain, Losses
 from langrdp.model.replay import LOSS_UNIT

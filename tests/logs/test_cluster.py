@@ -22,7 +22,8 @@ from langrdp.counting.threads import open_shards
 from langrdp.learning.hidden.learner import Hidden
 from langrdp.learning.options import Options
 from langrdp.learning.part import Part
-from langrdp.learning.selection.contest import beside_baselines, best_model
+from langrdp.learning.selection.choice import best_model
+from langrdp.learning.selection.contest import beside_baselines
 from tests.learning.weather import STOP, weather
 from tests.logs.learners import LEARNERS, maze_log, model_file
 from tests.logs.samples import contents, expected, in_files, transitions

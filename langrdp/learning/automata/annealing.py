@@ -95,10 +95,8 @@ class Annealer:
     @cached_property
     def _problem(self) -> tuple[Histories, Ints, Floats]:
         """The histories; where each action's steps begin; and Jeffreys's prior, tabulated."""
-        tree, n_outcomes = (
-            Histories.of(self.scorer),
-            np.bincount(self.scorer.log.alphabet.step_action),
-        )
+        tree = Histories.of(self.scorer)
+        n_outcomes = np.bincount(self.scorer.log.alphabet.step_action)
         rising = rising_table(np.append([0.5, 1], n_outcomes / 2), int(tree.times.sum()))
         return tree, np.append(0, np.cumsum(n_outcomes)), rising
 

@@ -116,10 +116,8 @@ def _agreement(steps: Floats, action: Ints, share: Floats, saved: Ints) -> Float
 
     It is -inf where the disagreement outweighs what a merge could save.
     """
-    log_odds, tries = (
-        np.full((len(steps), len(steps)), -np.inf),
-        np.zeros((len(steps), action[-1] + 1)),
-    )
+    log_odds = np.full((len(steps), len(steps)), -np.inf)
+    tries = np.zeros((len(steps), action[-1] + 1))
     alpha = CONCENTRATIONS[1]  # this only ranks the merges, so the middling one will do
     for state in range(len(steps)):
         for step, a in enumerate(action):

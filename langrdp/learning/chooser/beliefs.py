@@ -10,7 +10,7 @@ import numpy as np
 
 from langrdp.core.dirichlet import smoothed
 from langrdp.episodes.alphabet import Alphabet
-from langrdp.learning.chooser.strategies import Machine
+from langrdp.learning.chooser.strategies import MooreMachine
 from langrdp.learning.hidden.learner import Hidden
 from langrdp.learning.hidden.structure import Beliefs
 from langrdp.learning.options import Options
@@ -30,9 +30,7 @@ MOST_CELLS = 2**22  # states × cues
 @dataclass(frozen=True)
 class HiddenChoices:
     cues: Cues
-    options: (
-        Options  # whose `max_states` bounds the beliefs, each of which has a state for each cue
-    )
+    options: Options  # `max_states` bounds the beliefs, each of which has a state for each cue
     name: str = Hidden.name
 
     def search(self, part: Part, start: GradedMachine | None = None) -> GradedMachine:
@@ -66,7 +64,7 @@ class GradedMachine:
         start = grid.automaton[INITIAL, ensemble.alphabet.first_event]
         after = np.vstack([np.full(n_cues, start), after[:, action]])
         moves = 1 + (after - 1) * n_cues + np.arange(n_cues)
-        counted = Machine(self.cues, moves).fit(part)
+        counted = MooreMachine(self.cues, moves).fit(part)
         chances = ensemble.predictions(grid.beliefs[1:])[0].reshape(-1, n_actions)
         samples = ensemble.samples(grid.beliefs[1:]).reshape(-1, 1)
         chances = smoothed(chances * samples, samples, 1 / (n_actions + 1), SMOOTHING)

@@ -53,12 +53,14 @@ class Strategies:
     work: float
     name: str = "an automaton of the chooser"
 
-    def search(self, part: Part, start: Machine | None = None) -> Machine:
+    def search(self, part: Part, start: MooreMachine | None = None) -> MooreMachine:
         problem = _problem(self.cues, Sample.of(part, MOST_STEPS).events)
         seeds = [start.moves] if start else list(_windows(self.cues.codes))
         seeds += [_given(self.cues, self.options.given)] if self.options.given else []
         fit = LocalSearch(problem, self.options, self.work).best(seeds)
-        return Machine(self.cues, _in_order(problem, fit._replace(moves=_filled(problem, fit))))
+        return MooreMachine(
+            self.cues, _in_order(problem, fit._replace(moves=_filled(problem, fit)))
+        )
 
 
 @dataclass(frozen=True)
@@ -69,25 +71,23 @@ class Reflex:
     columns: list[int]
     name: str
 
-    def search(self, part: Part, start: Machine | None = None) -> Machine:
+    def search(self, part: Part, start: MooreMachine | None = None) -> MooreMachine:
         kept = self.cues.codes * np.isin(np.arange(len(self.cues.places)), self.columns)
-        return Machine(
+        return MooreMachine(
             self.cues, 1 + np.unique(kept, axis=0, return_inverse=True)[1].reshape(1, -1)
         )
 
 
 @dataclass(frozen=True, eq=False)
-class Machine:
+class MooreMachine:
     """All of a chooser but its counts."""
 
     cues: Cues
     moves: Ints  # as a `StepAutomaton` has them
 
     def fit(self, part: Part) -> RDP:
-        form, automaton = (
-            self.cues.form,
-            StepAutomaton(self.cues.form, self.cues.events, self.moves),
-        )
+        form = self.cues.form
+        automaton = StepAutomaton(self.cues.form, self.cues.events, self.moves)
         counts = part.shards.ask(partial(_count, automaton, part.fold))
         edge, action = np.divmod(counts.keys, len(form.alphabet.actions))
         traffic = np.bincount(edge, counts.counts, self.moves.size).astype(np.int64)
@@ -123,10 +123,8 @@ def _problem(cues: Cues, logged: Ints) -> Problem:
 
 def _given(cues: Cues, terms: Sequence[MemoryTerm]) -> Ints:
     """The user's memory as moves, by state and cue."""
-    memory, rows = (
-        memory_of_terms(cues.form, terms),
-        cues.form.of_events(cues.form.alphabet)[cues.events],
-    )
+    memory = memory_of_terms(cues.form, terms)
+    rows = cues.form.of_events(cues.form.alphabet)[cues.events]
     if memory.n_states > MOST_STATES:
         raise LimitError(
             f"A chooser's given memory may have {MOST_STATES} states, and this one has "

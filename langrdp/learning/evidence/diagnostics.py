@@ -1,7 +1,6 @@
 """Check a finished model against its own log, for what no model of its kind can see."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from langrdp.core.arrays import Floats, Ints
 from langrdp.core.dirichlet import dependence
 from langrdp.core.errors import LimitError
-from langrdp.counting.counts import Counts
+from langrdp.counting.counts import Counts, Tables
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import (
     Fold,
@@ -49,33 +48,21 @@ REWARDS = (
 def missed_by(model: RDP, whole: Part, effort: float) -> str | None:
     """`DRIFT` or `REWARDS`, if the model's steps still depend on that."""
     sample, replayer = subsample(whole, CHECKED_STEPS * effort), model.replayer(whole.log.alphabet)
-    tables = sample.shards.ask(partial(_tabulate, replayer, whole.log.alphabet, sample.fold))
-    steps, n_steps = int(tables.by_block[0].counts.sum()), len(whole.log.alphabet.steps)
+    query = partial(_tabulate, replayer, whole.log.alphabet, sample.fold)
+    in_blocks, shuffled, *by_reward = sample.shards.ask(query).each
+    steps, n_steps = int(in_blocks.counts.sum()), len(whole.log.alphabet.steps)
     enough = max(LEAST_EVIDENCE, 2 * NEGLIGIBLE * steps)
     # Episodes that merely differ from each other would also make random blocks differ.
-    in_order, at_random = (_dependence(table, BLOCKS, n_steps) for table in tables.by_block)
+    in_order, at_random = (_dependence(table, BLOCKS, n_steps) for table in (in_blocks, shuffled))
     n_rewards = len(whole.log.alphabet.rewards)
     if in_order > enough + 3 * max(at_random, 0):
         return DRIFT
-    is_told = any(_dependence(table, n_rewards, n_steps) > enough for table in tables.by_reward)
+    is_told = any(_dependence(table, n_rewards, n_steps) > enough for table in by_reward)
     return REWARDS if is_told else None
 
 
-@dataclass(frozen=True)
-class _Tables:
-    """Each is keyed by a context, a covariate and a step."""
-
-    by_block: list[Counts]
-    by_reward: list[Counts]
-
-    def __add__(self, other: "_Tables") -> "_Tables":
-        return _Tables(
-            list(map(Counts.__add__, self.by_block, other.by_block)),
-            list(map(Counts.__add__, self.by_reward, other.by_reward)),
-        )
-
-
-def _tabulate(replayer: Replayer, alphabet: Alphabet, fold: Fold, shard: Shard) -> _Tables:
+def _tabulate(replayer: Replayer, alphabet: Alphabet, fold: Fold, shard: Shard) -> Tables:
+    """Keyed by a context, a covariate and a step: two by block, and then those by past reward."""
     log = stream(shard, fold)
     places = np.flatnonzero(log.events < alphabet.first_event)
     if (states := replayer(log).states) is None:
@@ -96,7 +83,7 @@ def _tabulate(replayer: Replayer, alphabet: Alphabet, fold: Fold, shard: Shard) 
         context = choice * alphabet.n_moves + alphabet.step_move[earlier]
         reward = np.where(back > 0, alphabet.step_reward[earlier], -1)
         by_reward.append(table(context, reward, len(alphabet.rewards)))
-    return _Tables([table(choice, block[episode], BLOCKS) for block in blocks], by_reward)
+    return Tables([table(choice, block[episode], BLOCKS) for block in blocks] + by_reward)
 
 
 def _dependence(table: Counts, width: int, n_steps: int) -> float:

@@ -31,7 +31,7 @@ def held_out_oddness(trials: Sequence[Trial]) -> Oddness | None:
         peaks_of(Mixture((model,), (1.0,)), excerpt(replace(fold.training, fold=fold.held_out)))
         for fold, model, *_ in trials
     )
-    surprise, steps, _ = map(np.concatenate, zip(*peaks, strict=True))
+    surprise, steps, *_ = map(np.concatenate, zip(*peaks, strict=True))
     return Oddness.of(surprise, steps)
 
 

@@ -138,10 +138,8 @@ class _Fold:
         at = self._steps_of(log, 0)
         keys, wanted = self._seen(log, at, matched), self._seen(self._log, self._at, matched)
         if same_time:
-            keys, wanted = (
-                keys + (log.times()[at] << 32),
-                wanted + (self._log.times()[self._at] << 32),
-            )
+            keys = keys + (log.times()[at] << 32)
+            wanted = wanted + (self._log.times()[self._at] << 32)
         order, donors = np.argsort(keys, kind="stable"), self._history(self._model, log)[at]
         first, stop = (np.searchsorted(keys[order], wanted, side) for side in ("left", "right"))
         places = (np.arange(DONORS)[:, None] + self._rng.random(len(first))) / DONORS
@@ -175,10 +173,8 @@ class _Fold:
         late.events[firsts] = np.where(is_blank, log.events[log.bounds[:-1]], opening)
         at = np.flatnonzero(late.times() > 1)
         episode = np.repeat(np.arange(len(lengths)), lengths) << 32
-        keys, wanted = (
-            episode[kept[at]] + self._seen(late, at),
-            episode[self._at] + self._seen(log, self._at),
-        )
+        keys = episode[kept[at]] + self._seen(late, at)
+        wanted = episode[self._at] + self._seen(log, self._at)
         if not len(at):
             return np.full(len(wanted), np.nan)
         order = np.argsort(keys, kind="stable")

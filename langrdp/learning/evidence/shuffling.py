@@ -21,10 +21,8 @@ def shuffle(alphabet: Alphabet, log: Stream, rng: np.random.Generator) -> Stream
         seen = observation[events]
         is_pivot = seen == seen[starts + rng.integers(sizes - 1)][episode]
         visits = np.cumsum(is_pivot) - is_pivot  # before each position
-        is_first, is_last = (
-            visits == visits[starts][episode],
-            visits == visits[starts + sizes - 1][episode],
-        )
+        is_first = visits == visits[starts][episode]
+        is_last = visits == visits[starts + sizes - 1][episode]
         draw = rng.integers(1, LAST, visits[-1] + 1)[visits]
         place = np.where(is_first, 0, np.where(is_last, LAST, draw))
         events = events[np.argsort((episode << 31) + place * (times > 0), kind="stable")]

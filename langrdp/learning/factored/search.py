@@ -31,7 +31,7 @@ from langrdp.learning.factored.stages.runs import term_of
 from langrdp.learning.factored.stages.search import StageSearch
 from langrdp.learning.factored.trees.contexts import Contexts, impure
 from langrdp.learning.factored.trees.counting import Trees
-from langrdp.learning.factored.trees.growing import FEW_ACTIONS, Grown, grow, grow_sparing
+from langrdp.learning.factored.trees.growing import Grown, grow, grow_sparing
 from langrdp.learning.selection.holdout import SAMPLE_STEPS
 from langrdp.model.dynamics.relevance import dependencies, steers
 from langrdp.model.memory import Memory
@@ -47,6 +47,7 @@ FINALISTS = 3  # registers that a tree is grown with
 MOST_MEMORIES = 6  # that are added for one column
 LONGEST_CLOCK = 4_000
 SLACK = 3.0  # nats
+FEW_ACTIONS = 8  # so many are each searched for a pair of registers
 PAIRED_COLUMNS = 8  # whose values are paired into events
 
 

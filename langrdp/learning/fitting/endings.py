@@ -125,10 +125,8 @@ def _tests(
         above = total - below
         gains = _evidence(below) + _evidence(above) - _evidence(total)
         if name == TIME:
-            best, price = (
-                int(gains.argmax()),
-                0 if TIME in asked else np.log(len(features) * values[-1]),
-            )
+            best = int(gains.argmax())
+            price = 0 if TIME in asked else np.log(len(features) * values[-1])
             yield gains[best] - price, name, (int(values[best + 1]),)
             continue
         if is_ordered:

@@ -40,10 +40,8 @@ def maximised(
             tries[action[e], s] += leaving[e, s]
             overall[e] += leaving[e, s]
     _to_transitions(by_action, tries)
-    by_move, observation = (
-        np.zeros(len(left)),
-        _observations(arrived, overall, action, move, seen, n_seen),
-    )
+    by_move = np.zeros(len(left))
+    observation = _observations(arrived, overall, action, move, seen, n_seen)
     for e in range(n_steps):
         by_move[move[e]] += overall[e]
     operators, ended = np.zeros(counts.shape, np.float32), counts[-2, :, 0]

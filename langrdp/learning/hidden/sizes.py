@@ -84,10 +84,8 @@ class Search(NamedTuple):
                 break
             options.progress("fitting hidden states", done, len(SIZES))
             batch = max(GROWING.batch, BATCH_PER_PAIR * size**2)
-            schedule, first = (
-                GROWING._replace(batch=batch).scaled(options.effort),
-                GROWING.updates * size,
-            )
+            schedule = GROWING._replace(batch=batch).scaled(options.effort)
+            first = GROWING.updates * size
             fits = (fit.split(size, rng) for fit in candidates[-1].fits[: MOST_HIDDEN // size])
             grown = validation.judge([fit.trained(sample, schedule, first) for fit in fits])
             gains = grown.loss < min(each.loss for each in candidates) - SLIGHT

@@ -70,11 +70,11 @@ def annotate_episodes(model: RDP | Mixture, episodes: Log) -> pl.DataFrame:
 
     log = in_memory(episodes, "annotate")
     mixture = as_mixture(model, log)
-    peak, steps, place = peaks_of(mixture, log)
+    peak, steps, place, total = peaks_of(mixture, log)
     found = pl.DataFrame(
         {
             "steps": steps,
-            "surprise": -by_episode(mixture, log),
+            "surprise": total,
             "p_value": mixture.oddness.p_values(peak, steps),
             "oddest_step": place,
         }
@@ -101,16 +101,16 @@ def _in_order(log: Log, of: Callable[[Episodes], Floats]) -> Floats:
     return log.in_order(of) if isinstance(log, ShardedLog) else of(in_memory(log, "score"))
 
 
-def peaks_of(mixture: Mixture, log: Episodes) -> tuple[Floats, Ints, Ints]:
-    """Each episode's greatest surprise, its number of steps, and which step had that surprise."""
+def peaks_of(mixture: Mixture, log: Episodes) -> tuple[Floats, Ints, Ints, Floats]:
+    """Each episode's greatest surprise, its steps, the step that had it, and its whole surprise."""
     judge, steps = _Judge(mixture, log), np.diff(log.offsets)
     surprise = np.concatenate([judge.steps(part).surprise for part in _parts(log)])
-    order = np.lexsort([-surprise, np.repeat(np.arange(len(log)), steps)])
+    order = np.lexsort([-surprise, episode := np.repeat(np.arange(len(log)), steps)])
     peak, place, firsts = np.zeros(len(log)), np.zeros_like(steps), log.offsets[:-1][steps > 0]
     peak[steps > 0], place[steps > 0] = surprise[order[firsts]], order[firsts] - firsts + 1
     if (empty := np.flatnonzero(steps == 0)).size:
         peak[empty] = -judge.episodes(log.take(empty))
-    return peak, steps, place
+    return peak, steps, place, np.bincount(episode, surprise, len(log)) + peak * (steps == 0)
 
 
 def beside(logged: Sequence[pl.Series], found: pl.DataFrame) -> pl.DataFrame:

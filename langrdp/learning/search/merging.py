@@ -84,10 +84,8 @@ class PrefixTree:
             if is_done:
                 node, given = np.nonzero((edges.target != NONE) & (state != NONE)[:, None])
                 target, event, times = (table[node, given].astype(np.int64) for table in edges)
-                best, most_states = (
-                    Merged(state[node], event, state[target], times),
-                    state.max() - 1,
-                )
+                best = Merged(state[node], event, state[target], times)
+                most_states = state.max() - 1
             if (work := work - spent) < 0:
                 break
         return best

@@ -1,16 +1,13 @@
-"""Cross-validate the portfolio's learners, and fit the winner to the whole log."""
+"""Cross-validate the portfolio's learners against each other and the two baselines."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
-from langrdp.core.errors import warn
-from langrdp.learning.automata.deterministic import contradictions
-from langrdp.learning.evidence.examination import examined, held_out_oddness
 from langrdp.learning.evidence.gains import Trial
 from langrdp.learning.options import MAX_STATES, Options
 from langrdp.learning.part import Entry, Learner, Part, note_skipped
@@ -18,9 +15,8 @@ from langrdp.learning.selection.baselines import LAST_OBSERVATION, MEMORYLESS
 from langrdp.learning.selection.holdout import FOLDS, SAMPLE_STEPS, Holdout, holdouts
 from langrdp.learning.selection.losses import CLEARLY, DECISIVELY, Losses
 from langrdp.learning.selection.rivals import rivals_of
-from langrdp.model.evidence import Evidence, Forgone, LogLoss
+from langrdp.model.evidence import Forgone, LogLoss
 from langrdp.model.rdp import RDP
-from langrdp.model.sums.additive import Additive
 
 NOTHING, LAST, FIRST_LEARNER = range(3)  # places among the entrants
 
@@ -30,118 +26,19 @@ LEAST_NATS = 8  # that a later learner must save in all: its smoothing alone can
 ENOUGH_STEPS, ENOUGH_CLUSTERS = 20_000, 5
 OUTSIDE_CHANCE = 0.1  # of winning: a learner with less is not searched in more folds
 SEARCH_LUCK = 15  # nats: how a fold's loss varies with the optimum that its search happens on
-# What a deterministic automaton may add to the winner's states, and must keep of its gain.
-SPARE_STATES, STATES_PER_CONTRADICTION, LEAST_GAIN = 12, 0.6, 0.8
 
 
 Entrants: TypeAlias = Callable[[Part], Sequence[Entry]]
 """The two baselines' entries for a part, and then the learners', the simplest kind first."""
 
 
-def best_model(whole: Part, entrants: Entrants, options: Options) -> RDP:
-    """The winner's model of the whole log, with its evidence and its rivals.
-
-    If a memory was given, or choices are predicted, the winner is a learner even where a baseline
-    predicts better.
-    """
-    insists = bool(options.given) or options.of == "actions"
-    if (contest := cross_validate(whole, entrants, options)) is None:
-        return _untested(whole, entrants if insists else None, options.max_states)
-    return _whole_model(contest, contest.leader if insists else contest.winner(), whole, options)
-
-
-def if_convincing(learner: Learner, whole: Part, options: Options) -> RDP | None:
-    """A deterministic automaton, if held-out steps leave no call for any other search.
-
-    It must make under half the mistakes of the last observation. It must also foretell every step
-    or, where nothing is to be earned, not lose clearly to a Markov model.
-    """
-    contest = cross_validate(whole, partial(beside_baselines, learner), options, folds=1)
-    if contest and contest.entries[FIRST_LEARNER:] and contest.holdout.by_episode:
-        mistakes, last = contest.losses.unseen[FIRST_LEARNER], contest.models[LAST]
-        remembers = 2 * mistakes / contest.losses.steps < contradictions(last) / last.n_steps
-        if remembers and (not mistakes or len(whole.log.alphabet.rewards) == 1):
-            model = _whole_model(contest, FIRST_LEARNER, whole, options)
-            loss = model.evidence and model.evidence.log_loss
-            rival = loss and loss.markov
-            holds_up = loss and rival and loss.model < rival.loss + CLEARLY * rival.standard_error
-            if (holds_up or not mistakes) and not contradictions(model):
-                return model
-    note_skipped(learner, "it does not predict held-out steps well enough to stand alone")
-    return None
-
-
-def insisted_on(learner: Learner, whole: Part, options: Options) -> RDP | None:
-    """A learner's model of the whole log, however it does on held-out steps."""
-    if (entry := Entry.of(learner, whole)) is None:
-        return None
-    contest = cross_validate(whole, partial(beside_baselines, learner), options, folds=1)
-    reason, loss = f"It was asked for {learner.name}.", None
-    if contest and contest.entries[FIRST_LEARNER:]:
-        reason, loss = f"{reason} {contest.method}", contest.log_loss(FIRST_LEARNER)
-    return with_evidence(entry.model, Evidence(reason, loss))
-
-
-def _whole_model(contest: Contest, winner: int, whole: Part, options: Options) -> RDP:
-    learner, start, _ = contest.entries[winner]
-    entry = Entry.of(learner, whole, start)
-    model = entry.model if entry and _fits(entry.model, options.max_states) else start.fit(whole)
-    if not model.is_chooser:  # rivals are for plans and properties
-        model = replace(model, rivals=contest.rivals(model, whole, winner))
-    if forgone := contest.forgone(winner):
-        warn(forgone.warning)
-    reason = " ".join(filter(None, [contest.reason(winner), forgone.warning if forgone else None]))
-    loss = examined(
-        contest.log_loss(winner), model, contest.trials(winner), contest.losses, winner, options
-    )
-    oddness = held_out_oddness(contest.trials(winner))
-    return with_evidence(model, Evidence(reason, replace(loss, forgone=forgone), oddness=oddness))
-
-
-def unless_memorised(exact: Entry, model: RDP, whole: Part, options: Options) -> RDP:
-    """An automaton that fits every logged step, unless it does so only by memorising chance.
-
-    Chance may strike only where no history recurs. To memorise it takes a state or more for each
-    contradiction, whereas a few states explain all the cases of a real exception.
-    """
-    most_states = model.n_states + SPARE_STATES + STATES_PER_CONTRADICTION * contradictions(model)
-    if exact.model.n_states > min(most_states, options.max_states):
-        note_skipped(exact.learner, "it needs too many states")
-        return model
-    contest = cross_validate(whole, partial(beside_baselines, exact.learner), options, folds=1)
-    loss = contest.log_loss(FIRST_LEARNER) if contest and contest.entries[FIRST_LEARNER:] else None
-    usual = model.evidence and model.evidence.log_loss
-    if (
-        loss
-        and usual
-        and loss.memoryless - loss.model < LEAST_GAIN * (usual.memoryless - usual.model)
-    ):
-        note_skipped(exact.learner, "it predicts held-out steps much worse")
-        return model
-    reason = (
-        "Wherever a history recurs in the log, each action has one outcome. So the choice was "
-        f"{exact.learner.name}.{f' {contest.method}' if contest and loss else ''}"
-    )
-    return with_evidence(exact.model, Evidence(reason, loss))
-
-
-def _fits(model: RDP, max_states: float) -> bool:
+def fits_within(model: RDP, max_states: float) -> bool:
     return model.n_states <= max_states or (model.chooses_by_sum and max_states >= MAX_STATES)
 
 
 def beside_baselines(learner: Learner, part: Part) -> list[Entry]:
     found = (Entry.of(each, part) for each in (MEMORYLESS, LAST_OBSERVATION, learner))
     return list(filter(None, found))
-
-
-def _untested(whole: Part, entrants: Entrants | None, max_states: float) -> RDP:
-    simple = [MEMORYLESS] if MEMORYLESS.keeps_offers(whole) else [LAST_OBSERVATION, MEMORYLESS]
-    entries = [Entry(each, each, each.fit(whole)) for each in simple]
-    if entrants:
-        entries = [*(found := entrants(whole))[FIRST_LEARNER:], found[NOTHING]]
-    learner, _, model = next(each for each in entries if each.model.n_states <= max_states)
-    reason = f"The log is too small to hold any out, so this is {learner.name}."
-    return with_evidence(model, Evidence(reason, None))
 
 
 def cross_validate(
@@ -223,7 +120,7 @@ class Contest:
     def too_large(self) -> dict[int, int]:
         """The states of the entrants that are past `max_states`."""
         every = enumerate(self.models)
-        return {place: it.n_states for place, it in every if not _fits(it, self.max_states)}
+        return {place: it.n_states for place, it in every if not fits_within(it, self.max_states)}
 
     @cached_property
     def leader(self) -> int:
@@ -232,10 +129,8 @@ class Contest:
         leader, *rivals = [place for place in allowed if place >= FIRST_LEARNER] or allowed[-1:]
         for rival in rivals:
             saved = self.losses.gain(rival, leader).mean * self.losses.steps
-            better, worse = (
-                self._beats(rival, leader) and saved > LEAST_NATS,
-                self._beats(leader, rival),
-            )
+            better = self._beats(rival, leader) and saved > LEAST_NATS
+            worse = self._beats(leader, rival)
             if better or (not worse and _is_staircase(self.models[leader], self.models[rival])):
                 leader = rival
         return leader
@@ -340,17 +235,7 @@ def _is_staircase(crisp: RDP, graded: RDP) -> bool:
 
     It then has more states than there are sets of hidden states, or than a sum has weights.
     """
-    if isinstance(graded.action, Additive):
-        return crisp.n_states > 3 + len(graded.action.effects)
+    if graded.action.n_weights:
+        return crisp.n_states > 2 + graded.action.n_weights
     hidden = graded.memory.hidden_states
     return hidden > 0 and not graded.is_chooser and crisp.n_states > 2**hidden
-
-
-def with_evidence(model: RDP, evidence: Evidence) -> RDP:
-    """A model of the whole log, with the evidence from its folds and any note of its learner's."""
-    reason = " ".join(each.reason for each in (evidence, model.evidence) if each)
-    remembers, reads_rewards = model.memory.remembers, model.reads_rewards and not model.is_chooser
-    loss = evidence.log_loss and replace(
-        evidence.log_loss, remembers=remembers, reads_rewards=reads_rewards
-    )
-    return replace(model, evidence=replace(evidence, reason=reason, log_loss=loss))

@@ -26,10 +26,8 @@ class LocalSearch:
         """`work` counts events run through an automaton."""
         self._problem, self._progress = problem, options.progress
         self._most = min(MOST_STATES, int((MOST_CELLS / len(problem.cubes.members)) ** 0.5))
-        self._limit, self._patience = (
-            int(min(options.max_states, self._most)),
-            ceil(PATIENCE * options.effort),
-        )
+        self._limit = int(min(options.max_states, self._most))
+        self._patience = ceil(PATIENCE * options.effort)
         self._total = self._left = work
         self._rng, self._best = np.random.default_rng(0), dict[int, Scored]()
 

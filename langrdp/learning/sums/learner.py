@@ -42,10 +42,8 @@ class ChoiceSums:
     name: str = "a sum of weights"
 
     def search(self, part: Part, start: Any = None) -> Sums:
-        sample, options = (
-            replace(ColumnSample.of(part, SAMPLE_STEPS), of_actions=True),
-            self.options,
-        )
+        sample = replace(ColumnSample.of(part, SAMPLE_STEPS), of_actions=True)
+        options = self.options
         terms = [term for term in for_choices(sample) if term[0].source in self.sources]
         # Nothing lists such a chooser's states, so the usual limit is not for it.
         most = inf if options.max_states >= MAX_STATES else options.max_states
@@ -161,10 +159,8 @@ def _regression(
     sample: ColumnSample, column: int, steps: Ints, effects: list[Effect]
 ) -> Regression:
     """Its first weights are the biases."""
-    k, features = (
-        sample.form.size(column) - 1,
-        {r.feature: None for e in effects for r in e.regressors},
-    )
+    k = sample.form.size(column) - 1
+    features = {r.feature: None for e in effects for r in e.regressors}
     sample.run(_memories(effects))
     values = dict(zip(features, sample.values(list(features), steps), strict=True))
     design = np.zeros((k + len(effects), k, len(steps)), np.float32)

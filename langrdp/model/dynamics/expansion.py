@@ -64,10 +64,8 @@ def _expanded(
         entry, source = spans(starts, starts + sizes), np.repeat(np.arange(len(steps)), sizes)
         steps = steps[source].filled(conditional.targets, entries.codes[entry])
         origin, taken = origin[source], [*(each[source] for each in taken), entry]
-        probability, reward = (
-            probability[source] * entries.probability[entry],
-            entries.reward[entry],
-        )
+        probability = probability[source] * entries.probability[entry]
+        reward = entries.reward[entry]
     samples_ = 1 / np.maximum(shortage, 1 / max(model.totals.steps, 1))
     return Expansion(choices[origin], steps, probability, reward, samples_[origin], taken)
 

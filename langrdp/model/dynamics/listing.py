@@ -157,10 +157,8 @@ class _Projection(Abstraction):
         by_text = dict(sorted((text(label), i) for i, label in enumerate(labels)))
         code = {spelling: code for code, spelling in enumerate(by_text)}
         observation = np.array([code[text(label)] for label in labels])[number[: len(rows)]]
-        is_step, shape = (
-            rows[:, form.action] >= 0,
-            (len(logged.actions), len(code), len(logged.rewards)),
-        )
+        is_step = rows[:, form.action] >= 0
+        shape = (len(logged.actions), len(code), len(logged.rewards))
         parts = rows[is_step, form.action], observation[is_step], rows[is_step, form.reward]
         steps, index = np.unique(np.ravel_multi_index(parts, shape), return_inverse=True)
         event = len(steps) + observation

@@ -156,10 +156,8 @@ class _Beliefs(msgspec.Struct):
         require(len(counts) % n**2 == 0, "the hidden states have too few or too many counts")
         transitions = Transitions(source, event, count, np.array(self.mean_rewards)[event])
         transitions.check(alphabet)
-        sketch, form = (
-            Sketch(np.reshape(counts, (-1, n, n)), *figures),
-            RowFormat(alphabet, self.censored),
-        )
+        sketch = Sketch(np.reshape(counts, (-1, n, n)), *figures)
+        form = RowFormat(alphabet, self.censored)
         chance, samples, grade = rest
         memory = belief_memory(form, transitions, target, sketch.size)
         table = BeliefTable(memory, transitions, chance, samples, grade, sketch)
@@ -180,11 +178,9 @@ class _Tree(msgspec.Struct):
     nodes: list[_Node]
 
     def counted(self, memory: Memory) -> CountedTree:
-        form, nodes, terms = (
-            memory.form,
-            self.nodes,
-            dict[Any, MemoryTerm](enumerate(memory.readings)),
-        )
+        form = memory.form
+        nodes = self.nodes
+        terms = dict[Any, MemoryTerm](enumerate(memory.readings))
         require(self.column <= form.ending, "a tree predicts no column")
         require(all(m in (None, *terms) for m, _ in self.features), "no such memory")
         tree = Tree(

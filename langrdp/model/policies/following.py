@@ -45,15 +45,7 @@ def batched_in(model: Model | None, mdp: LabelledMDP, controller: Controller) ->
     return own or Batched(controller, Labels.of(mdp.alphabet), MAX_CALLS)
 
 
-def simulate(
-    model: Model, policy: AnyPolicy, n: int, horizon: int, seed: int = 0
-) -> tuple[Labels, Rollouts]:
-    """Episodes of a model of any size, and what their codes stand for."""
-    system, labels = simulator(model)
-    return labels, play(system, labels, controller_of(policy), n, horizon, seed)
-
-
-def simulator(model: Model) -> tuple[Simulator, Labels]:
+def simulator(model: Model) -> tuple[ModelSimulator, Labels]:
     system = ModelSimulator(model)
     return system, Labels.of(model.alphabet)._replace(observations=system.observations)
 

@@ -219,10 +219,8 @@ class _Builder:
     def _lag_line(self, columns: tuple[int, ...], k: int) -> int:
         first, stop = len(self._slots), len(self._compiler.labels(columns)) + 1
         # No state is without an observation, so one that the log never held counts as the first.
-        least, pushes = (
-            int(columns[0] in self._form.observations),
-            self._compiler.shift(ANY, PUSH, PUSH),
-        )
+        least = int(columns[0] in self._form.observations)
+        pushes = self._compiler.shift(ANY, PUSH, PUSH)
         self._add([Slot((columns, i), 0 if i else least, stop) for i in range(k + 1)])
         self._update(SHIFT, first, k + 1, NO_KEY, self._key(columns), pushes, least)
         if len(columns) == 1 and columns[0] not in self._form.actions:

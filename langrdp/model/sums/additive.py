@@ -44,14 +44,16 @@ class Effect(NamedTuple):
 class Additive(Conditional):
     """Its contexts are the combinations of its features' values."""
 
-    grows_with_states = False
-
     memory: Memory
     column: int
     bias: Floats  # by label, as are the next two
     counts: Ints
     rewards: Floats  # the mean, or 0 if the reward is not its column
     effects: tuple[Effect, ...]
+
+    @property
+    def n_weights(self) -> int:
+        return 1 + len(self.effects)
 
     @property
     def targets(self) -> list[int]:

@@ -83,10 +83,8 @@ class Backoff:
         if form.censored:  # such a step is as likely as all that it could be
             forms = censored_forms(alphabet)
             could_be = np.flatnonzero(forms[event] >= 0)
-            source, counts = (
-                np.append(source, source[could_be]),
-                np.append(counts, counts[could_be]),
-            )
+            source = np.append(source, source[could_be])
+            counts = np.append(counts, counts[could_be])
             event = np.append(event, forms[event[could_be]])
             np.add.at(seen, forms[forms >= 0], seen[np.flatnonzero(forms >= 0)])
         keys, states = event * n_states + source, np.arange(n_states)

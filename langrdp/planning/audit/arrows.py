@@ -41,10 +41,8 @@ def redirections(auditor: Auditor, audit: Audit) -> Iterator[tuple[str, Labelled
     if not (mdp and is_merged) or mdp.n_states * alphabet.first_event > MOST_CELLS:
         return
     tables, visits = _tables(rdp), audit.at.visits(mdp, audit.simulation.weights)
-    width, moves = (
-        alphabet.n_events,
-        np.append(tables.move, range(alphabet.first_event, alphabet.end_event)),
-    )
+    width = alphabet.n_events
+    moves = np.append(tables.move, range(alphabet.first_event, alphabet.end_event))
     arrow = mdp.source * width + moves[mdp.event]
     arrows, first, index = np.unique(arrow, return_index=True, return_inverse=True)
     traffic = np.bincount(index, visits[mdp.choice] * mdp.probability)

@@ -120,10 +120,8 @@ class Auditor:
         influence = self.by_cluster(own * self.share**0.5 + (balance.added * found).sum(axis=0))
 
         # One unseen outcome may be as bad as any. A long run of departures may go wrong throughout.
-        own_steps, logged = (
-            Departures.of(played, self.logging.chances[at.context]),
-            self._departures,
-        )
+        own_steps = Departures.of(played, self.logging.chances[at.context])
+        logged = self._departures
         rare, strayed = (
             float(weights @ unseen_chances(ours, theirs, self.share))
             for ours, theirs in zip(own_steps, logged, strict=True)

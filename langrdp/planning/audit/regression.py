@@ -76,10 +76,8 @@ class Regression:
         added, directions = np.zeros(len(logged)), np.zeros(shifts.shape)
         for action in np.unique(policy.action):
             direction, steps = cho_solve(self.factors[action], shifts[action]), self.steps[action]
-            added[steps], directions[action] = (
-                log.features[steps] @ direction,
-                RIDGE**0.5 * direction,
-            )
+            added[steps] = log.features[steps] @ direction
+            directions[action] = RIDGE**0.5 * direction
         visits = np.bincount(cell, weights, len(self.leverage)) * self.leverage
         own = visits[logged] / np.bincount(logged)[logged]
         own = own + rest[log.action] / np.bincount(log.action)[log.action]

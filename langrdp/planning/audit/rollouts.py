@@ -13,7 +13,7 @@ from langrdp.core.errors import LangRDPWarning
 from langrdp.model.dynamics.simulator import ModelSimulator
 from langrdp.model.policies.batching import Batched, Labels
 from langrdp.model.policies.controller import Controller, UnlistableError
-from langrdp.model.policies.following import play
+from langrdp.model.policies.following import play, simulator
 from langrdp.model.rdp import RDP
 from langrdp.planning.audit.histories import Histories
 from langrdp.planning.horizon import Horizon
@@ -46,8 +46,7 @@ class Simulation:
         if not in_full:
             n, steps = simulation_size(min(steps, LONGEST), 1.0)
         n = min(n, policy.affordable(steps)) if isinstance(policy, Lookahead) else n
-        system, rng = ModelSimulator(rdp), np.random.default_rng(0)
-        labels = Labels.of(rdp.alphabet)._replace(observations=system.observations)
+        (system, labels), rng = simulator(rdp), np.random.default_rng(0)
         if in_full and not isinstance(policy, Plan):
             return cls(rdp, horizon, system, play(system, labels, policy, n, steps, 0))
         with warnings.catch_warnings():

@@ -104,10 +104,8 @@ def _weights(
     logged = auditor.propensities
     if logged is None:
         logged = auditor.logging.frequencies[auditor.at.context, log.action]
-    controller, found = (
-        batched_for(rdp, audit.simulation.system, policy),
-        np.zeros((3, len(logged))),
-    )
+    controller = batched_for(rdp, audit.simulation.system, policy)
+    found = np.zeros((3, len(logged)))
     for episodes in np.arange(n).reshape((n, 1) if policy.is_live else (1, n)):
         if len(episodes := episodes[log.lengths[episodes] > 0]):
             _follow(auditor, audit, controller, episodes, steps, logged, found)

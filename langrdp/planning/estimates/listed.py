@@ -29,9 +29,7 @@ class ValueEstimate(NamedTuple):
     unseen_above: float = 0.0
     possible: tuple[float, float] = (-np.inf, np.inf)  # given the logged rewards and endings
     surprises: float = 0.0  # how many such outcomes an episode may expect
-    at_once: float = (
-        1.0  # the share of those that can all be bad, as the choices' luck is their own
-    )
+    at_once: float = 1.0  # the share of those that can all be bad, as choices are independent
     dead_ends: float = np.inf  # the most that is lost by moves that may lead nowhere
 
     @property

@@ -25,12 +25,10 @@ def simulated_estimate(rdp: RDP, played: Rollouts, horizon: Horizon) -> tuple[Va
     worst_rest = np.minimum(least * first_missed, least * missed)  # of an episode that is stuck
     best_rest = np.maximum(most * first_missed, most * missed)
     earned = returns(played, discount) + worst_rest
-    value, error, below, above = (
-        float(earned.mean()),
-        0.0,
-        0.0,
-        float((best_rest - worst_rest).mean()),
-    )
+    value = float(earned.mean())
+    error = 0.0
+    below = 0.0
+    above = float((best_rest - worst_rest).mean())
     if not rdp.is_exact:
         samples = np.maximum(played.samples, 0.5)
         # An outcome that the log missed may spoil this step's reward, and half of the later ones.

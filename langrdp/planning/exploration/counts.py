@@ -24,10 +24,8 @@ class ExplorationCounts:
         self._width = width = len(model.alphabet.actions)
         self.tries, self.stakes = np.zeros((2, model.n_states, width))  # by place and action
         known = model.choice_state[1:], model.choice_action[1:]
-        self.tries[known], self.stakes[known] = (
-            np.bincount(model.choice, model.count)[1:],
-            stakes[1:],
-        )
+        self.tries[known] = np.bincount(model.choice, model.count)[1:]
+        self.stakes[known] = stakes[1:]
         self.is_offered = np.ones(self.tries.shape, bool)
         self.recent_visits = np.zeros(model.n_states)  # by place: this episode's visits
         self._ending, self._unknown = model.end_probability, dict[str, int]()
@@ -46,10 +44,8 @@ class ExplorationCounts:
             row = (0, 1), (0, 0)
             self.tries, self.stakes = np.pad(self.tries, row), np.pad(self.stakes, row)
             self.is_offered = np.pad(self.is_offered, row, constant_values=True)
-            self.recent_visits, self._ending = (
-                np.append(self.recent_visits, 0),
-                np.append(self._ending, 0),
-            )
+            self.recent_visits = np.append(self.recent_visits, 0)
+            self._ending = np.append(self._ending, 0)
             for action in range(self._width):
                 self._count(place, action, place, STAYING)
         return place

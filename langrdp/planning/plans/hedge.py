@@ -76,11 +76,10 @@ def _forward(
     for layer in range(len(graph.base) - 2, 0, -1):
         _pooled(graph, objective.reward, group, weight, layer, pooled)
     for layer in range(len(graph.base) - 1):
-        backup(graph, objective, uncertainty, layer, values, plan, layer < 0, worths, gains)
-        base, usual = (
-            graph.base[layer],
-            _pooled(graph, objective.reward, group, weight, layer, pooled),
-        )
+        chooses = layer < 0  # never; numba would compile `backup` again for a literal False
+        backup(graph, objective, uncertainty, layer, values, plan, chooses, worths, gains)
+        base = graph.base[layer]
+        usual = _pooled(graph, objective.reward, group, weight, layer, pooled)
         for state in range(graph.first[layer], graph.last[layer]):
             cell, top, hope = base + state, 0.0, 0.0
             penalty = margin[plan[cell]] * worths[plan[cell], 1]

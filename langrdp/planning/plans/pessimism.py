@@ -11,7 +11,6 @@ from langrdp.solving.mdp import MDP
 from langrdp.solving.unrolling import Unrolled
 
 CAUTION = 0.5  # standard errors, taken off each choice, against maximisation bias
-SURPRISE = 1.0  # the most that `_surprise` can be: a choice logged once then has weight 1/2
 IMPATIENCE = 1e-5  # of a reward, lost over the whole horizon: enough only to break ties
 FEWEST_SAMPLES = 0.5  # that a choice counts for, if the model predicts it with none of its own
 
@@ -56,7 +55,7 @@ def _surprise(mdp: MDP) -> float:
     """
     once = (np.rint(mdp.probability * mdp.samples) == 1) & (mdp.samples > 1)
     n = mdp.choice_samples[mdp.choice_samples > 1].astype(float)
-    return min(float((once.sum() + 1) / (np.sum(n / (1 + (n - 1) ** 2)) + 1)), 1) * SURPRISE
+    return min(float((once.sum() + 1) / (np.sum(n / (1 + (n - 1) ** 2)) + 1)), 1)
 
 
 def _poor_reward(reward: Floats, weight: Floats) -> float:

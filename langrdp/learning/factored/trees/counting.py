@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.counting.counts import Counts
+from langrdp.counting.counts import Counts, Tables
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import CUT, Fold, Stream, reward_unit, stream
 from langrdp.learning.fitting.endings import fit_endings
@@ -62,14 +62,6 @@ class Trees:
         )
 
 
-@dataclass(frozen=True)
-class _Tallies:
-    each: list[Counts]
-
-    def __add__(self, other: _Tallies) -> _Tallies:
-        return _Tallies([ours + theirs for ours, theirs in zip(self.each, other.each, strict=True)])
-
-
 def _history(memory: Memory, log: Stream) -> Steps:
     return memory.history(memory.form.of_events(memory.form.alphabet), log)
 
@@ -78,7 +70,7 @@ def _leaves(ending: CountedTree, log: Stream) -> Ints:
     return np.asarray(ending.contexts(_history(ending.memory, log))[0] * (log.times() > 0))
 
 
-def _count(trees: Trees, fold: Fold, shard: Shard) -> _Tallies:
+def _count(trees: Trees, fold: Fold, shard: Shard) -> Tables:
     """Each tree's counts by leaf and outcome, then the rewards' summed surplus, and the moves."""
     log, memory, form = stream(shard, fold), trees.memory, trees.memory.form
     steps, fates = _history(memory, log), log.fates(form.alphabet.end_event)
@@ -101,4 +93,4 @@ def _count(trees: Trees, fold: Fold, shard: Shard) -> _Tallies:
     if steps.states is not None:
         ends = steps.states * is_step, steps.column(form.action), np.roll(steps.states, -1)
         moved = Counts.tally(np.delete(move_keys(memory, *ends), log.bounds[1:] - 1))
-    return _Tallies([*found, surplus, moved])
+    return Tables([*found, surplus, moved])

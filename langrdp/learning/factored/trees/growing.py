@@ -17,7 +17,6 @@ from langrdp.core.kernels import kernel
 from langrdp.core.trees import Division, Subtree, grow_tree
 from langrdp.learning.factored.sample import ColumnSample
 from langrdp.learning.factored.trees.splits import (
-    CONCENTRATIONS,
     EVERY_VALUE,
     ONE_VALUE,
     Examples,
@@ -30,7 +29,6 @@ from langrdp.model.trees.tree import LEAF, Tree
 
 MAX_DEPTH = 32
 MOST_CROSSED = 24  # features that are tried in pairs
-FEW_ACTIONS = 8  # so many are each searched for a pair of features
 DOUBTFUL_SHARE = 0.1  # of a tree's gain: a feature that brings less may be standing in for others
 
 
@@ -80,10 +78,8 @@ class Grown:
         for i, node in enumerate(nodes):
             if node.test:
                 children = np.array([number[child] for child in node.children])
-                split[i], branches[i] = (
-                    features.index(node.test.feature),
-                    children[node.test.branches],
-                )
+                split[i] = features.index(node.test.feature)
+                branches[i] = children[node.test.branches]
                 concentration[children[0]], concentration[children[1:]] = node.test.concentrations
         first_branch = np.cumsum([0, *map(len, branches[:-1])])
         return Tree(
@@ -94,23 +90,13 @@ class Grown:
 def grow(sample: ColumnSample, column: int, positions: Ints, features: Sequence[Feature]) -> Grown:
     """Split greedily for as long as it pays. Of equal splits, the earlier feature is taken."""
     examples, n = examples_of(sample, column, positions, list(features)), len(features)
-    least_cost, alike = log(max(n, 1) * len(CONCENTRATIONS)), CONCENTRATIONS[-1]
-    # Which answer pays may rest on a pair, as on whether a cue matches an earlier one.
-    tries_actions = column == sample.goal and n > 0 and features[0].column == sample.form.action
 
     def best_division(steps: Ints, above: tuple[Question, ...]) -> Division[Question] | None:
         if len(above) == MAX_DEPTH or not n or not len(steps):
             return None
         split = best_split(examples, steps, n, min(n, MOST_CROSSED))
         if split.promise <= 0:
-            if (
-                not tries_actions
-                or _impurity(examples.outcomes, steps, examples.n_outcomes) <= least_cost
-            ):
-                return None
-            if not 1 < np.count_nonzero(np.bincount(examples.values[0, steps])) <= FEW_ACTIONS:
-                return None
-            split = Split(-least_cost, 0, EVERY_VALUE, 0, alike, alike, 0.0)
+            return None
         return _division(sample, split, features[split.feature], examples, steps)
 
     return Grown(
