@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control gains safeguards words
+.PHONY: demo test test-oldest scoreboards memories lint bench paper scale gym learner ablate honesty strings behaviour control gains safeguards words systems
 
 demo: .venv/installed
 	$(BIN)/langrdp learn examples/errand.csv --observation x,y,here,weather,radio -o model.json
@@ -35,11 +35,11 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Each of these writes its page in docs/figures.
+# Each of these writes its figures in docs/figures.
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed
 
-paper scale learner memories honesty strings behaviour control gains safeguards words: .venv/installed-dev
+paper scale learner memories honesty strings behaviour control gains safeguards words systems: .venv/installed-dev
 	$(BIN)/python -m benchmarks.$@
 
 gym: .venv/installed-dev

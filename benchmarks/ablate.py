@@ -12,7 +12,6 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cache
 from math import inf
-from pathlib import Path
 from statistics import fmean
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -22,7 +21,7 @@ import numpy as np
 
 import langrdp
 from benchmarks import problems
-from benchmarks.measure import table
+from benchmarks.measure import publish, table
 from langrdp.counting.stream import EVERYTHING
 from langrdp.counting.threads import open_shards
 from langrdp.learning.automata.cycles import Cycles
@@ -33,7 +32,6 @@ from langrdp.learning.part import Entry, NothingFoundError, Part
 from langrdp.learning.portfolio import AUTOMATON_WORK, STAGE_WORK
 from langrdp.learning.selection.baselines import LAST_OBSERVATION
 
-PAGE = Path(__file__).parents[1] / "docs" / "figures" / "ablation.md"
 SEARCH, FOREST = "automata.search", "factored.search.ForestSearch"
 SHOWN = 0.002
 
@@ -133,7 +131,7 @@ TABLES = {
 
 INTRODUCTION = """# What each search earns
 
-`make ablate` wrote this page. The first line of a table has everything on, as the mean of {seeds}
+`make ablate` measures this. The first line of a table has everything on, as the mean of {seeds}
 seeds. Each later line turns one thing off, and gives the change where it is {shown} or more. A
 starred problem is judged by its plan's true return, as a share of the best. Any other is judged by
 the log-probability of new episodes, in nats a step. Higher is better in both. `States` is the
@@ -202,7 +200,7 @@ def main() -> None:
     ]
     if not arguments.tables:
         introduction = INTRODUCTION.format(seeds=arguments.seeds, shown=SHOWN)
-        PAGE.write_text("\n".join([introduction, *sections]), "utf-8")
+        publish("ablation", "\n".join([introduction, *sections]))
 
 
 if __name__ == "__main__":

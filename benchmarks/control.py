@@ -3,16 +3,15 @@
 import warnings
 from collections.abc import Iterator
 from itertools import count
-from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
 import langrdp
 from benchmarks.constrained import constrained_optimum
+from benchmarks.measure import publish
 from benchmarks.tasks import FETCH, Office, random_machine
 from langrdp import envs
 
-PAGE = Path(__file__).parents[1] / "docs" / "figures" / "control.md"
 SAFE, AT_LEAST = 'never([A "hazard"/R])', 0.9
 RUNS = {3_000: 20, 300_000: 10}  # by the episodes of a log
 ENOUGH = 0.95  # of the optimum
@@ -126,7 +125,7 @@ def page(safe: dict[int, list[SafeRun]], races: list[Race]) -> str:
     rows = "\n".join(race_rows(races))
     return f"""# Safe plans, and exploring
 
-`make control` measures this and writes this page. [The how-to](../how-to/policies.md) shows the
+`make control` measures this. [The how-to](../how-to/policies.md) shows the
 calls.
 
 ## Safe plans
@@ -160,7 +159,7 @@ factor of two, so go by the means. A size that is "over" counts as twice that.
 def main() -> None:
     warnings.simplefilter("ignore", langrdp.LangRDPWarning)
     safe = {n: [safe_run(n, seed) for seed in range(runs)] for n, runs in RUNS.items()}
-    PAGE.write_text(page(safe, list(map(race, tasks()))), encoding="utf-8")
+    publish("plans", page(safe, list(map(race, tasks()))))
 
 
 if __name__ == "__main__":

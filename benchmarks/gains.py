@@ -1,4 +1,4 @@
-"""Plan from the logs of competent policies, and write docs/figures/gains.md.
+"""Plan from the logs of competent policies, and write docs/figures/plans.md.
 
 python -m benchmarks.gains [--runs N] [--first SEED]
 """
@@ -7,25 +7,23 @@ import argparse
 import warnings
 from collections import Counter, defaultdict
 from functools import cache
-from pathlib import Path
 from statistics import fmean, median
 
 import numpy as np
 
 import langrdp
-from benchmarks.measure import table
+from benchmarks.measure import publish, table
 from benchmarks.slow_effects import KINDS, SIZES, Process
 from langrdp.model.agent import Agent
 from langrdp.planning.horizon import Horizon
 from langrdp.planning.planner import greedy_plan
 
-PAGE = Path(__file__).parents[1] / "docs/figures/gains.md"
 FRAMES = 1, 2, 4
 ERRORS = 2  # standard errors of a simulated return, within which nothing counts as a miss
 DEFAULT = "`plan`"
 TEXT = """# Plans from the log of a competent policy
 
-`make gains` wrote this page, from {runs} random processes (seeds {first} to {last}). Processes of
+`make gains` measures this, from {runs} random processes (seeds {first} to {last}). Processes of
 the same three kinds, with other seeds, were used in designing the planner. Each has a hidden level,
 of fatigue, wear or goodwill, that actions move slowly and that changes what later actions earn. The
 log has {sizes} episodes of 15 to 40 steps. Its policy is the best one for slightly mistaken odds,
@@ -174,7 +172,7 @@ def main():
             ],
         ),
     )
-    PAGE.write_text(text, "utf-8")
+    publish("plans", text)
 
 
 if __name__ == "__main__":

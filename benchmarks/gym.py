@@ -3,17 +3,15 @@
 import warnings
 from collections import defaultdict
 from functools import partial
-from pathlib import Path
 from statistics import median
 
 import gymnasium
 import popgym.envs
 
 import langrdp
-from benchmarks.measure import machine, table
+from benchmarks.measure import publish, table
 from langrdp.gym import collect, run
 
-PAGE = Path(__file__).parents[1] / "docs" / "figures" / "gymnasium.md"
 LAKE_STEPS, LAKE_OPTIMUM, LAKE_SEEDS = 20, 0.1991, range(3)
 POPGYM = {  # and the episodes of each
     "RepeatFirstEasy": 10,
@@ -86,8 +84,8 @@ def main() -> None:
     lake = table(["episodes", "median states", "by seed"], map(lake_row, (1000, 5000)))
     page = f"""# Gymnasium, POPGym and MiniGrid
 
-`make gym` wrote this page, on {machine()}.
-Each model is `learn` on one log of random play. The policy's return is a mean of {TRIALS} new
+`make gym` measures this. Each model is `learn` on one log of random play.
+The policy's return is a mean of {TRIALS} new
 episodes, with its standard error.
 
 ## POPGym
@@ -111,7 +109,7 @@ With `max_episode_steps={LAKE_STEPS}` the optimum is {LAKE_OPTIMUM}. These are e
 
 {lake}
 """
-    PAGE.write_text(page, encoding="utf-8")
+    publish("learning", page)
 
 
 if __name__ == "__main__":

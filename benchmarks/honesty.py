@@ -1,18 +1,11 @@
 """Count how often an interval, a bound or a verdict is wrong, and write docs/figures/honesty.md.
 
-    python -m benchmarks.honesty [START ...] [--keep FOLDER]
-
-It needs the scoreboards and machines in ../shared. With --keep, each run's model and result stay
-in that folder, so that the work can be done in parts. A START, such as `tenth`, picks the runs
-whose names begin so. The page counts all that the folder holds, and names the runs that it lacks.
+It needs the scoreboards and machines in ../shared.
 """
 
-import argparse
 import importlib
 import json
-import re
 import sys
-import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -31,7 +24,7 @@ from langrdp.machines.dialects import read_machine
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
-SIZES = {"tenth": 0.1, "thrice": 3}
+SIZES = {"tenth": 0.1, "whole": 1}
 KINDS = "random_rdp", "random_maze", "delayed_cue", "key_door", "random_pomdp"
 FRESH_SEEDS, FRESH_SIZES = range(7_001, 7_004), (100, 1_000)
 MDPS, WALKS, WALK_SEEDS = ("first_grid", "mqtt", "slot_machine"), (1_000, 10_000), range(1)
@@ -40,15 +33,12 @@ MEALY_WALKS, STEPS, HORIZONS = (200, 2_000), 20, (5, 10, 20)
 PROPERTIES = 40  # of each of the two kinds, for each log of a Mealy machine
 PLAYED_STEPS = 10_000  # where a return cannot be worked out exactly
 
-Learn = Callable[..., langrdp.RDP]  # from a function that gives the log, and options
-Run = Callable[[Learn], dict[str, Any]]
+Run = Callable[[], dict[str, Any]]
 
 
-def returns(
-    log: Callable[[], Any], earned: Callable[..., Any], learn: Learn, **options: Any
-) -> Any:
+def returns(log: Callable[[], Any], earned: Callable[..., Any], **options: Any) -> Any:
     """`earned` gives a policy's true return, and the standard error of that figure."""
-    rdp = learn(log, **options)
+    rdp = langrdp.learn(log(), **options)
     policy = langrdp.plan(rdp)
     claim = {"value": policy.value, "low": (low := policy.value_interval[0])}
     if policy.warning:
@@ -73,12 +63,10 @@ def scoreboard_runs() -> Iterator[tuple[str, Run]]:
     def exactly(world: Any, policy: Any) -> tuple[float, float]:
         return world.policy_return(policy.rdp.start, policy.rdp.step, policy.action), 0
 
-    def played(make: Any, n: int, options: Any, learn: Learn) -> Any:
+    def played(make: Any, n: int, options: Any) -> Any:
         arena = make(0)
         log = partial(langrdp.read_episodes, arena.log(n, 0), horizon=arena.horizon)
-        return returns(
-            log, lambda policy: arena.earned(policy.agent(), PLAYED_STEPS), learn, **options
-        )
+        return returns(log, lambda policy: arena.earned(policy.agent(), PLAYED_STEPS), **options)
 
     for size, factor in SIZES.items():
         for world, n, *_ in board.TARGETS:
@@ -103,9 +91,9 @@ def random_pomdp(seed: int, states: int = 6, actions: int = 3, observations: int
 
 
 def fresh_runs() -> Iterator[tuple[str, Run]]:
-    def run(kind: str, seed: int, n: int, learn: Learn) -> Any:
+    def run(kind: str, seed: int, n: int) -> Any:
         world = random_pomdp(seed) if kind == "random_pomdp" else envs.make(kind, seed=seed)
-        return returns(partial(world.sample, n, seed), lambda p: (world.evaluate(p), 0), learn)
+        return returns(partial(world.sample, n, seed), lambda p: (world.evaluate(p), 0))
 
     for kind in KINDS:
         for seed in FRESH_SEEDS:
@@ -128,9 +116,9 @@ def walked(name: str, n: int, seed: int) -> tuple[Any, Any]:
     return langrdp.load(path), world_of(read_machine(path), STEPS).sample(n, seed)
 
 
-def bounds(name: str, n: int, seed: int, learn: Learn) -> dict[str, Any]:
+def bounds(name: str, n: int, seed: int) -> dict[str, Any]:
     machine, log = walked(name, n, seed)
-    rdp, held, widths = learn(lambda: log), [], []
+    rdp, held, widths = langrdp.learn(log), [], []
     for output in filter(None, machine.alphabet.observations):
         for horizon in HORIZONS:
             check = partial(langrdp.verify, property=f"eventually([A {json.dumps(output)}/R])")
@@ -142,7 +130,7 @@ def bounds(name: str, n: int, seed: int, learn: Learn) -> dict[str, Any]:
 
 
 def properties(machine: langrdp.RDP, rdp: langrdp.RDP, log: Any) -> Iterator[str]:
-    """Some drawn by lot, and some that forbid the end of a walk that the model gets wrong."""
+    """Some drawn at random, and some that forbid the end of a walk that the model gets wrong."""
 
     def spelled(steps: Any) -> list[str]:
         return [f"[{json.dumps(a)} {json.dumps(o)}/R]" for a, o, _ in steps]
@@ -164,9 +152,9 @@ def properties(machine: langrdp.RDP, rdp: langrdp.RDP, log: Any) -> Iterator[str
     yield from dict.fromkeys(wrong)
 
 
-def verdicts(name: str, n: int, learn: Learn) -> dict[str, Any]:
+def verdicts(name: str, n: int) -> dict[str, Any]:
     machine, log = walked(name, n, 0)
-    rdp, counts = learn(lambda: log), Counter[str]()
+    rdp, counts = langrdp.learn(log), Counter[str]()
     for text in properties(machine, rdp, log):
         verdict = langrdp.verify(rdp, text, log=log)
         truth = "true" if langrdp.verify(machine, text, horizon=STEPS).holds else "false"
@@ -175,23 +163,7 @@ def verdicts(name: str, n: int, learn: Learn) -> dict[str, Any]:
     return counts
 
 
-def kept(name: str, folder: Path) -> Path:
-    return folder / (re.sub(r"\W+", "-", name) + ".result")
-
-
-def measure(name: str, run: Run, saved: Path) -> None:
-    model = saved.with_suffix(".model")
-
-    def learn(log: Callable[[], Any], **options: Any) -> langrdp.RDP:
-        if not model.exists():
-            langrdp.learn(log(), **options).save(model)
-        return langrdp.load(model)
-
-    saved.write_text(json.dumps(found := run(learn)))
-    print(name, *(f"{key} {value:.4g}" for key, value in found.items()), sep="  ", flush=True)
-
-
-def page(results: dict[str, dict[str, Any]], lacking: list[str]) -> str:
+def page(results: dict[str, dict[str, Any]]) -> str:
     def total(start: str) -> Counter[str]:
         sums = Counter[str]()
         for name, found in results.items():
@@ -201,25 +173,16 @@ def page(results: dict[str, dict[str, Any]], lacking: list[str]) -> str:
 
     source = Path(__file__).with_suffix(".md.jinja").read_text("utf-8")
     template = jinja2.Template(source, trim_blocks=True, keep_trailing_newline=True)
-    return template.render(globals(), total=total, results=results, lacking=lacking)
+    return template.render(globals(), total=total, results=results)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("starts", nargs="*")
-    parser.add_argument("--keep", type=Path)
-    arguments = parser.parse_args()
     warnings.simplefilter("ignore", langrdp.LangRDPWarning)
-    runs = dict([*scoreboard_runs(), *fresh_runs(), *machine_runs()])
-    with tempfile.TemporaryDirectory() as scratch:
-        (folder := arguments.keep or Path(scratch)).mkdir(exist_ok=True)
-        files = {name: kept(name, folder) for name in runs}
-        for name, saved in files.items():
-            if name.startswith(tuple(arguments.starts) or "") and not saved.exists():
-                measure(name, runs[name], saved)
-        results = {name: json.loads(f.read_text()) for name, f in files.items() if f.exists()}
-    text = page(results, [name for name in runs if name not in results])
-    (ROOT / "docs" / "figures" / "honesty.md").write_text(text, "utf-8")
+    results = {}
+    for name, run in [*scoreboard_runs(), *fresh_runs(), *machine_runs()]:
+        results[name] = run()
+        print(name, results[name], flush=True)
+    (ROOT / "docs" / "figures" / "honesty.md").write_text(page(results), "utf-8")
 
 
 if __name__ == "__main__":

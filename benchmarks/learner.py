@@ -1,20 +1,17 @@
-"""Measure how much data `learn` needs, and write docs/figures/learner.md."""
+"""Measure how much data `learn` needs, and write docs/figures/learning.md."""
 
 import multiprocessing
-import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from itertools import groupby
-from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
 import langrdp
-from benchmarks.measure import machine
+from benchmarks.measure import publish
 from langrdp import envs
 
-PAGE = Path(__file__).parents[1] / "docs" / "figures" / "learner.md"
 SIZES = (30, 100, 300, 1_000, 3_000)
 SEEDS = range(100, 103)
 CLASSIC = ("tiger",)
@@ -66,9 +63,9 @@ def page(runs: list[Run]) -> str:
 
     forgetful = [run for run in runs if run.world == "memoryless"]
     return f"""\
-# How much data `learn` needs
+# Generated worlds
 
-`make learner` measures this and writes this page. Machine: {machine()}.
+`make learner` measures this.
 Each cell has {len(SEEDS)} logs of that many episodes, under the world's own logging policy. The
 last five worlds are generated, a new one for each log. The learner was developed with all of them
 in view. [The paper's five worlds](paper.md#learning-curves) have their own curves, beside AALpy's.
@@ -82,11 +79,11 @@ On the memoryless worlds it claimed that history matters in
 """
 
 
-def main(path: Path) -> None:
+def main() -> None:
     jobs = [(name, n, seed) for name in CLASSIC + GENERATED for n in SIZES for seed in SEEDS]
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        path.write_text(page(list(pool.map(run, jobs))), encoding="utf-8")
+        publish("learning", page(list(pool.map(run, jobs))))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else PAGE)
+    main()

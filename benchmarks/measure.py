@@ -1,7 +1,8 @@
-"""How long a call takes, how much memory it needs, and on what machine."""
+"""How long a call takes, how much memory it needs, on what machine, and where that is written."""
 
 import gc
 import platform
+import re
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable, Sequence
@@ -55,3 +56,12 @@ def machine() -> str:
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """In Markdown."""
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def publish(page: str, text: str) -> None:
+    """Put a text in a page of docs/figures, in place of the section that has its title."""
+    path = Path(__file__).parents[1] / "docs" / "figures" / f"{page}.md"
+    section = re.sub("^#", "##", text.strip(), flags=re.MULTILINE)
+    title, sections = section.partition("\n")[0], re.split("\n\n(?=## )", path.read_text("utf-8"))
+    by_title = {each.strip().partition("\n")[0]: each.strip() for each in sections}
+    path.write_text("\n\n".join((by_title | {title: section}).values()) + "\n", "utf-8")

@@ -1,14 +1,12 @@
-"""Generated reward machines, register tasks and Markov worlds: docs/figures/memories.md."""
+"""Generated reward machines, register tasks and Markov worlds: docs/figures/learning.md."""
 
 import warnings
-from pathlib import Path
 from statistics import fmean
 
 import langrdp
-from benchmarks.measure import machine, table
+from benchmarks.measure import publish, table
 from benchmarks.tasks import ANSWERS, PAID, THINGS, Office, Quiz, random_machine
 
-PAGE = Path(__file__).parents[1] / "docs" / "figures" / "memories.md"
 SEEDS, MARKOV_SEEDS = range(100, 103), range(100, 110)
 ERRANDS, ERRAND_STEPS, QUIZZES = 500, 200, 30
 
@@ -44,10 +42,11 @@ def main():
     warnings.simplefilter("ignore", langrdp.LangRDPWarning)
     found, runs = false_memories()
     print(found, "false memories in", runs, flush=True)
-    PAGE.write_text(
+    publish(
+        "learning",
         f"""# Memories on top of many columns
 
-`make memories` wrote this page, on {machine()}. Each task is generated from one of {len(SEEDS)}
+`make memories` measures this. Each task is generated from one of {len(SEEDS)}
 seeds. A figure is the policy's return in 20 new episodes, as a share of the best that can be
 expected, so luck can take it past 1. A star means that `plan` warned.
 
@@ -71,8 +70,8 @@ Four columns hold dice, and a step pays for the right answer about their past. T
 ## Worlds that need no memory
 
 On logs of 50 episodes with eight or nine columns, half from floors and half from dice, `learn`
-kept more than the last observation in {found} of {runs} runs. """,
-        encoding="utf-8",
+kept more than the last observation in {found} of {runs} runs.
+""",
     )
 
 

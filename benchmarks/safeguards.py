@@ -1,4 +1,4 @@
-"""Turn each of planning's safeguards off in turn, and write docs/figures/safeguards.md.
+"""Turn each of planning's safeguards off in turn, and write docs/figures/ablation.md.
 
 python -m benchmarks.safeguards [--seeds N]
 
@@ -10,19 +10,17 @@ import warnings
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 from statistics import fmean
 from unittest.mock import patch
 
 import langrdp
-from benchmarks.measure import table
+from benchmarks.measure import publish, table
 from benchmarks.problems import judge, made_world
 
-PAGE = Path(__file__).parents[1] / "docs/figures/safeguards.md"
 PLAYED_STEPS, SHOWN = 4_000, 0.005
 TEXT = """# What each of planning's safeguards earns
 
-`make safeguards` wrote this page. The logs are small, since that is where a safeguard can matter.
+`make safeguards` measures this. The logs are small, since that is where a safeguard can matter.
 The first line has everything on. It gives each plan's true return as a share of the best, as the
 mean of {seeds} seeds. Each later line turns one thing off, and gives the change where it is {shown}
 or more. The last column counts the intervals that missed the true return.
@@ -97,7 +95,7 @@ def main():
         rows.append([switch, *cells, f"{missed} of {len(seeds) * len(PROBLEMS)}"])
         print(*rows[-1], sep=" | ", flush=True)
     body = table(["without", *PROBLEMS, "missed"], rows)
-    PAGE.write_text(TEXT.format(seeds=len(seeds), shown=SHOWN, table=body), "utf-8")
+    publish("ablation", TEXT.format(seeds=len(seeds), shown=SHOWN, table=body))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Large logs: a Parquet folder past memory, and a cluster. Writes docs/figures/scale.md.
+"""Large logs: a Parquet folder past memory, and a cluster. Writes docs/figures/speed.md.
 
-    python -m benchmarks.scale [--steps N] [--learners adact_h learn] [--output PATH]
+    python -m benchmarks.scale [--steps N] [--learners adact_h learn]
 
 Each measurement runs in a process of its own, so that its peak memory is its own.
 """
@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 
 import langrdp
-from benchmarks.measure import machine, table, timed
+from benchmarks.measure import machine, publish, table, timed
 from benchmarks.tasks import FETCH, Office
 from langrdp.counting.connecting import connect
 from langrdp.counting.shards import StoredLog
@@ -34,8 +34,6 @@ WORLD = "minihall"
 FILES = 100
 OFFICE, ERRANDS = Office(FETCH), 30_000
 LEARNERS = ("adact_h", "learn")
-PAGE = Path(__file__).parents[1] / "docs" / "figures" / "scale.md"
-HUGE_STEPS, HUGE_WORKERS = 10**10, 100
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024  # bytes
 
 
@@ -46,9 +44,7 @@ class Run:
     steps: int
     reading: float  # seconds
     learning: dict[str, float]
-    asks: dict[str, int]
     largest_reply: dict[str, int]  # bytes
-    driver: dict[str, float]  # seconds of learning that were not spent in asks
     idle_ask: float
     peak: int
 
@@ -95,9 +91,7 @@ def learn_from(files, learners, **options):
         log.n_steps,
         reading,
         seconds,
-        {name: len(meter.sizes) for name, meter in meters.items()},
         {name: max(meter.sizes) for name, meter in meters.items()},
-        {name: seconds[name] - meter.seconds for name, meter in meters.items()},
         idle_ask,
         resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT,
     )
@@ -178,33 +172,14 @@ def cluster_rows(small, one, two):
     yield "an ask that does no work, on two workers", "", f"{two.idle_ask * 1000:.0f} ms"
 
 
-def extrapolation(one, two):
-    growth = HUGE_STEPS / HUGE_WORKERS / one.steps
-    tasks = HUGE_WORKERS * 8 / 7  # the workers' own, and the tree's
-    ask = two.idle_ask / 2 * tasks
-    yield "reading and coding", f"{one.reading * growth:.0f} s", "", ""
-    for name in one.learning:
-        counting = max(0, one.learning[name] - one.driver[name] - one.asks[name] * one.idle_ask)
-        scheduling = f"{one.asks[name] * ask:.0f} s for {one.asks[name]} asks"
-        yield f"`{name}`", f"{counting * growth:.0f} s", scheduling, f"{one.driver[name]:.1f} s"
-
-
-def page(steps, learners, rows, projected):
-    return f"""# Large logs, measured
+def page(steps, learners, rows):
+    return f"""# Logs past memory, and a cluster
 
 `python -m benchmarks.scale --steps {steps} --learners {" ".join(learners)}`
-wrote this page, on {machine()}.
+measured this, on {machine()}.
 The log is random play in `{WORLD}`, in {FILES} Parquet files. Each worker has one thread.
 
 {table(["work", "target", "measured"], rows)}
-
-## Ten billion steps on a hundred workers
-
-This is an extrapolation, and was not run. It scales one worker's time to a worker's share of
-{HUGE_STEPS // HUGE_WORKERS:,} steps, and charges every task of every ask as if none overlapped.
-It leaves out the network, and assumes that storage keeps up with all workers at once.
-
-{table(["work", "on each worker", "in the scheduler", "on the driver"], projected)}
 """
 
 
@@ -212,7 +187,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=200_000_000)
     parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=LEARNERS)
-    parser.add_argument("--output", type=Path, default=PAGE)
     arguments = parser.parse_args()
     steps, learners = arguments.steps, arguments.learners
     with tempfile.TemporaryDirectory() as name:
@@ -229,11 +203,7 @@ def main():
             *cluster_rows(small, one, two),
             *errand_rows(folder),
         ]
-    arguments.output.parent.mkdir(parents=True, exist_ok=True)
-    arguments.output.write_text(
-        text := page(steps, learners, rows, extrapolation(one, two)), "utf-8"
-    )
-    print(text)
+    publish("speed", page(steps, learners, rows))
 
 
 if __name__ == "__main__":

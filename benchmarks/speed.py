@@ -19,11 +19,10 @@ import numpy as np
 
 import langrdp
 from benchmarks import peer, small_logs, strings
-from benchmarks.measure import machine, peak_bytes, timed
+from benchmarks.measure import machine, peak_bytes, publish, timed
 from benchmarks.tasks import FETCH, Office
 from langrdp import envs
 
-PAGE = Path(__file__).parents[1] / "docs" / "figures" / "speed.md"
 WORLDS = ("corridor", "tmaze", "cookie", "cheese", "minihall")
 LEARNERS = {"adact_h": langrdp.adact_h, "learn": langrdp.learn}
 GIB = 2**30
@@ -194,7 +193,7 @@ def release() -> dict[str, str]:
     """The environment in which a process runs that code."""
     folder = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, folder)
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=PAGE.parents[2])
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=Path(__file__).parents[1])
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
     return {"PYTHONPATH": folder, "PYTHONSAFEPATH": "1"}
 
@@ -214,7 +213,7 @@ def against_release() -> Iterator[Row]:
         each = [seconds / small["then"][log] for log, seconds in small["now"].items()]
         yield Row(
             f"`learn`, {len(each)} logs of 1,000 to 10,000 steps",
-            f"0.2× the time of {RELEASE}, in sum",
+            "0.2× the last release's time, in sum",
             f"{now / then:.2f}× ({now:.1f} s against {then:.0f} s); "
             f"{min(each):.2f}× to {max(each):.2f}× by log",
             now <= 0.2 * then,
@@ -223,7 +222,7 @@ def against_release() -> Iterator[Row]:
     ratio = first.seconds / old_first.seconds
     measured = f"{ratio:.2f}× ({first.seconds:.0f} s against {old_first.seconds:.0f} s)"
     work = "the first answer after installing"
-    yield Row(work, f"0.5× the time of {RELEASE}", measured, ratio <= 0.5)
+    yield Row(work, "0.5× the last release's time", measured, ratio <= 0.5)
     notes = [run.stderr.count("compiling") for run in (first, later)]
     yield Row(
         "`langrdp learn`, the first run and the next",
@@ -315,16 +314,16 @@ PARTS = (
     starting,
 )
 INTRODUCTION = """\
-# Speed and memory
+# Logs in memory
 
-`make bench` measures all of this in one run, and writes this page.
+`make bench` measures all of this in one run.
 Machine: {machine}.
 
 Times in one process are the least of several warm runs, with the log in memory. AALpy's is
 IOAlergia at its default ε, without the conversion of the log. Memory in GiB or bytes a step is a
-whole process's peak resident size; ratios of memory are of what one call allocates. The release
-at commit {release} runs in the same way. The small logs are those of `benchmarks/small_logs.py`,
-and their row needs `../shared`. [Strings](strings.md) have a page of their own.
+whole process's peak resident size; ratios of memory are of what one call allocates. The last
+release ({release}) runs in the same way. The small logs are those of `benchmarks/small_logs.py`,
+and their row needs `../shared`.
 
 | work | target | measured | met |
 |---|---|---|---|
@@ -341,7 +340,7 @@ def main(names: list[str]) -> None:
             print(lines[-1], end="", flush=True)
     if not names:
         introduction = INTRODUCTION.format(machine=machine(), release=RELEASE)
-        PAGE.write_text(introduction + "".join(lines), encoding="utf-8")
+        publish("speed", introduction + "".join(lines))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,7 @@
-"""Learn random distributions over strings, beside AALpy, and write docs/figures/strings.md."""
+"""Learn random distributions over strings, beside AALpy, and write docs/figures/automata.md."""
 
-import sys
 import time
 import warnings
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +9,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import log_softmax, softmax
 
 import langrdp
-from benchmarks.measure import machine, table
+from benchmarks.measure import machine, publish, table
 
-PAGE = Path(__file__).parents[1] / "docs" / "figures" / "strings.md"
 LEARNED, SCORED, DISTINCT = 20_000, 5_000, 1_000  # strings
 WORDS, STOP, RANDOM_DFAS = (300, 3_000), 0.3, 5
 START, END = -2, -1  # symbols, for AALpy
@@ -201,7 +198,7 @@ def page(rows: list[Row]) -> str:
     return f"""\
 # Strings from random automata
 
-`make strings` measures this and writes this page. Machine: {machine()}.
+`make strings` measures this. Machine: {machine()}.
 The learner was tuned on four of these sources: the first, third, fifth and last.
 
 Each row is one random source, drawn much as those of the PAutomaC competition were. `learn` and
@@ -234,10 +231,10 @@ def timed_rows() -> list[Row]:
     return list(map(run, PROBLEMS))
 
 
-def main(path: Path) -> None:
+def main() -> None:
     warnings.simplefilter("ignore", langrdp.LangRDPWarning)
-    path.write_text(page(timed_rows()), encoding="utf-8")
+    publish("automata", page(timed_rows()))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else PAGE)
+    main()

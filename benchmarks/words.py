@@ -1,14 +1,13 @@
-"""Random DFAs from labelled words, beside AALpy's RPNI. It writes docs/figures/words.md."""
+"""Random DFAs from labelled words, beside AALpy's RPNI. It writes docs/figures/automata.md."""
 
 import random
 from collections.abc import Iterator
-from pathlib import Path
 
 from aalpy.learning_algs import run_RPNI
 
 import langrdp
+from benchmarks.measure import publish
 
-PAGE = Path(__file__).parents[1] / "docs" / "figures" / "words.md"
 STATES, WORDS_PER_STATE, SEEDS = (20, 32, 64), (30, 60, 120), range(10)
 NEW_WORDS, RIGHT = 1_000, 0.99
 
@@ -49,11 +48,12 @@ def rows() -> Iterator[str]:
 
 if __name__ == "__main__":
     table = "\n".join(rows())
-    PAGE.write_text(
+    publish(
+        "automata",
         f"""\
 # DFAs from labelled words
 
-`make words` measures this and writes this page. Each row has {len(SEEDS)} random DFAs over two
+`make words` measures this. Each row has {len(SEEDS)} random DFAs over two
 symbols, and distinct random words of up to 18. A DFA comes back if the learned one labels
 {RIGHT:.0%} of {NEW_WORDS:,} new words rightly. Both learners get the same words.
 
@@ -61,5 +61,4 @@ symbols, and distinct random words of up to 18. A DFA comes back if the learned 
 |--:|--:|--:|--:|
 {table}
 """,
-        encoding="utf-8",
     )

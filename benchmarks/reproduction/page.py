@@ -40,7 +40,6 @@ def render(results: Results) -> str:
             world: dict(zip(["sketch", "language", "AALpy"], row, strict=True))
             for world, row in PUBLISHED.items()
         },
-        solved={method: _solved(results, method) for method in [*TESTS, "AALpy"]},
         needs={
             world: {method: _needed(curve) for method, curve in curves.items()}
             for world, curves in results.curves.items()
@@ -54,14 +53,6 @@ def render(results: Results) -> str:
         good=f"{GOOD:.0%}",
         hand=HAND_SET,
     )
-
-
-def _solved(results: Results, method: str) -> list[str]:
-    return [
-        world
-        for world, row in results.table.items()
-        if row[method].earned >= GOOD * results.exact[world].optimum
-    ]
 
 
 def _needed(curve: dict[int, list[float]]) -> str:
