@@ -56,7 +56,9 @@ def annotate(
     size = counted(len(frame), noun)
     lines = [f"The mean surprise of {size} is {mean:.3g} nats. The most surprising:"]
     for row in worst:
-        surprise, _ = row.pop("surprise"), row.pop("probability", None)
+        surprise = row.pop("surprise")
+        for name in "probability", *["p_value"] * (not by_episode):  # that judges an episode
+            row.pop(name, None)
         cells = (
             f"{spell(name)} {spell(value)}" for name, value in row.items() if value is not None
         )

@@ -4,8 +4,12 @@ import difflib
 import importlib
 import math
 import numbers
+import sys
 import warnings
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from itertools import takewhile
+from traceback import walk_stack
 from types import ModuleType
 
 MAX_HORIZON = 10**9
@@ -52,7 +56,15 @@ class LangRDPWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, LangRDPWarning, stacklevel=3)
+    """It points at the user's own line."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
+    depth = len([*takewhile(lambda name: name.partition(".")[0] == "langrdp", modules)])
+    warnings.warn(message, LangRDPWarning, stacklevel=depth + 1)
+
+
+def unwarned() -> AbstractContextManager[None]:
+    """For work whose result the user is not given."""
+    return warnings.catch_warnings(action="ignore", category=LangRDPWarning)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

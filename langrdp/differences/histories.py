@@ -130,7 +130,7 @@ class Positions:
 
     def _first_and_last(self, position: int) -> str:
         first, last = map(self._observation, (position - self._times[position], position - 1))
-        return f"after starting at {first}, with {last} just seen"
+        return f"after starting at {first} and coming to {last}"
 
     def _last_steps(self, back: int, position: int) -> str:
         time = int(self._times[position])

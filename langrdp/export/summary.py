@@ -158,6 +158,6 @@ def _confidence(policy: Policy) -> list[str]:
         f"going by {counted(rdp.n_episodes, 'episode')} ({counted(rdp.n_steps, 'step')}).",
         f"{percent(policy.thin_share)} of the policy's steps rest on few samples.",
         *_rivals(policy),
-        "No reward worse than those in the log is allowed for.",
+        "The interval assumes that no reward is worse than the log's worst.",
         ASSUMPTIONS,
     ]

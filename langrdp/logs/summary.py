@@ -49,7 +49,7 @@ def _step(step: Step, alphabet: Alphabet) -> str:
     action, seen, reward = step
     if alphabet.actions == (NO_ACTION,) and alphabet.rewards == (0,):
         return f"  sees {_shown(seen)}"
-    return f"  does {_shown(action)}, then sees {_shown(seen)} and earns {reward:.12g}"
+    return f"  does {_shown(action)}, earns {reward:.12g}, then sees {_shown(seen)}"
 
 
 def _columns(columns: Columns) -> list[str]:

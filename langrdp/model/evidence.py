@@ -13,15 +13,13 @@ SLIGHT = 0.002  # nats a step, which smoothing alone can make
 
 
 INPUTS, TIME, SUBJECT, HISTORY = SOURCES = "inputs", "time", "subject", "history"
-_SOURCES_IN_WORDS = "the present inputs", "the time", "the subject", "history"
-ASSUMPTIONS = (
-    "All this assumes that episodes are independent, that nothing unlogged drives both an action "
-    "and its outcome, and that no state hides a difference which the log is too small to show."
+_SOURCES_IN_WORDS = "the present inputs", "the time", "differences between episodes", "history"
+_ASSUMED = (
+    "All this assumes that episodes, or their groups, are independent,{} and that no state hides a "
+    "difference which the log is too small to show."
 )
-ASSUMPTIONS_OF_PREDICTION = (
-    "All this assumes that episodes are independent, and that no state hides a difference which "
-    "the log is too small to show."
-)
+ASSUMPTIONS = _ASSUMED.format(" that nothing unlogged drives both an action and its outcome,")
+ASSUMPTIONS_OF_PREDICTION = _ASSUMED.format("")
 
 
 class Share(NamedTuple):
@@ -67,11 +65,10 @@ class Stability:
     def finding(self) -> str:
         least, most, n = min(self.states), max(self.states), len(self.states)
         states = counted(most, "state") if least == most else f"{least:,} to {most:,} states"
-        times = f", {n} times" if n > 1 else ""
         states = "too many states to list" if most > 10**9 else states
         return (
-            f"Learned again from part of the log{times}, it had {states}, "
-            f"and the probability of a step moved by {self.shift:.2g} on average."
+            f"{counted(n, 'model')} learned from part of the log had {states}. A step's "
+            f"probability there differs from this model's by {self.shift:.2g} on average."
         )
 
 
@@ -160,8 +157,8 @@ class LogLoss:
             )
         if self.history_matters:
             return (
-                "History matters: it saves {:.3g} ± {:.2g} nats a step beyond what the last "
-                "observation, the time and the subject explain."
+                "History matters: it saves {:.3g} ± {:.2g} nats a step, beyond what is explained "
+                "by the last observation, the time and differences between episodes."
             ).format(*self._history)
         if self.gains and self.gains[TIME].is_clear:
             return "No memory was found but a clock: the time explains what history seems to."
@@ -179,12 +176,12 @@ class LogLoss:
         """Sentences on how the model compares with a Markov model, and how stable it is."""
         remarks = []
         parts = [
-            f"{share.value:.3g} ± {share.standard_error:.2g} from {words}"
+            f"{words} ({share.value:.3g} ± {share.standard_error:.2g})"
             for words, share in zip(_SOURCES_IN_WORDS, (self.gains or {}).values(), strict=False)
             if share.is_clear
         ]
         if parts:
-            remarks.append(f"Its gain over having no memory is made of {', '.join(parts)}.")
+            remarks.append(f"Its gain over having no memory comes from {', '.join(parts)}.")
         if (markov := self.markov) and (self.remembers or markov.loss < self.model):
             saved, error = markov.loss - self.model, markov.standard_error
             rival = f"the best Markov model, whose order is {markov.order}"

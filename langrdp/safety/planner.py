@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import replace
 from numbers import Real
 
 import numpy as np
 
 from langrdp.core.arrays import Ints
-from langrdp.core.errors import ArgumentError, LangRDPWarning, fraction, warn
+from langrdp.core.errors import ArgumentError, fraction, unwarned, warn
 from langrdp.core.files import PathLike
 from langrdp.episodes.log import Log
 from langrdp.languages import Language
@@ -77,13 +76,11 @@ def plan(
     span, confidence = Horizon.of(rdp, horizon, discount), fraction("confidence", confidence)
     if span.steps == math.inf:
         raise ArgumentError("A plan that is subject to a property needs a horizon. Give one.")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", LangRDPWarning)
+    with unwarned():
         free = planner.plan(rdp, span.steps, discount)
     # Any warning about the property is given here, once.
     verdict = verify(rdp, subject_to, policy=free, confidence=confidence, definitions=definitions)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", LangRDPWarning)
+    with unwarned():
         language = checked_language(rdp, subject_to, definitions)
         policy = _Constrained(free, verdict, language, float(at_least)).best()
     if policy.warning:

@@ -21,6 +21,7 @@ from langrdp.systems.replies import System, check_system, first_observation, und
 from langrdp.verification.wording import times, trace_lines
 
 TRIES, AMPLE = 20, 1_000  # steps: a smaller log may be free of chance only by luck
+DEEPER = 10  # tests of two transitions, for each example. They are short, and few show a given bug.
 ANY = -1  # in a test, whichever action the model can vouch for
 
 
@@ -68,7 +69,8 @@ def check_conformance(
     """Raise `ConformanceError`, with a shrunk trace, if the system does what the model rules out.
 
     It covers the model's transitions and tells their targets apart, then plays `max_examples`
-    logged episodes again, and then as many at random. The system is only given an action where
+    logged episodes again, and then as many at random. An exact model has no log, and pairs of
+    transitions are covered instead. The system is only given an action where
     the log took it at least `min_tries` times: by default 20, or once if the log shows no chance.
     """
     check_model("rdp", rdp)
@@ -77,9 +79,9 @@ def check_conformance(
     if min_tries is None:
         min_tries = 1 if rdp.log is not None and is_certain(rdp) and rdp.n_steps >= AMPLE else TRIES
     driver = _Driver(rdp, system, whole_number("min_tries", min_tries), rng)
-    suite = Suite(rdp, driver.is_trusted, most).tests()
-    replays = list(_logged(rdp, examples, most))
-    for test in chain(suite, replays, [[ANY] * most] * examples):
+    suite, replays = Suite(rdp, driver.is_trusted, most), list(_logged(rdp, examples, most))
+    deeper = suite.deeper_tests(DEEPER * examples, rng) if rdp.is_exact else []
+    for test in chain(suite.tests(), replays, deeper, [[ANY] * most] * examples):
         if failure := driver.bug_in(test):
             for logged in replays if failure.actions else ():
                 failure = driver.bug_in(logged[: len(failure.actions) - 1]) or failure
@@ -208,7 +210,10 @@ class _Driver:
         if _outcome(_binned(rdp, step)) not in map(_outcome, allowed):
             allowed = list(map(rdp.mdp.step, transitions))  # with each bin's mean
             tries = times(self._mdp.choice_samples[choice])
-            grounds = f"The log took it {tries} there, and only ever got"
+            grounds = (
+                f"In the state that the model is in, the log took it {tries}, perhaps after other "
+                "histories, and only ever got"
+            )
             reason = (
                 f"The system answered {quoted(action)} with {_outcome(step)}. "
                 f"{'The model allows only' if rdp.is_exact else grounds} "

@@ -1,7 +1,8 @@
 """Tests that cover a model's transitions and tell its states apart, as the W-method's do."""
 
+import random
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -39,17 +40,30 @@ class Suite:
                 self._answer[i, action] = answer
                 self._next[i, action] = self._number.get(target, -1)
         self._levels = self._refined()
+        self._endings = {state: {(), *self._identifiers(i)} for state, i in self._number.items()}
 
     def tests(self) -> list[Actions]:
         """Each transition, followed by each sequence that identifies its target. Shortest first."""
-        endings = {state: {(), *self._identifiers(i)} for state, i in self._number.items()}
-        tests = {
-            (*self._access[state], action, *ending)[: self._most_steps]
+        return sorted(self._covering(self._access.items()), key=lambda test: (len(test), test))
+
+    def deeper_tests(self, n: int, rng: random.Random) -> list[Actions]:
+        """Up to n of those for two transitions in a row, which can show a state the model lacks."""
+        ways = [
+            (target, (*self._access[state], action))
             for state, moves in self._moves.items()
             for action, (_, target) in moves.items()
-            for ending in endings.get(target, [()])
+        ]
+        tests = sorted(self._covering(rng.sample(ways, min(len(ways), n))))
+        return rng.sample(tests, min(len(tests), n))
+
+    def _covering(self, ways: Iterable[tuple[int, Actions]]) -> set[Actions]:
+        """The tests of the transitions from some states, each of which comes with a way to it."""
+        return {
+            (*way, action, *ending)[: self._most_steps]
+            for state, way in ways
+            for action, (_, target) in self._moves.get(state, {}).items()
+            for ending in self._endings.get(target, [()])
         }
-        return sorted(tests, key=lambda test: (len(test), test))
 
     def _refined(self) -> list[Ints]:
         """Moore's partitions. At level k, no k + 1 actions tell the states of a class apart."""

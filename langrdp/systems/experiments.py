@@ -24,7 +24,6 @@ from langrdp.model.rdp import RDP
 from langrdp.systems.replies import System, check_system, first_observation, understood
 
 WALKS, WALK_LENGTH = 10, 12  # from each state, in one round of tests
-TESTING = 0.25  # of the budget: a machine must pass tests of so many steps
 
 
 class _Traces(list[list[Any]]):
@@ -67,7 +66,7 @@ def learn_system(
     Args:
         system: An object with `reset()` and `step(action)`, as `check_conformance` takes.
         actions: All that may be tried, in any state.
-        steps: The most calls of `step`.
+        steps: How many calls of `step`. Those that learning leaves over are spent on tests.
         seed: The same seed makes the same experiments.
 
     Returns:
@@ -121,9 +120,9 @@ class _Bench:
         self.sul = type("SUL", (import_extra("aalpy.base", "aalpy").SUL,), methods)()
 
     def find_cex(self, hypothesis: Any) -> Any:
-        self.tested_from, goal = self.spent, self.spent + TESTING * self._budget
-        oracles = import_extra("aalpy.oracles", "aalpy")
-        while self.spent < goal:
+        """Test until the steps run out. No number of passed tests shows that no state is missed."""
+        self.tested_from, oracles = self.spent, import_extra("aalpy.oracles", "aalpy")
+        while self.spent < self._budget:
             oracle = oracles.RandomWMethodEqOracle(self.inputs, self.sul, WALKS, WALK_LENGTH)
             if counterexample := oracle.find_cex(hypothesis):
                 self.passed = None

@@ -9,6 +9,7 @@ import numpy as np
 from langrdp.core.errors import ArgumentError, fraction, steps_or_endless, warn
 from langrdp.core.files import PathLike
 from langrdp.core.labels import quoted
+from langrdp.core.wording import counted
 from langrdp.envs.world import World
 from langrdp.episodes.log import Log, checked_log
 from langrdp.languages import CodedDFA, Language
@@ -196,6 +197,8 @@ def _judge(
 ) -> tuple[bool | None, str]:
     """The verdict and its reason, given no counterexample. `lower` is a bound on `least`."""
     if monitored.mdp.is_exact:
+        if evidence := monitored.rdp.evidence:
+            return True, f"The model has no counterexample. {evidence.reason}"
         return True, "The model is exact, and has no counterexample."
     if lower < 1 and (
         gap := _unlogged_move(monitored) or _thin_move(monitored, lower >= confidence)
@@ -217,9 +220,8 @@ def _unlogged_move(monitored: Monitored) -> str | None:
     for cell in np.flatnonzero(monitored.unlogged)[:1]:
         mdp, product = monitored.mdp, monitored.product
         state = product.state[cell]
-        where = (
-            f"state {mdp.model_state(state)}, which step {product.time[cell] + 1} can start from"
-        )
+        reach = counted(int(product.time[cell]), "step")
+        where = f"state {mdp.model_state(state)}, which an episode can reach in {reach}"
         if product.stuck[cell]:
             return f"the log does not show what follows {where}. Log more episodes."
         untried = set(range(len(mdp.alphabet.actions)))

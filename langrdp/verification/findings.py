@@ -18,7 +18,10 @@ from langrdp.verification.witnesses import follows, witnesses
 from langrdp.verification.wording import times
 
 Origin: TypeAlias = Literal["seen", "inferred", "refuted"]
-BREAKS = {True: "a start that fails whatever follows", False: "a whole episode that does not match"}
+BREAKS = {
+    True: "steps that break the property, whatever follows",
+    False: "a whole episode that does not match",
+}
 ENDLESS = "The model allows an episode that never ends, and never comes to match."
 
 

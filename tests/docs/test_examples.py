@@ -29,11 +29,14 @@ def name(path):
     return str(path.relative_to(ROOT))
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=name)
-def test_a_page_runs(page, newcomer, cli, request):
+def test_a_page_runs(page, newcomer, cli):
     blocks, namespace = BLOCK.findall(page.read_text("utf-8")), {"__name__": "__main__"}
-    if any("../shared" in code for _, code in blocks):
-        (newcomer / "shared").symlink_to(request.getfixturevalue("shared"))
     for language, code in blocks:
         if language == "python":
             exec(compile(code, name(page), "exec"), namespace)
@@ -54,8 +57,10 @@ def test_an_example_runs(script, newcomer, capsys):
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
 def test_the_reference_lists_every_public_name():

@@ -1,15 +1,18 @@
 """What leads from each of a strategy's states to each other, in words."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from langrdp.core.arrays import Ints
 from langrdp.core.labels import Label, text
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.export.wording import number, spell
 from langrdp.model.choosers.automaton import Cues
 from langrdp.model.choosers.chooser import Strategy
+from langrdp.model.rows import NONE
 from langrdp.solving.mdp import INITIAL
 
 MOST_VALUES = 4  # of one column, in one clause
@@ -46,10 +49,18 @@ def is_common(strategy: Strategy, state: int, guard: Guard) -> bool:
 
 
 def spell_cue(cues: Cues, asked: Asked, *, is_first: bool = False) -> str:
-    """In the order in which things happen: the choice, what was seen, and the reward."""
-    columns = sorted(asked, key=cues.places.__getitem__)
-    return ", ".join(
-        _clause(cues, c, asked[c]) for c in columns if c in cues.observed or not is_first
+    """The choice and its reward, and then what is seen, which may be the next choice's stimulus."""
+    clauses = {c: _clause(cues, c, asked[c]) for c in sorted(asked, key=cues.places.__getitem__)}
+    done = ", ".join(each for c, each in clauses.items() if c not in cues.observed and not is_first)
+    seen = ", ".join(each for c, each in clauses.items() if c in cues.observed)
+    return ", then ".join(filter(None, [done, seen and f"sees {seen}"]))
+
+
+def shared_by(cues: Cues, some: Ints, columns: Iterable[int]) -> str:
+    """What some cues have in common, in these columns."""
+    values = {column: np.unique(cues.codes[some, column]).tolist() for column in columns}
+    return spell_cue(
+        cues, {c: (*own,) for c, own in values.items() if len(own) == 1 and own != [NONE]}
     )
 
 
@@ -72,7 +83,7 @@ def _clause(cues: Cues, column: int, codes: tuple[int, ...]) -> str:
         elif all(text(x).isalpha() and text(x) not in elsewhere for x in labels):
             name = ""  # such words speak for themselves
         else:
-            name = "sees" if name == "observation" else spell(name)
+            name = "" if name == "observation" else spell(name)
     words[MOST_VALUES:] = ["…"] * (len(words) > MOST_VALUES)
     return f"{name}{' not' * negated} {' | '.join(words)}".strip()
 

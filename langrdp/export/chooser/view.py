@@ -8,7 +8,7 @@ import numpy as np
 
 from langrdp.core.arrays import Ints
 from langrdp.core.wording import counted, shortlist
-from langrdp.export.chooser.arrows import guards, is_common, spell_cue
+from langrdp.export.chooser.arrows import guards, is_common, shared_by
 from langrdp.export.chooser.picture import StrategyPicture, name_of
 from langrdp.export.chooser.records import MOST_CHOICES, ChoiceExplanation, chances
 from langrdp.export.factored import sentences
@@ -20,7 +20,6 @@ from langrdp.export.wording import percent, spell
 from langrdp.model.choosers.automaton import StepAutomaton
 from langrdp.model.choosers.chooser import FAITHFUL, Chooser, Strategy
 from langrdp.model.rdp import RDP
-from langrdp.model.rows import NONE
 from langrdp.model.tables.actions import ActionTable
 from langrdp.model.trees.outline import Outline
 from langrdp.planning.policy import Policy
@@ -50,7 +49,8 @@ class ChooserView(View):
     def finding(self) -> str:
         if self.rdp.memory.hidden_states:
             return (
-                "The chooser remembers by degrees: each step shifts the chances of later choices."
+                "The model remembers by degrees: each step shifts the chances of later choices. "
+                "The chooser itself may follow sharp rules, which max_states (--max-states) seeks."
             )
         if not (outline := self._outline):
             return _finding(cast(StepAutomaton, self.rdp.memory.parts[0]))
@@ -125,18 +125,15 @@ class ChooserView(View):
         if not self._chooser.sketch:
             return ""
         automaton = cast(StepAutomaton, memory.parts[0])
-        if not len(ways_in := np.flatnonzero((automaton.moves == state).any(axis=0))):
-            return ""
-        codes = automaton.cues.codes[ways_in]
-        agreed = np.flatnonzero((codes == codes[0]).all(axis=0) & (codes[0] != NONE))
-        return spell_cue(automaton.cues, {c: (int(codes[0, c]),) for c in agreed.tolist()})
+        ways_in = np.flatnonzero((automaton.moves == state).any(axis=0))
+        return shared_by(automaton.cues, ways_in, range(len(automaton.cues.places)))
 
     def _sketch_note(self) -> list[str]:
         if not (sketch := self._chooser.sketch):
             return []
         return [
             f"An automaton with {counted(sketch.n_states - 1, 'state')} stands for the model here. "
-            f"It keeps {percent(self._chooser.share)} of what that gains over having no memory."
+            f"It has {percent(self._chooser.share)} of the model's gain over having no memory."
         ]
 
 
@@ -155,7 +152,7 @@ def _finding(automaton: StepAutomaton) -> str:
     ]
     size = counted(automaton.n_states - 1, "state")
     moved = (
-        f"Past its start the chooser has {size}, and moves by {series(names or ['time alone'])}."
+        f"The chooser has {size} and a start. They change with {series(names or ['time alone'])}."
     )
     if not automaton.remembers:
         return f"{moved} It remembers only the last observation."

@@ -15,7 +15,6 @@ from langrdp.model.trees.outline import Outline
 from langrdp.patterns.memories import MemoryTerm, Stages
 
 LINE_WIDTH = 64
-MOST_EVENTS = 4  # on one arrow
 MOST_ROWS = 30
 
 
@@ -30,7 +29,9 @@ class FactoredPicture(Picture):
 
     def key(self) -> list[str]:
         has_stages = any(isinstance(term, Stages) for term in self._outline.memories)
-        return ["An arrow is taken on its events. On any other step the stage stays."] * has_stages
+        return [
+            "An arrow is taken on any of its events. On any other step the stage stays."
+        ] * has_stages
 
     def notes(self) -> list[str]:
         return [sentences.finding(self._outline)]
@@ -59,10 +60,9 @@ class FactoredPicture(Picture):
         for source, target, pattern in term.arcs:
             events[source, target] += phrases.events(pattern)
         for (source, target), names in events.items():
-            if len(names) > MOST_EVENTS:
-                names[MOST_EVENTS - 1 :] = [f"and {len(names) - MOST_EVENTS + 1:,} more"]
-            either = self.abbreviated(" | ".join(names))
-            text = label((line, INK) for line in wrap(either, LINE_WIDTH // 2))
+            either = " | ".join(names)
+            lines = [either] if len(either) <= LINE_WIDTH // 2 else names
+            text = self.arrow_label([(line, INK) for line in lines])
             part.add_edge(f"{place} {source}", f"{place} {target}", label=text)
 
     def _pays(self, term: MemoryTerm, stage: int) -> list[str]:

@@ -29,10 +29,10 @@ def guard(rdp: RDP, transitions: Sequence[int]) -> list[str]:
         actions[_outcomes(rdp, group, spell_outcome)].append(rdp.mdp.action[group[0]])
     if not has_actions(rdp.alphabet):
         return list(actions)
-    return [f"{_actions(rdp, codes)} → {outcomes}" for outcomes, codes in actions.items()]
+    return [f"{spell_actions(rdp, codes)} → {outcomes}" for outcomes, codes in actions.items()]
 
 
-def _actions(rdp: RDP, codes: list[int]) -> str:
+def spell_actions(rdp: RDP, codes: list[int]) -> str:
     if len(codes) == len(rdp.alphabet.actions) > 1:
         return "any"
     shown = codes if len(codes) <= MOST_LABELS else codes[: MOST_LABELS - 1]

@@ -2,23 +2,26 @@
 
 from collections import Counter, defaultdict
 
+import numpy as np
+
 from langrdp.export.wording import has_actions, spell
 from langrdp.model.rdp import RDP
 from langrdp.solving.mdp import INITIAL
 
 
 def meanings(rdp: RDP, transitions: list[int]) -> dict[int, str]:
-    """For the targets of some transitions: what is true of every way there by those.
+    """For the targets of the drawn transitions: what is true of every way there.
 
     That is the last observation. Where it is shared, or varies, it is also how the episode began.
     """
     mdp, seen = rdp.mdp, defaultdict[int, set[str]](set)
-    if not has_actions(rdp.alphabet):  # a state is still "after" a symbol once it has looped
+    if has_actions(rdp.alphabet):
+        transitions = np.flatnonzero(np.isin(mdp.target, mdp.target[transitions])).tolist()
+    else:  # the name labels the drawn arrows, and a state is still "after" a symbol once it loops
         transitions = [i for i in transitions if mdp.source[i] != mdp.target[i]]
+    words = ["" if each is None else spell(each) for each in mdp.alphabet.observations]
     for i in transitions if not rdp.memory.name(1) else ():
-        seen[int(mdp.target[i])].add(
-            "" if (last := mdp.step(i).observation) is None else spell(last)
-        )
+        seen[int(mdp.target[i])].add(words[mdp.observation[i]])
     names = {state: min(own) for state, own in seen.items() if len(own) == 1}
     if not has_actions(rdp.alphabet):
         return {state: f"after {name}" for state, name in names.items() if name}

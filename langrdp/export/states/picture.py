@@ -1,5 +1,6 @@
 """A model's own states as a diagram."""
 
+from collections import defaultdict
 from itertools import groupby
 from textwrap import wrap
 
@@ -12,7 +13,7 @@ from langrdp.core.wording import counted
 from langrdp.export.graphs import BLUE, GREY, INK, PALE, SKY, TINT, Line
 from langrdp.export.picture import MAX_STATES, MOST_LINES, USUAL_STATES, Picture, by_traffic
 from langrdp.export.states.excerpts import Detail, Edge, Excerpt
-from langrdp.export.states.guards import guard
+from langrdp.export.states.guards import guard, spell_actions
 from langrdp.export.states.names import meanings
 from langrdp.export.states.traffic import Routes, ending_shares, policy_actions, visits
 from langrdp.export.wording import has_actions, number, percent, spell, step_form
@@ -27,6 +28,7 @@ LOG_WEIGHT = 0.2  # of the log's traffic beside the policy's
 RARE_ENDING = 0.005  # which a state does not show
 SIDE_PATH = 0.15  # of the widest edge's traffic; below it, the policy's blue is lighter
 LINE_WIDTH = 28  # characters
+MOST_TOLD = 2  # undrawn arrows that a box names
 MOST_RUNS = 6  # of like steps, that the arrow of a corridor spells out
 
 
@@ -46,6 +48,7 @@ class StatesPicture(Picture):
         self.states, self._acts = self._part.states, has_actions(rdp.alphabet)
         arrows = [*self._part.edges, *(run[-1] for run in self._part.corridors.values())]
         self._names = meanings(rdp, [i for edge in arrows for i in self._transitions(edge)])
+        self._told = self._ways_told()
 
     def by_detail(self) -> list[Picture]:
         pictures: dict[int, Picture] = {}
@@ -90,6 +93,7 @@ class StatesPicture(Picture):
             if rdp.is_exact
             else "A wider arrow has more traffic.",
             *["A dashed arrow is a run of steps."] * bool(part.corridors),
+            *["A box with “→” names arrows that are not drawn."] * bool(self._told),
             *["“else” stands for the arrows into a state that no step leaves."] * bool(part.sunk),
         ]
 
@@ -99,13 +103,26 @@ class StatesPicture(Picture):
         if self._policy:
             value = number(self._policy.value)
             lines.append(f"Blue is the policy's path and its actions. It earns about {value}.")
-        if arrows := len(self._part.flows) - len(covered):
+        told = [edge for own in self._told.values() for edge in own[:MOST_TOLD]]
+        if arrows := len(self._part.flows) - len(covered := [*covered, *told]):
             states = rdp.n_states - len({INITIAL, *(target for _, target in covered)})
             shown = sum(self._logged[self._transitions(edge)].sum() for edge in covered)
             share = f", with {percent(1 - shown / self._logged.sum())} of the log's steps"
             what = [counted(states, "state")] * bool(states) + [counted(arrows, "arrow")]
             lines.append(f"Left out: {' and '.join(what)}{share * (not rdp.is_exact)}.")
         return lines + self._notes
+
+    def _ways_told(self) -> dict[int, list[Edge]]:
+        """The undrawn arrows that a box names: a machine's, and any that a dead end really has."""
+        covered, told = {*self._part.covered}, defaultdict[int, list[Edge]](list)
+        go_on = {
+            source for source, target in covered if source != target and not self._rdp.is_exact
+        }
+        for source, target in self._part.flows:
+            is_between = source != target and source in self.states and target in self.states
+            if is_between and (source, target) not in covered and source not in go_on:
+                told[source].append((source, target))
+        return told if self._acts else {}
 
     def _transitions(self, edge: Edge) -> list[int]:
         leaving = self._rdp.mdp.leaving(edge[0])
@@ -138,6 +155,11 @@ class StatesPicture(Picture):
             lines.append((f"ends {percent(self._endings[state])}", GREY))
         if self._is_sink(state):
             lines += [("stays:", GREY), *self._steps((state, state))[:MOST_LINES]]
+        for edge in self._told.get(state, [])[:MOST_TOLD]:
+            taken = np.unique(rdp.mdp.action[self._transitions(edge)]).tolist()
+            lines.append((f"{spell_actions(rdp, taken)} → {self._title(edge[1])}", GREY))
+        if rest := self._told.get(state, [])[MOST_TOLD:]:
+            lines.append((f"and {counted(len(rest), 'more way')} on", GREY))
         if state in self._part.sunk:
             lines.append((f"else → {self._title(self._part.sunk[state])}", GREY))
         look = {"color": BLUE, "fillcolor": TINT, "penwidth": 1.6} if on_path else {"color": PALE}

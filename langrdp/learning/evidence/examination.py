@@ -19,8 +19,8 @@ from langrdp.model.oddness import Oddness
 from langrdp.model.rdp import RDP
 
 FEW_GROUPS = (
-    "The log has fewer than three groups, or one of them is most of it, so groups cannot be held "
-    "out. The error bars go by {}, and say nothing of new groups. Log more groups."
+    "A model rests on fewer than three groups, or mostly on one, so groups cannot be held out. Its "
+    "error bars go by {}, and say nothing of new groups. Log more groups."
 )
 
 

@@ -14,7 +14,7 @@ from langrdp.counting.stream import Fold, stream
 from langrdp.episodes.alphabet import Alphabet
 from langrdp.learning.fitting.endings import ends_by_time
 from langrdp.learning.hidden.hmm import COUNT_UNIT, HMM
-from langrdp.learning.hidden.maximisation import IMPOSSIBLE, maximised
+from langrdp.learning.hidden.maximisation import IMPOSSIBLE, add_censored, maximised, uncensored
 from langrdp.learning.part import Part
 from langrdp.model.tables.censoring import censored_forms
 
@@ -63,14 +63,8 @@ class Fit:
     @cached_property
     def steps(self) -> Floats:
         """Their counts, with a censored step's shared among the steps that it could be."""
-        steps, known = self.counts[: len(self.forms)], np.flatnonzero(self.forms >= 0)
-        if not len(known):
-            return steps
-        totals, shares = np.zeros(steps.shape), steps[known] + IMPOSSIBLE
-        np.add.at(totals, self.forms[known], shares)
-        shared = steps * self.is_outcome[:, None, None]
-        shared[known] += steps[self.forms[known]] * shares / totals[self.forms[known]]
-        return shared
+        steps = self.counts[: len(self.forms)]
+        return uncensored(steps, self.forms) if (self.forms >= 0).any() else steps
 
     @cached_property
     def tries(self) -> Floats:
@@ -83,11 +77,7 @@ class Fit:
         alphabet = self.alphabet
         labels = alphabet.step_action, alphabet.step_pair, alphabet.step_observation
         operators = maximised(self.counts, self.steps, *labels, self.weight, self.is_timed)
-        known = np.flatnonzero(self.forms >= 0)
-        if not len(known):
-            return HMM(alphabet, operators)
-        operators[self.forms[known]] = 0  # a censored step is as likely as all that it could be
-        np.add.at(operators, self.forms[known], operators[known])
+        add_censored(operators, self.forms)
         return HMM(alphabet, operators)
 
     def split(self, size: int, rng: np.random.Generator) -> Fit:

@@ -64,6 +64,30 @@ def maximised(
     return operators
 
 
+@kernel
+def uncensored(steps: Floats, forms: Ints) -> Floats:
+    """The counts, with each censored step's shared among the steps whose form it is."""
+    shared = steps.copy()
+    flat, totals = shared.reshape(len(steps), -1), np.zeros((len(steps), steps[0].size))
+    for e in np.flatnonzero(forms >= 0):
+        for i in range(flat.shape[1]):
+            totals[forms[e], i] += flat[e, i] + IMPOSSIBLE
+    for e in np.flatnonzero(forms >= 0):
+        for i in range(flat.shape[1]):
+            flat[e, i] += flat[forms[e], i] * (flat[e, i] + IMPOSSIBLE) / totals[forms[e], i]
+    flat[np.unique(forms[forms >= 0])] = 0
+    return shared
+
+
+@kernel
+def add_censored(operators: Singles, forms: Ints) -> None:
+    """A censored step is as likely as all that it could be."""
+    for e in np.flatnonzero(forms >= 0):
+        operators[forms[e]] = 0
+    for e in np.flatnonzero(forms >= 0):
+        operators[forms[e]] += operators[e]
+
+
 @subkernel
 def _to_transitions(counts: Floats, tries: Floats) -> None:
     """Turn counts by action, state and next state into chances."""

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.core.errors import ArgumentError, warn, whole_number
+from langrdp.core.errors import ArgumentError, unwarned, warn, whole_number
 from langrdp.core.progress import Progress
 from langrdp.core.wording import counted
 from langrdp.episodes.episodes import Episodes
@@ -156,8 +156,9 @@ def _one_model_will_do(
     learned, scored = (np.flatnonzero(np.isin(member, part)) for part in (training, held_out))
     part = log.take(learned)
     fewer = trial._replace(tallies=trial.tallies.among(training))
-    kinds = _mixture(part, np.searchsorted(training, member[learned]), fewer, of_each)
-    single, likelihoods = Mixture((of_all(part),), (1.0,)), []
+    with unwarned():  # these models are only compared
+        kinds = _mixture(part, np.searchsorted(training, member[learned]), fewer, of_each)
+        single, likelihoods = Mixture((of_all(part),), (1.0,)), []
     for mixture in (kinds, single):
         members = mixture.members(log.take(scored))
         likelihoods.append(mixture.mixed(members.outcomes + members.endings))

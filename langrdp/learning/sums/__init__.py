@@ -1,1 +1,1 @@
-"""The search for sums of small effects. docs/method/sums.md gives the method."""
+"""The search for sums of small effects. docs/method/columns.md gives the method."""

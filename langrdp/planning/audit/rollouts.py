@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.core.errors import LangRDPWarning
+from langrdp.core.errors import unwarned
 from langrdp.model.dynamics.simulator import ModelSimulator
 from langrdp.model.policies.batching import Batched, Labels
 from langrdp.model.policies.controller import Controller, UnlistableError
@@ -49,8 +48,7 @@ class Simulation:
         (system, labels), rng = simulator(rdp), np.random.default_rng(0)
         if in_full and not isinstance(policy, Plan):
             return cls(rdp, horizon, system, play(system, labels, policy, n, steps, 0))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", LangRDPWarning)
+        with unwarned():
             try:
                 played = roll_out(system, batched_for(rdp, system, policy), n, steps, rng)
             except UnlistableError:

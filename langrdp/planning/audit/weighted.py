@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from langrdp.core.arrays import Floats, Ints
-from langrdp.core.errors import LangRDPWarning
+from langrdp.core.errors import unwarned
 from langrdp.counting.stream import CUT, ENDS
 from langrdp.model.plan_record import Claim
 from langrdp.model.policies.controller import Controller, UnlistableError
@@ -46,8 +45,7 @@ def doubly_robust(
     Where they add up to less, the rest is not checked by the log, and the interval allows for that.
     """
     log, at, values, horizon = auditor.log, auditor.at, audit.values, audit.simulation.horizon
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", LangRDPWarning)  # the model's own estimate gave them
+    with unwarned():  # the model's own estimate gave any warning
         try:
             n, before, after, advantage = _weights(auditor, audit, policy)
         except UnlistableError:

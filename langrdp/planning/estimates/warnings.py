@@ -63,8 +63,8 @@ def warning_of(rdp: RDP, horizon: Horizon, own: ValueEstimate, doubts: Doubts | 
         return f"This policy's return of {own.value:.3g} could be {low:.3g}. {narrowed}"
     if doubts.history > margin / 2 and not is_thin:
         return (
-            "This policy's histories are unlike the log's, which does not bear the model out on "
-            f"them: its return of {own.value:.3g} could be {low:.3g}. Log some episodes of the "
+            "This policy's histories are unlike the log's, and the model may be wrong about them. "
+            f"So the return of {own.value:.3g} could be {low:.3g}. Log some episodes of the "
             "policy itself, and learn again."
         )
     if is_thin:
