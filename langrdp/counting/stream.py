@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.arrays import Bools, Floats, Ints, spans
 from langrdp.core.kernels import kernel
 from langrdp.counting.counts import Counts
 from langrdp.counting.shards import Shard
@@ -71,8 +71,7 @@ def propensities(shard: Shard, fold: Fold) -> Floats:
     if episodes.propensities is None:
         return np.empty(0)
     begins = episodes.offsets[:-1][_chosen(_buckets(episodes, fold), fold)]
-    shifts = np.repeat(begins - (np.cumsum(lengths) - lengths), lengths)
-    return np.asarray(episodes.propensities[shifts + np.arange(len(shifts))])
+    return np.asarray(episodes.propensities[spans(begins, begins + lengths)])
 
 
 def buckets(shard: Shard, fold: Fold) -> Ints:

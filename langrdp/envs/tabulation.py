@@ -11,6 +11,7 @@ import numpy as np
 
 from langrdp.core.errors import LimitError, WorldError
 from langrdp.core.labels import Label, plain, text
+from langrdp.core.numbering import Numbering
 from langrdp.envs.tables import END, ENDED, Outcome, Start, State, Tables
 from langrdp.solving.distributions import Distributions
 
@@ -27,7 +28,8 @@ def tabulate(
     horizon: float,
 ) -> Tables:
     """Walk breadth first, so that a world with endlessly many states stops at its horizon."""
-    states, observations = _States(), _Observations()
+    states, observations = Numbering[State](), _Observations()
+    states[END] = ENDED
     first_chance, first_state, first_seen = _columns(start, ["state", "observation"], "start")
     start_state = np.array([states[state] for state in first_state])
     if ENDED in start_state:
@@ -79,19 +81,6 @@ def normalized(probabilities: Sequence[Any], where: str) -> list[float]:
     if abs(total - 1) > TOLERANCE:
         raise WorldError(f"The probabilities of {where} sum to {total:g}. They must sum to 1.")
     return [probability / total for probability in probabilities]
-
-
-class _States(dict[State, int]):
-    """Numbers each state as it is first asked for."""
-
-    def __init__(self) -> None:
-        super().__init__({END: ENDED})
-        self.found: list[State] = []
-
-    def __missing__(self, state: State) -> int:
-        self[state] = len(self.found)
-        self.found.append(state)
-        return self[state]
 
 
 class _Observations:

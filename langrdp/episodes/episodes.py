@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from langrdp.core.arrays import Bools, Floats, Ints, Words
+from langrdp.core.arrays import Bools, Floats, Ints, Words, spans
 from langrdp.core.errors import ArgumentError
 from langrdp.core.labels import Label
 from langrdp.episodes.alphabet import Alphabet
@@ -211,10 +211,10 @@ class Episodes(Log):
 
     def take(self, indices: Ints) -> Episodes:
         """These episodes, under the whole log's alphabet and horizon."""
-        lengths = self.offsets[indices + 1] - self.offsets[indices]
-        offsets = np.append(0, np.cumsum(lengths))
-        steps = np.arange(offsets[-1]) + np.repeat(self.offsets[indices] - offsets[:-1], lengths)
-        return self._selected(indices, steps, offsets)
+        starts, stops = self.offsets[indices], self.offsets[indices + 1]
+        return self._selected(
+            indices, spans(starts, stops), np.append(0, np.cumsum(stops - starts))
+        )
 
     def by_itself(self) -> Episodes:
         """A part of a log as a log of its own, with only the labels that it holds."""

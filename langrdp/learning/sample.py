@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from langrdp.core.arrays import Floats, Ints, Words
+from langrdp.core.arrays import Floats, Ints, Words, spans
 from langrdp.counting.shards import Shard
 from langrdp.counting.stream import (
     BUCKET_BITS,
@@ -31,7 +31,6 @@ from langrdp.episodes.keys import mix
 from langrdp.learning.part import Part
 from langrdp.learning.selection.holdout import subsample
 from langrdp.model.rows import RowFormat
-from langrdp.solving.mdp import spans
 
 EXCERPT_STEPS = 200_000
 

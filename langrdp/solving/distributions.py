@@ -7,8 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from langrdp.core.arrays import Floats, Ints
-from langrdp.solving.mdp import spans
+from langrdp.core.arrays import Floats, Ints, spans
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,7 @@ from scipy.sparse import csr_array, eye_array
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import spsolve
 
-from langrdp.core.arrays import Bools, Floats, Ints
-from langrdp.solving.mdp import spans
+from langrdp.core.arrays import Bools, Floats, Ints, spans
 from langrdp.solving.unrolling import Unrolled
 
 DRAW = -1  # the one option of a node that draws an arm

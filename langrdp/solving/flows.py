@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csc_array, eye_array
 from scipy.sparse.linalg import spsolve
 
-from langrdp.core.arrays import Floats, Ints
+from langrdp.core.arrays import Floats, Ints, spans
 from langrdp.solving.batched import BatchedController
-from langrdp.solving.mdp import INITIAL, MDP, spans
+from langrdp.solving.mdp import INITIAL, MDP
 from langrdp.solving.simulation import simulation_size
 
 WORK = 1_000_000  # edges, over all steps

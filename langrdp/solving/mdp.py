@@ -126,10 +126,3 @@ class MDP:
     def _choice_keys(self) -> tuple[Ints, int]:
         width = int(self.action.max()) + 2
         return self.choice_state.astype(np.int64) * width + self.choice_action, width
-
-
-def spans(starts: Ints, stops: Ints) -> Ints:
-    """The ranges from each start to its stop, one after another."""
-    sizes = stops - starts
-    shifts: Ints = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
-    return shifts + np.arange(len(shifts))

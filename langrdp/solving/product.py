@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.arrays import Bools, Floats, Ints, spans
 from langrdp.core.errors import LimitError
 from langrdp.solving.batched import BatchedController
-from langrdp.solving.mdp import INITIAL, MDP, spans
+from langrdp.solving.mdp import INITIAL, MDP
 from langrdp.solving.unrolling import Unrolled, n_layers
 
 Advance: TypeAlias = Callable[[Ints, Ints], Ints]

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import coo_array, vstack
 
-from langrdp.core.arrays import Bools, Ints
+from langrdp.core.arrays import Bools, Ints, spans
 from langrdp.languages import Language
 from langrdp.model.compiled import LabelledMDP
-from langrdp.solving.mdp import INITIAL, spans
+from langrdp.solving.mdp import INITIAL
 from langrdp.verification.monitoring import Monitored
 from langrdp.verification.witnesses import by_event
 

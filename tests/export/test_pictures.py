@@ -193,3 +193,40 @@ def test_bad_input_gets_one_message(cli, tmp_path, monkeypatch, arguments, words
 def test_another_models_policy_is_refused(tmp_path):
     with pytest.raises(langrdp.LangRDPError, match="this model's own"):
         langrdp.draw(tmaze(), tmp_path / "m.svg", policy=langrdp.plan(echo()))
+
+
+def test_a_machines_undrawn_arrows_are_named_in_their_boxes(graph_of, tmp_path):
+    arrows = [
+        f'q{i} -> q{target} [label="{action} / {action} from {i}"];'
+        for i in range(25)
+        for action, target in [("on", (i + 1) % 25), ("home", 0)]
+    ]
+    (tmp_path / "ring.dot").write_text(f"digraph {{ __start0 -> q0; {' '.join(arrows)} }}")
+    graph = graph_of(langrdp.load(tmp_path / "ring.dot"))
+    boxes = {lines(node.attr["label"])[0]: node for node in graph.nodes()}
+    told = [name for name, node in boxes.items() if "home → q0" in node.attr["label"]]
+    drawn = [name for name, node in boxes.items() if graph.has_edge(node, boxes["q0"])]
+    assert told and not {*told} & {*drawn}
+    assert {*told, *drawn} >= {f"q{i}" for i in range(1, 24)}
+
+
+def test_a_choosers_states_that_differ_only_in_the_stimulus_share_a_box(graph_of):
+    rng, rows, swapped = np.random.default_rng(0), [], False
+    for subject, trial in np.ndindex(40, 60):
+        swapped = trial > 0 and swapped != (rows[-1]["reward"] == 0)
+        tone, paid = rng.integers(2), int(rng.random() < 0.7)
+        key = "fj"[tone ^ swapped ^ (rng.random() < 0.05)]
+        seen = ("high", "low")[tone]
+        rows.append({"episode": subject, "observation": seen, "action": key, "reward": paid})
+    log = langrdp.read_episodes(rows, observed="before")
+    graph = graph_of(langrdp.learn(log, of="actions", max_states=5))
+    rules = [[line[:20].strip(":") for line in lines(n.attr["label"])[1:]] for n in graph.nodes()]
+    assert sorted(rules) == [
+        [],
+        ["sees high, chooses f", "sees low, chooses j"],
+        ["sees high, chooses j", "sees low, chooses f"],
+    ]
+    labels = {
+        x for a, b in graph.edges() if a != b for x in lines(graph.get_edge(a, b).attr["label"])
+    }
+    assert labels == {"reward 0"}

@@ -33,6 +33,41 @@ def test_a_system_whose_episodes_end_is_never_stepped_after_one():
     assert log.ended.any() and log.ended.tolist() == [depth == 3 for depth in depths]
 
 
+class Lock:
+    """Three wrong codes in a row lock it. With the bug, a right code does not clear the count."""
+
+    ACTIONS = ("right", "wrong", "leave", "knock", "wait", "look")
+
+    def __init__(self, bug=False):
+        self.bug, self.steps = bug, 0
+
+    def reset(self):
+        self.errors, self.inside = 0, False
+
+    def step(self, action):
+        self.steps += 1
+        if self.errors < 3 and not self.inside:
+            self.inside = action == "right"
+            self.errors = 0 if self.inside and not self.bug else self.errors + (action == "wrong")
+        self.inside &= action != "leave"
+        return "locked" if self.errors == 3 else "inside" if self.inside else "outside", 0
+
+
+def test_steps_that_learning_leaves_over_are_spent_on_tests():
+    rdp = langrdp.learn_system(lock := Lock(), Lock.ACTIONS, steps=5_000)
+    assert (rdp.n_states, lock.steps) == (6, 5_000)
+    verdict = langrdp.verify(rdp, 'never([A "locked"/R] [A "inside"/R])')
+    assert verdict and "learned by experiment" in verdict.reason
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_bug_that_only_adds_a_state_is_found_without_luck(seed):
+    rdp = langrdp.learn_system(Lock(), Lock.ACTIONS, steps=5_000)
+    with pytest.raises(ConformanceError) as caught:
+        check_conformance(rdp, Lock(bug=True), max_examples=50, max_steps=6, seed=seed)
+    assert len(caught.value.actions) == 5
+
+
 def test_a_budget_is_kept_and_its_experiments_are_not_lost():
     class Counted(Stack):
         steps = 0

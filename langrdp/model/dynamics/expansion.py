@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from langrdp.core.arrays import Bools, Floats, Ints
+from langrdp.core.arrays import Bools, Floats, Ints, spans
 from langrdp.core.errors import LimitError
 from langrdp.model.conditional import Conditional
 from langrdp.model.rows import Steps
-from langrdp.solving.mdp import INITIAL, spans
+from langrdp.solving.mdp import INITIAL
 
 if TYPE_CHECKING:
     from langrdp.model.model import Model
