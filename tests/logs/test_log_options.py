@@ -39,8 +39,8 @@ def test_the_summary_shows_the_first_steps_as_understood(run):
         "  observations  <10, >=10",
         "  rewards       0, 1.5",
         "The first episode begins by seeing <10, then:",
-        "  does up, then sees >=10 and earns 1.5",
-        '  does "\\u001b[2J", then sees <10 and earns 0',
+        "  does up, earns 1.5, then sees >=10",
+        '  does "\\u001b[2J", earns 0, then sees <10',
     ]
 
 
