@@ -44,6 +44,11 @@ def found_nothing(*_):
     raise NothingFoundError("it is turned off")
 
 
+def idle_learner(*_):
+    """For the portfolio alone, where other code has a use for the real one's search."""
+    return SimpleNamespace(name="", search=found_nothing)
+
+
 def alone(learner, *, twice=False):
     """One learner's model of the whole log, with no contest and no other learner behind it."""
 
@@ -117,13 +122,10 @@ TABLES = {
             "small memories": ("portfolio.Factored.search", found_nothing),
             "hidden states": ("portfolio.Hidden.search", found_nothing),
             "merging without noise": ("portfolio.OnTellingColumns.search", found_nothing),
-            "sums for choices": ("portfolio.ChoiceSums.search", found_nothing),
+            "sums for choices": ("portfolio.ChoiceSums", idle_learner),
             "sums for outcomes": ("portfolio.OutcomeSums.search", found_nothing),
             "few states": ("portfolio.Small.search", found_nothing),
-            "the chooser's automaton": (
-                "portfolio.Strategies",  # the finishing of a chooser has a use for its search
-                lambda *_: SimpleNamespace(name="", search=found_nothing),
-            ),
+            "the chooser's automaton": ("portfolio.Strategies", idle_learner),
             "no contradictions": ("portfolio.Deterministic.search", found_nothing),
         },
     ),
