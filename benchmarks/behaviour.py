@@ -89,7 +89,7 @@ def page(choices: str, effects: str, planted: str, alarms: str, noisy: str) -> s
     return f"""\
 # Real logs and noisy worlds
 
-`make behaviour` measures this and writes this page. Machine: {machine()}.
+`make behaviour` measures this. Machine: {machine()}.
 The learners were developed on these logs and worlds, so new ones may go less well.
 
 ## Predicting new subjects
