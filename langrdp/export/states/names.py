@@ -36,9 +36,10 @@ def meanings(rdp: RDP, transitions: list[int]) -> dict[int, str]:
 def _origins(rdp: RDP) -> dict[int, str]:
     """The states that only one of several first observations leads to, each with that one."""
     mdp, origins = rdp.mdp, dict[int, str | None]()
-    firsts = list(mdp.transitions(INITIAL))
-    pending = [(int(mdp.target[i]), spell(mdp.step(i).observation)) for i in firsts]
-    waiting: list[tuple[int, str | None]] = [*pending] * (len(firsts) > 1)
+    if len(firsts := mdp.transitions(INITIAL)) < 2:
+        return {}
+    waiting: list[tuple[int, str | None]]
+    waiting = [(int(mdp.target[i]), spell(mdp.step(i).observation)) for i in firsts]
     while waiting:
         state, origin = waiting.pop()
         origin = origin if origins.get(state, origin) == origin else None

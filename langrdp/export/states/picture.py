@@ -48,12 +48,13 @@ class StatesPicture(Picture):
         self.states, self._acts = self._part.states, has_actions(rdp.alphabet)
         arrows = [*self._part.edges, *(run[-1] for run in self._part.corridors.values())]
         self._names = meanings(rdp, [i for edge in arrows for i in self._transitions(edge)])
-        self._told = self._ways_told()
+        self._told = self._ways_told() if self._acts else {}
 
     def by_detail(self) -> list[Picture]:
         pictures: dict[int, Picture] = {}
         for detail in DETAILS if self._detail in (USUAL, BARE) else ():
-            other = StatesPicture(self._rdp, self._policy, detail, self._notes)
+            is_own = detail == self._detail
+            other = self if is_own else StatesPicture(self._rdp, self._policy, detail, self._notes)
             pictures[len(other._part.covered)] = other
         return [it for _, it in sorted((pictures | {len(self._part.covered): self}).items())]
 
@@ -122,7 +123,7 @@ class StatesPicture(Picture):
             is_between = source != target and source in self.states and target in self.states
             if is_between and (source, target) not in covered and source not in go_on:
                 told[source].append((source, target))
-        return told if self._acts else {}
+        return told
 
     def _transitions(self, edge: Edge) -> list[int]:
         leaving = self._rdp.mdp.leaving(edge[0])

@@ -75,7 +75,8 @@ def uncensored(steps: Floats, forms: Ints) -> Floats:
     for e in np.flatnonzero(forms >= 0):
         for i in range(flat.shape[1]):
             flat[e, i] += flat[forms[e], i] * (flat[e, i] + IMPOSSIBLE) / totals[forms[e], i]
-    flat[np.unique(forms[forms >= 0])] = 0
+    for e in np.flatnonzero(forms >= 0):
+        flat[forms[e]] = 0
     return shared
 
 
