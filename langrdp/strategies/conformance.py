@@ -15,7 +15,7 @@ from langrdp.episodes.episodes import Episodes
 from langrdp.model.rdp import RDP, check_model
 from langrdp.solving.mdp import INITIAL
 from langrdp.strategies.behaviour import step_limit
-from langrdp.strategies.gaps import Arrows, is_certain
+from langrdp.strategies.gaps import Arrows, is_certain, replayed
 from langrdp.strategies.suites import Suite
 from langrdp.systems.replies import System, check_system, first_observation, understood
 from langrdp.verification.wording import times, trace_lines
@@ -78,10 +78,12 @@ def check_conformance(
     rng = random.Random(whole_number("seed", seed, least=0))
     if min_tries is None:
         min_tries = 1 if rdp.log is not None and is_certain(rdp) and rdp.n_steps >= AMPLE else TRIES
-    driver = _Driver(rdp, system, whole_number("min_tries", min_tries), rng)
-    suite, replays = Suite(rdp, driver.is_trusted, most), list(_logged(rdp, examples, most))
+    driver = _Driver(rdp, system, whole_number("min_tries", min_tries), most, rng)
+    suite, replays = Suite(rdp, driver.is_trusted, most), list(_logged(rdp, most))
     deeper = suite.deeper_tests(DEEPER * examples, rng) if rdp.is_exact else []
-    for test in chain(suite.tests(), replays, deeper, [[ANY] * most] * examples):
+    # The rest of the log is played only after a gap, which it may show to be a bug.
+    rest = (test for test in replays[examples:] if driver.gaps)
+    for test in chain(suite.tests(), replays[:examples], deeper, [[ANY] * most] * examples, rest):
         if failure := driver.bug_in(test):
             for logged in replays if failure.actions else ():
                 failure = driver.bug_in(logged[: len(failure.actions) - 1]) or failure
@@ -95,17 +97,18 @@ def check_conformance(
     gaps = tuple(sorted(driver.gaps.values(), key=lambda gap: len(gap.actions)))
     if gaps:
         warn(
-            f"The model has {counted(len(gaps), 'gap')}: the system left it after an arrow that "
-            "the log does not pin down. Learn again, with more episodes that start like "
+            f"The model has {counted(len(gaps), 'gap')}: the system left it where the log cannot "
+            "say which of them is right. Learn again, with more episodes that start like "
             f"{gaps[0].actions}."
         )
     return Coverage(len(driver.covered), rdp.mdp.n_choices - 1, driver.episodes, driver.steps, gaps)
 
 
-def _logged(rdp: RDP, n: int, most_steps: int) -> Iterator[list[int]]:
-    if isinstance(log := rdp.log, Episodes):
+def _logged(rdp: RDP, most_steps: int) -> Iterator[list[int]]:
+    if isinstance(rdp.log, Episodes):
+        log = replayed(rdp.log)
         actions = np.split(log.alphabet.step_action[log.steps], log.offsets[1:-1])
-        yield from (own[:most_steps].tolist() for own in actions[:n])
+        yield from (own[:most_steps].tolist() for own in actions)
 
 
 def _is_loose(rdp: RDP) -> bool:
@@ -121,10 +124,12 @@ def _is_loose(rdp: RDP) -> bool:
 
 
 class _Driver:
-    def __init__(self, rdp: RDP, system: System, min_tries: int, rng: random.Random) -> None:
+    def __init__(
+        self, rdp: RDP, system: System, min_tries: int, most_steps: int, rng: random.Random
+    ) -> None:
         check_system(system)
         self._rdp, self._system, self._min_tries, self._rng = rdp, system, min_tries, rng
-        self._mdp, self._arrows = rdp.mdp, Arrows.of(rdp)
+        self._mdp, self._arrows = rdp.mdp, Arrows.of(rdp, most_steps)
         self.is_trusted = rdp.mdp.choice_samples >= min_tries
         self._actions = {text(action): code for code, action in enumerate(rdp.alphabet.actions)}
         self._events = {

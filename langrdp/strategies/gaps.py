@@ -20,10 +20,15 @@ def is_certain(rdp: RDP) -> bool:
     return bool((np.diff(rdp.mdp.first_transition)[1:] == 1).all())
 
 
+def replayed(log: Episodes) -> Episodes:
+    """The part of a log that a check may play again."""
+    return log.split(1 + log.n_steps // MOST_STEPS)[0]
+
+
 class Arrows:
-    def __init__(self, rdp: RDP, log: Episodes) -> None:
+    def __init__(self, rdp: RDP, log: Episodes, most_steps: int) -> None:
         mdp, alphabet = rdp.mdp, rdp.alphabet
-        self._log = np.array(stream_of(log.split(1 + log.n_steps // MOST_STEPS)[0]).events, int)
+        self._log = np.array(stream_of(replayed(log)).events, int)
         self._next = np.full((mdp.n_states, alphabet.n_events), -1)
         self._next[mdp.source, mdp.event], self._next[:, alphabet.end_event :] = mdp.target, 0
         # 0 where an action's outcome is ruled out, and NaN where the action was never taken.
@@ -34,17 +39,20 @@ class Arrows:
         self._chance[mdp.source, mdp.event] = mdp.probability
         self._is_open: dict[tuple[int, int, int], bool] = {}
         loss = rdp.evidence and rdp.evidence.log_loss
-        self._lacks_states = bool(loss and is_certain(rdp) and loss.unseen > ERRING * loss.steps)
+        errs = bool(loss and loss.unseen > ERRING * loss.steps)
+        can_replay = len(np.unique(log.first)) == 1 and np.diff(log.offsets).max() <= most_steps
+        # A state that the model lacks looks like a bug, but it cannot change a logged episode.
+        self._needs_history = is_certain(rdp) and bool(errs or can_replay)
         self._action, self._first_event = alphabet.step_action, alphabet.first_event
 
     @classmethod
-    def of(cls, rdp: RDP) -> "Arrows | None":
+    def of(cls, rdp: RDP, most_steps: int) -> "Arrows | None":
         is_small = rdp.mdp.n_states * rdp.alphabet.n_events <= MOST_CELLS
-        return cls(rdp, rdp.log) if isinstance(rdp.log, Episodes) and is_small else None
+        return cls(rdp, rdp.log, most_steps) if isinstance(rdp.log, Episodes) and is_small else None
 
     def explain(self, events: Sequence[int]) -> bool:
         """Whether one arrow, led elsewhere, would allow these events and fit the log as well."""
-        if self._lacks_states:  # then any arrow may lead to a state that the model does not have
+        if self._needs_history:
             return not self._is_logged(events)
         path, state = np.array(events), 0
         for event in events[:-1]:

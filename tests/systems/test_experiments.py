@@ -150,3 +150,34 @@ def test_an_arrow_that_the_log_leaves_open_is_a_gap_and_no_bug():
         assert check_conformance(rdp, stack).gaps
     with pytest.raises(ConformanceError):
         check_conformance(rdp, Stack(1))
+
+
+class Allowance:
+    """It serves while it is open, but only `most` times."""
+
+    def __init__(self, most=99):
+        self.most = most
+
+    def reset(self):
+        self.served, self.is_open = 0, False
+        return "start"
+
+    def step(self, action):
+        if action == "toggle":
+            self.is_open = not self.is_open
+            return "ok", 0
+        self.served += self.is_open
+        return "served" if self.is_open and self.served <= self.most else "shut", 0
+
+
+def test_a_state_that_the_log_never_reached_is_a_gap_and_a_changed_episode_is_a_bug():
+    system, rng = Allowance(), random.Random(0)
+    plays = (rng.choices(["toggle", "ask"], [3, 1], k=14) for _ in range(400))
+    log = [[system.reset(), *((a, *system.step(a)) for a in play)] for play in plays]
+    most = max(sum(step[1] == "served" for step in trace[1:]) for trace in log)
+    rdp = langrdp.learn(langrdp.read_episodes(log))
+    with pytest.warns(langrdp.LangRDPWarning, match="gap"):
+        assert check_conformance(rdp, Allowance(most), max_examples=2_000).gaps
+    with pytest.raises(ConformanceError) as caught:
+        check_conformance(rdp, Allowance(most - 1), max_examples=2_000)
+    assert any(trace[1 : len(caught.value.trace) - 1] == caught.value.trace[1:-1] for trace in log)
