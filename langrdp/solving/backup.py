@@ -288,12 +288,13 @@ def _gains(
     mean = total = 0.0
     weight = 1.0 if objective.fading == 1 else objective.fading ** max(layer - 1, 0)
     discount = graph.discount * objective.discount if layer else 1.0  # a start takes no time
-    for i in range(graph.first_transition[choice], graph.first_transition[choice + 1]):
-        target = graph.target[i + shift]
-        later, final = values[graph.base[layer + 1] + target], objective.final[target]
-        endings = uncertainty.least_ending if final > later else uncertainty.most_ending
-        ending = endings[graph.ending_kind[i], graph.period[layer]]
-        gains[i] = weight * objective.reward[i] + discount * ((1 - ending) * later + ending * final)
-        mean += graph.probability[i] * gains[i]
-        total += graph.probability[i]
+    start, stop = graph.first_transition[choice], graph.first_transition[choice + 1]
+    base, period = graph.base[layer + 1], np.uint64(graph.period[layer])
+    for i in range(np.uint64(start), np.uint64(stop)):  # an unsigned index needs no check
+        target, kind = graph.target[np.uint64(np.int64(i) + shift)], np.uint64(graph.ending_kind[i])
+        later, final = values[np.uint64(base + target)], objective.final[np.uint64(target)]
+        least, most = uncertainty.least_ending[kind, period], uncertainty.most_ending[kind, period]
+        ending, chance = least if final > later else most, graph.probability[i]
+        gain = weight * objective.reward[i] + discount * ((1 - ending) * later + ending * final)
+        gains[i], mean, total = gain, mean + chance * gain, total + chance
     return mean / total

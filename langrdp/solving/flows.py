@@ -14,7 +14,7 @@ from langrdp.solving.simulation import simulation_size
 
 WORK = 1_000_000  # edges, over all steps
 FEWEST_EDGES = 2_000  # that a step is given, however long the horizon
-SUMMED_FROM = 1_000  # the time from which an endless episode's steps are summed by a linear system
+SUMMED_FROM = 100  # the time from which an endless episode's steps are summed by a linear system
 
 
 class Flow(NamedTuple):
