@@ -82,3 +82,11 @@ def test_rivals_of_each_kind_are_saved_and_give_their_own_values():
             verdict = langrdp.verify(policy.rdp, "never([A O/<-1])", policy=policy)
             theirs = langrdp.verify(other, "never([A O/<-1])", policy=policy).probability
             assert verdict.rival_probabilities["another"] == pytest.approx((theirs, theirs))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_path_that_rests_on_one_lucky_episode_is_not_vouched_for(seed):
+    """Such a log has a handful of rewards, and a search can bend an arrow to fit one of them."""
+    world = langrdp.envs.make("cookie")
+    policy = langrdp.plan(langrdp.learn(world.sample(500, seed)))
+    assert policy.warning or policy.value_interval[0] <= world.evaluate(policy) + 1e-9

@@ -105,22 +105,26 @@ def _losses(
     move: int,
     others: Ints,
 ) -> tuple[Floats, int]:
-    """What the log's likelihood loses if the arrow, taken at `places`, leads to each other."""
+    """What the log's likelihood loses if the arrow, taken at `places`, leads to each other.
+
+    The replay that loses most is left out, since a search can bend an arrow to fit any one episode.
+    """
     losses, work = np.zeros(len(others)), 0
     for i, other in enumerate(others):
-        at = -1
+        at, most = -1, 0.0
         for place in places:
             if losses[i] > HOPELESS:
                 break
             if place < at:  # the last replay has been here
                 continue
-            at, state = place, other
-            while fates[at] == GOES_ON and losses[i] <= HOPELESS:
+            at, state, lost = place, other, 0.0
+            while fates[at] == GOES_ON and lost <= most + HOPELESS:
                 at, work = at + 1, work + 1
                 if state == states[at] or kinds[at] < 0:
                     break
                 loss = tables.loss[:, kinds[at], fates[at]]
-                losses[i] += loss[state] - loss[states[at]]
+                lost += loss[state] - loss[states[at]]
                 is_arrow = state == source and tables.move[kinds[at]] == move
                 state = other if is_arrow else tables.target[state, kinds[at]]
+            losses[i], most = losses[i] + min(lost, most), max(lost, most)
     return losses, work
