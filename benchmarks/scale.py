@@ -166,7 +166,7 @@ def cluster_rows(small, one, two):
         sizes = two.largest_reply[name], small.largest_reply[name]
         yield (
             f"the largest reply to `{name}`, on {two.steps / small.steps:.0f}× the episodes",
-            "no larger",
+            "bounded by the automaton",
             f"{sizes[0] / sizes[1]:.2f}× ({sizes[0]:,} against {sizes[1]:,} bytes)",
         )
     yield "an ask that does no work, on two workers", "", f"{two.idle_ask * 1000:.0f} ms"
