@@ -70,13 +70,11 @@ def uncensored(steps: Floats, forms: Ints) -> Floats:
     shared = steps.copy()
     flat, totals = shared.reshape(len(steps), -1), np.zeros((len(steps), steps[0].size))
     for e in np.flatnonzero(forms >= 0):
-        own, total = flat[e], totals[forms[e]]
-        for i in range(len(own)):
-            total[i] += own[i] + IMPOSSIBLE
+        for i in range(flat.shape[1]):
+            totals[forms[e], i] += flat[e, i] + IMPOSSIBLE
     for e in np.flatnonzero(forms >= 0):
-        own, total, censored = flat[e], totals[forms[e]], flat[forms[e]]
-        for i in range(len(own)):
-            own[i] += censored[i] * (own[i] + IMPOSSIBLE) / total[i]
+        for i in range(flat.shape[1]):
+            flat[e, i] += flat[forms[e], i] * (flat[e, i] + IMPOSSIBLE) / totals[forms[e], i]
     for e in np.flatnonzero(forms >= 0):
         flat[forms[e]] = 0
     return shared

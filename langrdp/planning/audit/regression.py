@@ -68,12 +68,11 @@ class Regression:
 
     def balance(self, policy: Points, weights: Floats) -> Balance:
         """For a policy's simulated steps, each of which counts for so much in its return."""
-        log, n_actions, counts = self.log, len(self.steps), np.flatnonzero(weights)
-        policy, weights = Points._make(each[counts] for each in policy), weights[counts]
+        log, n_actions, weighted = self.log, len(self.steps), np.flatnonzero(weights)
+        policy, weights = Points._make(each[weighted] for each in policy), weights[weighted]
         cell, logged = (each.cell % len(self.leverage) for each in (policy, log))
         rest = np.bincount(policy.action, weights * (1 - self.leverage[cell]), n_actions)
-        features = np.subtract(policy.features, self.cell_means[cell], out=policy.features)
-        shifts = _sums(features, policy.action, n_actions, weights)
+        shifts = _sums(policy.features - self.cell_means[cell], policy.action, n_actions, weights)
         shifts = (shifts - rest[:, None] * self.action_means) * self.scale
         added, directions = np.zeros(len(logged)), np.zeros(shifts.shape)
         for action in np.unique(policy.action):
